@@ -1,0 +1,42 @@
+package edge
+
+import (
+	"context"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+
+	"github.com/automata-board/automata/internal/caller"
+)
+
+// Conn is an adapter's connection to the services. Each call carries the
+// context's caller and no other metadata, so no header of a client's gets through.
+func Conn(services grpc.ClientConnInterface, door caller.Door) grpc.ClientConnInterface {
+	return conn{services, door}
+}
+
+type conn struct {
+	services grpc.ClientConnInterface
+	door     caller.Door
+}
+
+func (c conn) outgoing(ctx context.Context) context.Context {
+	who := caller.From(ctx)
+	md := metadata.MD{
+		caller.KeyCorrelation: {who.Correlation},
+		caller.KeyAddress:     {who.Address},
+		caller.KeyDoor:        {string(c.door)},
+	}
+	if who.Bearer != "" {
+		md[caller.KeyAuthorization] = []string{"Bearer " + who.Bearer}
+	}
+	return metadata.NewOutgoingContext(ctx, md)
+}
+
+func (c conn) Invoke(ctx context.Context, method string, req, reply any, opts ...grpc.CallOption) error {
+	return c.services.Invoke(c.outgoing(ctx), method, req, reply, opts...)
+}
+
+func (c conn) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, opts ...grpc.CallOption) (grpc.ClientStream, error) {
+	return c.services.NewStream(c.outgoing(ctx), desc, method, opts...)
+}

@@ -1,0 +1,98 @@
+// Package edge is what the HTTP adapters share: the handling that every request
+// gets before it is routed, the error body, and their way to the services.
+package edge
+
+import (
+	"errors"
+	"io"
+	"math"
+	"net/http"
+	"strconv"
+
+	"github.com/realclientip/realclientip-go"
+	"github.com/rs/cors"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+// MaxBody is the largest request that any door takes.
+const MaxBody = 1 << 20
+
+// CorrelationHeader ties a request to its response and its log lines.
+const CorrelationHeader = "X-Correlation-ID"
+
+// Wrap gives every request a caller, a correlation id, CORS and a body limit.
+func Wrap(next http.Handler, clientIP realclientip.Strategy) http.Handler {
+	next = cors.New(cors.Options{
+		AllowedOrigins: []string{"*"},
+		AllowedMethods: []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete},
+		AllowedHeaders: []string{"*"},
+		ExposedHeaders: []string{"PAYMENT-REQUIRED", "PAYMENT-RESPONSE", CorrelationHeader, "Retry-After", "WWW-Authenticate"},
+		MaxAge:         86400,
+	}).Handler(limitBody(next))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		c := caller.Caller{
+			Correlation: caller.Correlation(r.Header.Get(CorrelationHeader)),
+			Address:     clientIP.ClientIP(r.Header, r.RemoteAddr),
+			Bearer:      caller.Bearer(r.Header.Get("Authorization")),
+		}
+		w.Header().Set(CorrelationHeader, c.Correlation)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		next.ServeHTTP(w, r.WithContext(caller.With(r.Context(), c)))
+	})
+}
+
+func limitBody(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength > MaxBody {
+			WriteError(w, tooLarge())
+			return
+		}
+		r.Body = http.MaxBytesReader(w, r.Body, MaxBody)
+		next.ServeHTTP(w, r)
+	})
+}
+
+func tooLarge() error {
+	return fault.New(pb.ErrorReason_ERROR_REASON_BODY_TOO_LARGE, "the request body is over the limit of %d bytes", MaxBody)
+}
+
+// ReadBody reads a request's body whole. Its error is a fault.
+func ReadBody(r *http.Request) ([]byte, error) {
+	body, err := io.ReadAll(r.Body)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, tooLarge()
+	} else if err != nil {
+		return nil, fault.Invalid(errors.New("the body didn't arrive whole"))
+	}
+	return body, nil
+}
+
+// WriteError answers with the status, headers and body of a refusal.
+func WriteError(w http.ResponseWriter, err error) {
+	e := fault.From(err)
+	SetErrorHeaders(w.Header(), e)
+	WriteJSON(w, e.HTTPStatus(), wire.Marshal(e.Body()))
+}
+
+// SetErrorHeaders sets the headers that go with a refusal.
+func SetErrorHeaders(h http.Header, e *fault.Error) {
+	h.Set("Cache-Control", "no-store")
+	if e.RetryAfter > 0 {
+		h.Set("Retry-After", strconv.Itoa(int(math.Ceil(e.RetryAfter.Seconds()))))
+	}
+	if e.HTTPStatus() == http.StatusUnauthorized {
+		h.Set("WWW-Authenticate", "Bearer")
+	}
+}
+
+// WriteJSON answers with a JSON body.
+func WriteJSON(w http.ResponseWriter, status int, body []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // a client that has gone can't be told
+}

@@ -1,0 +1,143 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
+	"buf.build/go/protovalidate"
+	"github.com/go-json-experiment/json/jsontext"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+)
+
+// Validate checks a request against the limits in its proto. The error is
+// Violations, with paths and values spelt as JSON has them, unless a rule
+// itself is broken.
+func Validate(m proto.Message) error {
+	var found Violations
+	if err := protovalidate.Validate(m); err != nil {
+		failed, ok := errors.AsType[*protovalidate.ValidationError](err)
+		if !ok {
+			return err
+		}
+		for _, v := range failed.Violations {
+			path, f := locate(m.ProtoReflect().Descriptor(), v.Proto.GetField())
+			found.addOnce(path, explain(f, v.Proto))
+		}
+	}
+	checkText("", m.ProtoReflect(), &found)
+	if len(found) == 0 {
+		return nil
+	}
+	return found
+}
+
+// Complete adds the broken limits of a half-read request to the fields that
+// couldn't be read, so that the sender learns of all its mistakes at once.
+func (vs Violations) Complete(m proto.Message) Violations {
+	broken, _ := errors.AsType[Violations](Validate(m))
+	for _, v := range broken {
+		vs.addOnce(v.GetField(), v.GetMessage())
+	}
+	return vs
+}
+
+// addOnce passes over a field that is reported already, or lies inside one.
+func (vs *Violations) addOnce(path, message string) {
+	if !slices.ContainsFunc(*vs, func(v *pb.FieldViolation) bool {
+		return v.GetField() == "" || v.GetField() == path || strings.HasPrefix(path, v.GetField()+".")
+	}) {
+		vs.add(path, "%s", message)
+	}
+}
+
+func locate(md protoreflect.MessageDescriptor, at *validate.FieldPath) (path string, f Field) {
+	for _, step := range at.GetElements() {
+		fd := md.Fields().ByName(protoreflect.Name(step.GetFieldName()))
+		if fd == nil { // a oneof
+			return join(path, step.GetFieldName()), Field{}
+		}
+		f, md = Fields(md)[fd.Index()], fd.Message()
+		path = join(path, f.Key)
+		if step.HasIndex() {
+			path += fmt.Sprintf("[%d]", step.GetIndex())
+		}
+	}
+	return path, f
+}
+
+func explain(f Field, v *validate.Violation) string {
+	switch rule := v.GetRuleId(); {
+	case rule == "required":
+		return "is required"
+	case rule == "string.pattern" && f.Rule.GetPatternHint() != "":
+		return f.Rule.GetPatternHint()
+	case strings.HasPrefix(rule, "enum."):
+		return "must be " + oneOf(f)
+	default:
+		return strings.TrimPrefix(v.GetMessage(), "value ")
+	}
+}
+
+// Limits gives a field's protovalidate rules, or nil.
+func (f Field) Limits() *validate.FieldRules {
+	return proto.GetExtension(f.Options(), validate.E_Field).(*validate.FieldRules)
+}
+
+// Choices lists the JSON names that an enum field may hold.
+func (f Field) Choices() []string {
+	only := f.Limits().GetEnum().GetIn()
+	var names []string
+	for i := 1; i < f.Enum().Values().Len(); i++ {
+		if n := f.Enum().Values().Get(i).Number(); len(only) == 0 || slices.Contains(only, int32(n)) {
+			names = append(names, enumNames(f.Enum())[n])
+		}
+	}
+	return names
+}
+
+func oneOf(f Field) string {
+	choices := f.Choices()
+	if len(choices) == 1 {
+		return choices[0]
+	}
+	return "one of " + strings.Join(choices, ", ")
+}
+
+// checkText applies the two rules that hold for all strings: embedded JSON is
+// JSON, and text has no NUL, which SQL engines cut at or refuse.
+func checkText(parent string, m protoreflect.Message, found *Violations) {
+	for _, f := range Fields(m.Descriptor()) {
+		if f.Kind() != protoreflect.StringKind && f.Kind() != protoreflect.MessageKind || !m.Has(f.FieldDescriptor) {
+			continue
+		}
+		v := m.Get(f.FieldDescriptor)
+		if !f.IsList() {
+			checkValue(parent, f, v, found)
+			continue
+		}
+		for i := range v.List().Len() {
+			checkValue(parent, f, v.List().Get(i), found)
+		}
+	}
+}
+
+func checkValue(parent string, f Field, v protoreflect.Value, found *Violations) {
+	switch embedded := f.Rule.GetEmbedded(); {
+	case f.Kind() == protoreflect.MessageKind:
+		checkText(join(parent, f.Key), v.Message(), found)
+	case embedded == pb.Embedded_EMBEDDED_UNSPECIFIED:
+		if strings.ContainsRune(v.String(), 0) {
+			found.addOnce(join(parent, f.Key), "must not contain a NUL character")
+		}
+	case !jsontext.Value(v.String()).IsValid(tolerant):
+		found.addOnce(join(parent, f.Key), "must be JSON")
+	case embedded == pb.Embedded_EMBEDDED_OBJECT && jsontext.Value(v.String()).Kind() != '{':
+		found.addOnce(join(parent, f.Key), "must be a JSON object")
+	}
+}

@@ -1,0 +1,167 @@
+package x402
+
+import (
+	"crypto/ecdsa"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"math/big"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+)
+
+var (
+	domainType   = crypto.Keccak256([]byte("EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)"))
+	transferType = crypto.Keccak256([]byte(
+		"TransferWithAuthorization(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)"))
+)
+
+// Authorization is a signed EIP-3009 transfer, decoded.
+type Authorization struct {
+	From, To                       common.Address
+	Value, ValidAfter, ValidBefore *big.Int
+	Nonce                          common.Hash
+	// Signature has any length, as a contract wallet's may.
+	Signature []byte
+}
+
+// Decode reads the authorization in a payment. Its error names the field that
+// is malformed, and never quotes it.
+func Decode(payment *pb.PaymentPayload) (Authorization, error) {
+	in := payment.GetPayload().GetAuthorization()
+	if in == nil {
+		return Authorization{}, errors.New("payload.authorization is missing; only EIP-3009 transfers are taken")
+	}
+	var errs []error
+	bytesOf := func(name, s string, size int) []byte {
+		b, err := hexutil.Decode(s)
+		if err != nil || len(b) == 0 || size > 0 && len(b) != size {
+			errs = append(errs, fmt.Errorf("payload.%s is not 0x hex of the right length", name))
+		}
+		return b
+	}
+	number := func(name, s string) *big.Int {
+		n, ok := ParseAmount(s)
+		if !ok {
+			errs = append(errs, fmt.Errorf("payload.%s is not a decimal integer", name))
+		}
+		return n
+	}
+	a := Authorization{
+		From:        common.BytesToAddress(bytesOf("authorization.from", in.GetFrom(), common.AddressLength)),
+		To:          common.BytesToAddress(bytesOf("authorization.to", in.GetTo(), common.AddressLength)),
+		Value:       number("authorization.value", in.GetValue()),
+		ValidAfter:  number("authorization.validAfter", in.GetValidAfter()),
+		ValidBefore: number("authorization.validBefore", in.GetValidBefore()),
+		Nonce:       common.BytesToHash(bytesOf("authorization.nonce", in.GetNonce(), common.HashLength)),
+		Signature:   bytesOf("signature", payment.GetPayload().GetSignature(), 0),
+	}
+	if len(errs) > 0 {
+		return Authorization{}, errs[0]
+	}
+	return a, nil
+}
+
+// Expiry is ValidBefore as a time. One beyond the year 9999 reads as that year.
+func (a Authorization) Expiry() time.Time {
+	const endOfTime = 253402300799
+	if a.ValidBefore.Cmp(big.NewInt(endOfTime)) > 0 {
+		return time.Unix(endOfTime, 0).UTC()
+	}
+	return time.Unix(a.ValidBefore.Int64(), 0).UTC()
+}
+
+// Hash is the EIP-712 digest that the payer signs for the offer's token.
+func (a Authorization) Hash(offer *pb.PaymentRequirements) (common.Hash, error) {
+	chainID, err := ChainID(offer.GetNetwork())
+	if err != nil {
+		return common.Hash{}, err
+	}
+	number := func(n *big.Int) []byte { return common.BigToHash(n).Bytes() }
+	address := func(a common.Address) []byte { return common.LeftPadBytes(a[:], 32) }
+	domain := crypto.Keccak256(domainType,
+		crypto.Keccak256([]byte(offer.GetExtra().GetName())), crypto.Keccak256([]byte(offer.GetExtra().GetVersion())),
+		number(new(big.Int).SetUint64(chainID)), address(common.HexToAddress(offer.GetAsset())))
+	transfer := crypto.Keccak256(transferType, address(a.From), address(a.To),
+		number(a.Value), number(a.ValidAfter), number(a.ValidBefore), a.Nonce[:])
+	return crypto.Keccak256Hash([]byte{0x19, 0x01}, domain, transfer), nil
+}
+
+// SignedByKey reports whether the key of a.From made the signature. False says
+// nothing about a contract wallet.
+func (a Authorization) SignedByKey(offer *pb.PaymentRequirements) bool {
+	hash, err := a.Hash(offer)
+	return err == nil && SignedBy(a.From, hash, a.Signature)
+}
+
+// SignedBy reports whether signature is the wallet's own, over hash. Like USDC,
+// it refuses the second, high-s spelling that every signature has.
+func SignedBy(wallet common.Address, hash common.Hash, signature []byte) bool {
+	if len(signature) != crypto.SignatureLength {
+		return false
+	}
+	sig := [crypto.SignatureLength]byte(signature)
+	if sig[64] >= 27 {
+		sig[64] -= 27
+	}
+	if !crypto.ValidateSignatureValues(sig[64], new(big.Int).SetBytes(sig[:32]), new(big.Int).SetBytes(sig[32:64]), true) {
+		return false
+	}
+	key, err := crypto.Ecrecover(hash[:], sig[:])
+	return err == nil && common.BytesToAddress(crypto.Keccak256(key[1:])[12:]) == wallet
+}
+
+// SignHash signs as wallets do, with a recovery byte of 27 or 28.
+func SignHash(key *ecdsa.PrivateKey, hash common.Hash) ([]byte, error) {
+	sig, err := crypto.Sign(hash[:], key)
+	if err != nil {
+		return nil, err
+	}
+	sig[64] += 27
+	return sig, nil
+}
+
+// Authorize drafts the transfer that an offer asks for, with a new nonce.
+func Authorize(from common.Address, offer *pb.PaymentRequirements, now time.Time) (Authorization, error) {
+	amount, ok := ParseAmount(offer.GetAmount())
+	if !ok || !common.IsHexAddress(offer.GetPayTo()) {
+		return Authorization{}, errors.New("the offer has a malformed amount or recipient")
+	}
+	a := Authorization{
+		From: from, To: common.HexToAddress(offer.GetPayTo()), Value: amount,
+		ValidAfter: new(big.Int), ValidBefore: big.NewInt(now.Unix() + int64(offer.GetMaxTimeoutSeconds())),
+	}
+	rand.Read(a.Nonce[:])
+	return a, nil
+}
+
+// Sign signs the authorization and wraps it as the answer to an offer.
+func (a Authorization) Sign(key *ecdsa.PrivateKey, challenge *pb.PaymentRequired, offer *pb.PaymentRequirements) (*pb.PaymentPayload, error) {
+	hash, err := a.Hash(offer)
+	if err != nil {
+		return nil, err
+	}
+	if a.Signature, err = SignHash(key, hash); err != nil {
+		return nil, err
+	}
+	return a.Payload(challenge, offer), nil
+}
+
+// Payload wraps a signed authorization as the answer to an offer.
+func (a Authorization) Payload(challenge *pb.PaymentRequired, offer *pb.PaymentRequirements) *pb.PaymentPayload {
+	return &pb.PaymentPayload{
+		X402Version: Version, Resource: challenge.GetResource(), Accepted: offer, Extensions: challenge.Extensions,
+		Payload: &pb.SignedTransfer{
+			Signature: hexutil.Encode(a.Signature),
+			Authorization: &pb.TransferAuthorization{
+				From: a.From.Hex(), To: a.To.Hex(), Value: a.Value.String(),
+				ValidAfter: a.ValidAfter.String(), ValidBefore: a.ValidBefore.String(), Nonce: a.Nonce.Hex(),
+			},
+		},
+	}
+}
