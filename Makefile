@@ -1,0 +1,60 @@
+PKGS ?= ./...
+BENCH ?= .
+
+BUF := go tool -modfile=tools/go.mod buf
+LINTER := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+BASELINE := proto/baseline.binpb
+
+.DEFAULT_GOAL := help
+.PHONY: help generate lint lint-proto test race interop bench verify baseline protodeps
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+generate: protodeps ## Format proto/ and rebuild gen/ from it
+	$(BUF) format -w proto
+	$(BUF) lint proto
+	rm -rf .build/openapi
+	$(BUF) generate
+	$(BUF) build proto --exclude-imports --as-file-descriptor-set -o gen/spec/descriptors.binpb
+	go run ./internal/cmd/openapi .build/openapi gen/spec/openapi.json
+
+lint: ## Run go vet and golangci-lint on PKGS
+	go vet $(PKGS)
+	$(LINTER) run $(PKGS)
+
+lint-proto: protodeps ## Check the protos' style, and that they break no client of the baseline
+	$(BUF) lint proto
+	$(BUF) format --diff --exit-code proto
+	$(BUF) breaking proto --against $(BASELINE) --exclude-imports
+
+test: ## Run the Go tests of PKGS
+	go test $(PKGS)
+
+race: ## Run them under the race detector
+	go test -race $(PKGS)
+
+interop: e2e/interop/node_modules ## Drive the binary with the official npm clients (needs Node 20)
+	go build -o .build/automata ./cmd/automata
+	cd e2e/interop && npm run --silent check && npm test
+
+bench: ## Run the benchmarks of PKGS that match BENCH
+	go test -run '^$$' -bench '$(BENCH)' -benchmem $(PKGS)
+
+# gen/automata is rebuilt from nothing, so that the code of a deleted proto shows too.
+verify: protodeps ## Regenerate, and fail if gen/ was out of date
+	rm -rf .build/gen && cp -R gen .build/gen && rm -rf gen/automata
+	$(MAKE) --no-print-directory generate || { cp -R .build/gen/automata gen; exit 1; }
+	diff -r .build/gen gen
+
+baseline: protodeps ## Make today's protos the contract that lint-proto guards
+	$(BUF) build proto --exclude-source-info -o $(BASELINE)
+
+protodeps:
+	go run ./internal/cmd/protodeps .build/protodeps
+
+e2e/interop/node_modules: e2e/interop/package-lock.json
+	cd e2e/interop && npm ci --no-audit --no-fund
+	touch $@
+
+include $(wildcard make/*.mk)
