@@ -1,0 +1,107 @@
+package binarytest
+
+import (
+	"bufio"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// Server is a running `automata serve`.
+type Server struct {
+	URL      string
+	GRPCAddr string
+
+	t      testing.TB
+	cmd    *exec.Cmd
+	exited chan struct{}
+	err    error // set before exited is closed
+
+	mu   sync.Mutex
+	logs strings.Builder
+}
+
+type logLine struct{ Msg, URL, GRPC string }
+
+// Serve starts a server on free loopback ports and waits until it listens.
+// Serving the same data folder again is a restart.
+func Serve(t testing.TB, data string, flags ...string) *Server {
+	t.Helper()
+	args := append([]string{"serve", "--listen", "127.0.0.1:0", "--grpc-listen", "127.0.0.1:0", "--data", data}, flags...)
+	s := &Server{t: t, cmd: Command(t, args...), exited: make(chan struct{})}
+	output, err := s.cmd.StderrPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.cmd.Stdout = s.cmd.Stderr
+	if err := s.cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Kill)
+
+	serving := make(chan logLine, 1)
+	go s.watch(bufio.NewReader(output), serving)
+	select {
+	case line := <-serving:
+		s.URL, s.GRPCAddr = line.URL, line.GRPC
+	case <-s.exited:
+		t.Fatalf("the server didn't start: %v\n%s", s.err, s.Logs())
+	case <-time.After(patience):
+		t.Fatalf("the server never said where it listens:\n%s", s.Logs())
+	}
+	return s
+}
+
+func (s *Server) watch(output *bufio.Reader, serving chan<- logLine) {
+	for {
+		text, err := output.ReadBytes('\n')
+		s.mu.Lock()
+		s.logs.Write(text)
+		s.mu.Unlock()
+		if err != nil {
+			break
+		}
+		var line logLine
+		if serving != nil && json.Unmarshal(text, &line) == nil && line.Msg == "serving" {
+			serving <- line
+			serving = nil
+		}
+	}
+	s.err = s.cmd.Wait()
+	close(s.exited)
+}
+
+// Logs gives all that the process has written, to stderr and stdout.
+func (s *Server) Logs() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.logs.String()
+}
+
+// Kill ends the process as kill -9 does.
+func (s *Server) Kill() {
+	s.t.Helper()
+	_ = s.signal(os.Kill) // the error only says that it was killed
+}
+
+// Stop sends SIGTERM and waits for the process. It returns nil for exit status 0.
+func (s *Server) Stop() error {
+	s.t.Helper()
+	return s.signal(syscall.SIGTERM)
+}
+
+func (s *Server) signal(sig os.Signal) error {
+	s.t.Helper()
+	_ = s.cmd.Process.Signal(sig) // it may have ended already
+	select {
+	case <-s.exited:
+	case <-time.After(patience):
+		s.t.Fatalf("the server outlived the signal %q:\n%s", sig, s.Logs())
+	}
+	return s.err
+}
