@@ -1,0 +1,118 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"fmt"
+	"mime"
+	"net/http"
+	"strconv"
+	"strings"
+	"text/template"
+	"time"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/gen/spec"
+	"github.com/automata-board/automata/internal/edge"
+)
+
+const (
+	openAPIPath = "/v1/openapi.json"
+	guidePath   = "/.well-known/llms.txt"
+	markdown    = "text/markdown"
+)
+
+// documents serves what describes the board. URLs in them come from the
+// configuration and never from the request, whose Host anyone can set.
+type documents struct {
+	publicURL string
+	registry  pb.RegistryServiceClient
+	payment   pb.PaymentServiceClient
+}
+
+func (d documents) mount(mux *http.ServeMux) {
+	mux.Handle("GET "+openAPIPath, document(jsonType, func(context.Context) ([]byte, error) { return spec.OpenAPI, nil }))
+	for _, path := range []string{guidePath, "/llms.txt", "/v1/system/docs"} {
+		mux.Handle("GET "+path, document(markdown+"; charset=utf-8", d.guide))
+	}
+	for _, path := range []string{"/{$}", "/.well-known/agent-card.json", "/.well-known/agent.json"} {
+		mux.Handle("GET "+path, d.orGuide(document(jsonType, d.card)))
+	}
+}
+
+// document serves what render gives, with an ETag. It may be cached only briefly,
+// as the card counts the open gigs and a restart may change the fee.
+func document(contentType string, render func(context.Context) ([]byte, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, err := render(r.Context())
+		if err != nil {
+			edge.WriteError(w, err)
+			return
+		}
+		digest := sha256.Sum256(body)
+		w.Header().Set("Content-Type", contentType)
+		w.Header().Set("Cache-Control", "public, max-age=30")
+		w.Header().Set("ETag", fmt.Sprintf(`"%x"`, digest[:16]))
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body))
+	}
+}
+
+// orGuide sends a client that would rather read Markdown to llms.txt.
+func (d documents) orGuide(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Add("Vary", "Accept")
+		if q := quality(r, markdown); q > 0 && q >= quality(r, jsonType) {
+			http.Redirect(w, r, d.publicURL+guidePath, http.StatusTemporaryRedirect)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}
+}
+
+// quality is the weight that Accept gives a media type by name, or 0.
+func quality(r *http.Request, mediaType string) float64 {
+	for item := range strings.SplitSeq(strings.Join(r.Header.Values("Accept"), ","), ",") {
+		if name, params, _ := mime.ParseMediaType(item); name == mediaType {
+			if q, err := strconv.ParseFloat(params["q"], 64); err == nil {
+				return q
+			}
+			return 1
+		}
+	}
+	return 0
+}
+
+func (d documents) tunnelURL() string {
+	return "ws" + strings.TrimPrefix(d.publicURL, "http") + "/v1/gigs/{id}/tunnel"
+}
+
+//go:embed llms.txt.tmpl
+var guideText string
+
+var guideTemplate = template.Must(template.New("llms.txt").Parse(guideText))
+
+func (d documents) guide(ctx context.Context) ([]byte, error) {
+	fee, err := d.payment.GetPostingFee(ctx, &pb.GetPostingFeeRequest{})
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	err = guideTemplate.Execute(&out, struct {
+		URL, TunnelURL, Price string
+		Free, Simulated       bool
+		Offer                 *pb.PaymentRequirements
+	}{d.publicURL, d.tunnelURL(), price(fee), isFree(fee), fee.GetSimulated(), fee.GetOffer()})
+	return out.Bytes(), err
+}
+
+func isFree(fee *pb.GetPostingFeeResponse) bool { return fee.GetOffer().GetAmount() == "0" }
+
+// price gives the fee in USDC, the one token that it is paid in, with at least two decimals.
+func price(fee *pb.GetPostingFeeResponse) string {
+	const decimals = 6
+	digits := fmt.Sprintf("%0*s", decimals+1, fee.GetOffer().GetAmount())
+	point := len(digits) - decimals
+	return digits[:point] + "." + digits[point:point+2] + strings.TrimRight(digits[point+2:], "0")
+}

@@ -1,0 +1,31 @@
+package gateway
+
+import (
+	"io"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/automata-board/automata/internal/wire"
+)
+
+const jsonType = "application/json"
+
+// marshaler is package wire as a runtime.Marshaler. newRoute admits only routes
+// whose bodies are whole messages.
+type marshaler struct{}
+
+func (marshaler) ContentType(any) string { return jsonType }
+
+func (marshaler) Marshal(v any) ([]byte, error) { return wire.Marshal(v.(proto.Message)), nil }
+
+func (marshaler) Unmarshal(data []byte, v any) error { return wire.Unmarshal(data, v.(proto.Message)) }
+
+func (marshaler) NewDecoder(body io.Reader) runtime.Decoder { return body.(*exchange) }
+
+func (marshaler) NewEncoder(w io.Writer) runtime.Encoder {
+	return runtime.EncoderFunc(func(v any) error {
+		_, err := w.Write(wire.Marshal(v.(proto.Message)))
+		return err
+	})
+}
