@@ -1,0 +1,111 @@
+package mcp
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/server"
+	"google.golang.org/grpc"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/edge"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/release"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+// noBatches names the cause, where the library would call a batch invalid JSON.
+const noBatches = `{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"batches aren't supported: send one message in each request"}}`
+
+func newServer(name string, services grpc.ClientConnInterface, tools []tool, options ...server.ServerOption) *server.MCPServer {
+	s := server.NewMCPServer(name, release.Version(), append(options, server.WithToolCapabilities(false), server.WithRecovery())...)
+	services = edge.Conn(services, caller.MCP)
+	for _, t := range tools {
+		s.AddTools(t.bind(services))
+	}
+	return s
+}
+
+// endpoint lets through to the protocol only what a stateless server can answer.
+type endpoint struct {
+	protocol http.Handler
+	host     string
+	origins  []string
+}
+
+func newEndpoint(s *server.MCPServer, config Config) *endpoint {
+	e := &endpoint{protocol: server.NewStreamableHTTPServer(s,
+		server.WithStateLess(true),
+		server.WithDisableStreaming(true),
+		// The library's check refuses whatever a proxy forwards over loopback. See admit.
+		server.WithDisableLocalhostProtection(true),
+	)}
+	if public, err := url.Parse(config.PublicURL); err == nil {
+		e.host = public.Hostname()
+	}
+	for _, allowed := range append([]string{config.PublicURL}, config.AllowedOrigins...) {
+		e.origins = append(e.origins, originOf(allowed))
+	}
+	return e
+}
+
+func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := e.admit(r); err != nil {
+		edge.WriteError(w, err)
+		return
+	}
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		edge.WriteError(w, fault.New(pb.ErrorReason_ERROR_REASON_METHOD_NOT_ALLOWED,
+			"this MCP endpoint takes POST only: it has no sessions and no event stream"))
+		return
+	}
+	body, err := edge.ReadBody(r)
+	if err != nil {
+		edge.WriteError(w, err)
+		return
+	}
+	if body = wire.Trim(body); bytes.HasPrefix(body, []byte("[")) {
+		edge.WriteJSON(w, http.StatusBadRequest, []byte(noBatches))
+		return
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	e.protocol.ServeHTTP(w, r)
+}
+
+// admit keeps out web pages that the operator hasn't allowed. A page can reach
+// a private server by pointing its own name at it (DNS rebinding), so an unknown
+// host name is refused too. An IP address can't be rebound.
+func (e *endpoint) admit(r *http.Request) error {
+	host := (&url.URL{Host: r.Host}).Hostname()
+	if _, err := netip.ParseAddr(host); err != nil && !strings.EqualFold(host, "localhost") && !strings.EqualFold(host, e.host) {
+		return fault.New(pb.ErrorReason_ERROR_REASON_ORIGIN_REFUSED, "the Host %.100q is not that of the server's --public-url", r.Host)
+	}
+	if sent := r.Header.Get("Origin"); sent != "" {
+		if origin := originOf(sent); origin == "" || !slices.Contains(e.origins, origin) {
+			return fault.New(pb.ErrorReason_ERROR_REASON_ORIGIN_REFUSED, "the Origin %.100q is not in the server's --allowed-origins", sent)
+		}
+	}
+	return nil
+}
+
+// originOf spells a URL's origin as browsers do. It is empty if there is none.
+func originOf(address string) string {
+	u, err := url.Parse(strings.ToLower(strings.TrimSpace(address)))
+	if err != nil || u.Host == "" {
+		return ""
+	}
+	switch u.Scheme {
+	case "http":
+		u.Host = strings.TrimSuffix(u.Host, ":80")
+	case "https":
+		u.Host = strings.TrimSuffix(u.Host, ":443")
+	}
+	return u.Scheme + "://" + u.Host
+}
