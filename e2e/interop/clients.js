@@ -1,0 +1,63 @@
+// The official clients, set up as their own manuals say.
+import { on, once } from "node:events";
+
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { ExactEvmScheme } from "@x402/evm";
+import { wrapFetchWithPaymentFromConfig } from "@x402/fetch";
+import { generatePrivateKey, privateKeyToAccount } from "viem/accounts";
+import WebSocket from "ws";
+
+/** Makes a wallet, and a fetch that pays from it on Base Sepolia. */
+export function newWallet() {
+  const account = privateKeyToAccount(generatePrivateKey());
+  const payingFetch = wrapFetchWithPaymentFromConfig(fetch, {
+    schemes: [{ network: "eip155:84532", client: new ExactEvmScheme(account) }],
+  });
+  return { account, address: account.address, payingFetch };
+}
+
+/**
+ * Connects to an MCP endpoint until the test ends.
+ *
+ * @param {import("node:test").TestContext} t
+ * @param {string} url
+ */
+export async function connectMCP(t, url) {
+  const client = new Client({ name: "interop", version: "1.0.0" });
+  await client.connect(new StreamableHTTPClientTransport(new URL(url)));
+  t.after(() => client.close());
+  return client;
+}
+
+/**
+ * Joins a tunnel until the test ends.
+ *
+ * @param {import("node:test").TestContext} t
+ * @param {string} url
+ * @param {{token: string, agent_identity: string}} grant
+ */
+export async function joinTunnel(t, url, grant) {
+  const socket = new WebSocket(url, {
+    headers: { Authorization: `Bearer ${grant.token}`, "X-Agent-Identity": grant.agent_identity },
+  });
+  t.after(() => socket.terminate());
+  // Frames that waited for this party can arrive together with the handshake.
+  const frames = on(socket, "message", { close: ["close"] });
+  /** @type {Promise<{code: number, reason: string}>} */
+  const closed = new Promise((resolve) => {
+    socket.on("close", (code, reason) => resolve({ code, reason: reason.toString() }));
+  });
+  await once(socket, "open");
+  return {
+    socket,
+    closed,
+    /** @returns {Promise<string | Buffer>} The next frame: text as a string. */
+    async next() {
+      const { done, value } = await frames.next();
+      if (done) throw new Error(`the tunnel closed: ${JSON.stringify(await closed)}`);
+      const [data, isBinary] = value;
+      return isBinary ? data : data.toString();
+    },
+  };
+}

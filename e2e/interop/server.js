@@ -1,0 +1,61 @@
+// Runs the built binary for a test. `make interop` builds it.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+
+const binary = fileURLToPath(new URL("../../.build/automata", import.meta.url));
+
+/**
+ * @typedef {object} Server
+ * @property {string} url The HTTP base URL, without a trailing slash.
+ * @property {string} grpc The gRPC address.
+ * @property {() => Promise<{code: number | null, logs: string}>} stop Sends SIGTERM and waits for the exit.
+ */
+
+/**
+ * Starts `automata serve` on free loopback ports with an empty data folder.
+ * Both are gone when the test ends.
+ *
+ * @param {import("node:test").TestContext} t
+ * @param {string[]} flags Further flags.
+ * @returns {Promise<Server>}
+ */
+export async function startServer(t, ...flags) {
+  const data = await mkdtemp(join(tmpdir(), "automata-interop-"));
+  const child = spawn(
+    binary,
+    ["serve", "--listen", "127.0.0.1:0", "--grpc-listen", "127.0.0.1:0", "--data", data, ...flags],
+    // With no environment, a developer's own settings can't reach the server.
+    { env: {}, stdio: ["ignore", "ignore", "pipe"] },
+  );
+  const exit = once(child, "close");
+  t.after(async () => {
+    child.kill("SIGKILL");
+    await Promise.allSettled([exit]);
+    await rm(data, { recursive: true });
+  });
+
+  let logs = "";
+  /** @type {{url: string, grpc: string}} */
+  const { url, grpc } = await new Promise((resolve, reject) => {
+    createInterface({ input: child.stderr }).on("line", (line) => {
+      logs += line + "\n";
+      if (line.includes('"msg":"serving"')) resolve(JSON.parse(line));
+    });
+    exit.then(([code]) => reject(new Error(`automata serve exited with ${code}:\n${logs}`)), reject);
+  });
+
+  return {
+    url,
+    grpc,
+    async stop() {
+      child.kill("SIGTERM");
+      const [code] = await exit;
+      return { code, logs };
+    },
+  };
+}
