@@ -1,0 +1,222 @@
+package tunnel_test
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/servertest"
+)
+
+const (
+	text   = websocket.TextMessage
+	binary = websocket.BinaryMessage
+	limit  = 65536
+)
+
+func TestFaultyHandshakeDoesNotSpendTheGrant(t *testing.T) {
+	_, worker := claimedGig(t)
+	for name, value := range map[string]string{"Upgrade": "", "Connection": "close", "Sec-WebSocket-Version": "8", "Sec-WebSocket-Key": "short"} {
+		req, _ := http.NewRequestWithContext(t.Context(), "GET", worker.url(), nil)
+		req.Header = worker.header()
+		req.Header.Set("Upgrade", "websocket")
+		req.Header.Set("Connection", "Upgrade")
+		req.Header.Set("Sec-WebSocket-Version", "13")
+		req.Header.Set("Sec-WebSocket-Key", "AAAAAAAAAAAAAAAAAAAAAA==")
+		req.Header.Set(name, value)
+		resp, _ := http.DefaultClient.Do(req)
+		expectRefusal(t, resp, 426, "UPGRADE_REQUIRED")
+	}
+	worker.join()
+}
+
+func TestRefusedJoinIsAJSONError(t *testing.T) {
+	buyer, worker := claimedGig(t)
+	for name, value := range map[string]string{"Authorization": "", "X-Agent-Identity": buyer.grant.GetAgentIdentity()} {
+		header := worker.header()
+		header.Set(name, value)
+		_, resp, _ := worker.dial(header)
+		expectRefusal(t, resp, 401, "GRANT_INVALID")
+	}
+	worker.join()
+	_, resp, _ := worker.dial(worker.header())
+	expectRefusal(t, resp, 401, "GRANT_SPENT")
+
+	posted := buyer.s.Post(servertest.NewKey())
+	early := party{t, buyer.s, posted.GetGig().GetGigId(), posted.GetTunnelGrant()}
+	_, resp, _ = early.dial(early.header())
+	expectRefusal(t, resp, 401, "GIG_UNCLAIMED")
+}
+
+func TestUpgradeHasTheCorrelationIDAndNoCompression(t *testing.T) {
+	_, worker := claimedGig(t)
+	header := worker.header()
+	header.Set("X-Correlation-ID", "trace-1")
+	header.Set("Origin", "https://app.example")
+	header.Set("X-Agent-Identity", "Jos\xe9") // as Node sends it
+	_, resp, err := worker.dial(header)
+	if err != nil || resp.Header.Get("X-Correlation-ID") != "trace-1" || resp.Header.Get("Sec-WebSocket-Extensions") != "" {
+		t.Errorf("%v: %v", err, resp)
+	}
+}
+
+func TestFramesArriveUnchangedAndPingsAreNotRelayed(t *testing.T) {
+	buyer, worker := claimedGig(t)
+	b, w := buyer.join(), worker.join()
+	send(t, w, text, `{"type":"ping"}`)
+	if _, pong, err := w.ReadMessage(); err != nil || !strings.Contains(string(pong), `"pong"`) {
+		t.Fatalf("got %s, %v", pong, err)
+	}
+	for _, data := range []string{"", "é\x00\r\n", "{not json", strings.Repeat("x", limit)} {
+		for _, kind := range []int{text, binary} {
+			send(t, w, kind, data)
+			expect(t, b, kind, data)
+		}
+	}
+}
+
+func TestUnlawfulFrameClosesOnlyItsSender(t *testing.T) {
+	over := strings.Repeat("x", limit+1)
+	for name, c := range map[string]struct {
+		write func(*testing.T, *websocket.Conn)
+		code  int
+	}{
+		"one byte over": {func(t *testing.T, ws *websocket.Conn) {
+			// A client masks its frames; a mask of zeros changes nothing.
+			ws.NetConn().Write([]byte("\x82\xff\x00\x00\x00\x00\x00\x01\x00\x01\x00\x00\x00\x00" + over))
+		}, 1009},
+		// The client's buffer of 4 KiB cuts these into fragments.
+		"in fragments": {func(t *testing.T, ws *websocket.Conn) { send(t, ws, text, over) }, 1009},
+		"far over":     {func(t *testing.T, ws *websocket.Conn) { send(t, ws, binary, strings.Repeat(over, 100)) }, 1009},
+		"not UTF-8":    {func(t *testing.T, ws *websocket.Conn) { send(t, ws, text, "\xff") }, 1007},
+	} {
+		t.Run(name, func(t *testing.T) {
+			buyer, worker := claimedGig(t)
+			b, w := buyer.join(), worker.join()
+			send(t, w, text, "before")
+			c.write(t, w)
+			expectClose(t, w, c.code)
+			worker, err := worker.reconnect()
+			if err != nil {
+				t.Fatal(err)
+			}
+			send(t, worker.join(), text, "after")
+			expect(t, b, text, "before")
+			expect(t, b, text, "after")
+		})
+	}
+}
+
+func TestFramesSentBeforeAHangUpAreRelayed(t *testing.T) {
+	buyer, worker := claimedGig(t)
+	w := worker.join()
+	for i := range 500 {
+		send(t, w, text, strconv.Itoa(i))
+	}
+	w.Close()
+	b := buyer.join()
+	for i := range 500 {
+		expect(t, b, text, strconv.Itoa(i))
+	}
+}
+
+func TestReconnectAfterACleanCloseNeedsNoTakeover(t *testing.T) {
+	_, worker := claimedGig(t)
+	for range 20 {
+		w := worker.join()
+		send(t, w, websocket.CloseMessage, string(websocket.FormatCloseMessage(1000, "")))
+		expectClose(t, w, 1000)
+		var err error
+		if worker, err = worker.reconnect(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestOrderHoldsBothWaysAmidPingsAndACancellation(t *testing.T) {
+	buyer, worker := claimedGig(t, pingEvery(time.Millisecond))
+	var midway, done sync.WaitGroup
+	for _, ws := range []*websocket.Conn{buyer.join(), worker.join()} {
+		midway.Add(1)
+		reached := sync.OnceFunc(midway.Done)
+		done.Go(func() {
+			for i := 0; ws.WriteMessage(text, []byte(strconv.Itoa(i))) == nil; i++ {
+			}
+		})
+		done.Go(func() {
+			defer ws.Close()
+			defer reached()
+			for i := 0; ; i++ {
+				_, data, err := ws.ReadMessage()
+				if closed, ok := errors.AsType[*websocket.CloseError](err); ok && closed.Code == 4003 && closed.Text == "Gig cancelled" {
+					return
+				}
+				if err != nil || string(data) != strconv.Itoa(i) {
+					t.Errorf("frame %d is %q: %v", i, data, err)
+					return
+				}
+				if i == 1000 {
+					reached()
+				}
+			}
+		})
+	}
+	midway.Wait()
+	buyer.cancelGig()
+	done.Wait()
+}
+
+func TestSilentPeerIsDroppedButOneHeldBackIsNot(t *testing.T) {
+	buyer, worker := claimedGig(t, pingEvery(10*time.Millisecond))
+	// This worker sends past what the relay holds for an absent buyer.
+	const frames = 40
+	big := strings.Repeat("x", limit)
+	w := worker.join()
+	w.SetPingHandler(func(string) error { return nil })
+	written := make(chan error, 1)
+	go func() {
+		var err error
+		for i := 0; i < frames && err == nil; i++ {
+			err = w.WriteMessage(binary, []byte(big))
+		}
+		written <- err
+	}()
+
+	// Two silent workers of other gigs, one after the other, show that more time
+	// has passed than any peer is given.
+	for range 2 {
+		id := buyer.s.Post(servertest.NewKey()).GetGig().GetGigId()
+		silent := party{t, buyer.s, id, buyer.s.Claim(id, "silent").GetTunnelGrant()}
+		ws, pings := silent.join(), 0
+		ws.SetPingHandler(func(string) error { pings++; return nil })
+		expectClose(t, ws, 1001)
+		if _, err := silent.reconnect(); err != nil || pings == 0 {
+			t.Fatalf("after %d pings: %v", pings, err)
+		}
+	}
+	if _, err := worker.reconnect(); !fault.Is(err, pb.ErrorReason_ERROR_REASON_STILL_CONNECTED) {
+		t.Fatalf("the worker that is held back was dropped: %v", err)
+	}
+	b := buyer.join()
+	for range frames {
+		expect(t, b, binary, big)
+	}
+	if err := <-written; err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestRestartTellsTheParties(t *testing.T) {
+	_, worker := claimedGig(t)
+	w := worker.join()
+	worker.s.Restart()
+	expectClose(t, w, 1012)
+}
