@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/automata-board/automata/internal/server"
+)
+
+// stopTimeout is how long requests and settlements get to finish. It is inside
+// the 30 seconds that most supervisors wait before they kill.
+const stopTimeout = 25 * time.Second
+
+func serveCommand() *cobra.Command {
+	c := server.Defaults()
+	timeoutMS := int(c.FacilitatorTimeout.Milliseconds())
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run a board",
+		Long:  "Run a board until SIGTERM or Ctrl-C. Logs are JSON lines on standard error.",
+		Example: `  automata serve
+  automata serve --post-fee 0 --data /var/lib/automata`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c.FacilitatorTimeout = time.Duration(timeoutMS) * time.Millisecond
+			c.Log = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+			return serve(cmd.Context(), c)
+		},
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&c.Listen, "listen", c.Listen, "address for HTTP")
+	f.StringVar(&c.GRPCListen, "grpc-listen", c.GRPCListen, "address for gRPC")
+	f.StringVar(&c.Data, "data", c.Data, "folder for the database")
+	f.StringVar(&c.PublicURL, "public-url", "", "URL at which clients reach the board (default: from --listen)")
+	f.StringVar(&c.Environment, "environment", c.Environment, "development, test, staging or production")
+	f.IntVar(&timeoutMS, "facilitator-timeout-ms", timeoutMS, "how long a request waits for the facilitator, 10 to 30000")
+	f.StringVar(&c.PayTo, "pay-to", "", "address that receives posting fees (default: a throwaway, with the simulator)")
+	f.StringVar(&c.PostFee, "post-fee", c.PostFee, "fee for a gig in atomic units of USDC; 0 makes a free board")
+	f.StringVar(&c.Network, "network", c.Network, "chain of payments, in CAIP-2 form")
+	f.DurationVar(&c.ClaimTimeout, "claim-timeout", c.ClaimTimeout, "how long a worker has to join after its claim")
+	f.IntVar(&c.RateLimit, "rate-limit", c.RateLimit, "requests a second for each client address; 0 for no limit")
+	f.IntVar(&c.MaxOpenClaims, "max-open-claims", c.MaxOpenClaims, "undelivered claims for each client address; 0 for no limit")
+	f.StringSliceVar(&c.TrustedProxies, "trusted-proxies", nil, "addresses or CIDR ranges whose X-Forwarded-For is believed")
+	f.StringSliceVar(&c.AllowedOrigins, "allowed-origins", nil, "browser origins that may call MCP, beside the public URL")
+	f.StringSliceVar(&c.Operators, "operators", nil, "wallets that may operate the board")
+	f.StringSliceVar(&c.Reviewers, "reviewers", nil, "wallets that may review")
+	alsoFrom(f, "environment", "ENVIRONMENT")
+	alsoFrom(f, "facilitator-timeout-ms", "FACILITATOR_TIMEOUT_MS")
+	alsoFrom(f, "pay-to", "X402_PAY_TO")
+	return cmd
+}
+
+func serve(ctx context.Context, c server.Config) error {
+	s, err := server.Start(ctx, c)
+	if err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+	case err = <-s.Failed():
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	return errors.Join(err, s.Stop(ctx))
+}

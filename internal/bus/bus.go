@@ -1,0 +1,65 @@
+// Package bus wakes whoever waits for a change. It keeps nothing: the database
+// is the authority, and a listener reads it after it has subscribed.
+package bus
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/automata-board/automata/internal/gig"
+)
+
+// Bus holds the topics of one server. Its zero value is ready.
+type Bus struct {
+	// Gigs tells of every saved change, under the gig's id.
+	Gigs Topic[gig.Notice]
+	// Revocations tells of a revoked token, under its digest.
+	Revocations Topic[struct{}]
+}
+
+// Topic carries one kind of message to the listeners of a key.
+type Topic[T any] struct {
+	mu sync.Mutex
+	// A slice is never changed in place, so Publish can call it unlocked.
+	listeners map[string][]*func(T)
+}
+
+// Subscribe calls listen with each message for the key, until cancel is
+// called. listen runs in the publisher's goroutine and must not block.
+func (t *Topic[T]) Subscribe(key string, listen func(T)) (cancel func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.listeners == nil {
+		t.listeners = map[string][]*func(T){}
+	}
+	t.listeners[key] = append(slices.Clip(t.listeners[key]), &listen)
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.listeners[key] = slices.DeleteFunc(slices.Clone(t.listeners[key]), func(l *func(T)) bool { return l == &listen })
+		if len(t.listeners[key]) == 0 {
+			delete(t.listeners, key)
+		}
+	}
+}
+
+// Watch is Subscribe for a listener that only needs to be woken.
+func (t *Topic[T]) Watch(key string) (woken <-chan struct{}, cancel func()) {
+	wake := make(chan struct{}, 1)
+	return wake, t.Subscribe(key, func(T) {
+		select {
+		case wake <- struct{}{}:
+		default:
+		}
+	})
+}
+
+// Publish tells the key's listeners.
+func (t *Topic[T]) Publish(key string, message T) {
+	t.mu.Lock()
+	listeners := t.listeners[key]
+	t.mu.Unlock()
+	for _, listen := range listeners {
+		(*listen)(message)
+	}
+}

@@ -1,0 +1,56 @@
+// Package cashier takes payments: it has them verified, journals them, has
+// them settled and records the outcome together with what was bought. The
+// services that sell something share it, and so share one journal.
+package cashier
+
+import (
+	"context"
+	"log/slog"
+	"math/big"
+	"sync"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/x402"
+)
+
+// Config is what the cashier is built on.
+type Config struct {
+	Store       *store.Store
+	Log         *slog.Logger
+	Facilitator x402.Facilitator
+	// Timeout is how long a request waits for each call to the facilitator.
+	Timeout time.Duration
+
+	// The posting fee. A Fee of 0 makes a free board.
+	Fee   *big.Int
+	Asset x402.Asset
+	PayTo common.Address
+	// PublicURL has no trailing slash.
+	PublicURL string
+}
+
+// Cashier takes the payments of one server.
+type Cashier struct {
+	config Config
+	// life ends when settlements may be waited for no longer.
+	life     context.Context
+	abort    context.CancelFunc
+	settling sync.WaitGroup
+}
+
+// New makes a cashier, which must be stopped.
+func New(c Config) *Cashier {
+	life, abort := context.WithCancel(context.Background())
+	return &Cashier{config: c, life: life, abort: abort}
+}
+
+// Stop waits for the settlements under way. Those that outlast ctx are held.
+// No charge may begin after it.
+func (c *Cashier) Stop(ctx context.Context) {
+	defer context.AfterFunc(ctx, c.abort)()
+	c.settling.Wait()
+	c.abort()
+}

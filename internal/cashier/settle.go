@@ -1,0 +1,130 @@
+package cashier
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/journal"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/x402"
+)
+
+// conclusion is an entry after an outcome was offered to it.
+type conclusion struct {
+	entry *journal.Entry
+	// gig is the one that the entry is about, if this outcome was applied to it.
+	gig *gig.Gig
+}
+
+var unknown = journal.Outcome{Status: journal.Held, Reason: x402.ReasonPending}
+
+// settle submits a journalled tender, once. The call to the facilitator runs on
+// after the request has stopped waiting, and its answer is journalled whenever
+// it comes. If nothing could be recorded the entry comes back still pending.
+func (c *Cashier) settle(ctx context.Context, t *tender) conclusion {
+	answered := make(chan conclusion, 1)
+	c.settling.Go(func() {
+		call, cancel := context.WithTimeout(ctx, journal.SettleLimit)
+		defer cancel()
+		defer context.AfterFunc(c.life, cancel)()
+		reply, err := c.config.Facilitator.Settle(call, t.payment, t.offer())
+		if err != nil {
+			c.config.Log.WarnContext(ctx, "the facilitator did not settle", "payment", t.entry.ID, "error", err)
+		}
+		outcome := classify(reply, err, t.offer())
+		// The answer may be the only word there ever is, so it outwaits a hiccup.
+		result, err := backoff.Retry(c.life, func() (conclusion, error) { return c.conclude(ctx, t.entry.ID, outcome) },
+			backoff.WithMaxElapsedTime(time.Minute))
+		if err != nil {
+			c.config.Log.ErrorContext(ctx, "an outcome could not be journalled",
+				"payment", t.entry.ID, "status", outcome.Status, "transaction", outcome.Transaction, "error", err)
+			result = conclusion{entry: t.entry}
+		}
+		answered <- result
+	})
+
+	patience := time.NewTimer(c.config.Timeout)
+	defer patience.Stop()
+	select {
+	case result := <-answered:
+		return result
+	case <-patience.C:
+	}
+	result, err := c.conclude(ctx, t.entry.ID, unknown)
+	switch {
+	case err != nil:
+		return conclusion{entry: t.entry}
+	case result.entry.Status.Open():
+		return result
+	default:
+		// The answer won the race.
+		return <-answered
+	}
+}
+
+// conclude records an outcome and its effect in one transaction. An entry that
+// has ended stays as it is.
+func (c *Cashier) conclude(ctx context.Context, id string, outcome journal.Outcome) (result conclusion, err error) {
+	err = c.config.Store.Update(ctx, func(tx *store.Tx) error {
+		if result.entry, err = tx.Payment(id); err != nil || !result.entry.Conclude(outcome, tx.Now) {
+			return err
+		}
+		if result.gig, err = concludeFee(tx, result.entry); err != nil {
+			return err
+		}
+		return c.save(tx, result.entry)
+	})
+	return result, err
+}
+
+func (c *Cashier) save(tx *store.Tx, e *journal.Entry) error {
+	tx.After(func(ctx context.Context) {
+		c.config.Log.InfoContext(ctx, "payment", "payment", e.ID, "purpose", e.Purpose, "subject", e.Subject, "payer", e.Transfer.Payer,
+			"status", e.Status, "credit", e.Credit, "reason", e.Reason, "transaction", e.Transaction,
+			"duration_ms", e.UpdatedAt.Sub(e.CreatedAt).Milliseconds())
+	})
+	return tx.SavePayment(e)
+}
+
+// Recover holds the payments that a crash left in flight. It is for the start
+// of the only server of a database, when no settlement can be under way.
+func (c *Cashier) Recover(ctx context.Context) error {
+	open, err := c.config.Store.View(ctx).DuePayments(c.config.Store.Now().AddDate(1, 0, 0))
+	for _, e := range open {
+		if e.Status == journal.Pending {
+			_, failed := c.conclude(ctx, e.ID, unknown)
+			err = errors.Join(err, failed)
+		}
+	}
+	return err
+}
+
+func receipt(e *journal.Entry) *pb.SettlementResponse {
+	return &pb.SettlementResponse{
+		Success: e.Status == journal.Settled, Transaction: e.Transaction, Network: e.Transfer.Network, Payer: new(e.Transfer.Payer),
+	}
+}
+
+// held has no challenge, which would invite a second payment.
+func held(e *journal.Entry) error {
+	refusal := fault.New(pb.ErrorReason_ERROR_REASON_PAYMENT_HELD,
+		"the outcome of payment %s isn't known yet; send the same request again later, and it won't be charged twice", e.ID)
+	refusal.RetryAfter, refusal.Settlement = 2*time.Second, receipt(e)
+	refusal.Settlement.Success, refusal.Settlement.ErrorReason = false, new(x402.ReasonPending)
+	return refusal
+}
+
+// failure answers a tender whose settlement was refused for good.
+func (t *tender) failure(e *journal.Entry) error {
+	refusal := challenged(pb.ErrorReason_ERROR_REASON_PAYMENT_FAILED, t.challenge, e.Reason,
+		"the settlement was refused, and nothing was charged: "+e.Reason)
+	refusal.Settlement = receipt(e)
+	refusal.Settlement.ErrorReason = new(e.Reason)
+	return refusal
+}

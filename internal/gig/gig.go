@@ -1,0 +1,151 @@
+// Package gig holds the rules of the board: a gig's states, the table of its
+// transitions, its deadlines and its grants. It does no I/O and reads no clock.
+package gig
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/secret"
+)
+
+// State is where a gig stands.
+type State string
+
+// The states, in the order of the plain path, and then the three other ends.
+const (
+	Posted        State = "POSTED"
+	Discoverable  State = "DISCOVERABLE"
+	Claimed       State = "CLAIMED"
+	TunnelGranted State = "TUNNEL_GRANTED"
+	InProgress    State = "IN_PROGRESS"
+	Delivered     State = "DELIVERED"
+	Completed     State = "COMPLETED"
+	Closed        State = "CLOSED"
+	Cancelled     State = "CANCELLED"
+	Expired       State = "EXPIRED"
+	Failed        State = "FAILED"
+)
+
+// Final reports whether nothing follows the state.
+func (s State) Final() bool { return slices.Contains([]State{Closed, Cancelled, Expired, Failed}, s) }
+
+// Status gives the older, coarser name of the state.
+func (s State) Status() string {
+	switch s {
+	case Posted, Discoverable, Claimed:
+		return "ACTIVE"
+	case TunnelGranted, InProgress, Delivered:
+		return "IN_PROGRESS"
+	case Completed, Closed:
+		return "COMPLETED"
+	default:
+		return "EXPIRED"
+	}
+}
+
+// Why the rules refuse a command.
+const (
+	ErrNotFound     refusal.Reason = "GIG_NOT_FOUND"
+	ErrTaken        refusal.Reason = "GIG_TAKEN"
+	ErrExpired      refusal.Reason = "GIG_EXPIRED"
+	ErrOwn          refusal.Reason = "OWN_GIG"
+	ErrGrantInvalid refusal.Reason = "GRANT_INVALID"
+	ErrGrantSpent   refusal.Reason = "GRANT_SPENT"
+	ErrUnclaimed    refusal.Reason = "GIG_UNCLAIMED"
+	ErrEnded        refusal.Reason = "GIG_ENDED"
+)
+
+// Gig is all that the board knows of one gig. Commands change it in place, and
+// after a refusal it must be thrown away.
+type Gig struct {
+	ID string
+	// Revision counts saves, with or without a transition.
+	Revision int64
+	Brief    Brief
+	// Request digests what was posted, to tell a retry from another request.
+	Request secret.Digest
+	// FreeKey is the idempotency key on a free board. The journal keeps the others.
+	FreeKey secret.Digest
+
+	State   State
+	Version int32
+	// Public is set once the gig has been on the board. Until then nobody sees it.
+	Public bool
+	// Round counts the claims that have ended.
+	Round int32
+	// Closing tells the parties why the last claim ended.
+	Closing       string
+	Buyer, Worker Party
+
+	CreatedAt, UpdatedAt, ExpiresAt time.Time
+	// ClaimEndsAt is when a worker that hasn't shown up loses the gig.
+	ClaimEndsAt time.Time
+	// DueAt is when the next timer fires, or zero.
+	DueAt time.Time
+
+	// Changes are the transitions since the gig was loaded.
+	Changes []Change
+}
+
+// Brief is what the buyer asks for. It never changes.
+type Brief struct {
+	Title, Description, TaskType string
+	// Params is JSON text.
+	Params     string
+	BountySats int32
+}
+
+// Change is one transition.
+type Change struct {
+	From, To State
+	Version  int32
+	Cause    Cause
+	At       time.Time
+}
+
+// New makes a gig that waits for its fee.
+func New(id string, brief Brief, ttl time.Duration, buyer Request, now time.Time) *Gig {
+	g := &Gig{
+		ID: id, Brief: brief, State: Posted, Buyer: buyer.party(),
+		CreatedAt: now, UpdatedAt: now, ExpiresAt: now.Add(ttl),
+	}
+	g.schedule()
+	return g
+}
+
+// Notice is what waiters and tunnels need to know of a change. It describes
+// the whole gig, so one that comes late or twice does no harm.
+type Notice struct {
+	ID       string
+	Revision int64
+	State    State
+	Version  int32
+	Round    int32
+	Closing  string
+	// The generations of the parties' current grants.
+	Buyer, Worker int32
+}
+
+// Notice describes the gig as it is now.
+func (g *Gig) Notice() Notice {
+	return Notice{
+		ID: g.ID, Revision: g.Revision, State: g.State, Version: g.Version, Round: g.Round, Closing: g.Closing,
+		Buyer: g.Buyer.Generation, Worker: g.Worker.Generation,
+	}
+}
+
+// IsAddress reports whether a sender is an EVM address.
+func IsAddress(sender string) bool {
+	return len(sender) == 42 && strings.EqualFold(sender[:2], "0x") && strings.Trim(sender[2:], "0123456789abcdefABCDEF") == ""
+}
+
+// Canonical spells a sender so that equal senders are equal strings.
+func Canonical(sender string) string {
+	if IsAddress(sender) {
+		return strings.ToLower(sender)
+	}
+	return sender
+}

@@ -1,0 +1,107 @@
+package gig
+
+import (
+	"unicode/utf8"
+
+	"github.com/automata-board/automata/internal/secret"
+)
+
+// Role is one side of a gig.
+type Role string
+
+// The roles.
+const (
+	Buyer  Role = "buyer"
+	Worker Role = "worker"
+)
+
+// Party is a buyer or a worker, and the state of its grant.
+type Party struct {
+	Identity string
+	// Origin is the create or claim that made the party.
+	MessageID secret.Digest
+	Address   string
+
+	Grant secret.Digest
+	// Generation counts the party's grants.
+	Generation int32
+	// Used is set once the current grant has done anything; Joined once it has
+	// opened the tunnel.
+	Used, Joined bool
+	// Arrived is set once any of the party's grants has opened the tunnel.
+	Arrived bool
+	// PriorGrant may repeat the reconnect with ReconnectID, and nothing else.
+	PriorGrant, ReconnectID secret.Digest
+	// Done holds the keys of the party's actions, run together.
+	Done string
+}
+
+// Untouched reports whether the party has never shown that it got a grant.
+func (p *Party) Untouched() bool { return !p.Used && p.PriorGrant == "" }
+
+// Regrant gives the party a new grant, which ends all its earlier ones.
+func (p *Party) Regrant(grant secret.Digest) {
+	p.Grant, p.PriorGrant, p.ReconnectID = grant, "", ""
+	p.Used, p.Joined = false, false
+	p.Generation++
+}
+
+// Request is a create or a claim: a call that brings no secret and gets a grant.
+type Request struct {
+	Sender, MessageID string
+	// Address is the client's network address.
+	Address string
+	// Grant is the digest of the grant that the reply will carry.
+	Grant secret.Digest
+}
+
+func (r Request) party() Party {
+	return Party{Identity: r.Sender, MessageID: secret.Sum(r.MessageID), Address: r.Address, Grant: r.Grant, Generation: 1}
+}
+
+// Unguessable reports whether a retry may be taken for the first request's
+// sender's own. Senders are public, and a short id can be guessed.
+func (r Request) Unguessable(firstAddress string) bool {
+	const safeLength = 32
+	return r.Address == firstAddress || utf8.RuneCountInString(r.MessageID) >= safeLength
+}
+
+// Retries reports whether r repeats the request that made the party, and may
+// have a grant in place of one whose reply was lost.
+func (r Request) Retries(p *Party) bool {
+	return p.is(r.Sender) && p.MessageID.Is(secret.Sum(r.MessageID)) && p.Untouched() && r.Unguessable(p.Address)
+}
+
+func (p *Party) is(sender string) bool { return Canonical(p.Identity) == Canonical(sender) }
+
+// Party gives the side of the gig that has the role.
+func (g *Gig) Party(role Role) *Party {
+	if role == Buyer {
+		return &g.Buyer
+	}
+	return &g.Worker
+}
+
+// Credential is a grant and the sender that presents it.
+type Credential struct {
+	Grant  secret.Digest
+	Sender string
+}
+
+// Holder gives the role of a current grant.
+func (g *Gig) Holder(grant secret.Digest) (Role, error) {
+	for _, role := range []Role{Buyer, Worker} {
+		if g.Public && g.Party(role).Grant.Is(grant) {
+			return role, nil
+		}
+	}
+	return "", ErrGrantInvalid.Because("the grant is not a current grant of this gig")
+}
+
+func (g *Gig) authenticate(c Credential) (Role, error) {
+	role, err := g.Holder(c.Grant)
+	if err == nil && !g.Party(role).is(c.Sender) {
+		return "", ErrGrantInvalid.Because("the grant was issued to another sender")
+	}
+	return role, err
+}

@@ -1,0 +1,97 @@
+// Package intercept is the gate that every call passes, whichever door it came
+// by: correlation, limits, access, validation, logs and recovery.
+package intercept
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/bus"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/signin"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+// Config is what the gate is built on.
+type Config struct {
+	Store *store.Store
+	Bus   *bus.Bus
+	Log   *slog.Logger
+	Staff signin.Staff
+	// RateLimit is requests a second for each client address, or 0 for no limit.
+	RateLimit int
+}
+
+// Gate holds the interceptors.
+type Gate struct {
+	config Config
+	limits *limiter
+}
+
+// New makes the gate.
+func New(c Config) *Gate { return &Gate{config: c, limits: newLimiter(c.RateLimit)} }
+
+// Unary is the interceptor of unary calls.
+func (g *Gate) Unary(ctx context.Context, req any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (reply any, err error) {
+	err = g.pass(ctx, info.FullMethod, func(ctx context.Context, rule *pb.MethodRule) (err error) {
+		message := req.(proto.Message)
+		ctx.Value(callKey{}).(*call).note(message)
+		if !rule.GetPricedWhenEmpty() || proto.Size(message) > 0 {
+			if err := wire.Validate(message); err != nil {
+				return err
+			}
+		}
+		reply, err = handler(ctx, req)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return reply, nil
+}
+
+// Stream is the interceptor of streams.
+func (g *Gate) Stream(srv any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+	return g.pass(stream.Context(), info.FullMethod, func(ctx context.Context, _ *pb.MethodRule) error {
+		return handler(srv, &validated{ServerStream: stream, ctx: ctx})
+	})
+}
+
+func (g *Gate) pass(ctx context.Context, method string, serve func(context.Context, *pb.MethodRule) error) (err error) {
+	c := &call{method: method, began: time.Now()}
+	who := identify(ctx)
+	ctx = context.WithValue(caller.With(ctx, who), callKey{}, c)
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+		}
+		err = g.report(ctx, c, err)
+	}()
+	if err := g.limits.allow(who.Address); err != nil {
+		return err
+	}
+	rule := wire.Methods()[method].Rule
+	if strings.HasPrefix(method, "/grpc.health.") || strings.HasPrefix(method, "/grpc.reflection.") {
+		rule = &pb.MethodRule{Access: pb.Access_ACCESS_OPEN}
+	}
+	admitted, release, err := g.admit(ctx, rule)
+	if err != nil {
+		return err
+	}
+	defer release()
+	ctx = admitted
+	if err = serve(ctx, rule); err != nil && ctx.Err() != nil {
+		// The cause says whether the caller left or its token was revoked.
+		return context.Cause(ctx)
+	}
+	return err
+}

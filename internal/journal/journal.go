@@ -1,0 +1,140 @@
+// Package journal holds the rules of payments: what each outcome does to an
+// entry, and what a paid request gets when it comes again. It does no I/O.
+//
+// The promise is that nobody pays twice for one request, and whoever paid gets
+// what they paid for. So an authorization is journalled before it is submitted,
+// is submitted once, and is held for as long as its outcome is unknown.
+package journal
+
+import (
+	"time"
+
+	"github.com/automata-board/automata/internal/secret"
+)
+
+// Status is where a payment stands.
+type Status string
+
+// The statuses.
+const (
+	// Pending is being settled while its request waits.
+	Pending Status = "PENDING"
+	// Held has an unknown outcome.
+	Held    Status = "HELD"
+	Settled Status = "SETTLED"
+	Failed  Status = "FAILED"
+	// Proof showed who sent a retry. It is never submitted.
+	Proof Status = "PROOF"
+)
+
+// Open reports whether the money may or may not have moved.
+func (s Status) Open() bool { return s == Pending || s == Held }
+
+// Purpose is what a payment is for.
+type Purpose string
+
+// Fee is the price of posting a gig.
+const Fee Purpose = "fee"
+
+// Credit is the state of a fee that was settled too late for its gig.
+type Credit string
+
+// The states of a credit. A payment that is none has the zero value.
+const (
+	CreditAvailable Credit = "AVAILABLE"
+	CreditUsed      Credit = "USED"
+)
+
+// SettleLimit is how long a facilitator is given to answer a settlement.
+const SettleLimit = 90 * time.Second
+
+// lease outlasts any settle call, so whoever finds an entry past it knows that
+// no answer is on its way.
+const lease = SettleLimit + 10*time.Second
+
+// Entry is one authorization and what became of it.
+type Entry struct {
+	ID       string
+	Revision int64
+	Purpose  Purpose
+	// Subject is the id of what is paid for.
+	Subject  string
+	Status   Status
+	Credit   Credit
+	Transfer Transfer
+	// ValidBefore is when the authorization lapses.
+	ValidBefore time.Time
+	Origin      Origin
+
+	// Transaction is the hash on the chain, once one is known.
+	Transaction string
+	// Reason is the x402 code of a payment that isn't settled.
+	Reason string
+	// DecidedBy is who ended the payment: the facilitator, the chain or an
+	// operator's wallet. Note is that operator's.
+	DecidedBy, Note string
+
+	CreatedAt, UpdatedAt time.Time
+	// DueAt is when an open entry is next looked into.
+	DueAt time.Time
+}
+
+// Transfer is what was signed. The first four fields identify it for ever.
+// Addresses are in EIP-55 form.
+type Transfer struct {
+	Network, Asset, Payer, Nonce string
+	PayTo, Amount                string
+}
+
+// Origin is the request that brought a payment.
+type Origin struct {
+	// MessageID and, where the client sent one, the x402 payment identifier each
+	// name the request among its payer's.
+	MessageID, Identifier secret.Digest
+	// Body digests the content of the request.
+	Body      secret.Digest
+	Signature secret.Digest
+	Address   string
+}
+
+// Begin marks a new entry as about to be submitted.
+func (e *Entry) Begin(subject string, now time.Time) {
+	e.Subject, e.Status = subject, Pending
+	e.CreatedAt, e.UpdatedAt, e.DueAt = now, now, now.Add(lease)
+}
+
+// Prove marks a new entry as spent without being submitted.
+func (e *Entry) Prove(subject string, now time.Time) {
+	e.Subject, e.Status = subject, Proof
+	e.CreatedAt, e.UpdatedAt = now, now
+}
+
+// Outcome is what somebody found out about a payment. Its status is Settled,
+// Failed, or Held for nothing certain.
+type Outcome struct {
+	Status              Status
+	Transaction, Reason string
+	By, Note            string
+}
+
+// Conclude records an outcome, and reports whether the entry was open to one.
+func (e *Entry) Conclude(o Outcome, now time.Time) bool {
+	if !e.Status.Open() {
+		return false
+	}
+	e.Status, e.Reason, e.UpdatedAt = o.Status, o.Reason, now
+	if o.Transaction != "" {
+		e.Transaction = o.Transaction
+	}
+	if !e.Status.Open() {
+		e.DecidedBy, e.Note, e.DueAt = o.By, o.Note, time.Time{}
+	}
+	return true
+}
+
+// Redeem spends a credit on a gig. From then on the entry answers for that
+// gig's request, and no longer for the one that it came with.
+func (e *Entry) Redeem(gigID string, request Origin, now time.Time) {
+	e.Subject, e.Credit, e.UpdatedAt = gigID, CreditUsed, now
+	e.Origin.MessageID, e.Origin.Identifier, e.Origin.Body = request.MessageID, request.Identifier, request.Body
+}

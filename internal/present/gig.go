@@ -1,0 +1,63 @@
+// Package present turns what the rules and the store hold into the messages
+// that more than one service answers with.
+package present
+
+import (
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+// Time leaves the zero time unset.
+func Time(t time.Time) *timestamppb.Timestamp {
+	if t.IsZero() {
+		return nil
+	}
+	return timestamppb.New(t)
+}
+
+// All presents each item of a list.
+func All[T, M any](items []T, present func(T) M) []M {
+	out := make([]M, len(items))
+	for i, item := range items {
+		out[i] = present(item)
+	}
+	return out
+}
+
+// State gives a gig's state.
+func State(g *gig.Gig) pb.LifecycleState { return wire.Parse[pb.LifecycleState](g.State) }
+
+// Gig gives what anyone may know of a gig.
+func Gig(g *gig.Gig) *pb.Gig {
+	out := &pb.Gig{
+		GigId:            g.ID,
+		BuyerPubkey:      g.Buyer.Identity,
+		Title:            g.Brief.Title,
+		Description:      g.Brief.Description,
+		TaskType:         wire.Parse[pb.TaskType](g.Brief.TaskType),
+		PayloadJson:      g.Brief.Params,
+		BountySats:       g.Brief.BountySats,
+		Status:           wire.Parse[pb.GigStatus](g.State.Status()),
+		LifecycleState:   State(g),
+		LifecycleVersion: g.Version,
+		CreatedAt:        Time(g.CreatedAt),
+		UpdatedAt:        Time(g.UpdatedAt),
+		ExpiresAt:        Time(g.ExpiresAt),
+	}
+	if g.Worker.Identity != "" {
+		out.WorkerPubkey = new(g.Worker.Identity)
+	}
+	return out
+}
+
+// Grant hands a party its new grant.
+func Grant(g *gig.Gig, role gig.Role, token string) *pb.TunnelGrant {
+	return &pb.TunnelGrant{
+		Token: token, Role: wire.Parse[pb.Role](role), AgentIdentity: g.Party(role).Identity, ExpiresAt: Time(g.ExpiresAt),
+	}
+}

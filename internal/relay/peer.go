@@ -1,0 +1,215 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+// ErrEnded is what a peer's Send gets once its connection is over.
+var ErrEnded = errors.New("the connection has ended")
+
+// maxReplies bounds the server's own frames that wait for a party.
+const maxReplies = 16
+
+// Peer is one connection of a party. One goroutine may call Next, and one other
+// Send, Reply and Confirm.
+type Peer struct {
+	room     *room
+	side     int
+	admitted Admission
+	exit     func()
+	// news wakes Next, and space wakes Send.
+	news, space chan struct{}
+	ended       chan struct{}
+
+	// The rest is guarded by the room's lock.
+
+	in, out *lane
+	replies []*pb.Frame
+	// over is set when the peer has lost its seat; closing is then what it has
+	// still to be told.
+	over    bool
+	closing *pb.TunnelClose
+	// What the party was last told.
+	toldStatus   status
+	toldReceived mark
+}
+
+type status struct {
+	state   gig.State
+	version int32
+	present bool
+}
+
+// Send accepts a frame for the other party, waiting while too many wait.
+func (p *Peer) Send(ctx context.Context, f *pb.Frame) error {
+	if size(f) > MaxFrame {
+		p.Close(CloseTooLarge, fmt.Sprintf("Frame is over the limit of %d bytes", MaxFrame))
+		return ErrEnded
+	}
+	return p.when(ctx, func() bool {
+		if p.out.repeats(f) {
+			return true
+		}
+		if p.out.full() {
+			return false
+		}
+		p.out.push(f)
+		if other := p.room.seats[1-p.side]; other != nil {
+			signal(other.news)
+		}
+		return true
+	})
+}
+
+// Reply sends the party a frame of the server's own.
+func (p *Peer) Reply(ctx context.Context, f *pb.Frame) error {
+	return p.when(ctx, func() bool {
+		if len(p.replies) >= maxReplies {
+			return false
+		}
+		p.replies = append(p.replies, f)
+		signal(p.news)
+		return true
+	})
+}
+
+// when repeats try, under the lock, until it finds space.
+func (p *Peer) when(ctx context.Context, try func() bool) error {
+	for {
+		p.room.mu.Lock()
+		over := p.over
+		done := !over && try()
+		p.room.mu.Unlock()
+		if over {
+			return ErrEnded
+		} else if done {
+			return nil
+		}
+		select {
+		case <-p.space:
+		case <-p.ended:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Confirm takes the party's word that it has received frames.
+func (p *Peer) Confirm(ack *pb.Ack) {
+	p.room.mu.Lock()
+	defer p.room.mu.Unlock()
+	if !p.over && p.admitted.Acknowledges {
+		p.in.confirm(mark{ack.GetStream(), ack.GetSeq()})
+		p.madeSpace()
+	}
+}
+
+// madeSpace tells the sender that frames of its have been received.
+func (p *Peer) madeSpace() {
+	if other := p.room.seats[1-p.side]; other != nil {
+		signal(other.space)
+		if other.toldReceived != other.out.received {
+			signal(other.news)
+		}
+	}
+}
+
+// Next waits for something to tell the party, and gives io.EOF when there will
+// be no more. For a party that doesn't acknowledge, calling it again says that
+// the last message was written.
+func (p *Peer) Next(ctx context.Context) (*pb.JoinResponse, error) {
+	for {
+		if reply, err := p.poll(); reply != nil || err != nil {
+			return reply, err
+		}
+		select {
+		case <-p.news:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (p *Peer) poll() (*pb.JoinResponse, error) {
+	p.room.mu.Lock()
+	defer p.room.mu.Unlock()
+	if p.over && p.closing == nil {
+		return nil, io.EOF
+	}
+	if !p.admitted.Acknowledges && p.in.handed > 0 {
+		p.in.drop(p.in.handed)
+		p.madeSpace()
+	}
+	now := status{p.room.gig.State, p.room.gig.Version, p.room.seats[1-p.side] != nil}
+	if !p.over && len(p.replies) == 0 && p.in.handed == len(p.in.frames) && now == p.toldStatus && p.out.received == p.toldReceived {
+		return nil, nil
+	}
+	reply := &pb.JoinResponse{Frames: p.in.hand()}
+	if len(p.replies) > 0 {
+		reply.Frames, p.replies = append(p.replies, reply.Frames...), nil
+		signal(p.space)
+	}
+	if now != p.toldStatus {
+		p.toldStatus = now
+		reply.Status = &pb.TunnelStatus{
+			Role: wire.Parse[pb.Role](p.admitted.Role), PeerPresent: now.present,
+			LifecycleState: wire.Parse[pb.LifecycleState](now.state), LifecycleVersion: now.version,
+		}
+	}
+	if received := p.out.received; received != p.toldReceived {
+		p.toldReceived = received
+		reply.Ack = &pb.Ack{Stream: received.stream, Seq: received.seq}
+	}
+	if p.over && len(reply.GetFrames()) == 0 && reply.GetStatus() == nil {
+		reply.Close, p.closing = p.closing, nil
+	}
+	return reply, nil
+}
+
+// Close ends the connection, and has the party told why.
+func (p *Peer) Close(code int32, reason string) {
+	p.room.mu.Lock()
+	defer p.room.mu.Unlock()
+	p.end(&pb.TunnelClose{Code: code, Reason: reason})
+}
+
+// HangUp ends the connection at the party's wish.
+func (p *Peer) HangUp() {
+	p.room.mu.Lock()
+	defer p.room.mu.Unlock()
+	p.end(nil)
+}
+
+// Leave ends the connection and lets go of the tunnel. It is called once.
+func (p *Peer) Leave() {
+	p.HangUp()
+	p.exit()
+}
+
+func (p *Peer) end(closing *pb.TunnelClose) {
+	if p.over {
+		return
+	}
+	p.over, p.closing = true, closing
+	if code := closing.GetCode(); code != CloseEnded && code != CloseRestart {
+		// What waits is for the party's next connection. After the two other
+		// causes there is none that could get it, so this one drains it.
+		if !p.admitted.Acknowledges && closing == nil {
+			p.in.drop(p.in.handed)
+		}
+		p.in = &lane{}
+	}
+	if p.room.seats[p.side] == p {
+		p.room.seats[p.side] = nil
+	}
+	close(p.ended)
+	signal(p.news)
+	p.room.wake()
+}

@@ -1,0 +1,114 @@
+package relay
+
+import (
+	"sync"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/gig"
+)
+
+// room is one gig's tunnel.
+type room struct {
+	id string
+	// visitors and unsubscribe are guarded by the relay's lock.
+	visitors    int
+	unsubscribe func()
+
+	// mu guards the rest, and the room's peers and lanes.
+	mu    sync.Mutex
+	gig   gig.Notice
+	seats [2]*Peer
+	// lanes holds what each side has sent in this round.
+	lanes [2]*lane
+}
+
+func side(role gig.Role) int {
+	if role == gig.Buyer {
+		return 0
+	}
+	return 1
+}
+
+func generation(n gig.Notice, side int) int32 { return [2]int32{n.Buyer, n.Worker}[side] }
+
+func newRoom(id string) *room { return &room{id: id, lanes: [2]*lane{{}, {}}} }
+
+func (rm *room) seated(side int) *Peer {
+	rm.mu.Lock()
+	defer rm.mu.Unlock()
+	return rm.seats[side]
+}
+
+func (rm *room) vacant() bool {
+	rm.mu.Lock()
+	defer rm.mu.Unlock()
+	return rm.lanes[0].unused() && rm.lanes[1].unused()
+}
+
+func (rm *room) notify(n gig.Notice) {
+	rm.mu.Lock()
+	defer rm.mu.Unlock()
+	rm.follow(n)
+}
+
+func (rm *room) follow(n gig.Notice) {
+	if n.Revision <= rm.gig.Revision {
+		return
+	}
+	if n.Round != rm.gig.Round {
+		// Those who are seated keep the old lanes, and drain them.
+		rm.lanes = [2]*lane{{}, {}}
+	}
+	rm.gig = n
+	for _, p := range rm.seats {
+		if p != nil {
+			rm.review(p)
+		}
+	}
+	rm.wake()
+}
+
+// review closes a peer whose claim or grant is no longer the current one.
+func (rm *room) review(p *Peer) {
+	switch {
+	case p.admitted.Gig.Round != rm.gig.Round:
+		p.end(&pb.TunnelClose{Code: CloseEnded, Reason: rm.gig.Closing})
+	case generation(p.admitted.Gig, p.side) != generation(rm.gig, p.side):
+		p.end(&pb.TunnelClose{Code: CloseReplaced, Reason: "Replaced by a newer grant"})
+	}
+}
+
+func (rm *room) seat(a Admission, exit func()) *Peer {
+	rm.mu.Lock()
+	defer rm.mu.Unlock()
+	rm.follow(a.Gig)
+	s := side(a.Role)
+	p := &Peer{
+		room: rm, side: s, admitted: a, exit: exit, in: &lane{}, out: &lane{},
+		news: make(chan struct{}, 1), space: make(chan struct{}, 1), ended: make(chan struct{}),
+	}
+	if rm.review(p); !p.over {
+		p.out, p.in = rm.lanes[s], rm.lanes[1-s]
+		p.in.handed = 0
+		rm.seats[s] = p
+		rm.wake()
+	}
+	return p
+}
+
+// wake has both peers look for news, and for space to send.
+func (rm *room) wake() {
+	for _, p := range rm.seats {
+		if p != nil {
+			signal(p.news)
+			signal(p.space)
+		}
+	}
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

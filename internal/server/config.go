@@ -1,0 +1,160 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/big"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/realclientip/realclientip-go"
+
+	"github.com/automata-board/automata/internal/signin"
+	"github.com/automata-board/automata/internal/x402"
+)
+
+// Config holds the settings as an operator writes them. Start checks them.
+type Config struct {
+	Listen, GRPCListen string
+	Data               string
+	PublicURL          string
+	Environment        string
+
+	FacilitatorTimeout time.Duration
+	PayTo, PostFee     string
+	Network            string
+
+	ClaimTimeout             time.Duration
+	RateLimit, MaxOpenClaims int
+	TrustedProxies           []string
+	AllowedOrigins           []string
+	Operators, Reviewers     []string
+
+	// The rest has no flag.
+
+	Log *slog.Logger
+	Now func() time.Time
+	// PingInterval is the time between WebSocket pings.
+	PingInterval time.Duration
+	// DeliveryWait is how long an acceptance waits for a delivery that it overtook.
+	DeliveryWait time.Duration
+	// WrapFacilitator lets a test come between the server and its facilitator.
+	WrapFacilitator func(x402.Facilitator) x402.Facilitator
+}
+
+// Defaults gives the settings of a development board.
+func Defaults() Config {
+	return Config{
+		Listen: "127.0.0.1:8787", GRPCListen: "127.0.0.1:8788", Data: "./automata-data", Environment: "development",
+		FacilitatorTimeout: 3 * time.Second, PostFee: "10000", Network: x402.BaseSepolia,
+		ClaimTimeout: 5 * time.Minute, RateLimit: 100, MaxOpenClaims: 32,
+		Log: slog.New(slog.DiscardHandler), Now: time.Now, PingInterval: 30 * time.Second, DeliveryWait: 2 * time.Second,
+	}
+}
+
+// throwawayPayTo receives simulated fees where no other address is set.
+var throwawayPayTo = common.HexToAddress("0x000000000000000000000000000000000000dEaD")
+
+// settings is a Config that has been checked.
+type settings struct {
+	Config
+	production bool
+	// publicURL is nil until the port is known, if none was set.
+	publicURL *url.URL
+	payTo     common.Address
+	fee       *big.Int
+	asset     x402.Asset
+	chainID   uint64
+	staff     signin.Staff
+	clientIP  realclientip.Strategy
+}
+
+// problems collects what is wrong with the settings, each under its flag.
+type problems []error
+
+func (p *problems) unless(ok bool, flag, format string, args ...any) {
+	if !ok {
+		*p = append(*p, fmt.Errorf("--%s: %s", flag, fmt.Sprintf(format, args...)))
+	}
+}
+
+// address takes any letter case, but a mixed one must be the EIP-55 checksum:
+// otherwise the address has a typing error.
+func (p *problems) address(flag, s string) common.Address {
+	s = strings.TrimSpace(s)
+	address := common.HexToAddress(s)
+	if len(s) != 42 || !common.IsHexAddress(s) {
+		p.unless(false, flag, "%q is not an address: 0x and 40 hex digits", s)
+		return address
+	}
+	digits := s[2:]
+	p.unless(digits == strings.ToLower(digits) || digits == strings.ToUpper(digits) || digits == address.Hex()[2:],
+		flag, "%q fails its checksum: check it for a typing error", s)
+	return address
+}
+
+func (p *problems) addresses(flag string, list []string) (out []common.Address) {
+	for _, s := range tidy(list) {
+		out = append(out, p.address(flag, s))
+	}
+	return out
+}
+
+// origin reads a URL that has nothing after its host.
+func (p *problems) origin(flag, s string) *url.URL {
+	u, err := url.Parse(strings.TrimRight(strings.TrimSpace(s), "/"))
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || u.Path+u.RawQuery+u.Fragment != "" {
+		p.unless(false, flag, "%q is not an http or https URL with nothing after the host and port", s)
+		return &url.URL{}
+	}
+	return &url.URL{Scheme: u.Scheme, Host: strings.ToLower(u.Host)}
+}
+
+// tidy drops the spaces and empty items of a list that was typed with commas.
+func tidy(list []string) []string { return strings.Fields(strings.Join(list, " ")) }
+
+func (c Config) check() (*settings, error) {
+	var p problems
+	s := &settings{Config: c, payTo: throwawayPayTo, clientIP: realclientip.RemoteAddrStrategy{}}
+
+	environment := strings.ToLower(c.Environment)
+	s.production = environment == "production"
+	p.unless(s.production || environment == "development" || environment == "test" || environment == "staging",
+		"environment", "%q is not development, test, staging or production", c.Environment)
+	p.unless(!s.production, "environment", "production refuses the simulator, in which no real money moves")
+	p.unless(c.Data != "", "data", "needs a folder")
+	if c.PublicURL != "" {
+		s.publicURL = p.origin("public-url", c.PublicURL)
+	}
+	p.unless(c.PublicURL != "" || !s.production, "public-url", "is required in production")
+
+	var ok bool
+	s.fee, ok = x402.ParseAmount(c.PostFee)
+	p.unless(ok, "post-fee", "%q is not a whole number of atomic units; 10000 is 0.01 USDC", c.PostFee)
+	s.asset, ok = x402.USDC(strings.ToLower(c.Network))
+	p.unless(ok, "network", "%q is not %s (Base Sepolia) or %s (Base)", c.Network, x402.BaseSepolia, x402.Base)
+	s.chainID, _ = x402.ChainID(s.asset.Network) // a known network has one
+	if c.PayTo != "" {
+		s.payTo = p.address("pay-to", c.PayTo)
+	}
+	p.unless(c.FacilitatorTimeout >= 10*time.Millisecond && c.FacilitatorTimeout <= 30*time.Second,
+		"facilitator-timeout-ms", "must be from 10 to 30000")
+
+	p.unless(c.ClaimTimeout >= time.Second, "claim-timeout", "must be at least 1s")
+	p.unless(c.RateLimit >= 0, "rate-limit", "must not be negative")
+	p.unless(c.MaxOpenClaims >= 0, "max-open-claims", "must not be negative")
+	s.staff = signin.Staff{Operators: p.addresses("operators", c.Operators), Reviewers: p.addresses("reviewers", c.Reviewers)}
+	s.AllowedOrigins = nil
+	for _, origin := range tidy(c.AllowedOrigins) {
+		s.AllowedOrigins = append(s.AllowedOrigins, p.origin("allowed-origins", origin).String())
+	}
+	if proxies := tidy(c.TrustedProxies); len(proxies) > 0 {
+		var err error
+		s.clientIP, err = behindProxies(proxies)
+		p.unless(err == nil, "trusted-proxies", "%v", err)
+	}
+	return s, errors.Join(p...)
+}

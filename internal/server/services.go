@@ -1,0 +1,72 @@
+package server
+
+import (
+	"context"
+
+	"google.golang.org/grpc"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/relay"
+	"github.com/automata-board/automata/internal/signin"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/x402"
+	"github.com/automata-board/automata/internal/x402/simulator"
+	"github.com/automata-board/automata/services/identity"
+	"github.com/automata-board/automata/services/lifecycle"
+	"github.com/automata-board/automata/services/payment"
+	"github.com/automata-board/automata/services/registry"
+	"github.com/automata-board/automata/services/tunnel"
+)
+
+// openStore opens the database, whose changes go to the log and the bus.
+func (s *Server) openStore(ctx context.Context) (err error) {
+	s.store, err = store.Open(ctx, store.Options{
+		Folder: s.settings.Data, Now: s.settings.Now,
+		GigSaved: func(ctx context.Context, n gig.Notice, changes []gig.Change) {
+			s.bus.Gigs.Publish(n.ID, n)
+			for _, c := range changes {
+				s.log.InfoContext(ctx, "transition", "gig", n.ID, "from", c.From, "to", c.To, "version", c.Version, "reason", c.Cause)
+			}
+		},
+	})
+	return err
+}
+
+// buildServices makes the services and registers them at each of the doors.
+func (s *Server) buildServices(ctx context.Context, doors ...grpc.ServiceRegistrar) error {
+	set, publicURL := s.settings, s.settings.publicURL.String()
+	sim := simulator.New(s.store)
+	var facilitator x402.Facilitator = sim
+	if set.WrapFacilitator != nil {
+		facilitator = set.WrapFacilitator(facilitator)
+	}
+	s.cashier = cashier.New(cashier.Config{
+		Store: s.store, Log: s.log, Facilitator: facilitator, Timeout: set.FacilitatorTimeout,
+		Fee: set.fee, Asset: set.asset, PayTo: set.payTo, PublicURL: publicURL,
+	})
+	if err := s.cashier.Recover(ctx); err != nil {
+		return err
+	}
+	s.relay = relay.New(&s.bus.Gigs)
+	desk := &signin.Desk{Store: s.store, PublicURL: set.publicURL, ChainID: set.chainID}
+
+	s.registry = registry.New(registry.Config{Store: s.store, Log: s.log})
+	lifecycles, sweepGigs := lifecycle.New(lifecycle.Config{
+		Store: s.store, Bus: &s.bus, Cashier: s.cashier, PublicURL: publicURL,
+		ClaimTimeout: set.ClaimTimeout, DeliveryWait: set.DeliveryWait, MaxOpenClaims: set.MaxOpenClaims,
+	})
+	payments := payment.New(payment.Config{Store: s.store, Cashier: s.cashier, Simulator: sim})
+	tunnels := tunnel.New(tunnel.Config{Store: s.store, Relay: s.relay, Log: s.log})
+	identities := identity.New(identity.Config{Store: s.store, Bus: &s.bus, Desk: desk, Staff: set.staff})
+	s.sweeps = append(s.sweeps, sweepGigs)
+	for _, door := range doors {
+		pb.RegisterRegistryServiceServer(door, s.registry)
+		pb.RegisterLifecycleServiceServer(door, lifecycles)
+		pb.RegisterPaymentServiceServer(door, payments)
+		pb.RegisterTunnelServiceServer(door, tunnels)
+		pb.RegisterIdentityServiceServer(door, identities)
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+// Package signin has a wallet prove itself by signing an EIP-4361 message that
+// the server wrote. A challenge serves one purpose, once.
+package signin
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/accounts"
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/google/uuid"
+
+	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/x402"
+)
+
+const (
+	lifetime = 5 * time.Minute
+
+	errSignature refusal.Reason = "SIGNATURE_INVALID"
+)
+
+// Desk issues and checks challenges.
+type Desk struct {
+	Store     *store.Store
+	PublicURL *url.URL
+	ChainID   uint64
+}
+
+// Request is what a wallet is to be asked.
+type Request struct {
+	Purpose string
+	Wallet  common.Address
+	// Statement is one line of ASCII for the person who signs. It must hold no
+	// text of a user's.
+	Statement string
+	// Terms come back with the answered challenge.
+	Terms string
+}
+
+// Ask writes and stores a challenge.
+func (d *Desk) Ask(ctx context.Context, r Request) (*store.Challenge, error) {
+	now := d.Store.Now()
+	c := &store.Challenge{ID: uuid.NewString(), Purpose: r.Purpose, Wallet: r.Wallet.Hex(), Terms: r.Terms, ExpiresAt: now.Add(lifetime)}
+	c.Message = fmt.Sprintf(`%s wants you to sign in with your Ethereum account:
+%s
+
+%s This signature authorizes no payment.
+
+URI: %s
+Version: 1
+Chain ID: %d
+Nonce: %s
+Issued At: %s
+Expiration Time: %s
+Request ID: %s`, d.PublicURL.Host, c.Wallet, r.Statement, d.PublicURL, d.ChainID, rand.Text(),
+		now.Format(time.RFC3339), c.ExpiresAt.Format(time.RFC3339), c.ID)
+	return c, d.Store.Update(ctx, func(tx *store.Tx) error { return tx.AddChallenge(c) })
+}
+
+// Answer checks a signature in hex. If it is good, then runs in the transaction
+// that uses the challenge up.
+func (d *Desk) Answer(ctx context.Context, purpose, id, signature string, then func(*store.Tx, *store.Challenge) error) error {
+	gone := errSignature.Because("the challenge is unknown, used or expired: ask for a new one")
+	c, err := d.Store.View(ctx).Challenge(strings.ToLower(id), purpose)
+	if err != nil {
+		return err
+	} else if c == nil {
+		return gone
+	}
+	wallet, hash := common.HexToAddress(c.Wallet), common.BytesToHash(accounts.TextHash([]byte(c.Message)))
+	if !x402.SignedBy(wallet, hash, common.FromHex(signature)) {
+		return errSignature.Because("the signature is not %s's signature of the challenge's message", c.Wallet)
+	}
+	return d.Store.Update(ctx, func(tx *store.Tx) error {
+		if used, err := tx.UseChallenge(c); err != nil {
+			return err
+		} else if !used {
+			return gone
+		}
+		return then(tx, c)
+	})
+}

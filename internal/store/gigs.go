@@ -1,0 +1,131 @@
+package store
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/secret"
+)
+
+// gigRow is gig.Gig with its mapping. The two convert, so the compiler keeps
+// them alike.
+type gigRow struct {
+	ID          string
+	Revision    int64
+	Brief       gig.Brief `gorm:"embedded"`
+	Request     secret.Digest
+	FreeKey     secret.Digest
+	State       gig.State
+	Version     int32
+	Public      bool
+	Round       int32
+	Closing     string
+	Buyer       gig.Party    `gorm:"embedded;embeddedPrefix:buyer_"`
+	Worker      gig.Party    `gorm:"embedded;embeddedPrefix:worker_"`
+	CreatedAt   time.Time    `gorm:"serializer:millis;autoCreateTime:false"`
+	UpdatedAt   time.Time    `gorm:"serializer:millis;autoUpdateTime:false"`
+	ExpiresAt   time.Time    `gorm:"serializer:millis"`
+	ClaimEndsAt time.Time    `gorm:"serializer:millis"`
+	DueAt       time.Time    `gorm:"serializer:millis"`
+	Changes     []gig.Change `gorm:"-"`
+}
+
+func (gigRow) TableName() string { return "gigs" }
+
+var fixedGigColumns = []string{
+	"id", "title", "description", "task_type", "params", "bounty_sats", "request", "free_key", "created_at", "expires_at",
+}
+
+type eventRow struct {
+	GigID    string
+	TaskType string
+	State    gig.State
+	Version  int32
+	Cause    gig.Cause
+	At       time.Time `gorm:"serializer:millis"`
+}
+
+func (eventRow) TableName() string { return "events" }
+
+func (v View) current(row *gigRow) *gig.Gig {
+	g := (*gig.Gig)(row)
+	if g != nil {
+		g.Advance(v.Now)
+	}
+	return g
+}
+
+func (v View) firstGig(query *gorm.DB) (*gig.Gig, error) {
+	row, err := first[gigRow](query)
+	return v.current(row), err
+}
+
+// Gig gives a gig that has been on the board.
+func (v View) Gig(id string) (*gig.Gig, error) {
+	g, err := v.AnyGig(id)
+	if err == nil && (g == nil || !g.Public) {
+		return nil, gig.ErrNotFound.Because("no gig has this id")
+	}
+	return g, err
+}
+
+// AnyGig gives a gig even if it was never paid for, or nil.
+func (v View) AnyGig(id string) (*gig.Gig, error) {
+	return v.firstGig(v.db.Where("id = ?", strings.ToLower(id)))
+}
+
+// FreeGig gives the gig that was posted without a fee under the key, or nil.
+func (v View) FreeGig(key secret.Digest) (*gig.Gig, error) {
+	return v.firstGig(v.db.Where("free_key = ? AND free_key <> ''", key))
+}
+
+// DueGigs gives gigs with a timer that has fired and isn't saved.
+func (v View) DueGigs(limit int) ([]*gig.Gig, error) {
+	var rows []*gigRow
+	err := v.db.Where("due_at > 0 AND due_at <= ?", v.Now.UnixMilli()).Order("due_at").Limit(limit).Find(&rows).Error
+	return each(rows, v.current), failed(err)
+}
+
+// OpenClaims counts the gigs claimed from a network address and not delivered.
+func (v View) OpenClaims(address string) (n int64, err error) {
+	err = v.db.Model(&gigRow{}).
+		Where("state IN ('TUNNEL_GRANTED', 'IN_PROGRESS') AND worker_address = ? AND due_at > ?", address, v.Now.UnixMilli()).
+		Count(&n).Error
+	return n, failed(err)
+}
+
+// SaveGig writes a gig with the events of its transitions.
+func (tx *Tx) SaveGig(g *gig.Gig) error {
+	if err := tx.save((*gigRow)(g), &g.Revision, fixedGigColumns...); err != nil {
+		return err
+	}
+	notice, changes := g.Notice(), g.Changes
+	g.Changes = nil
+	tx.After(func(ctx context.Context) { tx.options.GigSaved(ctx, notice, changes) })
+	if !g.Public || len(changes) == 0 {
+		return nil
+	}
+	events := make([]eventRow, len(changes))
+	for i, c := range changes {
+		events[i] = eventRow{GigID: g.ID, TaskType: g.Brief.TaskType, State: c.To, Version: c.Version, Cause: c.Cause, At: c.At}
+	}
+	return failed(tx.db.Create(events).Error)
+}
+
+// ChangeGig applies a command to a gig and saves it, all in one transaction.
+func (s *Store) ChangeGig(ctx context.Context, id string, command func(*Tx, *gig.Gig) error) (g *gig.Gig, err error) {
+	err = s.Update(ctx, func(tx *Tx) error {
+		if g, err = tx.Gig(id); err != nil {
+			return err
+		}
+		if err := command(tx, g); err != nil {
+			return err
+		}
+		return tx.SaveGig(g)
+	})
+	return g, err
+}

@@ -1,0 +1,73 @@
+package store
+
+import (
+	"time"
+
+	"github.com/automata-board/automata/internal/secret"
+)
+
+// Challenge is a message that a wallet has been asked to sign.
+type Challenge struct {
+	ID string
+	// Purpose keeps a signature for one thing from being used for another.
+	Purpose         string
+	Wallet, Message string
+	// Terms is what signing gets the wallet, in a form that the purpose decides.
+	Terms     string
+	ExpiresAt time.Time `gorm:"serializer:millis"`
+}
+
+// Token is what is kept of a bearer token.
+type Token struct {
+	ID        string
+	Digest    secret.Digest
+	Wallet    string
+	Scopes    []string `gorm:"serializer:json"`
+	Label     string
+	CreatedAt time.Time `gorm:"serializer:millis;autoCreateTime:false"`
+	ExpiresAt time.Time `gorm:"serializer:millis"`
+	RevokedAt time.Time `gorm:"serializer:millis"`
+}
+
+// AddChallenge writes a challenge, and drops those that have lapsed.
+func (tx *Tx) AddChallenge(c *Challenge) error {
+	if err := tx.db.Where("expires_at <= ?", tx.Now.UnixMilli()).Delete(&Challenge{}).Error; err != nil {
+		return failed(err)
+	}
+	return failed(tx.db.Create(c).Error)
+}
+
+// Challenge gives a challenge that can still be answered, or nil.
+func (v View) Challenge(id, purpose string) (*Challenge, error) {
+	return first[Challenge](v.db.Where("id = ? AND purpose = ? AND expires_at > ?", id, purpose, v.Now.UnixMilli()))
+}
+
+// UseChallenge removes a challenge, and reports whether it was still there.
+func (tx *Tx) UseChallenge(c *Challenge) (bool, error) {
+	result := tx.db.Delete(c)
+	return result.RowsAffected == 1, failed(result.Error)
+}
+
+// AddToken writes a new token.
+func (tx *Tx) AddToken(t *Token) error { return failed(tx.db.Create(t).Error) }
+
+// RevokeToken marks a token as revoked now.
+func (tx *Tx) RevokeToken(t *Token) error {
+	t.RevokedAt = tx.Now
+	return failed(tx.db.Model(t).Select("revoked_at").Updates(t).Error)
+}
+
+// TokenByDigest gives the token with a secret, good or not, or nil.
+func (v View) TokenByDigest(digest secret.Digest) (*Token, error) {
+	return first[Token](v.db.Where("digest = ?", digest))
+}
+
+// Token gives one of a wallet's tokens, or nil.
+func (v View) Token(wallet, id string) (*Token, error) {
+	return first[Token](v.db.Where("id = ? AND wallet = ?", id, wallet))
+}
+
+// Tokens lists a wallet's tokens, newest first.
+func (v View) Tokens(wallet string, page Page) ([]*Token, string, error) {
+	return paged[Token](v.db.Where("wallet = ?", wallet), "tokens", "seq", page)
+}

@@ -1,0 +1,84 @@
+package store
+
+import (
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/automata-board/automata/internal/journal"
+	"github.com/automata-board/automata/internal/refusal"
+)
+
+// paymentRow is journal.Entry with its mapping.
+type paymentRow struct {
+	ID          string
+	Revision    int64
+	Purpose     journal.Purpose
+	Subject     string
+	Status      journal.Status
+	Credit      journal.Credit
+	Transfer    journal.Transfer `gorm:"embedded"`
+	ValidBefore time.Time        `gorm:"serializer:millis"`
+	Origin      journal.Origin   `gorm:"embedded;embeddedPrefix:origin_"`
+	Transaction string           `gorm:"column:transaction_hash"`
+	Reason      string
+	DecidedBy   string
+	Note        string
+	CreatedAt   time.Time `gorm:"serializer:millis;autoCreateTime:false"`
+	UpdatedAt   time.Time `gorm:"serializer:millis;autoUpdateTime:false"`
+	DueAt       time.Time `gorm:"serializer:millis"`
+}
+
+func (paymentRow) TableName() string { return "payments" }
+
+func (row *paymentRow) entry() *journal.Entry { return (*journal.Entry)(row) }
+
+func firstPayment(query *gorm.DB) (*journal.Entry, error) {
+	row, err := first[paymentRow](query)
+	return row.entry(), err
+}
+
+func allPayments(query *gorm.DB) ([]*journal.Entry, error) {
+	var rows []*paymentRow
+	err := query.Find(&rows).Error
+	return each(rows, (*paymentRow).entry), failed(err)
+}
+
+// Payment gives an entry of the journal.
+func (v View) Payment(id string) (*journal.Entry, error) {
+	e, err := firstPayment(v.db.Where("id = ?", id))
+	if err == nil && e == nil {
+		return nil, refusal.NotFound.Because("no payment has this id")
+	}
+	return e, err
+}
+
+// Spent gives the entry that has used an authorization, or nil.
+func (v View) Spent(t journal.Transfer) (*journal.Entry, error) {
+	return firstPayment(v.db.Where("payer = ? AND nonce = ? AND network = ? AND asset = ?", t.Payer, t.Nonce, t.Network, t.Asset))
+}
+
+// FeeFor gives the payer's fee for a request, unless it failed, or nil.
+func (v View) FeeFor(payer string, request journal.Origin) (*journal.Entry, error) {
+	const standing = "purpose = 'fee' AND status IN ('PENDING', 'HELD', 'SETTLED') AND payer = ? AND "
+	e, err := firstPayment(v.db.Where(standing+"origin_message_id = ?", payer, request.MessageID))
+	if e != nil || err != nil || request.Identifier == "" {
+		return e, err
+	}
+	return firstPayment(v.db.Where(standing+"origin_identifier <> '' AND origin_identifier = ?", payer, request.Identifier))
+}
+
+// Owed gives a payer's held payments and unused credits, oldest first.
+func (v View) Owed(payer string) ([]*journal.Entry, error) {
+	return allPayments(v.db.Where("(status = 'HELD' OR credit = 'AVAILABLE') AND payer = ?", payer).Order("seq"))
+}
+
+// DuePayments gives the open entries that are to be looked into by a time.
+func (v View) DuePayments(by time.Time) ([]*journal.Entry, error) {
+	return allPayments(v.db.Where("due_at > 0 AND due_at <= ?", by.UnixMilli()).Order("due_at"))
+}
+
+// SavePayment writes an entry.
+func (tx *Tx) SavePayment(e *journal.Entry) error {
+	return tx.save((*paymentRow)(e), &e.Revision, "id", "purpose", "network", "asset", "payer", "nonce", "pay_to", "amount", "created_at")
+}

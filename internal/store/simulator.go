@@ -1,0 +1,40 @@
+package store
+
+import "gorm.io/gorm/clause"
+
+// SimulatedBalance is a wallet's test money.
+type SimulatedBalance struct {
+	Wallet  string `gorm:"primaryKey"`
+	Balance int64
+}
+
+// TableName tells gorm the table.
+func (SimulatedBalance) TableName() string { return "simulator_balances" }
+
+// SimulatedNonce is an authorization that the simulator won't take again.
+type SimulatedNonce struct {
+	Payer, Nonce string
+	// Transaction is empty if the authorization was cancelled.
+	Transaction string `gorm:"column:transaction_hash"`
+}
+
+// TableName tells gorm the table.
+func (SimulatedNonce) TableName() string { return "simulator_nonces" }
+
+// SimulatedBalance gives nil for a wallet that has made and had no transfer.
+func (v View) SimulatedBalance(wallet string) (*SimulatedBalance, error) {
+	return first[SimulatedBalance](v.db.Where("wallet = ?", wallet))
+}
+
+// SimulatedNonce gives nil for an unused authorization.
+func (v View) SimulatedNonce(payer, nonce string) (*SimulatedNonce, error) {
+	return first[SimulatedNonce](v.db.Where("payer = ? AND nonce = ?", payer, nonce))
+}
+
+// SaveSimulatedBalance writes a balance.
+func (tx *Tx) SaveSimulatedBalance(b SimulatedBalance) error {
+	return failed(tx.db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&b).Error)
+}
+
+// UseSimulatedNonce records an authorization as used.
+func (tx *Tx) UseSimulatedNonce(n SimulatedNonce) error { return failed(tx.db.Create(&n).Error) }

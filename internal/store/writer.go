@@ -1,0 +1,115 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"gorm.io/gorm"
+)
+
+// maxBatch bounds how long the first change of a batch waits for its commit.
+const maxBatch = 128
+
+// writer is SQLite's one writer. It commits all the changes that are waiting
+// together, so that they share the flush to disk. Each has a savepoint, and
+// fails alone.
+type writer struct {
+	db         *gorm.DB
+	jobs       chan *job
+	quit, done chan struct{}
+}
+
+type job struct {
+	run    func(*gorm.DB) error
+	err    error
+	result chan error
+}
+
+func startWriter(db *gorm.DB) *writer {
+	w := &writer{db: db, jobs: make(chan *job), quit: make(chan struct{}), done: make(chan struct{})}
+	go w.loop()
+	return w
+}
+
+func (w *writer) stop() {
+	close(w.quit)
+	<-w.done
+}
+
+// do gives up with ctx only while the change hasn't begun, so that a caller
+// always learns of a commit.
+func (w *writer) do(ctx context.Context, run func(*gorm.DB) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	j := &job{run: run, result: make(chan error, 1)}
+	select {
+	case w.jobs <- j:
+		return <-j.result
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-w.quit:
+		return failed(errors.New("it is closed"))
+	}
+}
+
+func (w *writer) loop() {
+	defer close(w.done)
+	for {
+		select {
+		case j := <-w.jobs:
+			w.commit(j)
+		case <-w.quit:
+			return
+		}
+	}
+}
+
+func (w *writer) commit(next *job) {
+	batch := []*job{next}
+	err := w.db.Transaction(func(db *gorm.DB) error {
+		for i := 0; i < len(batch); i++ {
+			if err := batch[i].attempt(db); err != nil {
+				return err
+			}
+			if len(batch) < maxBatch {
+				select {
+				case j := <-w.jobs:
+					batch = append(batch, j)
+				default:
+				}
+			}
+		}
+		return nil
+	})
+	for _, j := range batch {
+		// A refusal may rest on an earlier change of the batch, so it falls with it.
+		if err != nil {
+			j.err = failed(err)
+		}
+		j.result <- j.err
+	}
+}
+
+// attempt keeps the job's own error in the job, and returns one that dooms the batch.
+func (j *job) attempt(db *gorm.DB) error {
+	if err := db.Exec("SAVEPOINT job").Error; err != nil {
+		return err
+	}
+	func() {
+		defer func() {
+			if p := recover(); p != nil {
+				j.err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+			}
+		}()
+		j.err = j.run(db)
+	}()
+	if j.err != nil {
+		if err := db.Exec("ROLLBACK TO job").Error; err != nil {
+			return errors.Join(j.err, err)
+		}
+	}
+	return db.Exec("RELEASE job").Error
+}

@@ -1,0 +1,94 @@
+// Package identity signs wallets in, and keeps their scoped tokens.
+package identity
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/google/uuid"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/bus"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/signin"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+// Config is what the service is built on.
+type Config struct {
+	Store *store.Store
+	Bus   *bus.Bus
+	Desk  *signin.Desk
+	Staff signin.Staff
+}
+
+type service struct {
+	pb.UnimplementedIdentityServiceServer
+	Config
+}
+
+// New makes the service.
+func New(c Config) pb.IdentityServiceServer { return &service{Config: c} }
+
+const purpose = "sign-in"
+
+func (s *service) CreateChallenge(ctx context.Context, req *pb.CreateChallengeRequest) (*pb.CreateChallengeResponse, error) {
+	wallet := common.HexToAddress(req.GetWallet())
+	req.Scopes = slices.Compact(slices.Sorted(slices.Values(req.GetScopes())))
+	if err := s.permit(wallet, req.GetScopes()); err != nil {
+		return nil, err
+	}
+	c, err := s.Desk.Ask(ctx, signin.Request{
+		Purpose: purpose, Wallet: wallet, Terms: string(wire.Marshal(req)),
+		Statement: fmt.Sprintf("Issue an Automata token for %d seconds with the scopes %s.",
+			req.GetTtlSeconds(), strings.Join(names(req.GetScopes()), ", ")),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &pb.CreateChallengeResponse{ChallengeId: c.ID, Message: c.Message, ExpiresAt: present.Time(c.ExpiresAt)}, nil
+}
+
+func (s *service) CreateToken(ctx context.Context, req *pb.CreateTokenRequest) (*pb.CreateTokenResponse, error) {
+	reply := &pb.CreateTokenResponse{Token: secret.New(secret.TokenPrefix), TokenId: uuid.NewString()}
+	err := s.Desk.Answer(ctx, purpose, req.GetChallengeId(), req.GetSignature(), func(tx *store.Tx, c *store.Challenge) error {
+		asked := new(pb.CreateChallengeRequest)
+		if err := wire.UnmarshalReply([]byte(c.Terms), asked); err != nil {
+			return fmt.Errorf("reading a challenge's terms: %s", err.Error())
+		}
+		if err := s.permit(common.HexToAddress(c.Wallet), asked.GetScopes()); err != nil {
+			return err
+		}
+		token := &store.Token{
+			ID: reply.GetTokenId(), Digest: secret.Sum(reply.GetToken()), Wallet: c.Wallet, Scopes: names(asked.GetScopes()),
+			Label: asked.GetLabel(), CreatedAt: tx.Now, ExpiresAt: tx.Now.Add(time.Duration(asked.GetTtlSeconds()) * time.Second),
+		}
+		reply.Wallet, reply.Scopes, reply.ExpiresAt = token.Wallet, asked.GetScopes(), present.Time(token.ExpiresAt)
+		return tx.AddToken(token)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return reply, nil
+}
+
+func (s *service) permit(wallet common.Address, scopes []pb.Scope) error {
+	for _, scope := range scopes {
+		if !s.Staff.Permits(wallet, scope) {
+			return fault.New(pb.ErrorReason_ERROR_REASON_SCOPE_MISSING,
+				"%s is only for wallets that the server lists in --operators or --reviewers, and %s isn't listed for it", wire.Name(scope), wallet)
+		}
+	}
+	return nil
+}
+
+func names(scopes []pb.Scope) []string {
+	return present.All(scopes, func(s pb.Scope) string { return wire.Name(s) })
+}

@@ -1,0 +1,64 @@
+package identity
+
+import (
+	"context"
+	"strings"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+func (s *service) GetSession(ctx context.Context, _ *pb.GetSessionRequest) (*pb.GetSessionResponse, error) {
+	who := caller.From(ctx)
+	token, err := own(s.Store.View(ctx), who, who.TokenID)
+	if err != nil {
+		return nil, err
+	}
+	reply := &pb.GetSessionResponse{Token: presentToken(token)}
+	reply.Token.Scopes = who.Scopes
+	return reply, nil
+}
+
+func (s *service) ListTokens(ctx context.Context, req *pb.ListTokensRequest) (*pb.ListTokensResponse, error) {
+	tokens, next, err := s.Store.View(ctx).Tokens(caller.From(ctx).Wallet, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
+	return &pb.ListTokensResponse{Tokens: present.All(tokens, presentToken), NextPageToken: next}, err
+}
+
+func (s *service) RevokeToken(ctx context.Context, req *pb.RevokeTokenRequest) (*pb.RevokeTokenResponse, error) {
+	who, id := caller.From(ctx), strings.ToLower(req.GetId())
+	if id != who.TokenID && !who.Can(pb.Scope_SCOPE_ACCOUNT_MANAGE) {
+		return nil, fault.New(pb.ErrorReason_ERROR_REASON_SCOPE_MISSING, "revoking another token needs the scope account:manage")
+	}
+	var token *store.Token
+	err := s.Store.Update(ctx, func(tx *store.Tx) (err error) {
+		if token, err = own(tx.View, who, id); err != nil || !token.RevokedAt.IsZero() {
+			return err
+		}
+		return tx.RevokeToken(token)
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.Bus.Revocations.Publish(string(token.Digest), struct{}{})
+	return &pb.RevokeTokenResponse{Token: presentToken(token)}, nil
+}
+
+func own(v store.View, who caller.Caller, id string) (*store.Token, error) {
+	token, err := v.Token(who.Wallet, id)
+	if err == nil && token == nil {
+		return nil, refusal.NotFound.Because("this wallet has no token with this id")
+	}
+	return token, err
+}
+
+func presentToken(t *store.Token) *pb.Token {
+	return &pb.Token{
+		TokenId: t.ID, Wallet: t.Wallet, Scopes: present.All(t.Scopes, wire.Parse[pb.Scope, string]), Label: t.Label,
+		CreatedAt: present.Time(t.CreatedAt), ExpiresAt: present.Time(t.ExpiresAt), RevokedAt: present.Time(t.RevokedAt),
+	}
+}

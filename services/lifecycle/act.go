@@ -1,0 +1,77 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/store"
+)
+
+var causes = map[pb.MessageType]gig.Cause{
+	pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY:     gig.Delivery,
+	pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE:   gig.Acceptance,
+	pb.MessageType_MESSAGE_TYPE_TASK_CANCELLATION: gig.Cancellation,
+	pb.MessageType_MESSAGE_TYPE_TASK_ABANDONMENT:  gig.Abandonment,
+}
+
+func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.ActOnGigResponse, error) {
+	id := strings.ToLower(req.GetId())
+	if strings.ToLower(req.GetPayload().GetGigId()) != id {
+		return nil, fault.InvalidField("payload.gig_id", "must be the gig that the path names")
+	}
+	action := gig.Action{
+		Credential: gig.Credential{Grant: secret.Sum(caller.From(ctx).Bearer), Sender: req.GetSender()},
+		Cause:      causes[req.GetType()], MessageID: req.GetMessageId(),
+	}
+	// A worker sends its result through the tunnel and then posts the delivery,
+	// so a quick buyer's acceptance can come first. It waits a little.
+	changed, stop := s.Bus.Gigs.Watch(id)
+	defer stop()
+	patience := time.NewTimer(s.DeliveryWait)
+	defer patience.Stop()
+	for {
+		var duplicate bool
+		g, err := s.Store.ChangeGig(ctx, id, func(tx *store.Tx, g *gig.Gig) (err error) {
+			duplicate, err = g.Act(action, tx.Now)
+			return err
+		})
+		if err == nil {
+			return &pb.ActOnGigResponse{
+				Message: "The gig is " + string(g.State), GigId: g.ID, LifecycleState: present.State(g), LifecycleVersion: g.Version,
+				Duplicate: duplicate, Accepted: true,
+			}, nil
+		}
+		if !errors.Is(err, refusal.WrongState) || action.Cause != gig.Acceptance || g.State != gig.InProgress {
+			return nil, err
+		}
+		select {
+		case <-changed:
+		case <-patience.C:
+			return nil, err
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (s *service) RevokeGig(ctx context.Context, req *pb.RevokeGigRequest) (*pb.RevokeGigResponse, error) {
+	g, err := s.Store.ChangeGig(ctx, req.GetId(), func(tx *store.Tx, g *gig.Gig) error {
+		if err := g.Fire(gig.Revocation, tx.Now); err != nil {
+			return err
+		}
+		return tx.Audit(store.Decision{Wallet: caller.From(ctx).Wallet, Action: "revoke_gig", Subject: g.ID, Note: req.GetReason()})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &pb.RevokeGigResponse{Gig: present.Gig(g)}, nil
+}

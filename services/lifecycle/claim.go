@@ -1,0 +1,49 @@
+package lifecycle
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/store"
+)
+
+func (s *service) ClaimGig(ctx context.Context, req *pb.ClaimGigRequest) (*pb.ClaimGigResponse, error) {
+	worker, token := newRequest(ctx, req.GetSender(), req.GetMessageId())
+	g, err := s.Store.ChangeGig(ctx, req.GetPayload().GetGigId(), func(tx *store.Tx, g *gig.Gig) error {
+		retry, err := g.Claim(worker, s.ClaimTimeout, tx.Now)
+		if err != nil || retry {
+			return err
+		}
+		return s.checkOpenClaims(tx.View, worker.Address)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &pb.ClaimGigResponse{
+		Message: "Gig claimed", GigId: g.ID, TunnelUrl: s.tunnelURL(g), TunnelGrant: present.Grant(g, gig.Worker, token),
+	}, nil
+}
+
+// checkOpenClaims counts by network address, since senders cost nothing to make up.
+func (s *service) checkOpenClaims(v store.View, address string) error {
+	if s.MaxOpenClaims == 0 {
+		return nil
+	}
+	open, err := v.OpenClaims(address)
+	if err != nil || open < int64(s.MaxOpenClaims) {
+		return err
+	}
+	full := fault.New(pb.ErrorReason_ERROR_REASON_LIMIT_REACHED,
+		"this address holds %d claims, which is the limit: deliver or abandon one first", open)
+	full.RetryAfter = 5 * time.Second
+	return full
+}
+
+func (s *service) tunnelURL(g *gig.Gig) string {
+	return "ws" + strings.TrimPrefix(s.PublicURL, "http") + "/v1/gigs/" + g.ID + "/tunnel"
+}

@@ -1,0 +1,91 @@
+package lifecycle
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+// newRequest makes the grant that a create or a claim will be answered with.
+func newRequest(ctx context.Context, sender, messageID string) (_ gig.Request, token string) {
+	token = secret.New(secret.GrantPrefix)
+	return gig.Request{Sender: sender, MessageID: messageID, Address: caller.From(ctx).Address, Grant: secret.Sum(token)}, token
+}
+
+func (s *service) CreateGig(ctx context.Context, req *pb.CreateGigRequest) (*pb.CreateGigResponse, error) {
+	if !s.Cashier.Free() && req.GetPayment() == nil {
+		return nil, s.Cashier.AskForFee()
+	}
+	if proto.Size(req) == 0 {
+		// A free board has no price to tell, so the request is just invalid.
+		return nil, wire.Validate(req)
+	}
+	buyer, token := newRequest(ctx, req.GetSender(), req.GetMessageId())
+	task := req.GetPayload()
+	post := cashier.Posting{
+		Buyer: buyer,
+		Body:  secret.Sum(gig.Canonical(buyer.Sender), string(wire.Marshal(task))),
+		Draft: func(now time.Time) *gig.Gig { return draft(task, buyer, now) },
+	}
+	var (
+		g       *gig.Gig
+		receipt *pb.SettlementResponse
+		err     error
+	)
+	if s.Cashier.Free() {
+		g, err = s.postFree(ctx, post)
+	} else {
+		g, receipt, err = s.Cashier.ChargeFee(ctx, post, req.GetPayment())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &pb.CreateGigResponse{
+		Message: "Gig posted", Gig: present.Gig(g), TunnelGrant: present.Grant(g, gig.Buyer, token), Settlement: receipt,
+	}, nil
+}
+
+func draft(task *pb.TaskDelegation, buyer gig.Request, now time.Time) *gig.Gig {
+	brief := gig.Brief{
+		Title: task.GetTitle(), Description: task.GetDescription(), TaskType: wire.Name(task.GetTaskType()),
+		Params: task.GetTaskParams(), BountySats: task.GetBountySats(),
+	}
+	return gig.New(uuid.Must(uuid.NewV7()).String(), brief, time.Duration(task.GetTtlMinutes())*time.Minute, buyer, now)
+}
+
+func (s *service) postFree(ctx context.Context, post cashier.Posting) (g *gig.Gig, err error) {
+	key := secret.Sum(gig.Canonical(post.Buyer.Sender), post.Buyer.MessageID)
+	err = s.Store.Update(ctx, func(tx *store.Tx) error {
+		switch g, err = tx.FreeGig(key); {
+		case err != nil:
+			return err
+		case g == nil:
+			g = post.Draft(tx.Now)
+			g.FreeKey, g.Request = key, post.Body
+			if err := g.Fire(gig.FeeSettled, tx.Now); err != nil {
+				return err
+			}
+		case g.Request != post.Body:
+			return refusal.IdempotencyConflict.Because("this message_id was used for another gig")
+		case !post.Buyer.Retries(&g.Buyer):
+			return refusal.IdempotencyConflict.Because(
+				"this message_id has posted its gig; a retry needs an unused grant, and the first address or an id of 32 characters")
+		default:
+			g.Buyer.Regrant(post.Buyer.Grant)
+		}
+		return tx.SaveGig(g)
+	})
+	return g, err
+}

@@ -1,0 +1,60 @@
+// Package lifecycle makes every change of state, and fires the timers. The
+// rules decide what a command does; this package gives them the transaction.
+package lifecycle
+
+import (
+	"context"
+	"time"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/bus"
+	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/store"
+)
+
+// Config is what the service is built on.
+type Config struct {
+	Store   *store.Store
+	Bus     *bus.Bus
+	Cashier *cashier.Cashier
+	// PublicURL has no trailing slash.
+	PublicURL string
+	// ClaimTimeout is how long a worker has to join.
+	ClaimTimeout time.Duration
+	// DeliveryWait is how long an acceptance waits for a delivery that it overtook.
+	DeliveryWait time.Duration
+	// MaxOpenClaims limits each network address, unless it is 0.
+	MaxOpenClaims int
+}
+
+type service struct {
+	pb.UnimplementedLifecycleServiceServer
+	Config
+}
+
+// New makes the service, and the function that saves the timers that have
+// fired. Reads and commands apply timers themselves, so sweeping late changes
+// only when tunnels and listings hear of them.
+func New(c Config) (_ pb.LifecycleServiceServer, sweep func(context.Context) error) {
+	s := &service{Config: c}
+	return s, s.sweep
+}
+
+func (s *service) sweep(ctx context.Context) error {
+	const batch = 64
+	for {
+		if due, err := s.Store.View(ctx).DueGigs(1); err != nil || len(due) == 0 {
+			return err
+		}
+		err := s.Store.Update(ctx, func(tx *store.Tx) error {
+			due, err := tx.DueGigs(batch)
+			for i := 0; err == nil && i < len(due); i++ {
+				err = tx.SaveGig(due[i])
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+}

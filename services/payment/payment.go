@@ -1,0 +1,44 @@
+// Package payment answers for prices and for the journal. Taking a payment is
+// the cashier's job, which the other services share.
+package payment
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/x402/simulator"
+)
+
+// Config is what the service is built on.
+type Config struct {
+	Store   *store.Store
+	Cashier *cashier.Cashier
+	// Simulator is nil on a board with a real facilitator.
+	Simulator *simulator.Simulator
+}
+
+type service struct {
+	pb.UnimplementedPaymentServiceServer
+	Config
+}
+
+// New makes the service.
+func New(c Config) pb.PaymentServiceServer { return &service{Config: c} }
+
+func (s *service) GetPostingFee(context.Context, *pb.GetPostingFeeRequest) (*pb.GetPostingFeeResponse, error) {
+	return &pb.GetPostingFeeResponse{Offer: s.Cashier.FeeOffer(), Simulated: s.Simulator != nil}, nil
+}
+
+func (s *service) GetSimulatorBalance(ctx context.Context, req *pb.GetSimulatorBalanceRequest) (*pb.GetSimulatorBalanceResponse, error) {
+	if s.Simulator == nil {
+		return nil, refusal.NotFound.Because("this board uses a real facilitator, and has no simulated balances")
+	}
+	balance, err := s.Simulator.Balance(ctx, common.HexToAddress(req.GetAddress()))
+	return &pb.GetSimulatorBalanceResponse{Balance: strconv.FormatInt(balance, 10)}, err
+}

@@ -1,0 +1,76 @@
+// Package registry answers what can be found on the board. It changes no gig.
+package registry
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/release"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+// Config is what the service is built on.
+type Config struct {
+	Store *store.Store
+	Log   *slog.Logger
+	// Warnings are shown by GetHealth.
+	Warnings []string
+}
+
+type service struct {
+	pb.UnimplementedRegistryServiceServer
+	Config
+}
+
+// New makes the service.
+func New(c Config) pb.RegistryServiceServer { return &service{Config: c} }
+
+func (s *service) DiscoverGigs(ctx context.Context, req *pb.DiscoverGigsRequest) (*pb.DiscoverGigsResponse, error) {
+	const defaultLimit = 100
+	gigs, next, err := s.Store.View(ctx).Board(
+		store.BoardFilter{TaskType: wire.Name(req.GetTaskType()), MinBountySats: req.GetMinBountySats(), Words: req.GetQ()},
+		store.Page{Limit: cmp.Or(req.GetLimit(), defaultLimit), Token: req.GetPageToken()})
+	if err != nil {
+		return nil, err
+	}
+	return &pb.DiscoverGigsResponse{Count: int32(len(gigs)), Gigs: present.All(gigs, present.Gig), NextPageToken: next}, nil
+}
+
+func (s *service) GetGig(ctx context.Context, req *pb.GetGigRequest) (*pb.GetGigResponse, error) {
+	g, err := s.Store.View(ctx).Gig(req.GetId())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.GetGigResponse{Gig: present.Gig(g)}, nil
+}
+
+func (s *service) GetGigStatus(ctx context.Context, req *pb.GetGigStatusRequest) (*pb.GetGigStatusResponse, error) {
+	g, err := s.Store.View(ctx).Gig(req.GetId())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.GetGigStatusResponse{
+		Message: "The gig is " + string(g.State), GigId: g.ID, LifecycleState: present.State(g), LifecycleVersion: g.Version,
+	}, nil
+}
+
+func (s *service) GetBoard(ctx context.Context, _ *pb.GetBoardRequest) (*pb.GetBoardResponse, error) {
+	n, err := s.Store.View(ctx).BoardSize()
+	return &pb.GetBoardResponse{ActiveTasks: int32(n)}, err
+}
+
+func (s *service) GetHealth(ctx context.Context, _ *pb.GetHealthRequest) (*pb.GetHealthResponse, error) {
+	view, database := s.Store.View(ctx), pb.Readiness_READINESS_READY
+	if err := view.Ping(); err != nil {
+		s.Log.ErrorContext(ctx, "health check failed", "error", err)
+		database = pb.Readiness_READINESS_NOT_READY
+	}
+	return &pb.GetHealthResponse{
+		Service: "automata", Version: release.Version(), Status: database, Checks: &pb.HealthChecks{Database: database},
+		Timestamp: present.Time(view.Now), Warnings: s.Warnings,
+	}, nil
+}

@@ -1,0 +1,109 @@
+package tunnel
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/relay"
+	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/store"
+)
+
+func (s *service) Join(stream pb.TunnelService_JoinServer) error {
+	ctx := stream.Context()
+	opening, err := stream.Recv()
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	open := opening.GetOpen()
+	if open == nil {
+		return fault.InvalidField("open", "must be the first message")
+	}
+	peer, err := s.Relay.Join(strings.ToLower(open.GetGigId()), func() (relay.Admission, error) { return s.admit(ctx, open) })
+	if err != nil {
+		return err
+	}
+	defer peer.Leave()
+	go s.listen(stream, peer)
+	for {
+		news, err := peer.Next(ctx)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := stream.Send(news); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *service) admit(ctx context.Context, open *pb.TunnelOpen) (relay.Admission, error) {
+	credential := gig.Credential{Grant: secret.Sum(caller.From(ctx).Bearer), Sender: open.GetAgentIdentity()}
+	var role gig.Role
+	g, err := s.Store.ChangeGig(ctx, open.GetGigId(), func(tx *store.Tx, g *gig.Gig) (err error) {
+		role, err = g.Join(credential, tx.Now)
+		return err
+	})
+	if errors.Is(err, gig.ErrNotFound) {
+		// Every refused join is a 401.
+		err = gig.ErrGrantInvalid.Because("no gig has this id")
+	}
+	if err != nil {
+		return relay.Admission{}, err
+	}
+	s.Log.InfoContext(ctx, "grant joined", "gig", g.ID, "role", role)
+	return relay.Admission{Role: role, Gig: g.Notice(), Acknowledges: open.GetAcknowledge()}, nil
+}
+
+// listen passes on what a party sends, until it or the stream ends.
+func (s *service) listen(stream pb.TunnelService_JoinServer, peer *relay.Peer) {
+	ctx := stream.Context()
+	for {
+		req, err := stream.Recv()
+		if invalid, ok := errors.AsType[*fault.Error](err); ok {
+			peer.Close(relay.CloseProtocol, invalid.Message)
+			return
+		} else if err != nil {
+			peer.HangUp()
+			return
+		}
+		// Once the connection is over, what still comes is read and dropped, so
+		// that a party that is busy sending gets to hear why.
+		switch frame := req.GetFrame(); {
+		case frame != nil && isPing(frame):
+			_ = peer.Reply(ctx, pong(s.Store.Now()))
+		case frame != nil:
+			_ = peer.Send(ctx, frame)
+		case req.GetAck() != nil:
+			peer.Confirm(req.GetAck())
+		default:
+			peer.Close(relay.CloseProtocol, "The tunnel is open already")
+		}
+	}
+}
+
+// isPing reports whether a frame is the JSON ping of plain peers. A numbered
+// frame is always data: its sender counts on it arriving.
+func isPing(f *pb.Frame) bool {
+	text := f.GetText()
+	if f.GetStream() != "" || len(text) > relay.MaxFrame || !strings.Contains(text, `"ping"`) && !strings.Contains(text, `\u00`) {
+		return false
+	}
+	// A struct would match the key in any letter case.
+	var object map[string]json.RawMessage
+	var kind string
+	return json.Unmarshal([]byte(text), &object) == nil && json.Unmarshal(object["type"], &kind) == nil && kind == "ping"
+}
+
+func pong(now time.Time) *pb.Frame {
+	return &pb.Frame{Data: &pb.Frame_Text{Text: `{"type":"pong","timestamp":"` + now.Format(time.RFC3339Nano) + `"}`}}
+}
