@@ -1,0 +1,68 @@
+package gig_test
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/automata-board/automata/internal/gig"
+)
+
+var update = flag.Bool("update", false, "rewrite the diagram and the table in docs/lifecycle.md")
+
+func join(states []gig.State, separator string) string {
+	names := make([]string, len(states))
+	for i, s := range states {
+		names[i] = string(s)
+	}
+	return strings.Join(names, separator)
+}
+
+// manual draws the table. Rows that leave most states would tangle the diagram,
+// so it has only their first arrow.
+func manual() string {
+	var diagram, table strings.Builder
+	drawn := map[string]bool{}
+	for _, r := range gig.Table {
+		from := r.From[0]
+		if len(r.From) > 3 {
+			from = gig.Discoverable
+		}
+		for _, to := range r.To {
+			if arrow := fmt.Sprintf("  %s --> %s: %s\n", from, to, r.Cause); !drawn[arrow] {
+				drawn[arrow] = true
+				diagram.WriteString(arrow)
+			}
+			from = to
+		}
+		by := string(r.By)
+		if r.Due != nil {
+			by = "timer"
+		}
+		fmt.Fprintf(&table, "| `%s` | %s | %s | %s | %s | %s |\n",
+			r.Cause, cmp.Or(by, "–"), join(r.From, ", "), cmp.Or(r.If.Words, "–"), join(r.To, ", then "), cmp.Or(r.Closing, "–"))
+	}
+	return "```mermaid\nstateDiagram-v2\n" + diagram.String() + "```\n\n" +
+		"| Cause | By | From | Only if | To | Sockets close with |\n| --- | --- | --- | --- | --- | --- |\n" + table.String()
+}
+
+func TestTheManualShowsTheTable(t *testing.T) {
+	const path = "../../docs/lifecycle.md"
+	page, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	section := regexp.MustCompile(`(?s)<!-- table -->.*<!-- /table -->`)
+	want := "<!-- table -->\n" + manual() + "<!-- /table -->"
+	if *update {
+		if err := os.WriteFile(path, section.ReplaceAllLiteral(page, []byte(want)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	} else if string(section.Find(page)) != want {
+		t.Errorf("%s is out of date: run go test ./internal/gig -update", path)
+	}
+}
