@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"google.golang.org/protobuf/proto"
-
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/servertest"
@@ -40,7 +38,7 @@ func TestPaymentIsTakenInAnyBase64UnderEitherName(t *testing.T) {
 	for _, header := range []string{"PAYMENT-SIGNATURE", "X-PAYMENT"} {
 		for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.RawStdEncoding, base64.URLEncoding, base64.RawURLEncoding} {
 			paid := payment(t, s)
-			paid.Resource.Description = proto.String("???>>>~~~é")
+			paid.Resource.Description = new("???>>>~~~é")
 			data := wire.Marshal(paid)
 			for len(data)%3 != 1 { // so that there is padding to leave out
 				data = append(data, ' ')

@@ -52,7 +52,7 @@ func (p party) dial(header http.Header, subprotocols ...string) (*websocket.Conn
 	ws, resp, err := dialer.Dial("ws"+strings.TrimPrefix(p.url(), "http"), header)
 	if err == nil {
 		p.t.Cleanup(func() { ws.Close() })
-		ws.SetReadDeadline(time.Now().Add(hang))
+		err = ws.SetReadDeadline(time.Now().Add(hang))
 	}
 	return ws, resp, err
 }
@@ -63,6 +63,7 @@ func (p party) join(subprotocols ...string) *websocket.Conn {
 	if err != nil {
 		p.t.Fatalf("join: %v: %v", err, resp)
 	}
+	resp.Body.Close()
 	return ws
 }
 

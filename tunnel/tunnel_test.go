@@ -63,8 +63,12 @@ func TestUpgradeHasTheCorrelationIDAndNoCompression(t *testing.T) {
 	header.Set("Origin", "https://app.example")
 	header.Set("X-Agent-Identity", "Jos\xe9") // as Node sends it
 	_, resp, err := worker.dial(header)
-	if err != nil || resp.Header.Get("X-Correlation-ID") != "trace-1" || resp.Header.Get("Sec-WebSocket-Extensions") != "" {
-		t.Errorf("%v: %v", err, resp)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	if resp.Header.Get("X-Correlation-ID") != "trace-1" || resp.Header.Get("Sec-WebSocket-Extensions") != "" {
+		t.Errorf("headers are %v", resp.Header)
 	}
 }
 
@@ -91,7 +95,9 @@ func TestUnlawfulFrameClosesOnlyItsSender(t *testing.T) {
 	}{
 		"one byte over": {func(t *testing.T, ws *websocket.Conn) {
 			// A client masks its frames; a mask of zeros changes nothing.
-			ws.NetConn().Write([]byte("\x82\xff\x00\x00\x00\x00\x00\x01\x00\x01\x00\x00\x00\x00" + over))
+			if _, err := ws.NetConn().Write([]byte("\x82\xff\x00\x00\x00\x00\x00\x01\x00\x01\x00\x00\x00\x00" + over)); err != nil {
+				t.Fatal(err)
+			}
 		}, 1009},
 		// The client's buffer of 4 KiB cuts these into fragments.
 		"in fragments": {func(t *testing.T, ws *websocket.Conn) { send(t, ws, text, over) }, 1009},
@@ -148,7 +154,9 @@ func TestOrderHoldsBothWaysAmidPingsAndACancellation(t *testing.T) {
 		midway.Add(1)
 		reached := sync.OnceFunc(midway.Done)
 		done.Go(func() {
-			for i := 0; ws.WriteMessage(text, []byte(strconv.Itoa(i))) == nil; i++ {
+			var err error
+			for i := 0; err == nil; i++ {
+				err = ws.WriteMessage(text, []byte(strconv.Itoa(i)))
 			}
 		})
 		done.Go(func() {
