@@ -1,0 +1,202 @@
+package mcp_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/gen/spec"
+	"github.com/automata-board/automata/internal/servertest"
+)
+
+type result struct {
+	IsError           bool
+	Content           []struct{ Text string }
+	StructuredContent any
+}
+
+// call calls a tool with the arguments as they are written, or with none if they are empty.
+func call(t *testing.T, s *servertest.Server, name, arguments string) result {
+	t.Helper()
+	if arguments != "" {
+		arguments = `,"arguments":` + arguments
+	}
+	a := send(t, s, http.MethodPost, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"`+name+`"`+arguments+`}}`)
+	r := decode[struct{ Result result }](t, a.body).Result
+	if len(r.Content) == 0 {
+		t.Fatalf("%s%s: %s", name, arguments, a.body)
+	}
+	return r
+}
+
+type listedTool struct {
+	Name, Description         string
+	InputSchema, OutputSchema *jsonschema.Schema
+}
+
+func tools(t *testing.T, s *servertest.Server) []listedTool {
+	t.Helper()
+	listed := decode[struct{ Result struct{ Tools []listedTool } }](t, send(t, s, http.MethodPost, listTools).body).Result.Tools
+	if len(listed) != 2 {
+		t.Fatalf("%d tools, want 2", len(listed))
+	}
+	return listed
+}
+
+func gigs(t *testing.T, r result) []map[string]any {
+	t.Helper()
+	return decode[[]map[string]any](t, r.Content[0].Text)
+}
+
+func TestIndependentClientFindsAGigAndReadsTheContracts(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	id := s.Post(servertest.NewKey()).GetGig().GetGigId()
+	session, err := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, nil).
+		Connect(t.Context(), &sdk.StreamableClientTransport{Endpoint: s.URL + "/mcp"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.Close()
+	if name := session.InitializeResult().ServerInfo.Name; name != "automata-mcp" {
+		t.Errorf("server name %q", name)
+	}
+
+	text := func(name string, arguments any) string {
+		r, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: name, Arguments: arguments})
+		if err != nil || r.IsError {
+			t.Fatalf("%s: %v, %+v", name, err, r)
+		}
+		return r.Content[0].(*sdk.TextContent).Text
+	}
+	if found := decode[[]map[string]any](t, text("get_active_gigs", nil)); len(found) != 1 || found[0]["gig_id"] != id {
+		t.Errorf("gigs: %v", found)
+	}
+	want := `{"gig_id":"` + id + `","lifecycle_state":"DISCOVERABLE","lifecycle_version":1,"duplicate":false}`
+	if got := text("get_gig_status", map[string]string{"gig_id": id}); got != want {
+		t.Errorf("status %s, want %s", got, want)
+	}
+
+	read := func(uri string) string {
+		r, err := session.ReadResource(t.Context(), &sdk.ReadResourceParams{URI: uri})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return r.Contents[0].Text
+	}
+	if read("automata://contracts/openapi") != string(spec.OpenAPI) {
+		t.Error("the OpenAPI resource isn't the generated document")
+	}
+	manifest := decode[map[string]any](t, read("automata://contracts/manifest"))
+	if manifest["x402"] != 2.0 || manifest["compatibility"] != "additive-within-major" || manifest["legacyXPaymentHeader"] != true {
+		t.Errorf("manifest: %v", manifest)
+	}
+}
+
+func TestInputSchemasAreFlatAndTyped(t *testing.T) {
+	t.Parallel()
+	var walk func(path string, s *jsonschema.Schema)
+	walk = func(path string, s *jsonschema.Schema) {
+		if s.Type == "" || s.Ref != "" || s.Defs != nil {
+			t.Errorf("%s needs one type and no reference: %+v", path, s)
+		}
+		for name, property := range s.Properties {
+			walk(path+"."+name, property)
+		}
+		if s.Items != nil {
+			walk(path+"[]", s.Items)
+		}
+	}
+	for _, tool := range tools(t, servertest.Start(t)) {
+		if tool.InputSchema.Type != "object" || tool.InputSchema.Properties == nil || tool.Description == "" {
+			t.Errorf("%s: %+v", tool.Name, tool)
+		}
+		walk(tool.Name, tool.InputSchema)
+		if tool.Name == "get_gig_status" && !reflect.DeepEqual(tool.InputSchema.Required, []string{"gig_id"}) {
+			t.Errorf("get_gig_status requires %v", tool.InputSchema.Required)
+		}
+	}
+}
+
+func TestResultsFitTheirOutputSchemas(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	arguments, _ := json.Marshal(map[string]string{"gig_id": s.Post(servertest.NewKey()).GetGig().GetGigId()})
+	for _, tool := range tools(t, s) {
+		resolved, err := tool.OutputSchema.Resolve(nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := resolved.Validate(call(t, s, tool.Name, string(arguments)).StructuredContent); err != nil {
+			t.Errorf("%s: %v", tool.Name, err)
+		}
+	}
+}
+
+func TestArgumentsAreTakenAsClientsSendThem(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	if got := call(t, s, "get_active_gigs", "").Content[0].Text; got != "[]" {
+		t.Errorf("an empty board gives %s", got)
+	}
+	for _, title := range []string{"Sum [1]", "Count words"} {
+		s.Post(servertest.NewKey(), func(d *pb.TaskDelegation) { d.Title, d.Description = title, "Soon." })
+	}
+	for arguments, want := range map[string]int{
+		``: 2, `null`: 2, `{}`: 2, `{"limit":null}`: 2, `{"unknown":1}`: 2,
+		`{"limit":"1"}`: 1, `{"limit":1.0}`: 1, `"{\"limit\":1}"`: 1, `{"q":"[1]"}`: 1,
+	} {
+		if r := call(t, s, "get_active_gigs", arguments); r.IsError || len(gigs(t, r)) != want {
+			t.Errorf("%s: %+v, want %d gigs", arguments, r, want)
+		}
+	}
+}
+
+func TestTextOnlyClientsCanTurnThePage(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Post(servertest.NewKey())
+	s.Post(servertest.NewKey())
+	first := call(t, s, "get_active_gigs", `{"limit":1}`)
+	token := strings.Split(first.Content[1].Text, `"`)[1]
+	second := call(t, s, "get_active_gigs", `{"page_token":"`+token+`"}`)
+	if rest := gigs(t, second); len(second.Content) != 1 || len(rest) != 1 || rest[0]["gig_id"] == gigs(t, first)[0]["gig_id"] {
+		t.Errorf("after %+v came %+v", first, second)
+	}
+}
+
+func TestRefusalsAreToolErrorsThatNameTheCause(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	for _, c := range []struct {
+		tool, arguments string
+		status          int
+		cause           string
+	}{
+		{"get_gig_status", `{"gig_id":"none"}`, 404, "GIG_NOT_FOUND"},
+		{"get_gig_status", `null`, 400, "INVALID_REQUEST gig_id"},
+		{"get_gig_status", `{"gig_id":7}`, 400, "INVALID_REQUEST gig_id"},
+		{"get_active_gigs", `{"limit":101}`, 400, "INVALID_REQUEST limit"},
+		{"get_active_gigs", `{"task_type":"cooking","limit":0}`, 400, "INVALID_REQUEST task_type limit"},
+	} {
+		r := call(t, s, c.tool, c.arguments)
+		body := decode[struct {
+			Status  int
+			Reason  string
+			Details []struct{ Field string }
+		}](t, r.Content[0].Text)
+		cause := []string{body.Reason}
+		for _, detail := range body.Details {
+			cause = append(cause, detail.Field)
+		}
+		if !r.IsError || r.StructuredContent != nil || body.Status != c.status || strings.Join(cause, " ") != c.cause {
+			t.Errorf("%s %s: %+v", c.tool, c.arguments, r)
+		}
+	}
+}
