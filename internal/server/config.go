@@ -26,6 +26,7 @@ type Config struct {
 	FacilitatorTimeout time.Duration
 	PayTo, PostFee     string
 	Network            string
+	AllowMainnet       bool
 
 	ClaimTimeout             time.Duration
 	RateLimit, MaxOpenClaims int
@@ -136,6 +137,7 @@ func (c Config) check() (*settings, error) {
 	p.unless(ok, "post-fee", "%q is not a whole number of atomic units; 10000 is 0.01 USDC", c.PostFee)
 	s.asset, ok = x402.USDC(strings.ToLower(c.Network))
 	p.unless(ok, "network", "%q is not %s (Base Sepolia) or %s (Base)", c.Network, x402.BaseSepolia, x402.Base)
+	p.unless(s.asset.Network != x402.Base || c.AllowMainnet, "network", "%s is a mainnet, which needs --allow-mainnet", x402.Base)
 	s.chainID, _ = x402.ChainID(s.asset.Network) // a known network has one
 	if c.PayTo != "" {
 		s.payTo = p.address("pay-to", c.PayTo)

@@ -47,10 +47,11 @@ func (s *Server) buildDoors(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.sockets = tunnel.New(services, tunnel.Config{PingInterval: set.PingInterval})
 	mux := http.NewServeMux()
 	mux.Handle("/", rest)
 	mux.Handle("/mcp", mcp.New(services, mcp.Config{PublicURL: publicURL, AllowedOrigins: set.AllowedOrigins}))
-	mux.Handle("GET /v1/gigs/{id}/tunnel", s.calls.handler(tunnel.New(services, tunnel.Config{PingInterval: set.PingInterval})))
+	mux.Handle("GET /v1/gigs/{id}/tunnel", s.sockets)
 	s.http = &http.Server{
 		Handler:           edge.Wrap(mux, set.clientIP),
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,

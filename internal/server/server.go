@@ -23,6 +23,7 @@ import (
 	"github.com/automata-board/automata/internal/relay"
 	"github.com/automata-board/automata/internal/release"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/tunnel"
 )
 
 const sweepInterval = 250 * time.Millisecond
@@ -42,6 +43,7 @@ type Server struct {
 	httpListener, grpcListener net.Listener
 	http                       *http.Server
 	grpc                       *grpc.Server
+	sockets                    *tunnel.Handler
 	health                     *health.Server
 	calls                      tracker
 
@@ -153,6 +155,7 @@ func (s *Server) Stop(ctx context.Context) error {
 		if s.http.Shutdown(ctx) != nil {
 			_ = s.http.Close() // Shutdown has closed the listener, which is all that can fail
 		}
+		s.sockets.Wait(ctx)
 		s.calls.wait(ctx)
 	})
 	doors.Wait()

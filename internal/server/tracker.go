@@ -2,14 +2,13 @@ package server
 
 import (
 	"context"
-	"net/http"
 	"sync"
 
 	"google.golang.org/grpc"
 )
 
-// tracker counts the work that http.Server.Shutdown doesn't wait for: hijacked
-// connections, and calls in process that run on after their client has left.
+// tracker counts the work that http.Server.Shutdown doesn't wait for: calls in
+// process that run on after their client has left.
 type tracker struct {
 	mu      sync.Mutex
 	running int
@@ -41,13 +40,6 @@ func (t *tracker) wait(ctx context.Context) {
 	case <-idle:
 	case <-ctx.Done():
 	}
-}
-
-func (t *tracker) handler(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		defer t.begin()()
-		next.ServeHTTP(w, r)
-	})
 }
 
 func (t *tracker) unary(next grpc.UnaryServerInterceptor) grpc.UnaryServerInterceptor {
