@@ -29,6 +29,7 @@ type Config struct {
 	Staff signin.Staff
 	// RateLimit is requests a second for each client address, or 0 for no limit.
 	RateLimit int
+	Now       func() time.Time
 }
 
 // Gate holds the interceptors.
@@ -76,7 +77,7 @@ func (g *Gate) pass(ctx context.Context, method string, serve func(context.Conte
 		}
 		err = g.report(ctx, c, err)
 	}()
-	if err := g.limits.allow(who.Address); err != nil {
+	if err := g.limits.allow(who.Address, g.config.Now()); err != nil {
 		return err
 	}
 	rule := wire.Methods()[method].Rule

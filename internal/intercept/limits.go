@@ -32,7 +32,7 @@ func newLimiter(perSecond int) *limiter {
 	return &limiter{rate: perSecond, buckets: buckets}
 }
 
-func (l *limiter) allow(address string) error {
+func (l *limiter) allow(address string, now time.Time) error {
 	if l == nil {
 		return nil
 	}
@@ -47,7 +47,7 @@ func (l *limiter) allow(address string) error {
 			bucket = other
 		}
 	}
-	if bucket.Allow() {
+	if bucket.AllowN(now, 1) {
 		return nil
 	}
 	refusal := fault.New(pb.ErrorReason_ERROR_REASON_RATE_LIMITED, "this address is over its limit of %d requests a second", l.rate)
