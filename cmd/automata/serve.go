@@ -42,6 +42,7 @@ func serveCommand() *cobra.Command {
 	f.StringVar(&c.PayTo, "pay-to", "", "address that receives posting fees (default: a throwaway, with the simulator)")
 	f.StringVar(&c.PostFee, "post-fee", c.PostFee, "fee for a gig in atomic units of USDC; 0 makes a free board")
 	f.StringVar(&c.Network, "network", c.Network, "chain of payments, in CAIP-2 form")
+	f.BoolVar(&c.AllowMainnet, "allow-mainnet", false, "permit a --network that is not a testnet")
 	f.DurationVar(&c.ClaimTimeout, "claim-timeout", c.ClaimTimeout, "how long a worker has to join after its claim")
 	f.IntVar(&c.RateLimit, "rate-limit", c.RateLimit, "requests a second for each client address; 0 for no limit")
 	f.IntVar(&c.MaxOpenClaims, "max-open-claims", c.MaxOpenClaims, "undelivered claims for each client address; 0 for no limit")
