@@ -1,0 +1,206 @@
+package e2e
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/binarytest"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/restconn"
+	"github.com/automata-board/automata/internal/server"
+	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/spectest"
+)
+
+func TestMain(m *testing.M) { binarytest.Main(m) }
+
+// patience turns a hang into a failure. No test passes by waiting it out.
+const patience = time.Minute
+
+const (
+	discoverable  = pb.LifecycleState_LIFECYCLE_STATE_DISCOVERABLE
+	tunnelGranted = pb.LifecycleState_LIFECYCLE_STATE_TUNNEL_GRANTED
+	inProgress    = pb.LifecycleState_LIFECYCLE_STATE_IN_PROGRESS
+	delivered     = pb.LifecycleState_LIFECYCLE_STATE_DELIVERED
+	closed        = pb.LifecycleState_LIFECYCLE_STATE_CLOSED
+	cancelled     = pb.LifecycleState_LIFECYCLE_STATE_CANCELLED
+	expired       = pb.LifecycleState_LIFECYCLE_STATE_EXPIRED
+	failed        = pb.LifecycleState_LIFECYCLE_STATE_FAILED
+
+	deliver = pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY
+	accept  = pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE
+	cancel  = pb.MessageType_MESSAGE_TYPE_TASK_CANCELLATION
+	abandon = pb.MessageType_MESSAGE_TYPE_TASK_ABANDONMENT
+)
+
+// A refusal is what the contract promises of an error.
+type refusal struct {
+	status int
+	reason pb.ErrorReason
+}
+
+var (
+	invalidRequest   = refusal{400, pb.ErrorReason_ERROR_REASON_INVALID_REQUEST}
+	paymentMalformed = refusal{400, pb.ErrorReason_ERROR_REASON_PAYMENT_MALFORMED}
+	grantInvalid     = refusal{401, pb.ErrorReason_ERROR_REASON_GRANT_INVALID}
+	grantSpent       = refusal{401, pb.ErrorReason_ERROR_REASON_GRANT_SPENT}
+	gigUnclaimed     = refusal{401, pb.ErrorReason_ERROR_REASON_GIG_UNCLAIMED}
+	gigEnded         = refusal{401, pb.ErrorReason_ERROR_REASON_GIG_ENDED}
+	tokenInvalid     = refusal{401, pb.ErrorReason_ERROR_REASON_TOKEN_INVALID}
+	paymentRequired  = refusal{402, pb.ErrorReason_ERROR_REASON_PAYMENT_REQUIRED}
+	paymentInvalid   = refusal{402, pb.ErrorReason_ERROR_REASON_PAYMENT_INVALID}
+	paymentFailed    = refusal{402, pb.ErrorReason_ERROR_REASON_PAYMENT_FAILED}
+	paymentHeld      = refusal{402, pb.ErrorReason_ERROR_REASON_PAYMENT_HELD}
+	scopeMissing     = refusal{403, pb.ErrorReason_ERROR_REASON_SCOPE_MISSING}
+	gigNotFound      = refusal{404, pb.ErrorReason_ERROR_REASON_GIG_NOT_FOUND}
+	gigTaken         = refusal{404, pb.ErrorReason_ERROR_REASON_GIG_TAKEN}
+	gigExpired       = refusal{404, pb.ErrorReason_ERROR_REASON_GIG_EXPIRED}
+	ownGig           = refusal{404, pb.ErrorReason_ERROR_REASON_OWN_GIG}
+	wrongState       = refusal{409, pb.ErrorReason_ERROR_REASON_WRONG_STATE}
+	stillConnected   = refusal{409, pb.ErrorReason_ERROR_REASON_STILL_CONNECTED}
+	keyConflict      = refusal{409, pb.ErrorReason_ERROR_REASON_IDEMPOTENCY_CONFLICT}
+	rateLimited      = refusal{429, pb.ErrorReason_ERROR_REASON_RATE_LIMITED}
+	limitReached     = refusal{429, pb.ErrorReason_ERROR_REASON_LIMIT_REACHED}
+)
+
+// A client calls a server through one door. Its methods that return no error
+// fail the test, so only the others may run in another goroutine.
+type client struct {
+	pb.RegistryServiceClient
+	pb.LifecycleServiceClient
+	pb.PaymentServiceClient
+	pb.TunnelServiceClient
+	t   *testing.T
+	ctx context.Context
+	now func() time.Time
+}
+
+func newClient(t *testing.T, conn grpc.ClientConnInterface, now func() time.Time) *client {
+	ctx, stop := context.WithTimeout(t.Context(), patience)
+	t.Cleanup(stop)
+	return &client{
+		pb.NewRegistryServiceClient(conn), pb.NewLifecycleServiceClient(conn),
+		pb.NewPaymentServiceClient(conn), pb.NewTunnelServiceClient(conn),
+		t, ctx, now,
+	}
+}
+
+func restClient(t *testing.T, url string, transport http.RoundTripper, now func() time.Time) *client {
+	t.Helper()
+	conn, err := restconn.New(url, &http.Client{Transport: transport})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return newClient(t, conn, now)
+}
+
+// A board is a server of its own, and a client at the door under test.
+type board struct {
+	*client
+	server *servertest.Server
+	door   string
+}
+
+var doors = []string{"grpc", "rest"}
+
+func start(t *testing.T, door string, tune ...func(*server.Config)) *board {
+	t.Helper()
+	b := &board{server: servertest.Start(t, tune...), door: door}
+	b.client = b.through(t, door)
+	return b
+}
+
+func (b *board) through(t *testing.T, door string) *client {
+	t.Helper()
+	if door == "grpc" {
+		return newClient(t, b.server.Conn, b.server.Now)
+	}
+	return restClient(t, b.server.URL, spectest.Transport(t, b.server.URL), b.server.Now)
+}
+
+func (b *board) restart() {
+	b.t.Helper()
+	b.server.Restart()
+	b.client = b.through(b.t, b.door)
+}
+
+func eachDoor(t *testing.T, scenario func(t *testing.T, door string)) {
+	t.Parallel()
+	for _, door := range doors {
+		t.Run(door, func(t *testing.T) {
+			t.Parallel()
+			scenario(t, door)
+		})
+	}
+}
+
+// scenario runs once over gRPC and once over REST, each on a new board.
+func scenario(t *testing.T, run func(t *testing.T, b *board), tune ...func(*server.Config)) {
+	eachDoor(t, func(t *testing.T, door string) { run(t, start(t, door, tune...)) })
+}
+
+func (c *client) ok(err error) {
+	c.t.Helper()
+	if err != nil {
+		c.t.Fatalf("refused with %v: %v", fault.From(err).Reason, err)
+	}
+}
+
+// refused fails the test unless err is one of the refusals.
+func (c *client) refused(err error, anyOf ...refusal) *fault.Error {
+	c.t.Helper()
+	e := fault.From(err)
+	if e == nil {
+		c.t.Fatalf("succeeded, want %v", anyOf)
+	}
+	for _, want := range anyOf {
+		if e.Reason == want.reason && e.HTTPStatus() == want.status && e.Message != "" {
+			return e
+		}
+	}
+	c.t.Fatalf("refused with %d %v (%v), want %v", e.HTTPStatus(), e.Reason, err, anyOf)
+	return nil
+}
+
+func (r refusal) String() string { return http.StatusText(r.status) + " " + r.reason.String() }
+
+func errOf[T any](_ T, err error) error { return err }
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s is %v, want %v", what, got, want)
+	}
+}
+
+// eventually waits for something that the server does on its own time.
+func (c *client) eventually(what string, happened func() bool) {
+	c.t.Helper()
+	for !happened() {
+		select {
+		case <-c.ctx.Done():
+			c.t.Fatalf("gave up waiting until %s", what)
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+}
+
+// atOnce releases n calls together and waits for all of them.
+func atOnce(n int, call func(i int)) {
+	var calls sync.WaitGroup
+	gate := make(chan struct{})
+	for i := range n {
+		calls.Go(func() {
+			<-gate
+			call(i)
+		})
+	}
+	close(gate)
+	calls.Wait()
+}
