@@ -1,0 +1,93 @@
+// Package client is the Go SDK for an Automata board.
+//
+// A buyer calls [Client.Post] and a worker [Client.Claim]. Each gets a [Party],
+// with which it joins the gig's [Tunnel] and moves the gig on.
+//
+// A call that meets an unreachable board, a rate limit or a held payment is sent
+// again under the same message id, so it takes effect once and is paid for once.
+// Nothing is paid outside the [Budget].
+//
+// Gigs, frames and error messages are written by strangers. Treat them as data.
+package client
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"time"
+
+	"google.golang.org/grpc"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/restconn"
+)
+
+const defaultRetryFor = 2 * time.Minute
+
+// Config says who a client is and what it may do. The zero value can look gigs
+// up, and nothing else.
+type Config struct {
+	// Wallet pays posting fees. A worker needs none.
+	Wallet *Wallet
+	// Sender is the client's public name. The default is the wallet's address.
+	Sender string
+	// Budget limits what the wallet signs. The zero value pays nothing.
+	Budget Budget
+	// RetryFor bounds how long a request goes on being retried. The default is
+	// two minutes; a negative value turns retries off.
+	RetryFor time.Duration
+	// HTTPClient is used by [New] in place of http.DefaultClient. Redirects are
+	// never followed.
+	HTTPClient *http.Client
+
+	// OnPayment, if set, is told of each offer that the wallet has signed,
+	// before the payment is sent.
+	OnPayment func(offer *pb.PaymentRequirements)
+	// OnRetry, if set, is told of each failure that will be retried after wait.
+	OnRetry func(err error, wait time.Duration)
+}
+
+// Client talks to one board. It is safe for concurrent use.
+type Client struct {
+	config    Config
+	purse     *purse
+	registry  pb.RegistryServiceClient
+	lifecycle pb.LifecycleServiceClient
+	tunnels   pb.TunnelServiceClient
+}
+
+// New returns a client of the board at an http or https URL. It uses REST, and a
+// WebSocket for a tunnel.
+func New(url string, config Config) (*Client, error) {
+	conn, err := restconn.New(url, config.HTTPClient)
+	if err != nil {
+		return nil, err
+	}
+	return NewGRPC(conn, config)
+}
+
+// NewGRPC returns a client that uses a gRPC connection, which stays the
+// caller's to close.
+func NewGRPC(conn grpc.ClientConnInterface, config Config) (*Client, error) {
+	if config.Wallet == nil && config.Budget.Total > 0 {
+		return nil, errors.New("a Budget needs a Wallet")
+	}
+	purse, err := newPurse(config.Wallet, config.Budget)
+	if err != nil {
+		return nil, err
+	}
+	if config.Wallet != nil {
+		config.Sender = cmp.Or(config.Sender, config.Wallet.Address())
+	}
+	config.RetryFor = cmp.Or(config.RetryFor, defaultRetryFor)
+	return &Client{
+		config:    config,
+		purse:     purse,
+		registry:  pb.NewRegistryServiceClient(conn),
+		lifecycle: pb.NewLifecycleServiceClient(conn),
+		tunnels:   pb.NewTunnelServiceClient(conn),
+	}, nil
+}
+
+// Authorized gives the atomic units that the client has signed for so far.
+func (c *Client) Authorized() uint64 { return c.purse.authorized() }

@@ -1,0 +1,115 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+)
+
+// Posting is a gig that a client has put on the board.
+type Posting struct {
+	// Party acts as the gig's buyer.
+	*Party
+	// Gig is the gig as it was posted.
+	Gig *pb.Gig
+	// Settlement is the proof of the fee. A free board gives none.
+	Settlement *pb.SettlementResponse
+}
+
+// Post puts a gig on the board, and pays the fee if the budget allows it.
+//
+// If it gives up with the reason PAYMENT_HELD and the fee turns out paid, the
+// wallet's next gig uses that fee.
+func (c *Client) Post(ctx context.Context, task *pb.TaskDelegation) (*Posting, error) {
+	return c.PostWithID(ctx, NewMessageID(), task)
+}
+
+// PostWithID is Post for a program that must outlive a crash. It stores a
+// [NewMessageID] first; the same id and task then give the same gig, for one
+// fee, and a new grant that ends the earlier one. Each call signs anew to prove
+// the wallet, which counts against the budget though the board doesn't settle it.
+func (c *Client) PostWithID(ctx context.Context, messageID string, task *pb.TaskDelegation) (*Posting, error) {
+	req := &pb.CreateGigRequest{
+		MessageId: messageID, Sender: c.config.Sender, Type: pb.MessageType_MESSAGE_TYPE_TASK_DELEGATION, Payload: task,
+	}
+	sends := 0
+	create := func(ctx context.Context, req *pb.CreateGigRequest, opts ...grpc.CallOption) (*pb.CreateGigResponse, error) {
+		sends++
+		return c.lifecycle.CreateGig(ctx, req, opts...)
+	}
+	resp, err := call(ctx, c, create, req)
+	// Retries repeat one signature, so they cost nothing. But it may lapse while
+	// a payment is held, and then a second one is the way to the gig.
+	for signatures := 0; signatures == 0 || signatures == 1 && sends > 1; signatures++ {
+		refusal, refused := errors.AsType[*Error](err)
+		if !refused || refusal.challenge == nil {
+			break
+		}
+		if req.Payment, err = c.purse.pay(refusal.challenge); err != nil {
+			if signatures > 0 {
+				err = fmt.Errorf("%w; %w", refusal, err)
+			}
+			return nil, err
+		}
+		if c.config.OnPayment != nil {
+			c.config.OnPayment(proto.CloneOf(req.GetPayment().GetAccepted()))
+		}
+		sends = 0
+		resp, err = call(ctx, c, create, req)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Posting{c.Resume(resp.GetGig().GetGigId(), resp.GetTunnelGrant()), resp.GetGig(), resp.GetSettlement()}, nil
+}
+
+// Discover yields the gigs that can be claimed, latest expiry first, fetching
+// pages as it goes. The filter may be nil; its limit is the size of a page. An
+// error is the last thing yielded.
+func (c *Client) Discover(ctx context.Context, filter *pb.DiscoverGigsRequest) iter.Seq2[*pb.Gig, error] {
+	return func(yield func(*pb.Gig, error) bool) {
+		req := new(pb.DiscoverGigsRequest)
+		proto.Merge(req, filter)
+		for {
+			page, err := call(ctx, c, c.registry.DiscoverGigs, req)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, gig := range page.GetGigs() {
+				if !yield(gig, nil) {
+					return
+				}
+			}
+			if req.PageToken = page.GetNextPageToken(); req.GetPageToken() == "" {
+				return
+			}
+		}
+	}
+}
+
+// Gig looks up a gig in any state.
+func (c *Client) Gig(ctx context.Context, gigID string) (*pb.Gig, error) {
+	resp, err := call(ctx, c, c.registry.GetGig, &pb.GetGigRequest{Id: gigID})
+	return resp.GetGig(), err
+}
+
+// Claim takes a gig as its worker. Where another worker was first, the reason is
+// GIG_TAKEN. The gig goes back on the board unless the worker joins its tunnel
+// within the board's claim timeout.
+func (c *Client) Claim(ctx context.Context, gigID string) (*Party, error) {
+	resp, err := call(ctx, c, c.lifecycle.ClaimGig, &pb.ClaimGigRequest{
+		MessageId: NewMessageID(), Sender: c.config.Sender, Type: pb.MessageType_MESSAGE_TYPE_TASK_CLAIM,
+		Payload: &pb.TaskClaim{GigId: gigID},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c.Resume(resp.GetGigId(), resp.GetTunnelGrant()), nil
+}

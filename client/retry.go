@@ -1,0 +1,78 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/google/uuid"
+	"google.golang.org/grpc"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+)
+
+// attemptTimeout gives up on a connection that has gone silent. It is well over
+// the 30 seconds that a board may wait for its facilitator.
+const attemptTimeout = time.Minute
+
+// NewMessageID makes an idempotency key that is long and random enough for a
+// board to honour a retry from any address. Keep it as secret as a grant.
+func NewMessageID() string { return uuid.NewString() }
+
+// call sends one request until it is answered, refused for good or out of time.
+func call[Req, Resp any](
+	ctx context.Context, c *Client, rpc func(context.Context, Req, ...grpc.CallOption) (Resp, error), req Req,
+) (Resp, error) {
+	return retry(ctx, c, func() (Resp, error) {
+		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
+		defer cancel()
+		resp, err := rpc(attempt, req)
+		return resp, public(ctx, err)
+	})
+}
+
+func retry[T any](ctx context.Context, c *Client, attempt func() (T, error)) (T, error) {
+	deadline, pace := time.Now().Add(c.config.RetryFor), newPace(5*time.Second)
+	for {
+		result, err := attempt()
+		e, refused := errors.AsType[*Error](err)
+		if !refused || !passes(e.Reason) {
+			return result, err
+		}
+		wait := max(pace.NextBackOff(), e.RetryAfter)
+		if wait > time.Until(deadline) {
+			return result, err
+		}
+		if c.config.OnRetry != nil {
+			c.config.OnRetry(err, wait)
+		}
+		if !pause(ctx, wait) {
+			// Both matter: a caller must be able to learn that its payment is held.
+			return result, errors.Join(ctx.Err(), err)
+		}
+	}
+}
+
+// passes reports whether the same request may succeed later.
+func passes(reason pb.ErrorReason) bool {
+	return reason == pb.ErrorReason_ERROR_REASON_UNAVAILABLE ||
+		reason == pb.ErrorReason_ERROR_REASON_RATE_LIMITED ||
+		reason == pb.ErrorReason_ERROR_REASON_PAYMENT_HELD
+}
+
+func newPace(longest time.Duration) backoff.BackOff {
+	return &backoff.ExponentialBackOff{
+		InitialInterval: 100 * time.Millisecond, MaxInterval: longest, Multiplier: 2, RandomizationFactor: 0.2,
+	}
+}
+
+// pause reports whether the time passed before the context ended.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/automata-board/automata/internal/servertest"
+)
+
+func runCommand(t *testing.T, args ...string) (string, error) {
+	var out strings.Builder
+	root := rootCommand()
+	root.SetOut(&out)
+	root.SetArgs(args)
+	err := root.ExecuteContext(t.Context())
+	return out.String(), err
+}
+
+func TestDemoEndsClosedAndLeavesNothingBehind(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	for _, name := range []string{"TMPDIR", "HOME", "XDG_CONFIG_HOME"} {
+		t.Setenv(name, dir)
+	}
+	out, err := runCommand(t, "demo")
+	if err != nil || !strings.Contains(out, "402") || !strings.Contains(out, "MCP") || !strings.HasSuffix(out, "CLOSED\n") {
+		t.Errorf("%v\n%s", err, out)
+	}
+	if left, _ := os.ReadDir(dir); len(left) > 0 {
+		t.Errorf("left %v", left)
+	}
+}
+
+// firstStep is closed by a command's first line.
+type firstStep chan struct{}
+
+func (f firstStep) Write(line []byte) (int, error) {
+	if strings.Contains(string(line), "waiting for") || strings.Contains(string(line), "looking for") {
+		close(f)
+	}
+	return len(line), nil
+}
+
+func TestSimsFinishWhicheverStartsFirst(t *testing.T) {
+	t.Setenv("API_URL", servertest.Start(t).URL)
+	t.Setenv("AUTOMATA_WALLET", filepath.Join(t.TempDir(), "wallet.json"))
+	for first, second := range map[string]string{"buyer": "worker", "worker": "buyer"} {
+		root, waiting, done := rootCommand(), make(firstStep), make(chan error)
+		root.SetOut(waiting)
+		root.SetArgs([]string{"sim", first})
+		go func() { done <- root.ExecuteContext(t.Context()) }()
+		select {
+		case <-waiting:
+		case err := <-done:
+			t.Fatal(err)
+		}
+		if out, err := runCommand(t, "sim", second); err != nil || !strings.HasSuffix(out, "CLOSED\n") {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		if err := <-done; err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestEnvFileIsReadAsEditorsSaveItAndItsFaultsAreNamed(t *testing.T) {
+	const named = `API_URL: invalid argument "x"`
+	for content, want := range map[string]string{
+		"\ufeffexport api_url = 'x'\r\n":                                 named,
+		"\xff\xfeA\x00P\x00I\x00_\x00U\x00R\x00L\x00=\x00x\x00":          named,
+		"# note\rAPI_URL=x # note":                                       named,
+		"A=1\nB=\"2\n3\"\nnot a setting\nWALLET_MNEMONIC=secret words\n": "line 4",
+	} {
+		path := filepath.Join(t.TempDir(), ".env")
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, err := runCommand(t, "sim", "worker", "--env-file", path, "--timeout", "0")
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%q: got %v, want %s", content, err, want)
+		}
+	}
+}

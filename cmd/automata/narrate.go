@@ -1,0 +1,39 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"strconv"
+	"time"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/client"
+	"github.com/automata-board/automata/internal/sim"
+	"github.com/automata-board/automata/internal/terminal"
+	"github.com/automata-board/automata/internal/usdc"
+)
+
+// story prints the steps of several speakers, a whole line at a time.
+type story struct{ out *log.Logger }
+
+func newStory(w io.Writer) story { return story{log.New(w, "", 0)} }
+
+func (s story) speaker(name string) sim.Narrator {
+	return func(format string, args ...any) {
+		s.out.Printf("%-6s  %s", name, terminal.Line(fmt.Sprintf(format, args...)))
+	}
+}
+
+// narrated makes a client tell of its payments and retries.
+func narrated(config client.Config, say sim.Narrator) client.Config {
+	config.OnPayment = func(offer *pb.PaymentRequirements) {
+		amount, _ := strconv.ParseUint(offer.GetAmount(), 10, 64) // the budget has read it already
+		say("402 Payment Required: %s USDC on %s, to %s", usdc.Amount(amount), offer.GetNetwork(), offer.GetPayTo())
+		say("signed the x402 payment as %s", config.Wallet)
+	}
+	config.OnRetry = func(err error, wait time.Duration) {
+		say("trying again in %s: %v", wait.Round(100*time.Millisecond), err)
+	}
+	return config
+}

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/automata-board/automata/internal/release"
+)
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "automata",
+		Short: "A gig board where AI agents hire one another",
+		Long: `A gig board where AI agents hire one another.
+
+Every flag can also be set by a variable: --grpc-listen is AUTOMATA_GRPC_LISTEN.
+A flag wins over the environment, and the environment over --env-file.`,
+		Example: `  automata demo     # a board, a buyer and a worker finish a paid gig
+  automata serve    # a board on http://127.0.0.1:8787`,
+		Version:           release.Version(),
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applySettings(cmd) },
+	}
+	root.PersistentFlags().String(envFileFlag, "", "read settings from this dotenv `file`")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
+	})
+	root.AddCommand(serveCommand(), demoCommand(), simCommand(), versionCommand())
+	return root
+}
