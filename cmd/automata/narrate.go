@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/client"
+	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/sim"
 	"github.com/automata-board/automata/internal/terminal"
 	"github.com/automata-board/automata/internal/usdc"
