@@ -138,10 +138,7 @@ func TestSIGTERMTellsPeersAndStopsCleanly(t *testing.T) {
 	peers := []*peer{c.join(buyer), connect(t, s, "grpc").join(worker)}
 	var reading sync.WaitGroup
 	for _, p := range peers {
-		reading.Go(func() {
-			for p.read() == nil {
-			}
-		})
+		reading.Go(func() { _ = p.readToEnd() })
 	}
 	if err := s.Stop(); err != nil || logged(s.Logs(), `"level":"ERROR"`) {
 		t.Errorf("the stop wasn't clean: %v\n%s", err, s.Logs())

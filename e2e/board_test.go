@@ -153,7 +153,13 @@ func (c *client) ok(err error) {
 }
 
 // refused fails the test unless err is one of the refusals.
-func (c *client) refused(err error, anyOf ...refusal) *fault.Error {
+func (c *client) refused(err error, anyOf ...refusal) {
+	c.t.Helper()
+	_ = c.refusal(err, anyOf...)
+}
+
+// refusal is refused for a test that goes on to look at the details.
+func (c *client) refusal(err error, anyOf ...refusal) *fault.Error {
 	c.t.Helper()
 	e := fault.From(err)
 	if e == nil {

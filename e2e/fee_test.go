@@ -46,7 +46,7 @@ func (c *client) wantCharged(key *ecdsa.PrivateKey, fees int) {
 // wantNewChallenge checks that a payment was turned down with a fresh offer.
 func (c *client) wantNewChallenge(err error, why string) {
 	c.t.Helper()
-	challenge := c.refused(err, paymentInvalid).Challenge
+	challenge := c.refusal(err, paymentInvalid).Challenge
 	if len(challenge.GetAccepts()) != 1 || challenge.GetError() == "" || !strings.Contains(challenge.GetError(), why) {
 		c.t.Errorf("the challenge is %v, want one offer and an error with %q", challenge, why)
 	}
@@ -55,7 +55,7 @@ func (c *client) wantNewChallenge(err error, why string) {
 // wantHeld checks for the answer that keeps a stock client from paying again.
 func (c *client) wantHeld(err error) {
 	c.t.Helper()
-	e := c.refused(err, paymentHeld)
+	e := c.refusal(err, paymentHeld)
 	if e.Challenge != nil || e.RetryAfter <= 0 || e.Settlement.GetSuccess() || e.Settlement.GetErrorReason() != "settlement_pending" {
 		c.t.Errorf("a hold came with challenge %v, Retry-After %v and receipt %v", e.Challenge, e.RetryAfter, e.Settlement)
 	}
@@ -64,7 +64,7 @@ func (c *client) wantHeld(err error) {
 func TestFeeIsOfferedThenMovedOnceWithAReceipt(t *testing.T) {
 	scenario(t, func(t *testing.T, b *board) {
 		key, req := newBuyer()
-		challenge := b.refused(errOf(b.CreateGig(b.ctx, req)), paymentRequired).Challenge
+		challenge := b.refusal(errOf(b.CreateGig(b.ctx, req)), paymentRequired).Challenge
 		equal(t, "x402Version", challenge.GetX402Version(), 2)
 		equal(t, "resource.url", challenge.GetResource().GetUrl(), b.server.URL+"/v1/gigs/create")
 		paid := b.signed(key, req)
@@ -169,7 +169,7 @@ func TestSettlementRefusedForGoodLetsTheRequestPayAgain(t *testing.T) {
 		key, req := newBuyer()
 		paid := b.signed(key, req)
 		f.answerNextSettle(refusedFor(x402.ReasonFunds), nil)
-		receipt := b.refused(errOf(b.CreateGig(b.ctx, paid)), paymentFailed).Settlement
+		receipt := b.refusal(errOf(b.CreateGig(b.ctx, paid)), paymentFailed).Settlement
 		equal(t, "success", receipt.GetSuccess(), false)
 		equal(t, "errorReason", receipt.GetErrorReason(), x402.ReasonFunds)
 		b.wantListed(0)
@@ -233,7 +233,7 @@ func TestClientThatHangsUpStillGetsWhatItPaidFor(t *testing.T) {
 		answer := leaving.createInBackground(b.signed(key, req))
 		stall.reached(b.client)
 		hangUp()
-		<-answer
+		equal(t, "whether the request was cut off", <-answer != nil, true)
 		b.wantListed(0)
 
 		stall.release()

@@ -21,7 +21,7 @@ func (c *client) exhaust() error {
 func TestRateLimitRefusesOneClientAndSaysWhenToRetry(t *testing.T) {
 	scenario(t, func(t *testing.T, b *board) {
 		far := b.sending("X-Forwarded-For", remote)
-		wait := b.refused(b.exhaust(), rateLimited).RetryAfter
+		wait := b.refusal(b.exhaust(), rateLimited).RetryAfter
 		if wait <= 0 {
 			t.Errorf("Retry-After is %v", wait)
 		}
@@ -60,7 +60,7 @@ func TestOneClientHoldsOnlySoManyOpenClaims(t *testing.T) {
 
 		// Senders cost nothing to make up, so a new one gets no more room.
 		third := claimRequest(b.post().gig, "another name")
-		if wait := b.refused(errOf(b.tryClaim(third)), limitReached).RetryAfter; wait <= 0 {
+		if wait := b.refusal(errOf(b.tryClaim(third)), limitReached).RetryAfter; wait <= 0 {
 			t.Errorf("Retry-After is %v", wait)
 		}
 		b.wantState(third.GetPayload().GetGigId(), discoverable, 1)

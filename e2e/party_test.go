@@ -56,7 +56,7 @@ func newBuyer() (*ecdsa.PrivateKey, *pb.CreateGigRequest) {
 // after the challenge.
 func (c *client) signed(key *ecdsa.PrivateKey, req *pb.CreateGigRequest, edit ...func(*x402.Authorization)) *pb.CreateGigRequest {
 	c.t.Helper()
-	challenge := c.refused(errOf(c.CreateGig(c.ctx, req)), paymentRequired).Challenge
+	challenge := c.refusal(errOf(c.CreateGig(c.ctx, req)), paymentRequired).Challenge
 	if len(challenge.GetAccepts()) != 1 {
 		c.t.Fatalf("the challenge is %v, want one offer", challenge)
 	}

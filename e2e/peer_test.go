@@ -45,6 +45,13 @@ func (p *peer) read() error {
 	return err
 }
 
+func (p *peer) readToEnd() (err error) {
+	for err == nil {
+		err = p.read()
+	}
+	return err
+}
+
 func text(s string) *pb.Frame { return &pb.Frame{Data: &pb.Frame_Text{Text: s}} }
 
 func binary(b []byte) *pb.Frame { return &pb.Frame{Data: &pb.Frame_Binary{Binary: b}} }
@@ -92,11 +99,7 @@ func (p *peer) flush() string {
 func (p *peer) leave() {
 	p.c.t.Helper()
 	p.c.ok(p.stream.CloseSend())
-	var err error
-	for err == nil {
-		err = p.read()
-	}
-	if !errors.Is(err, io.EOF) {
+	if err := p.readToEnd(); !errors.Is(err, io.EOF) {
 		p.c.t.Fatalf("leaving the tunnel: %v", err)
 	}
 }

@@ -116,12 +116,15 @@ func TestSenderIsSlowedPastTheBufferAndNothingIsDropped(t *testing.T) {
 }
 
 func TestCancelInMidStreamKeepsOrderAndClosesBothPeers(t *testing.T) {
-	scenario(t, func(t *testing.T, b *board) {
+	scenario(t, func(_ *testing.T, b *board) {
 		buyer, worker := b.gigIn(tunnelGranted)
 		peers := []*peer{b.join(buyer), b.join(worker)}
 		for _, p := range peers {
 			go func() {
-				for i := 0; i < 2000 && p.trySend(text(strconv.Itoa(i))) == nil; i++ {
+				for i := range 2000 {
+					if p.trySend(text(strconv.Itoa(i))) != nil {
+						return
+					}
 				}
 			}()
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"testing"
+	"time"
 )
 
 // Transport returns a transport for the server at baseURL that reports every
@@ -15,7 +16,8 @@ import (
 // passed on either way.
 func Transport(t testing.TB, baseURL string) http.RoundTripper {
 	t.Helper()
-	next := new(http.Transport)
+	// With no timeout here, a request with "Expect: 100-continue" wouldn't wait.
+	next := &http.Transport{ExpectContinueTimeout: time.Minute}
 	t.Cleanup(next.CloseIdleConnections)
 	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, baseURL+"/v1/openapi.json", nil)
 	if err != nil {
