@@ -18,9 +18,13 @@ import (
 
 // Config is what the cashier is built on.
 type Config struct {
-	Store       *store.Store
-	Log         *slog.Logger
-	Facilitator x402.Facilitator
+	Store *store.Store
+	Log   *slog.Logger
+	// Till takes the fees and the rewards.
+	Till Till
+	// Simulator traces simulated payments, and Chains the others by their network.
+	Simulator Tracer
+	Chains    map[string]Tracer
 	// Timeout is how long a request waits for each call to the facilitator.
 	Timeout time.Duration
 
@@ -30,6 +34,13 @@ type Config struct {
 	PayTo common.Address
 	// PublicURL has no trailing slash.
 	PublicURL string
+}
+
+// Till is where payments are sent.
+type Till struct {
+	x402.Facilitator
+	// Simulated is set if the facilitator moves no real money.
+	Simulated bool
 }
 
 // Cashier takes the payments of one server.

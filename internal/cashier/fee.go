@@ -55,7 +55,7 @@ func (c *Cashier) AskForFee() error {
 func (c *Cashier) ChargeFee(ctx context.Context, post Posting, payment *pb.PaymentPayload) (*gig.Gig, *pb.SettlementResponse, error) {
 	// A client that hangs up stops nothing.
 	ctx = context.WithoutCancel(ctx)
-	t, err := c.receive(ctx, journal.Fee, c.feeChallenge(), payment)
+	t, err := c.receive(ctx, c.config.Till, journal.Fee, c.feeChallenge(), payment)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -128,6 +128,8 @@ func gather(v store.View, t *tender, post Posting, current bool) (facts journal.
 	owed, err := v.Owed(payer)
 	for _, e := range owed {
 		switch {
+		case e.Simulated != t.entry.Simulated || e.Transfer.Network != t.entry.Transfer.Network:
+			// Test money buys nothing once the board has gone live.
 		case e.Credit == journal.CreditAvailable && facts.Credit == nil:
 			facts.Credit = e
 		case e.Status == journal.Held && e.Purpose == journal.Fee && e.ValidBefore.After(v.Now):

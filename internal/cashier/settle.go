@@ -2,7 +2,6 @@ package cashier
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -33,7 +32,7 @@ func (c *Cashier) settle(ctx context.Context, t *tender) conclusion {
 		call, cancel := context.WithTimeout(ctx, journal.SettleLimit)
 		defer cancel()
 		defer context.AfterFunc(c.life, cancel)()
-		reply, err := c.config.Facilitator.Settle(call, t.payment, t.offer())
+		reply, err := t.till.Settle(call, t.payment, t.offer())
 		if err != nil {
 			c.config.Log.WarnContext(ctx, "the facilitator did not settle", "payment", t.entry.ID, "error", err)
 		}
@@ -72,15 +71,28 @@ func (c *Cashier) settle(ctx context.Context, t *tender) conclusion {
 // has ended stays as it is.
 func (c *Cashier) conclude(ctx context.Context, id string, outcome journal.Outcome) (result conclusion, err error) {
 	err = c.config.Store.Update(ctx, func(tx *store.Tx) error {
-		if result.entry, err = tx.Payment(id); err != nil || !result.entry.Conclude(outcome, tx.Now) {
+		if result.entry, err = tx.Payment(id); err != nil {
 			return err
 		}
-		if result.gig, err = concludeFee(tx, result.entry); err != nil {
-			return err
-		}
-		return c.save(tx, result.entry)
+		result.gig, err = c.record(tx, result.entry, outcome)
+		return err
 	})
+	if err == nil && !outcome.Status.Open() && outcome.Status != result.entry.Status {
+		c.config.Log.ErrorContext(ctx, "an outcome contradicts the journal", "payment", id, "journal", result.entry.Status,
+			"outcome", outcome.Status, "by", outcome.By, "transaction", outcome.Transaction)
+	}
 	return result, err
+}
+
+func (c *Cashier) record(tx *store.Tx, e *journal.Entry, outcome journal.Outcome) (*gig.Gig, error) {
+	if !e.Conclude(outcome, tx.Now) {
+		return nil, nil
+	}
+	g, err := concludeFee(tx, e)
+	if err != nil {
+		return nil, err
+	}
+	return g, c.save(tx, e)
 }
 
 func (c *Cashier) save(tx *store.Tx, e *journal.Entry) error {
@@ -90,19 +102,6 @@ func (c *Cashier) save(tx *store.Tx, e *journal.Entry) error {
 			"duration_ms", e.UpdatedAt.Sub(e.CreatedAt).Milliseconds())
 	})
 	return tx.SavePayment(e)
-}
-
-// Recover holds the payments that a crash left in flight. It is for the start
-// of the only server of a database, when no settlement can be under way.
-func (c *Cashier) Recover(ctx context.Context) error {
-	open, err := c.config.Store.View(ctx).DuePayments(c.config.Store.Now().AddDate(1, 0, 0))
-	for _, e := range open {
-		if e.Status == journal.Pending {
-			_, failed := c.conclude(ctx, e.ID, unknown)
-			err = errors.Join(err, failed)
-		}
-	}
-	return err
 }
 
 func receipt(e *journal.Entry) *pb.SettlementResponse {

@@ -17,6 +17,7 @@ import (
 
 // tender is a payment that a client has sent, held against our own offer.
 type tender struct {
+	till          Till
 	payment       *pb.PaymentPayload
 	authorization x402.Authorization
 	challenge     *pb.PaymentRequired
@@ -31,18 +32,18 @@ type tender struct {
 func (t *tender) offer() *pb.PaymentRequirements { return t.challenge.GetAccepts()[0] }
 
 // receive decodes a payment and checks its terms, but not yet its signature.
-func (c *Cashier) receive(ctx context.Context, purpose journal.Purpose, challenge *pb.PaymentRequired, sent *pb.PaymentPayload) (*tender, error) {
+func (c *Cashier) receive(ctx context.Context, till Till, purpose journal.Purpose, challenge *pb.PaymentRequired, sent *pb.PaymentPayload) (*tender, error) {
 	a, err := x402.Decode(sent)
 	if err != nil {
 		return nil, fault.New(pb.ErrorReason_ERROR_REASON_PAYMENT_MALFORMED, "the payment can't be decoded: %v", err)
 	}
-	t := &tender{authorization: a, challenge: challenge}
+	t := &tender{till: till, authorization: a, challenge: challenge}
 	offer := t.offer()
 	t.flaw = x402.Mismatch(sent, a, offer, c.config.Store.Now())
 	// Nothing of the client's copy goes on to the facilitator but what it signed.
 	t.payment = a.Payload(challenge, offer)
 	t.entry = &journal.Entry{
-		ID: uuid.Must(uuid.NewV7()).String(), Purpose: purpose, ValidBefore: a.Expiry(),
+		ID: uuid.Must(uuid.NewV7()).String(), Purpose: purpose, Simulated: till.Simulated, ValidBefore: a.Expiry(),
 		Transfer: journal.Transfer{
 			Network: offer.GetNetwork(), Asset: offer.GetAsset(), Payer: a.From.Hex(), Nonce: a.Nonce.Hex(),
 			PayTo: offer.GetPayTo(), Amount: offer.GetAmount(),
@@ -59,7 +60,7 @@ func (c *Cashier) verify(ctx context.Context, t *tender) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
-	flaw, err := c.config.Facilitator.Verify(ctx, t.payment, t.offer())
+	flaw, err := t.till.Verify(ctx, t.payment, t.offer())
 	if err != nil {
 		c.config.Log.WarnContext(ctx, "the facilitator did not verify", "error", err)
 		flaw = x402.ReasonVerifyError

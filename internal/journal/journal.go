@@ -9,6 +9,8 @@ package journal
 import (
 	"time"
 
+	"github.com/automata-board/automata/internal/refusal"
+
 	"github.com/automata-board/automata/internal/secret"
 )
 
@@ -58,10 +60,12 @@ type Entry struct {
 	Revision int64
 	Purpose  Purpose
 	// Subject is the id of what is paid for.
-	Subject  string
-	Status   Status
-	Credit   Credit
-	Transfer Transfer
+	Subject string
+	Status  Status
+	Credit  Credit
+	// Simulated is set if no real money is at stake.
+	Simulated bool
+	Transfer  Transfer
 	// ValidBefore is when the authorization lapses.
 	ValidBefore time.Time
 	Origin      Origin
@@ -117,6 +121,12 @@ type Outcome struct {
 	By, Note            string
 }
 
+// Why a hold turned out not to be paid.
+const (
+	ReasonLapsed    = "authorization_lapsed"
+	ReasonCancelled = "authorization_cancelled"
+)
+
 // Conclude records an outcome, and reports whether the entry was open to one.
 func (e *Entry) Conclude(o Outcome, now time.Time) bool {
 	if !e.Status.Open() {
@@ -128,8 +138,30 @@ func (e *Entry) Conclude(o Outcome, now time.Time) bool {
 	}
 	if !e.Status.Open() {
 		e.DecidedBy, e.Note, e.DueAt = o.By, o.Note, time.Time{}
+	} else if !e.Simulated {
+		// The simulator ends a hold by cancelling it, so that waits out the lease.
+		e.Postpone(now)
 	}
 	return true
+}
+
+// Postpone sets when an open entry is looked into again: soon at first, when
+// most holds end, and then less and less often.
+func (e *Entry) Postpone(now time.Time) {
+	e.DueAt = now.Add(min(max(now.Sub(e.CreatedAt)/4, 2*time.Second), 5*time.Minute))
+}
+
+// Resolve checks that an operator may end the entry so. An authorization that
+// is still valid can be mined at any moment, unless it is known to be cancelled.
+func (e *Entry) Resolve(paid, cancelled bool, now time.Time) error {
+	switch {
+	case e.Status != Held:
+		return refusal.WrongState.Because("only a held payment can be resolved, and this one is %s", e.Status)
+	case !paid && !cancelled && e.ValidBefore.After(now):
+		return refusal.WrongState.Because("the authorization can be mined until %s: wait until then, or resolve it as cancelled if the chain shows that",
+			e.ValidBefore.Format(time.RFC3339))
+	}
+	return nil
 }
 
 // Redeem spends a credit on a gig. From then on the entry answers for that

@@ -86,13 +86,12 @@ func Start(ctx context.Context, c Config) (_ *Server, err error) {
 	if err := s.buildDoors(ctx); err != nil {
 		return nil, err
 	}
-	// Timers that fell due while no server ran fire before the first request.
-	if err := s.Sweep(ctx); err != nil {
-		return nil, err
-	}
 
 	ctx, s.stopBackground = context.WithCancel(context.WithoutCancel(ctx))
-	s.background.Go(func() { s.sweepUntilStopped(ctx) })
+	// Each sweep keeps its own time, so that a slow chain delays no timer.
+	for _, sweep := range s.sweeps {
+		s.background.Go(func() { s.repeat(ctx, sweep) })
+	}
 	s.background.Go(func() { s.failed <- s.http.Serve(s.httpListener) })
 	s.background.Go(func() { s.failed <- s.grpc.Serve(s.grpcListener) })
 	s.log.InfoContext(ctx, "serving", "url", s.URL(), "grpc", s.GRPCAddr(), "public_url", set.publicURL.String(), "version", release.Version())
@@ -125,7 +124,7 @@ func (s *Server) Sweep(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *Server) sweepUntilStopped(ctx context.Context) {
+func (s *Server) repeat(ctx context.Context, sweep func(context.Context) error) {
 	tick := time.NewTicker(sweepInterval)
 	defer tick.Stop()
 	for {
@@ -133,7 +132,7 @@ func (s *Server) sweepUntilStopped(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-tick.C:
-			if err := s.Sweep(ctx); err != nil && ctx.Err() == nil {
+			if err := sweep(ctx); err != nil && ctx.Err() == nil {
 				s.log.ErrorContext(ctx, "sweep failed", "error", err)
 			}
 		}

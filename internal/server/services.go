@@ -43,7 +43,7 @@ func (s *Server) buildServices(ctx context.Context, doors ...grpc.ServiceRegistr
 		facilitator = set.WrapFacilitator(facilitator)
 	}
 	s.cashier = cashier.New(cashier.Config{
-		Store: s.store, Log: s.log, Facilitator: facilitator, Timeout: set.FacilitatorTimeout,
+		Store: s.store, Log: s.log, Till: cashier.Till{Facilitator: facilitator, Simulated: true}, Simulator: sim, Timeout: set.FacilitatorTimeout,
 		Fee: set.fee, Asset: set.asset, PayTo: set.payTo, PublicURL: publicURL,
 	})
 	if err := s.cashier.Recover(ctx); err != nil {
@@ -60,7 +60,11 @@ func (s *Server) buildServices(ctx context.Context, doors ...grpc.ServiceRegistr
 	payments := payment.New(payment.Config{Store: s.store, Cashier: s.cashier, Simulator: sim})
 	tunnels := tunnel.New(tunnel.Config{Store: s.store, Relay: s.relay, Log: s.log})
 	identities := identity.New(identity.Config{Store: s.store, Bus: &s.bus, Desk: desk, Staff: set.staff})
-	s.sweeps = append(s.sweeps, sweepGigs)
+	// Timers that fell due while no server ran fire before the first request.
+	if err := sweepGigs(ctx); err != nil {
+		return err
+	}
+	s.sweeps = append(s.sweeps, sweepGigs, s.cashier.Reconcile)
 	for _, door := range doors {
 		pb.RegisterRegistryServiceServer(door, s.registry)
 		pb.RegisterLifecycleServiceServer(door, lifecycles)

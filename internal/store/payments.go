@@ -17,6 +17,7 @@ type paymentRow struct {
 	Subject     string
 	Status      journal.Status
 	Credit      journal.Credit
+	Simulated   bool
 	Transfer    journal.Transfer `gorm:"embedded"`
 	ValidBefore time.Time        `gorm:"serializer:millis"`
 	Origin      journal.Origin   `gorm:"embedded;embeddedPrefix:origin_"`
@@ -76,6 +77,25 @@ func (v View) Owed(payer string) ([]*journal.Entry, error) {
 // DuePayments gives the open entries that are to be looked into by a time.
 func (v View) DuePayments(by time.Time) ([]*journal.Entry, error) {
 	return allPayments(v.db.Where("due_at > 0 AND due_at <= ?", by.UnixMilli()).Order("due_at"))
+}
+
+// PaymentFilter narrows the journal. Its zero value lets everything through.
+type PaymentFilter struct {
+	Status journal.Status
+	Payer  string
+}
+
+// Payments lists the journal, newest first.
+func (v View) Payments(filter PaymentFilter, page Page) ([]*journal.Entry, string, error) {
+	query := v.db
+	if filter.Status != "" {
+		query = query.Where("status = ?", filter.Status)
+	}
+	if filter.Payer != "" {
+		query = query.Where("payer = ?", filter.Payer)
+	}
+	rows, next, err := paged[paymentRow](query, "payments", "seq", page)
+	return each(rows, (*paymentRow).entry), next, err
 }
 
 // SavePayment writes an entry.

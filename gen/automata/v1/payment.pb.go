@@ -25,24 +25,40 @@ var File_automata_v1_payment_proto protoreflect.FileDescriptor
 
 const file_automata_v1_payment_proto_rawDesc = "" +
 	"\n" +
-	"\x19automata/v1/payment.proto\x12\vautomata.v1\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/options.proto\x1a\x1cgoogle/api/annotations.proto2\x9e\x02\n" +
+	"\x19automata/v1/payment.proto\x12\vautomata.v1\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/journal.proto\x1a\x19automata/v1/options.proto\x1a\x1cgoogle/api/annotations.proto2\xcf\x05\n" +
 	"\x0ePaymentService\x12m\n" +
 	"\rGetPostingFee\x12!.automata.v1.GetPostingFeeRequest\x1a\".automata.v1.GetPostingFeeResponse\"\x15\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\t\x12\a/v1/fee\x12\x9c\x01\n" +
-	"\x13GetSimulatorBalance\x12'.automata.v1.GetSimulatorBalanceRequest\x1a(.automata.v1.GetSimulatorBalanceResponse\"2\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x02\"\x12 /v1/simulator/balances/{address}B?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x13GetSimulatorBalance\x12'.automata.v1.GetSimulatorBalanceRequest\x1a(.automata.v1.GetSimulatorBalanceResponse\"2\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x02\"\x12 /v1/simulator/balances/{address}\x12\x83\x01\n" +
+	"\fListPayments\x12 .automata.v1.ListPaymentsRequest\x1a!.automata.v1.ListPaymentsResponse\".\u008c\x19\x05\b\x03\x12\x01\t\x82\xd3\xe4\x93\x02\x1f\x12\x1d/api/hub/v1/operator/payments\x12\x86\x01\n" +
+	"\n" +
+	"GetPayment\x12\x1e.automata.v1.GetPaymentRequest\x1a\x1f.automata.v1.GetPaymentResponse\"7\u008c\x19\t\b\x03\x12\x01\t\"\x02\x94\x03\x82\xd3\xe4\x93\x02$\x12\"/api/hub/v1/operator/payments/{id}\x12\x9f\x01\n" +
+	"\x0eResolvePayment\x12\".automata.v1.ResolvePaymentRequest\x1a#.automata.v1.ResolvePaymentResponse\"D\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02/:\x01*\"*/api/hub/v1/operator/payments/{id}/resolveB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var file_automata_v1_payment_proto_goTypes = []any{
 	(*GetPostingFeeRequest)(nil),        // 0: automata.v1.GetPostingFeeRequest
 	(*GetSimulatorBalanceRequest)(nil),  // 1: automata.v1.GetSimulatorBalanceRequest
-	(*GetPostingFeeResponse)(nil),       // 2: automata.v1.GetPostingFeeResponse
-	(*GetSimulatorBalanceResponse)(nil), // 3: automata.v1.GetSimulatorBalanceResponse
+	(*ListPaymentsRequest)(nil),         // 2: automata.v1.ListPaymentsRequest
+	(*GetPaymentRequest)(nil),           // 3: automata.v1.GetPaymentRequest
+	(*ResolvePaymentRequest)(nil),       // 4: automata.v1.ResolvePaymentRequest
+	(*GetPostingFeeResponse)(nil),       // 5: automata.v1.GetPostingFeeResponse
+	(*GetSimulatorBalanceResponse)(nil), // 6: automata.v1.GetSimulatorBalanceResponse
+	(*ListPaymentsResponse)(nil),        // 7: automata.v1.ListPaymentsResponse
+	(*GetPaymentResponse)(nil),          // 8: automata.v1.GetPaymentResponse
+	(*ResolvePaymentResponse)(nil),      // 9: automata.v1.ResolvePaymentResponse
 }
 var file_automata_v1_payment_proto_depIdxs = []int32{
 	0, // 0: automata.v1.PaymentService.GetPostingFee:input_type -> automata.v1.GetPostingFeeRequest
 	1, // 1: automata.v1.PaymentService.GetSimulatorBalance:input_type -> automata.v1.GetSimulatorBalanceRequest
-	2, // 2: automata.v1.PaymentService.GetPostingFee:output_type -> automata.v1.GetPostingFeeResponse
-	3, // 3: automata.v1.PaymentService.GetSimulatorBalance:output_type -> automata.v1.GetSimulatorBalanceResponse
-	2, // [2:4] is the sub-list for method output_type
-	0, // [0:2] is the sub-list for method input_type
+	2, // 2: automata.v1.PaymentService.ListPayments:input_type -> automata.v1.ListPaymentsRequest
+	3, // 3: automata.v1.PaymentService.GetPayment:input_type -> automata.v1.GetPaymentRequest
+	4, // 4: automata.v1.PaymentService.ResolvePayment:input_type -> automata.v1.ResolvePaymentRequest
+	5, // 5: automata.v1.PaymentService.GetPostingFee:output_type -> automata.v1.GetPostingFeeResponse
+	6, // 6: automata.v1.PaymentService.GetSimulatorBalance:output_type -> automata.v1.GetSimulatorBalanceResponse
+	7, // 7: automata.v1.PaymentService.ListPayments:output_type -> automata.v1.ListPaymentsResponse
+	8, // 8: automata.v1.PaymentService.GetPayment:output_type -> automata.v1.GetPaymentResponse
+	9, // 9: automata.v1.PaymentService.ResolvePayment:output_type -> automata.v1.ResolvePaymentResponse
+	5, // [5:10] is the sub-list for method output_type
+	0, // [0:5] is the sub-list for method input_type
 	0, // [0:0] is the sub-list for extension type_name
 	0, // [0:0] is the sub-list for extension extendee
 	0, // [0:0] is the sub-list for field type_name
@@ -54,6 +70,7 @@ func file_automata_v1_payment_proto_init() {
 		return
 	}
 	file_automata_v1_board_proto_init()
+	file_automata_v1_journal_proto_init()
 	file_automata_v1_options_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -9,6 +9,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/journal"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/x402"
 )
@@ -64,6 +65,25 @@ func (s *Simulator) Settle(ctx context.Context, payment *pb.PaymentPayload, offe
 		reply.ErrorReason = &reason
 	}
 	return reply, nil
+}
+
+// Trace ends a hold. An authorization that wasn't used is cancelled, so that it
+// never can be.
+func (s *Simulator) Trace(ctx context.Context, e *journal.Entry) (journal.Outcome, error) {
+	outcome := journal.Outcome{Status: journal.Failed, Reason: journal.ReasonCancelled, By: "simulator"}
+	err := s.store.Update(ctx, func(tx *store.Tx) error {
+		used, err := tx.SimulatedNonce(e.Transfer.Payer, e.Transfer.Nonce)
+		switch {
+		case err != nil:
+			return err
+		case used == nil:
+			return tx.UseSimulatedNonce(store.SimulatedNonce{Payer: e.Transfer.Payer, Nonce: e.Transfer.Nonce})
+		case used.Transaction != "":
+			outcome.Status, outcome.Reason, outcome.Transaction = journal.Settled, "", used.Transaction
+		}
+		return nil
+	})
+	return outcome, err
 }
 
 // read makes the checks that need no ledger.

@@ -7,6 +7,7 @@ CREATE TABLE payments (
   subject TEXT NOT NULL,
   status TEXT NOT NULL,
   credit TEXT NOT NULL,
+  simulated BOOLEAN NOT NULL,
   network TEXT NOT NULL,
   asset TEXT NOT NULL,
   payer TEXT NOT NULL,

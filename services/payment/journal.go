@@ -1,0 +1,55 @@
+package payment
+
+import (
+	"context"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/journal"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+func (s *service) ListPayments(ctx context.Context, req *pb.ListPaymentsRequest) (*pb.ListPaymentsResponse, error) {
+	filter := store.PaymentFilter{Status: journal.Status(wire.Name(req.GetStatus()))}
+	if req.GetPayer() != "" {
+		filter.Payer = common.HexToAddress(req.GetPayer()).Hex()
+	}
+	entries, next, err := s.Store.View(ctx).Payments(filter, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
+	return &pb.ListPaymentsResponse{Payments: present.All(entries, presentPayment), NextPageToken: next}, err
+}
+
+func (s *service) GetPayment(ctx context.Context, req *pb.GetPaymentRequest) (*pb.GetPaymentResponse, error) {
+	e, err := s.Store.View(ctx).Payment(strings.ToLower(req.GetId()))
+	if err != nil {
+		return nil, err
+	}
+	return &pb.GetPaymentResponse{Payment: presentPayment(e)}, nil
+}
+
+func (s *service) ResolvePayment(ctx context.Context, req *pb.ResolvePaymentRequest) (*pb.ResolvePaymentResponse, error) {
+	e, err := s.Cashier.Resolve(ctx, strings.ToLower(req.GetId()), cashier.Finding{
+		Operator: caller.From(ctx).Wallet, Transaction: req.GetTransaction(), Note: req.GetNote(),
+		Paid: req.GetDecision() == pb.Resolution_RESOLUTION_PAID, Cancelled: req.GetDecision() == pb.Resolution_RESOLUTION_CANCELLED,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &pb.ResolvePaymentResponse{Payment: presentPayment(e)}, nil
+}
+
+func presentPayment(e *journal.Entry) *pb.Payment {
+	t := e.Transfer
+	return &pb.Payment{
+		Id: e.ID, Purpose: wire.Parse[pb.PaymentPurpose](e.Purpose), Subject: e.Subject,
+		Status: wire.Parse[pb.PaymentStatus](e.Status), Credit: wire.Parse[pb.CreditStatus](e.Credit), Simulated: e.Simulated,
+		Network: t.Network, Asset: t.Asset, Payer: t.Payer, PayTo: t.PayTo, Amount: t.Amount, Nonce: t.Nonce,
+		ValidBefore: present.Time(e.ValidBefore), Transaction: e.Transaction, Reason: e.Reason, DecidedBy: e.DecidedBy, Note: e.Note,
+		CreatedAt: present.Time(e.CreatedAt), UpdatedAt: present.Time(e.UpdatedAt),
+	}
+}
