@@ -1,0 +1,195 @@
+package chain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/big"
+	"time"
+
+	"github.com/ethereum/go-ethereum"
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/automata-board/automata/internal/journal"
+	"github.com/automata-board/automata/internal/x402"
+)
+
+// ReasonUnused is the reason of a hold that a trusted block shows unused, but
+// that can still be mined.
+const ReasonUnused = "authorization_unused"
+
+const (
+	decider = "chain"
+	// recentStates is well within the 128 states that a node without an archive keeps.
+	recentStates = 64
+	// widestRange is where a search starts. It halves for a stricter provider.
+	widestRange = 1000
+	// clockSlack is how far the server's clock may run ahead of the chain's.
+	clockSlack = 10 * time.Minute
+)
+
+var (
+	usedEvent      = crypto.Keccak256Hash([]byte("AuthorizationUsed(address,bytes32)"))
+	cancelledEvent = crypto.Keccak256Hash([]byte("AuthorizationCanceled(address,bytes32)"))
+	transferEvent  = crypto.Keccak256Hash([]byte("Transfer(address,address,uint256)"))
+)
+
+// Trace finds out what became of an authorization, from trusted blocks alone.
+// A search that ctx or the provider cuts short goes on at the next call.
+func (c *Chain) Trace(ctx context.Context, e *journal.Entry) (journal.Outcome, error) {
+	outcome, err := c.trace(ctx, e)
+	if err != nil || outcome.Status == "" {
+		outcome.Status = journal.Held
+	}
+	outcome.By = decider
+	return outcome, err
+}
+
+func (c *Chain) trace(ctx context.Context, e *journal.Entry) (unknown journal.Outcome, err error) {
+	if e.Transfer.Network != c.network {
+		return unknown, fmt.Errorf("the payment is on %s, and the chain RPC serves %s", e.Transfer.Network, c.network)
+	}
+	head, err := c.client.BlockNumber(ctx)
+	if err != nil {
+		return unknown, failure("eth_blockNumber", err)
+	}
+	if head < c.confirmations {
+		return unknown, nil
+	}
+	trusted := head - c.confirmations
+	// A nonce never becomes unused again, so a later block can vouch for the trusted one.
+	witness := head - min(c.confirmations, recentStates)
+	spent, err := c.number(ctx, "authorizationState", token(e), new(big.Int).SetUint64(witness),
+		authorizationState, payer(e).Bytes(), nonce(e).Bytes())
+	if err != nil {
+		return unknown, err
+	}
+	if spent.Sign() == 0 {
+		return c.unused(ctx, e, trusted)
+	}
+	event, err := c.search(ctx, e, trusted)
+	switch {
+	case err != nil:
+		return unknown, err
+	case event == nil && witness > trusted:
+		return unknown, nil
+	case event == nil:
+		return unknown, errors.New("the nonce is spent, but the provider has no log of that since the payment began")
+	case event.Topics[0] == usedEvent:
+		if paid, err := c.paid(ctx, e, event); err != nil {
+			return unknown, err
+		} else if paid {
+			return journal.Outcome{Status: journal.Settled, Transaction: event.TxHash.Hex()}, nil
+		}
+	}
+	return journal.Outcome{Status: journal.Failed, Reason: journal.ReasonCancelled}, nil
+}
+
+func token(e *journal.Entry) common.Address { return common.HexToAddress(e.Transfer.Asset) }
+func payer(e *journal.Entry) common.Hash    { return addressWord(common.HexToAddress(e.Transfer.Payer)) }
+func nonce(e *journal.Entry) common.Hash    { return common.HexToHash(e.Transfer.Nonce) }
+
+func (c *Chain) unused(ctx context.Context, e *journal.Entry, trusted uint64) (journal.Outcome, error) {
+	mined, err := c.timeOf(ctx, trusted)
+	switch {
+	case err != nil:
+		return journal.Outcome{}, err
+	case mined.Before(e.ValidBefore):
+		return journal.Outcome{Status: journal.Held, Reason: ReasonUnused}, nil
+	}
+	return journal.Outcome{Status: journal.Failed, Reason: journal.ReasonLapsed}, nil
+}
+
+// search finds the event that spent the nonce, if a block up to last has it.
+// It reads forwards from the payment's start, where nearly every such event is,
+// so the age of a hold adds little to the work.
+func (c *Chain) search(ctx context.Context, e *journal.Entry, last uint64) (*types.Log, error) {
+	from, resumed := c.searches.Get(e.ID)
+	if !resumed {
+		var err error
+		if from, err = c.blockBefore(ctx, e.CreatedAt.Add(-clockSlack), last); err != nil {
+			return nil, err
+		}
+	}
+	for width := uint64(widestRange); from <= last; {
+		c.searches.Add(e.ID, from)
+		to := min(from+width-1, last)
+		logs, err := c.client.FilterLogs(ctx, ethereum.FilterQuery{
+			FromBlock: new(big.Int).SetUint64(from), ToBlock: new(big.Int).SetUint64(to),
+			Addresses: []common.Address{token(e)},
+			Topics:    [][]common.Hash{{usedEvent, cancelledEvent}, {payer(e)}, {nonce(e)}},
+		})
+		switch {
+		case err != nil && to > from && mayBeTooWide(err):
+			width = (to - from + 1) / 2
+		case err != nil:
+			return nil, failure("eth_getLogs", err)
+		case len(logs) == 0:
+			from = to + 1
+		case !spends(&logs[0], e):
+			return nil, errors.New("chain RPC: eth_getLogs: the provider gave a log that was not asked for")
+		default:
+			return &logs[0], nil
+		}
+	}
+	// A node that lags gives no logs and no error, so the next search reads all again.
+	c.searches.Remove(e.ID)
+	return nil, nil
+}
+
+func spends(l *types.Log, e *journal.Entry) bool {
+	return !l.Removed && l.Address == token(e) && len(l.Topics) == 3 &&
+		(l.Topics[0] == usedEvent || l.Topics[0] == cancelledEvent) && l.Topics[1] == payer(e) && l.Topics[2] == nonce(e)
+}
+
+// paid reports whether the use of the nonce was the entry's transfer: a payer
+// can sign several with one nonce. Only the transfer that follows the use
+// counts, since a transaction may carry other authorizations too.
+func (c *Chain) paid(ctx context.Context, e *journal.Entry, used *types.Log) (bool, error) {
+	amount, ok := x402.ParseAmount(e.Transfer.Amount)
+	if !ok {
+		return false, errors.New("the payment's amount is not a number")
+	}
+	logs, err := c.client.FilterLogs(ctx, ethereum.FilterQuery{
+		BlockHash: &used.BlockHash, Addresses: []common.Address{token(e)}, Topics: [][]common.Hash{{transferEvent}, {payer(e)}},
+	})
+	if err != nil {
+		return false, failure("eth_getLogs", err)
+	}
+	for _, l := range logs {
+		if l.TxHash == used.TxHash && l.Index > used.Index && len(l.Topics) == 3 {
+			payee := addressWord(common.HexToAddress(e.Transfer.PayTo))
+			return l.Topics[2] == payee && new(big.Int).SetBytes(l.Data).Cmp(amount) == 0, nil
+		}
+	}
+	return false, fmt.Errorf("transaction %s used the nonce, but the provider shows no transfer after that", used.TxHash)
+}
+
+// blockBefore finds the last block up to last that is older than t, or else
+// the first. It strides back from last, as providers drop their oldest blocks.
+func (c *Chain) blockBefore(ctx context.Context, t time.Time, last uint64) (uint64, error) {
+	older, newer := uint64(0), last+1
+	for stride := uint64(widestRange); newer-older > 1; stride = min(2*stride, last) {
+		probe := newer - min(stride, (newer-older)/2)
+		mined, err := c.timeOf(ctx, probe)
+		if err != nil {
+			return 0, err
+		}
+		if mined.Before(t) {
+			older = probe
+		} else {
+			newer = probe
+		}
+	}
+	return older, nil
+}
+
+func (c *Chain) timeOf(ctx context.Context, block uint64) (time.Time, error) {
+	header, err := c.client.HeaderByNumber(ctx, new(big.Int).SetUint64(block))
+	if err != nil {
+		return time.Time{}, failure("eth_getBlockByNumber", err)
+	}
+	return time.Unix(int64(header.Time), 0), nil
+}
