@@ -21,13 +21,18 @@ func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a board",
-		Long:  "Run a board until SIGTERM or Ctrl-C. Logs are JSON lines on standard error.",
+		Long: "Run a board until SIGTERM or Ctrl-C. Logs are JSON lines on standard error.\n\n" +
+			"The facilitator's secrets have no flags, and come from the environment or --env-file:\n" +
+			"X402_FACILITATOR_TOKEN for bearer, CDP_API_KEY_ID and CDP_API_KEY_SECRET for cdp.",
 		Example: `  automata serve
   automata serve --post-fee 0 --data /var/lib/automata`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c.FacilitatorTimeout = time.Duration(timeoutMS) * time.Millisecond
 			c.Log = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+			_, c.Credentials.Token = variable(cmd.Context(), "X402_FACILITATOR_TOKEN")
+			_, c.Credentials.CDPKeyID = variable(cmd.Context(), "CDP_API_KEY_ID")
+			_, c.Credentials.CDPKeySecret = variable(cmd.Context(), "CDP_API_KEY_SECRET")
 			return serve(cmd.Context(), c)
 		},
 	}
@@ -38,11 +43,16 @@ func serveCommand() *cobra.Command {
 	f.StringVar(&c.Data, "data", c.Data, "folder for the database")
 	f.StringVar(&c.PublicURL, "public-url", "", "URL at which clients reach the board (default: from --listen)")
 	f.StringVar(&c.Environment, "environment", c.Environment, "development, test, staging or production")
+	f.StringVar(&c.FacilitatorMode, "facilitator-mode", c.FacilitatorMode, "simulator or remote")
+	f.StringVar(&c.FacilitatorURL, "facilitator-url", "", "base URL of the remote facilitator")
+	f.StringVar(&c.FacilitatorAuth, "facilitator-auth", c.FacilitatorAuth, "none, bearer or cdp")
 	f.IntVar(&timeoutMS, "facilitator-timeout-ms", timeoutMS, "how long a request waits for the facilitator, 10 to 30000")
 	f.StringVar(&c.PayTo, "pay-to", "", "address that receives posting fees (default: a throwaway, with the simulator)")
 	f.StringVar(&c.PostFee, "post-fee", c.PostFee, "fee for a gig in atomic units of USDC; 0 makes a free board")
 	f.StringVar(&c.Network, "network", c.Network, "chain of payments, in CAIP-2 form")
 	f.BoolVar(&c.AllowMainnet, "allow-mainnet", false, "permit a --network that is not a testnet")
+	f.StringVar(&c.ChainRPC, "chain-rpc", "", "JSON-RPC URL of --network, from which held payments are reconciled")
+	f.Uint64Var(&c.ChainConfirmations, "chain-confirmations", c.ChainConfirmations, "how deep a block must be to end a hold")
 	f.DurationVar(&c.ClaimTimeout, "claim-timeout", c.ClaimTimeout, "how long a worker has to join after its claim")
 	f.IntVar(&c.RateLimit, "rate-limit", c.RateLimit, "requests a second for each client address; 0 for no limit")
 	f.IntVar(&c.MaxOpenClaims, "max-open-claims", c.MaxOpenClaims, "undelivered claims for each client address; 0 for no limit")
@@ -51,6 +61,8 @@ func serveCommand() *cobra.Command {
 	f.StringSliceVar(&c.Operators, "operators", nil, "wallets that may operate the board")
 	f.StringSliceVar(&c.Reviewers, "reviewers", nil, "wallets that may review")
 	alsoFrom(f, "environment", "ENVIRONMENT")
+	alsoFrom(f, "facilitator-mode", "FACILITATOR_MODE")
+	alsoFrom(f, "facilitator-url", "X402_FACILITATOR_URL")
 	alsoFrom(f, "facilitator-timeout-ms", "FACILITATOR_TIMEOUT_MS")
 	alsoFrom(f, "pay-to", "X402_PAY_TO")
 	return cmd

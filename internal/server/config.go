@@ -2,7 +2,6 @@ package server
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"math/big"
 	"net/url"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/automata-board/automata/internal/signin"
 	"github.com/automata-board/automata/internal/x402"
+	"github.com/automata-board/automata/internal/x402/chain"
 )
 
 // Config holds the settings as an operator writes them. Start checks them.
@@ -22,6 +22,12 @@ type Config struct {
 	Data               string
 	PublicURL          string
 	Environment        string
+
+	FacilitatorMode, FacilitatorURL string
+	FacilitatorAuth                 string
+	Credentials                     Credentials
+	ChainRPC                        string
+	ChainConfirmations              uint64
 
 	FacilitatorTimeout time.Duration
 	PayTo, PostFee     string
@@ -50,6 +56,7 @@ type Config struct {
 func Defaults() Config {
 	return Config{
 		Listen: "127.0.0.1:8787", GRPCListen: "127.0.0.1:8788", Data: "./automata-data", Environment: "development",
+		FacilitatorMode: "simulator", FacilitatorAuth: "none", ChainConfirmations: chain.DefaultConfirmations,
 		FacilitatorTimeout: 3 * time.Second, PostFee: "10000", Network: x402.BaseSepolia,
 		ClaimTimeout: 5 * time.Minute, RateLimit: 100, MaxOpenClaims: 32,
 		Log: slog.New(slog.DiscardHandler), Now: time.Now, PingInterval: 30 * time.Second, DeliveryWait: 2 * time.Second,
@@ -69,53 +76,10 @@ type settings struct {
 	fee       *big.Int
 	asset     x402.Asset
 	chainID   uint64
+	till      tillSettings
 	staff     signin.Staff
 	clientIP  realclientip.Strategy
 }
-
-// problems collects what is wrong with the settings, each under its flag.
-type problems []error
-
-func (p *problems) unless(ok bool, flag, format string, args ...any) {
-	if !ok {
-		*p = append(*p, fmt.Errorf("--%s: %s", flag, fmt.Sprintf(format, args...)))
-	}
-}
-
-// address takes any letter case, but a mixed one must be the EIP-55 checksum:
-// otherwise the address has a typing error.
-func (p *problems) address(flag, s string) common.Address {
-	s = strings.TrimSpace(s)
-	address := common.HexToAddress(s)
-	if len(s) != 42 || !common.IsHexAddress(s) {
-		p.unless(false, flag, "%q is not an address: 0x and 40 hex digits", s)
-		return address
-	}
-	digits := s[2:]
-	p.unless(digits == strings.ToLower(digits) || digits == strings.ToUpper(digits) || digits == address.Hex()[2:],
-		flag, "%q fails its checksum: check it for a typing error", s)
-	return address
-}
-
-func (p *problems) addresses(flag string, list []string) (out []common.Address) {
-	for _, s := range tidy(list) {
-		out = append(out, p.address(flag, s))
-	}
-	return out
-}
-
-// origin reads a URL that has nothing after its host.
-func (p *problems) origin(flag, s string) *url.URL {
-	u, err := url.Parse(strings.TrimRight(strings.TrimSpace(s), "/"))
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || u.Path+u.RawQuery+u.Fragment != "" {
-		p.unless(false, flag, "%q is not an http or https URL with nothing after the host and port", s)
-		return &url.URL{}
-	}
-	return &url.URL{Scheme: u.Scheme, Host: strings.ToLower(u.Host)}
-}
-
-// tidy drops the spaces and empty items of a list that was typed with commas.
-func tidy(list []string) []string { return strings.Fields(strings.Join(list, " ")) }
 
 func (c Config) check() (*settings, error) {
 	var p problems
@@ -125,7 +89,6 @@ func (c Config) check() (*settings, error) {
 	s.production = environment == "production"
 	p.unless(s.production || environment == "development" || environment == "test" || environment == "staging",
 		"environment", "%q is not development, test, staging or production", c.Environment)
-	p.unless(!s.production, "environment", "production refuses the simulator, in which no real money moves")
 	p.unless(c.Data != "", "data", "needs a folder")
 	if c.PublicURL != "" {
 		s.publicURL = p.origin("public-url", c.PublicURL)
@@ -142,6 +105,7 @@ func (c Config) check() (*settings, error) {
 	if c.PayTo != "" {
 		s.payTo = p.address("pay-to", c.PayTo)
 	}
+	s.checkTill(&p)
 	p.unless(c.FacilitatorTimeout >= 10*time.Millisecond && c.FacilitatorTimeout <= 30*time.Second,
 		"facilitator-timeout-ms", "must be from 10 to 30000")
 

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,6 +24,7 @@ import (
 	"github.com/automata-board/automata/internal/relay"
 	"github.com/automata-board/automata/internal/release"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/x402/chain"
 	"github.com/automata-board/automata/tunnel"
 )
 
@@ -33,10 +35,12 @@ type Server struct {
 	settings *settings
 	log      *slog.Logger
 
-	store    *store.Store
-	bus      bus.Bus
-	relay    *relay.Relay
-	cashier  *cashier.Cashier
+	store   *store.Store
+	bus     bus.Bus
+	relay   *relay.Relay
+	cashier *cashier.Cashier
+	// chain is nil without --chain-rpc.
+	chain    *chain.Chain
 	registry pb.RegistryServiceServer
 	sweeps   []func(context.Context) error
 
@@ -71,6 +75,12 @@ func Start(ctx context.Context, c Config) (_ *Server, err error) {
 		return nil, fmt.Errorf("--data: %w", err)
 	}
 	undo = append(undo, s.store.Close)
+	if rpc := strings.TrimSpace(c.ChainRPC); rpc != "" {
+		if s.chain, err = chain.Dial(ctx, rpc, set.asset.Network, c.ChainConfirmations); err != nil {
+			return nil, fmt.Errorf("--chain-rpc: %w", err)
+		}
+		undo = append(undo, func() error { s.chain.Close(); return nil })
+	}
 	var listen net.ListenConfig
 	if s.httpListener, err = listen.Listen(ctx, "tcp", c.Listen); err != nil {
 		return nil, fmt.Errorf("--listen: %w", err)
@@ -160,6 +170,9 @@ func (s *Server) Stop(ctx context.Context) error {
 	doors.Wait()
 	s.background.Wait()
 	s.cashier.Stop(ctx)
+	if s.chain != nil {
+		s.chain.Close()
+	}
 	err := s.store.Close()
 	s.log.InfoContext(ctx, "stopped")
 	return err

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"fmt"
 
 	"google.golang.org/grpc"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/automata-board/automata/internal/relay"
 	"github.com/automata-board/automata/internal/signin"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/x402"
 	"github.com/automata-board/automata/internal/x402/simulator"
 	"github.com/automata-board/automata/services/identity"
 	"github.com/automata-board/automata/services/lifecycle"
@@ -37,13 +37,22 @@ func (s *Server) openStore(ctx context.Context) (err error) {
 // buildServices makes the services and registers them at each of the doors.
 func (s *Server) buildServices(ctx context.Context, doors ...grpc.ServiceRegistrar) error {
 	set, publicURL := s.settings, s.settings.publicURL.String()
-	sim := simulator.New(s.store)
-	var facilitator x402.Facilitator = sim
-	if set.WrapFacilitator != nil {
-		facilitator = set.WrapFacilitator(facilitator)
+	till, err := s.openTill(ctx, set.till)
+	if err != nil {
+		return fmt.Errorf("--facilitator-url: %w", err)
 	}
+	warnings := set.tillWarnings()
+	for _, warning := range warnings {
+		s.log.WarnContext(ctx, warning)
+	}
+	chains := map[string]cashier.Tracer{}
+	if s.chain != nil {
+		chains[set.asset.Network] = s.chain
+	}
+	// A board that has gone live may still have simulated holds to end.
+	sim := simulator.New(s.store)
 	s.cashier = cashier.New(cashier.Config{
-		Store: s.store, Log: s.log, Till: cashier.Till{Facilitator: facilitator, Simulated: true}, Simulator: sim, Timeout: set.FacilitatorTimeout,
+		Store: s.store, Log: s.log, Till: till, Simulator: sim, Chains: chains, Timeout: set.FacilitatorTimeout,
 		Fee: set.fee, Asset: set.asset, PayTo: set.payTo, PublicURL: publicURL,
 	})
 	if err := s.cashier.Recover(ctx); err != nil {
@@ -52,12 +61,16 @@ func (s *Server) buildServices(ctx context.Context, doors ...grpc.ServiceRegistr
 	s.relay = relay.New(&s.bus.Gigs)
 	desk := &signin.Desk{Store: s.store, PublicURL: set.publicURL, ChainID: set.chainID}
 
-	s.registry = registry.New(registry.Config{Store: s.store, Log: s.log})
+	s.registry = registry.New(registry.Config{Store: s.store, Log: s.log, Warnings: warnings})
 	lifecycles, sweepGigs := lifecycle.New(lifecycle.Config{
 		Store: s.store, Bus: &s.bus, Cashier: s.cashier, PublicURL: publicURL,
 		ClaimTimeout: set.ClaimTimeout, DeliveryWait: set.DeliveryWait, MaxOpenClaims: set.MaxOpenClaims,
 	})
-	payments := payment.New(payment.Config{Store: s.store, Cashier: s.cashier, Simulator: sim})
+	paymentConfig := payment.Config{Store: s.store, Cashier: s.cashier}
+	if till.Simulated {
+		paymentConfig.Simulator = sim
+	}
+	payments := payment.New(paymentConfig)
 	tunnels := tunnel.New(tunnel.Config{Store: s.store, Relay: s.relay, Log: s.log})
 	identities := identity.New(identity.Config{Store: s.store, Bus: &s.bus, Desk: desk, Staff: set.staff})
 	// Timers that fell due while no server ran fire before the first request.

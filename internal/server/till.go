@@ -1,0 +1,88 @@
+package server
+
+import (
+	"context"
+	"net/url"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/x402/facilitator"
+	"github.com/automata-board/automata/internal/x402/simulator"
+)
+
+// Credentials are the secrets of a remote facilitator. Config.FacilitatorAuth
+// says which of them are used.
+type Credentials struct {
+	Token                  string
+	CDPKeyID, CDPKeySecret string
+}
+
+// tillSettings say where payments are sent.
+type tillSettings struct {
+	// url is nil for the simulator.
+	url     *url.URL
+	auth    facilitator.Auth
+	network string
+}
+
+func (s *settings) checkTill(p *problems) {
+	s.till.network = s.asset.Network
+	switch strings.ToLower(s.FacilitatorMode) {
+	case "simulator":
+		p.unless(!s.production, "facilitator-mode", "production refuses the simulator, in which no real money moves")
+	case "remote":
+		p.unless(s.payTo != throwawayPayTo && s.payTo != common.Address{}, "pay-to", "a remote facilitator needs the address of your wallet")
+		s.till.url = p.facilitatorURL("facilitator-url", s.FacilitatorURL, s.production)
+		s.till.auth = p.auth("facilitator-auth", s.FacilitatorAuth, s.Credentials)
+	default:
+		p.unless(false, "facilitator-mode", "%q is not simulator or remote", s.FacilitatorMode)
+	}
+}
+
+func (p *problems) auth(flag, method string, c Credentials) facilitator.Auth {
+	switch strings.ToLower(method) {
+	case "none":
+		return nil
+	case "bearer":
+		p.unless(c.Token != "", flag, "bearer needs X402_FACILITATOR_TOKEN")
+		return facilitator.Bearer(c.Token)
+	case "cdp":
+		if c.CDPKeyID == "" || c.CDPKeySecret == "" {
+			p.unless(false, flag, "cdp needs CDP_API_KEY_ID and CDP_API_KEY_SECRET")
+			return nil
+		}
+		auth, err := facilitator.CDP(c.CDPKeyID, c.CDPKeySecret)
+		p.unless(err == nil, flag, "CDP_API_KEY_SECRET: %v", err)
+		return auth
+	default:
+		// The value isn't quoted: it may be a token that was put here by mistake.
+		p.unless(false, flag, "must be none, bearer or cdp")
+		return nil
+	}
+}
+
+// tillWarnings are public, on /health.
+func (s *settings) tillWarnings() []string {
+	switch remote := s.till.url != nil; {
+	case remote && strings.TrimSpace(s.ChainRPC) == "":
+		return []string{"no --chain-rpc is set, so a payment whose outcome is lost stays held until an operator resolves it"}
+	case !remote && s.FacilitatorURL != "":
+		return []string{"--facilitator-url is unused and payments are simulated, as --facilitator-mode isn't remote"}
+	}
+	return nil
+}
+
+// openTill fails if a remote facilitator can't be reached or doesn't serve the network.
+func (s *Server) openTill(ctx context.Context, set tillSettings) (till cashier.Till, err error) {
+	if set.url == nil {
+		till = cashier.Till{Facilitator: simulator.New(s.store), Simulated: true}
+	} else if till.Facilitator, err = facilitator.Dial(ctx, set.url, set.auth, set.network); err != nil {
+		return cashier.Till{}, err
+	}
+	if wrap := s.settings.WrapFacilitator; wrap != nil {
+		till.Facilitator = wrap(till.Facilitator)
+	}
+	return till, nil
+}
