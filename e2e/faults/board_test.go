@@ -1,0 +1,91 @@
+package faults
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"testing"
+
+	"google.golang.org/grpc"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/binarytest"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/restconn"
+	"github.com/automata-board/automata/internal/servertest"
+)
+
+// board is the real process, reached over REST at whichever port it has now.
+type board struct {
+	t        *testing.T
+	data     string
+	flags    []string
+	operator *ecdsa.PrivateKey
+	http     *http.Client
+
+	process *binarytest.Server
+	// conn is nil while there is no process.
+	conn atomic.Pointer[restconn.Conn]
+}
+
+func startBoard(t *testing.T, facilitatorURL string) *board {
+	b := &board{
+		t: t, data: t.TempDir(), operator: servertest.NewKey(),
+		http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2 * buyers}},
+	}
+	b.flags = []string{
+		"--facilitator-mode", "remote", "--facilitator-url", facilitatorURL,
+		"--facilitator-timeout-ms", fmt.Sprint(boardPatience.Milliseconds()),
+		"--pay-to", servertest.Address(servertest.NewKey()), "--operators", servertest.Address(b.operator), "--rate-limit", "0",
+	}
+	b.start()
+	return b
+}
+
+func (b *board) start() {
+	b.process = binarytest.Serve(b.t, b.data, b.flags...)
+	conn, err := restconn.New(b.process.URL, b.http)
+	must(b.t, err)
+	b.conn.Store(conn)
+}
+
+// crash kills the process, and starts another on the same data.
+func (b *board) crash() {
+	b.conn.Store(nil)
+	b.process.Kill()
+	b.start()
+}
+
+var errDown = fault.New(pb.ErrorReason_ERROR_REASON_UNAVAILABLE, "the board is restarting")
+
+func (b *board) Invoke(ctx context.Context, method string, args, reply any, opts ...grpc.CallOption) error {
+	conn := b.conn.Load()
+	if conn == nil {
+		return errDown
+	}
+	return conn.Invoke(ctx, method, args, reply, opts...)
+}
+
+func (b *board) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, opts ...grpc.CallOption) (grpc.ClientStream, error) {
+	conn := b.conn.Load()
+	if conn == nil {
+		return nil, errDown
+	}
+	return conn.NewStream(ctx, desc, method, opts...)
+}
+
+// listing reads every page of the open gigs.
+func (b *board) listing(ctx context.Context) (gigs []*pb.Gig, err error) {
+	for req := new(pb.DiscoverGigsRequest); ; {
+		page, err := pb.NewRegistryServiceClient(b).DiscoverGigs(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		gigs = append(gigs, page.GetGigs()...)
+		if req.PageToken = page.GetNextPageToken(); req.GetPageToken() == "" {
+			return gigs, nil
+		}
+	}
+}

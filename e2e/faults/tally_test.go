@@ -1,0 +1,60 @@
+package faults
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+// tally counts what happened in a run, by name.
+type tally struct {
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+func (t *tally) add(name string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.counts[name]++
+}
+
+func (t *tally) count(name string) int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.counts[name]
+}
+
+func (t *tally) addOutcomes(h *history) {
+	for range h.gigs {
+		t.add("gigs")
+	}
+	for _, transfer := range h.ledger {
+		if transfer.paid() {
+			t.add("settlements")
+		}
+	}
+	for _, p := range h.journal {
+		t.add("journal: " + wire.Name(p.GetStatus()))
+		if p.GetCredit() != pb.CreditStatus_CREDIT_STATUS_UNSPECIFIED {
+			t.add("credits: " + wire.Name(p.GetCredit()))
+		}
+		if p.GetNote() != "" {
+			t.add("resolved by the operator: " + wire.Name(p.GetStatus()))
+		}
+	}
+}
+
+func (t *tally) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var table strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(t.counts)) {
+		fmt.Fprintf(&table, "%7d  %s\n", t.counts[name], name)
+	}
+	return table.String()
+}
