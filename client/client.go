@@ -14,6 +14,8 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"net/url"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -33,6 +35,12 @@ type Config struct {
 	Sender string
 	// Budget limits what the wallet signs. The zero value pays nothing.
 	Budget Budget
+	// Token goes with the calls made through [Client.Conn]. [Client.SignIn] gets one.
+	Token string
+	// SignInHost is the one host, with any port, that the wallet signs in to: that
+	// of the board's public URL. The default is the host given to [New]; with
+	// [NewGRPC] there is none.
+	SignInHost string
 	// RetryFor bounds how long a request goes on being retried. The default is
 	// two minutes; a negative value turns retries off.
 	RetryFor time.Duration
@@ -51,6 +59,7 @@ type Config struct {
 type Client struct {
 	config    Config
 	purse     *purse
+	conn      grpc.ClientConnInterface
 	registry  pb.RegistryServiceClient
 	lifecycle pb.LifecycleServiceClient
 	tunnels   pb.TunnelServiceClient
@@ -58,11 +67,16 @@ type Client struct {
 
 // New returns a client of the board at an http or https URL. It uses REST, and a
 // WebSocket for a tunnel.
-func New(url string, config Config) (*Client, error) {
-	conn, err := restconn.New(url, config.HTTPClient)
+func New(boardURL string, config Config) (*Client, error) {
+	conn, err := restconn.New(boardURL, config.HTTPClient)
 	if err != nil {
 		return nil, err
 	}
+	u, err := url.Parse(strings.TrimSpace(boardURL))
+	if err != nil {
+		return nil, err
+	}
+	config.SignInHost = cmp.Or(config.SignInHost, u.Host)
 	return NewGRPC(conn, config)
 }
 
@@ -83,6 +97,7 @@ func NewGRPC(conn grpc.ClientConnInterface, config Config) (*Client, error) {
 	return &Client{
 		config:    config,
 		purse:     purse,
+		conn:      conn,
 		registry:  pb.NewRegistryServiceClient(conn),
 		lifecycle: pb.NewLifecycleServiceClient(conn),
 		tunnels:   pb.NewTunnelServiceClient(conn),

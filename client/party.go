@@ -102,8 +102,12 @@ func (p *Party) Reconnect(ctx context.Context) error {
 }
 
 func withGrant(ctx context.Context, grant *pb.TunnelGrant) context.Context {
+	return withBearer(ctx, grant.GetToken())
+}
+
+func withBearer(ctx context.Context, secret string) context.Context {
 	md, _ := metadata.FromOutgoingContext(ctx)
 	md = md.Copy()
-	md.Set(caller.KeyAuthorization, "Bearer "+grant.GetToken())
+	md.Set(caller.KeyAuthorization, "Bearer "+secret)
 	return metadata.NewOutgoingContext(ctx, md)
 }

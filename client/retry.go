@@ -33,11 +33,15 @@ func call[Req, Resp any](
 }
 
 func retry[T any](ctx context.Context, c *Client, attempt func() (T, error)) (T, error) {
+	return retryIf(ctx, c, passes, attempt)
+}
+
+func retryIf[T any](ctx context.Context, c *Client, again func(pb.ErrorReason) bool, attempt func() (T, error)) (T, error) {
 	deadline, pace := time.Now().Add(c.config.RetryFor), newPace(5*time.Second)
 	for {
 		result, err := attempt()
 		e, refused := errors.AsType[*Error](err)
-		if !refused || !passes(e.Reason) {
+		if !refused || !again(e.Reason) {
 			return result, err
 		}
 		wait := max(pace.NextBackOff(), e.RetryAfter)

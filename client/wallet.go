@@ -8,7 +8,7 @@ import (
 	"github.com/automata-board/automata/internal/wallet"
 )
 
-// Wallet is an EVM account that signs payments. Printing one shows its address only.
+// Wallet is an EVM account that signs payments and sign-ins. Printing one shows its address only.
 type Wallet struct {
 	key *ecdsa.PrivateKey
 }

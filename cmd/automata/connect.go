@@ -34,15 +34,13 @@ func (u *boardURL) Set(s string) error {
 
 // payer is the flags of a command that pays.
 type payer struct {
-	keystore string
+	keystore *keystore
 	maxSpend usdc.Amount
 	budget   client.Budget
 }
 
 func addPayerFlags(flags *pflag.FlagSet) *payer {
-	p := &payer{maxSpend: 50_000}
-	flags.StringVar(&p.keystore, "wallet", "",
-		"keystore `file`, made on first use (default: $WALLET_MNEMONIC, else automata/wallet.json in the user's configuration folder)")
+	p := &payer{keystore: addWalletFlag(flags), maxSpend: 50_000}
 	flags.Var(&p.maxSpend, "max-spend", "the most to sign for in all")
 	// Not --network and --pay-to: an env file shared with a board would widen them unnoticed.
 	flags.StringVar(&p.budget.Network, "allow-network", x402.BaseSepolia, "the one `chain` to pay on, in its USDC")
@@ -52,13 +50,23 @@ func addPayerFlags(flags *pflag.FlagSet) *payer {
 
 // config opens the wallet.
 func (p *payer) config(ctx context.Context) (client.Config, error) {
-	w, err := p.wallet(ctx)
+	w, err := p.keystore.open(ctx)
 	p.budget.Total = uint64(p.maxSpend)
 	return client.Config{Wallet: w, Budget: p.budget}, err
 }
 
-func (p *payer) wallet(ctx context.Context) (*client.Wallet, error) {
-	path := p.keystore
+// keystore is the --wallet of a command that signs.
+type keystore struct{ path string }
+
+func addWalletFlag(flags *pflag.FlagSet) *keystore {
+	k := new(keystore)
+	flags.StringVar(&k.path, "wallet", "",
+		"keystore `file`, made on first use (default: $WALLET_MNEMONIC, else automata/wallet.json in the user's configuration folder)")
+	return k
+}
+
+func (k *keystore) open(ctx context.Context) (*client.Wallet, error) {
+	path := k.path
 	if path == "" {
 		if name, phrase := variable(ctx, "WALLET_MNEMONIC"); name != "" {
 			w, err := client.WalletFromMnemonic(phrase)

@@ -27,6 +27,6 @@ A flag wins over the environment, and the environment over --env-file.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
 	})
-	root.AddCommand(serveCommand(), demoCommand(), simCommand(), versionCommand())
+	root.AddCommand(serveCommand(), demoCommand(), simCommand(), paymentsCommand(), versionCommand())
 	return root
 }

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/automata-board/automata/internal/wire"
+)
+
+// choice is a flag or an argument that names a value of one of the API's enums.
+type choice[E wire.Enum] struct{ value E }
+
+func (c *choice[E]) String() string { return wire.Name(c.value) }
+func (*choice[E]) Type() string     { return "name" }
+
+func (c *choice[E]) Set(s string) error {
+	if c.value = wire.Parse[E](strings.ReplaceAll(strings.TrimSpace(s), "-", "_")); c.value == 0 {
+		return fmt.Errorf("%q is not one of %s", s, c.names())
+	}
+	return nil
+}
+
+func (c *choice[E]) names() string {
+	var names []string
+	for values, i := c.value.Descriptor().Values(), 1; i < values.Len(); i++ {
+		names = append(names, strings.ReplaceAll(strings.ToLower(wire.Name(E(values.Get(i).Number()))), "_", "-"))
+	}
+	return strings.Join(names, ", ")
+}
