@@ -40,7 +40,8 @@ func (c *Cashier) feeChallenge() *pb.PaymentRequired {
 			Url:         c.config.PublicURL + "/v1/gigs/create",
 			Description: new("Post a gig on the Automata board"), MimeType: new("application/json"),
 		},
-		Accepts: []*pb.PaymentRequirements{c.FeeOffer()},
+		Accepts:    []*pb.PaymentRequirements{c.FeeOffer()},
+		Extensions: new(feeExtensions),
 	}
 }
 
@@ -60,6 +61,9 @@ func (c *Cashier) ChargeFee(ctx context.Context, post Posting, payment *pb.Payme
 		return nil, nil, err
 	}
 	t.entry.Origin.MessageID, t.entry.Origin.Body = secret.Sum(post.Buyer.MessageID), post.Body
+	if t.entry.Origin.Identifier, err = identifier(payment); err != nil {
+		return nil, nil, err
+	}
 	current := t.flaw == ""
 	if spent, err := c.config.Store.View(ctx).Spent(t.entry.Transfer); err != nil {
 		return nil, nil, err
