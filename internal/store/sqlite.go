@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"time"
 
 	"github.com/glebarez/sqlite"
 	"github.com/gofrs/flock"
@@ -20,6 +21,10 @@ import (
 
 //go:embed migrations
 var migrations embed.FS
+
+// statementsNeverExpire is the one lifetime for which gorm's cache of statements
+// starts no goroutine. Nothing can stop that goroutine once it runs.
+const statementsNeverExpire = 10 * 365 * 24 * time.Hour
 
 // Open opens the database in the folder, making and migrating it as needed.
 func Open(ctx context.Context, options Options) (_ *Store, err error) {
@@ -55,6 +60,7 @@ func Open(ctx context.Context, options Options) (_ *Store, err error) {
 		// gorm's own log would quote values.
 		db, err := gorm.Open(sqlite.Open(dsn.String()), &gorm.Config{
 			Logger: logger.Discard, PrepareStmt: true, SkipDefaultTransaction: true,
+			PrepareStmtTTL: statementsNeverExpire, PrepareStmtMaxSize: 1024,
 		})
 		if err != nil {
 			return nil, fmt.Errorf("opening %s: %w", path, err)
