@@ -1,0 +1,235 @@
+package e2e
+
+import (
+	"context"
+	"encoding/base64"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/binarytest"
+	"github.com/automata-board/automata/internal/server"
+	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/x402"
+)
+
+func TestRemoteFacilitatorIsAskedOnceWhatItSupportsAndSettlesEachFeeOnce(t *testing.T) {
+	b, r := remoteBoard(t)
+	key, req := newBuyer()
+	created := b.create(b.signed(key, req))
+	equal(t, "the hash", created.GetSettlement().GetTransaction(), remoteHash)
+	r.answer("verify", replying(400, `{"isValid":false,"invalidReason":"invalid_exact_evm_insufficient_balance"}`))
+	equal(t, "the gig of a retry from an empty wallet", buyerOf(b.create(b.signed(key, req))).gig, buyerOf(created).gig)
+	r.answer("verify", replying(500, `{"isValid":false,"invalidReason":"unexpected_verify_error"}`))
+	equal(t, "the gig of a retry during an outage", buyerOf(b.create(b.signed(key, req))).gig, buyerOf(created).gig)
+	b.post()
+	r.wantSettles(t, 2)
+	equal(t, "the calls to /supported", len(r.received("supported")), 1)
+
+	terms, err := b.GetPostingFee(b.ctx, &pb.GetPostingFeeRequest{})
+	b.ok(err)
+	equal(t, "simulated", terms.GetSimulated(), false)
+	health, err := b.GetHealth(b.ctx, &pb.GetHealthRequest{})
+	b.ok(err)
+	equal(t, "whether /health warns", logged(strings.Join(health.GetWarnings(), "\n"), "--chain-rpc"), true)
+	equal(t, "whether the start warns", logged(b.server.Logs(), "WARN", "--chain-rpc"), true)
+}
+
+func TestRemoteRefusalIsReadWhateverItsStatus(t *testing.T) {
+	b, r := remoteBoard(t)
+	for _, status := range []int{200, 400, 500} {
+		key, req := newBuyer()
+		r.answer("verify", replying(status, `{"isValid":false,"invalidReason":"kyt_risk_detected"}`))
+		b.wantNewChallenge(errOf(b.CreateGig(b.ctx, b.signed(key, req))), "kyt_risk_detected")
+		r.answer("settle", replying(status, `{"success":false,"errorReason":"insufficient_funds"}`))
+		b.refused(errOf(b.CreateGig(b.ctx, b.signed(key, req))), paymentFailed)
+		b.create(b.signed(key, req))
+	}
+	r.wantSettles(t, 6)
+	b.wantListed(3)
+}
+
+func TestRemoteReplyThatLeavesDoubtIsHeldAndEndsAsOneGig(t *testing.T) {
+	t.Parallel()
+	for name, handler := range map[string]http.HandlerFunc{
+		"confirmation timed out": replying(500, `{"success":false,"errorReason":"settle_exact_evm_transaction_confirmation_timed_out"}`),
+		"nonce already used":     replying(400, `{"success":false,"errorReason":"invalid_exact_evm_nonce_already_used"}`),
+		"refusal with a hash":    replying(200, `{"success":false,"errorReason":"insufficient_funds","transaction":"`+remoteHash+`"}`),
+		"reason but no verdict":  replying(400, `{"errorReason":"insufficient_funds"}`),
+		"success with no hash":   replying(200, `{"success":true,"network":"eip155:84532"}`),
+		"another network":        replying(200, strings.Replace(remotePaid, "84532", "8453", 1)),
+		"proxy's page":           replying(504, `<html>Gateway Timeout</html>`),
+		"cut short":              replying(200, remotePaid[:100]),
+		"too long":               replying(200, remotePaid+strings.Repeat(" ", 1<<20)),
+		"CDP's error":            echoing,
+		"reset":                  func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"redirect":               http.RedirectHandler("/x402/settle", http.StatusTemporaryRedirect).ServeHTTP,
+		"redirect to a GET":      http.RedirectHandler("/x402/settle", http.StatusFound).ServeHTTP,
+	} {
+		t.Run(name, func(t *testing.T) {
+			b, r := remoteBoard(t)
+			key, req := newBuyer()
+			paid := b.signed(key, req)
+			r.answer("settle", handler)
+			b.wantHeld(errOf(b.CreateGig(b.ctx, paid)))
+			b.restart()
+			for _, again := range []*pb.CreateGigRequest{paid, b.signed(key, req), b.signed(key, gigRequest(req.GetSender()))} {
+				b.wantHeld(errOf(b.CreateGig(b.ctx, again)))
+			}
+			b.wantListed(0)
+
+			b.resolveOnlyHold(pb.Resolution_RESOLUTION_PAID, remoteHash)
+			b.wantListed(0)
+			gig := buyerOf(b.create(b.signed(key, req))).gig
+			equal(t, "the retry's gig", buyerOf(b.create(b.signed(key, req))).gig, gig)
+			b.wantListed(1)
+			r.wantSettles(t, 1)
+			equal(t, "whether the signature is logged", logged(b.server.Logs(), paid.GetPayment().GetPayload().GetSignature()[2:]), false)
+		})
+	}
+}
+
+func TestPendingSettlementKeepsItsHashForTheReceipt(t *testing.T) {
+	b, r := remoteBoard(t)
+	key, req := newBuyer()
+	r.answer("settle", replying(200, `{"success":false,"errorReason":"settlement_pending","network":"eip155:84532","transaction":"`+remoteHash+`"}`))
+	b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
+	equal(t, "the hold's hash", b.resolveOnlyHold(pb.Resolution_RESOLUTION_PAID, "").GetTransaction(), remoteHash)
+	equal(t, "the receipt's hash", b.create(b.signed(key, req)).GetSettlement().GetTransaction(), remoteHash)
+	r.wantSettles(t, 1)
+}
+
+func TestHoldThatWasNotPaidLetsTheRequestPayAgain(t *testing.T) {
+	b, r := remoteBoard(t)
+	key, req := newBuyer()
+	r.answer("settle", replying(504, ""))
+	b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
+	b.server.Advance(10 * time.Minute)
+	b.resolveOnlyHold(pb.Resolution_RESOLUTION_NOT_PAID, "")
+	b.create(b.signed(key, req))
+	r.wantSettles(t, 2)
+}
+
+func TestRemoteLateAnswerIsACreditForOneOfManyCreates(t *testing.T) {
+	b, r := remoteBoard(t, shortFacilitatorTimeout)
+	key, req := newBuyer()
+	stall := r.stallSettle(t)
+	b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
+	b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, gigRequest(req.GetSender())))))
+	stall.release()
+	b.eventually("the answer is journalled", func() bool { return logged(b.server.Logs(), `"payment"`, remoteHash) })
+	b.wantListed(0)
+
+	b.server.Restart(func(c *server.Config) { c.FacilitatorTimeout = longestFacilitatorTimeout })
+	b.client = b.through(t, "grpc")
+	creates, errs := make([]*pb.CreateGigRequest, 5), make([]error, 5)
+	for i := range creates {
+		creates[i] = b.signed(key, gigRequest(req.GetSender()))
+	}
+	atOnce(len(creates), func(i int) { errs[i] = errOf(b.CreateGig(b.ctx, creates[i])) })
+	for _, err := range errs {
+		b.ok(err)
+	}
+	b.wantListed(5)
+	r.wantSettles(t, 5)
+}
+
+func TestHangUpDoesNotCutOffARemoteSettlement(t *testing.T) {
+	b, r := remoteBoard(t)
+	key, req := newBuyer()
+	stall, leaving := r.stallSettle(t), *b.client
+	ctx, hangUp := context.WithCancel(b.ctx)
+	leaving.ctx = ctx
+	answer := leaving.createInBackground(b.signed(key, req))
+	stall.reached(b.client)
+	hangUp()
+	<-answer
+	b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
+	stall.release()
+	b.createAfterHold(key, req)
+	b.wantListed(1)
+	r.wantSettles(t, 1)
+}
+
+func TestKillDuringASettlementLeavesAHoldAndNoSecondPayment(t *testing.T) {
+	t.Parallel()
+	r, data := newRemote(t, httptest.NewServer), t.TempDir()
+	flags := append(r.flags(), "--facilitator-timeout-ms=30000")
+	s := binarytest.Serve(t, data, flags...)
+	c, stall := connect(t, s, "grpc"), r.stallSettle(t)
+	key, req := newBuyer()
+	paid := c.signed(key, req)
+	answer := c.createInBackground(paid)
+	stall.reached(c)
+	s.Kill()
+	<-answer
+	stall.release()
+
+	c = connect(t, binarytest.Serve(t, data, flags...), "rest")
+	for _, again := range []*pb.CreateGigRequest{paid, c.signed(key, req), c.signed(key, gigRequest(req.GetSender()))} {
+		c.wantHeld(errOf(c.CreateGig(c.ctx, again)))
+	}
+	c.wantListed(0)
+	r.wantSettles(t, 1)
+}
+
+func TestCDPErrorAtVerifyIsLoggedAsTheFacilitatorsAndQuotesNoSecret(t *testing.T) {
+	const token = "token-of-the-board"
+	b, r := remoteBoard(t, func(c *server.Config) { c.FacilitatorAuth, c.Credentials.Token = "Bearer", token })
+	key, req := newBuyer()
+	paid := b.signed(key, req)
+	r.answer("verify", echoing)
+	b.wantNewChallenge(errOf(b.CreateGig(b.ctx, paid)), x402.ReasonVerifyError)
+	r.wantSettles(t, 0)
+	equal(t, "Authorization", r.received("verify")[0].authorization, "Bearer "+token)
+	logs := b.server.Logs()
+	equal(t, "whether the problem is logged", logged(logs, "facilitator", "400", "invalid_request"), true)
+	equal(t, "whether a secret is logged", logged(logs, token) || logged(logs, paid.GetPayment().GetPayload().GetSignature()[2:]), false)
+}
+
+func (b *board) createOverHTTP(req *pb.CreateGigRequest, signature string) (int, http.Header) {
+	b.t.Helper()
+	call, err := http.NewRequestWithContext(b.ctx, http.MethodPost, b.server.URL+"/v1/gigs/create", strings.NewReader(string(wire.Marshal(req))))
+	b.ok(err)
+	call.Header.Set("Content-Type", "application/json")
+	if signature != "" {
+		call.Header.Set(x402.HeaderSignature, signature)
+	}
+	res, err := http.DefaultClient.Do(call)
+	b.ok(err)
+	defer res.Body.Close()
+	return res.StatusCode, res.Header
+}
+
+func TestChallengeForALongGigFitsAProxyAndCDP(t *testing.T) {
+	b, r := remoteBoard(t)
+	key, req := newBuyer()
+	req.Payload.Title, req.Payload.Description = strings.Repeat("語", 80), strings.Repeat("語", 500)
+	// A refused settlement has the most headers: a challenge and a receipt.
+	r.answer("settle", replying(400, `{"success":false,"errorReason":"insufficient_funds"}`))
+	status, header := b.createOverHTTP(req, x402.EncodeHeader(b.signed(key, req).GetPayment()))
+	equal(t, "the status", status, 402)
+	var text strings.Builder
+	b.ok(header.Write(&text))
+	var challenge pb.PaymentRequired
+	b.ok(x402.DecodeHeader(header.Get(x402.HeaderRequired), &challenge))
+	if description := challenge.GetResource().GetDescription(); text.Len() > 4000 || len(description) > 500 {
+		t.Errorf("the headers take %d bytes and the description %d", text.Len(), len(description))
+	}
+}
+
+func TestWholeFloatsInAPaymentReachTheFacilitatorAsIntegers(t *testing.T) {
+	b, r := remoteBoard(t)
+	key, req := newBuyer()
+	payment := strings.NewReplacer(`"x402Version":2`, `"x402Version":2.0`, `"maxTimeoutSeconds":300`, `"maxTimeoutSeconds":300.0`).
+		Replace(string(wire.Marshal(b.signed(key, req).GetPayment())))
+	equal(t, "the floats sent", strings.Count(payment, ".0,"), 2)
+	status, _ := b.createOverHTTP(req, base64.StdEncoding.EncodeToString([]byte(payment)))
+	equal(t, "the status", status, 201)
+	body := r.received("settle")[0].body
+	equal(t, "the integer versions", strings.Count(body, `"x402Version":2,`), 2)
+	equal(t, "the integer timeouts", strings.Count(body, `"maxTimeoutSeconds":300,`), 2)
+}
