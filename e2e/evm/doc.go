@@ -1,0 +1,3 @@
+// Package evm tests payments on a real EVM, with the official x402 facilitator.
+// `make evm` runs it.
+package evm
