@@ -164,7 +164,7 @@ func (s *Server) Stop(ctx context.Context) error {
 		if s.http.Shutdown(ctx) != nil {
 			_ = s.http.Close() // Shutdown has closed the listener, which is all that can fail
 		}
-		s.sockets.Wait(ctx)
+		_ = s.sockets.Wait(ctx) // past the deadline, the sockets close with the process
 		s.calls.wait(ctx)
 	})
 	doors.Wait()

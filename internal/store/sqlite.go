@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/glebarez/sqlite"
@@ -39,8 +40,8 @@ func Open(ctx context.Context, options Options) (_ *Store, err error) {
 	}
 	closers := []func() error{lock.Unlock}
 	s := &Store{options: options, close: func() (err error) {
-		for i := len(closers) - 1; i >= 0; i-- {
-			err = errors.Join(err, closers[i]())
+		for _, closer := range slices.Backward(closers) {
+			err = errors.Join(err, closer())
 		}
 		return err
 	}}
