@@ -212,14 +212,14 @@ func TestUnknownOutcomeIsHeldAcrossARestartAndNeverPaidAgain(t *testing.T) {
 	})
 }
 
-func TestHoldStopsBlockingOtherCreatesOnceItsAuthorizationLapses(t *testing.T) {
-	paymentScenario(t, func(_ *testing.T, b *board, f *facilitator) {
+func TestSimulatorEndsAHoldThatWasNeverPaid(t *testing.T) {
+	paymentScenario(t, func(t *testing.T, b *board, f *facilitator) {
 		key, req := newBuyer()
 		f.answerNextSettle(nil, errors.New("connection reset"))
 		b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
 		b.server.Advance(10 * time.Minute)
-		b.create(b.signed(key, gigRequest(req.GetSender())))
-		b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
+		b.create(b.signed(key, req))
+		equal(t, "the number of settlements", f.settles.Load(), 2)
 	})
 }
 
