@@ -88,6 +88,21 @@ const (
 	ErrorReason_ERROR_REASON_PAYMENT_FAILED ErrorReason = 29
 	// The outcome of a payment isn't known yet. Send the same request again later.
 	ErrorReason_ERROR_REASON_PAYMENT_HELD ErrorReason = 30
+	// The revision is not the current one, which `current_revision` gives.
+	ErrorReason_ERROR_REASON_STALE_REVISION ErrorReason = 31
+	// The id or slug is taken.
+	ErrorReason_ERROR_REASON_ALREADY_EXISTS ErrorReason = 32
+	// The caller may see this, but is not the one who may do it: it is the other party, or
+	// would review its own work.
+	ErrorReason_ERROR_REASON_NOT_PERMITTED ErrorReason = 33
+	// The wallet holds too little of the token to activate an agent.
+	ErrorReason_ERROR_REASON_HOLDINGS_TOO_LOW ErrorReason = 34
+	// The quote was not paid in time.
+	ErrorReason_ERROR_REASON_QUOTE_EXPIRED ErrorReason = 35
+	// The hub sells no reports.
+	ErrorReason_ERROR_REASON_CHARGING_OFF ErrorReason = 36
+	// The token is not that of the mission's current claim.
+	ErrorReason_ERROR_REASON_CLAIM_INVALID ErrorReason = 37
 )
 
 // Enum value maps for ErrorReason.
@@ -124,6 +139,13 @@ var (
 		28: "ERROR_REASON_PAYMENT_INVALID",
 		29: "ERROR_REASON_PAYMENT_FAILED",
 		30: "ERROR_REASON_PAYMENT_HELD",
+		31: "ERROR_REASON_STALE_REVISION",
+		32: "ERROR_REASON_ALREADY_EXISTS",
+		33: "ERROR_REASON_NOT_PERMITTED",
+		34: "ERROR_REASON_HOLDINGS_TOO_LOW",
+		35: "ERROR_REASON_QUOTE_EXPIRED",
+		36: "ERROR_REASON_CHARGING_OFF",
+		37: "ERROR_REASON_CLAIM_INVALID",
 	}
 	ErrorReason_value = map[string]int32{
 		"ERROR_REASON_UNSPECIFIED":          0,
@@ -157,6 +179,13 @@ var (
 		"ERROR_REASON_PAYMENT_INVALID":      28,
 		"ERROR_REASON_PAYMENT_FAILED":       29,
 		"ERROR_REASON_PAYMENT_HELD":         30,
+		"ERROR_REASON_STALE_REVISION":       31,
+		"ERROR_REASON_ALREADY_EXISTS":       32,
+		"ERROR_REASON_NOT_PERMITTED":        33,
+		"ERROR_REASON_HOLDINGS_TOO_LOW":     34,
+		"ERROR_REASON_QUOTE_EXPIRED":        35,
+		"ERROR_REASON_CHARGING_OFF":         36,
+		"ERROR_REASON_CLAIM_INVALID":        37,
 	}
 )
 
@@ -197,9 +226,11 @@ type ErrorBody struct {
 	// The cause, for programs.
 	Reason ErrorReason `protobuf:"varint,3,opt,name=reason,proto3,enum=automata.v1.ErrorReason" json:"reason,omitempty"`
 	// Every invalid field.
-	Details       []*FieldViolation `protobuf:"bytes,4,rep,name=details,proto3" json:"details,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Details []*FieldViolation `protobuf:"bytes,4,rep,name=details,proto3" json:"details,omitempty"`
+	// With STALE_REVISION: the revision to send.
+	CurrentRevision *int32 `protobuf:"varint,5,opt,name=current_revision,json=currentRevision,proto3,oneof" json:"current_revision,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ErrorBody) Reset() {
@@ -258,6 +289,13 @@ func (x *ErrorBody) GetDetails() []*FieldViolation {
 		return x.Details
 	}
 	return nil
+}
+
+func (x *ErrorBody) GetCurrentRevision() int32 {
+	if x != nil && x.CurrentRevision != nil {
+		return *x.CurrentRevision
+	}
+	return 0
 }
 
 // One invalid field.
@@ -319,16 +357,17 @@ var File_automata_v1_errors_proto protoreflect.FileDescriptor
 
 const file_automata_v1_errors_proto_rawDesc = "" +
 	"\n" +
-	"\x18automata/v1/errors.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\"\xa4\x01\n" +
+	"\x18automata/v1/errors.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\"\xe9\x01\n" +
 	"\tErrorBody\x12\x14\n" +
 	"\x05error\x18\x01 \x01(\bR\x05error\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x120\n" +
 	"\x06reason\x18\x03 \x01(\x0e2\x18.automata.v1.ErrorReasonR\x06reason\x125\n" +
-	"\adetails\x18\x04 \x03(\v2\x1b.automata.v1.FieldViolationR\adetails\"@\n" +
+	"\adetails\x18\x04 \x03(\v2\x1b.automata.v1.FieldViolationR\adetails\x12.\n" +
+	"\x10current_revision\x18\x05 \x01(\x05H\x00R\x0fcurrentRevision\x88\x01\x01B\x13\n" +
+	"\x11_current_revision\"@\n" +
 	"\x0eFieldViolation\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xb9\n" +
-	"\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xea\f\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12+\n" +
 	"\x1cERROR_REASON_INVALID_REQUEST\x10\x01\x1a\tʌ\x19\x05\b\x03\x10\x90\x03\x12+\n" +
@@ -362,7 +401,15 @@ const file_automata_v1_errors_proto_rawDesc = "" +
 	"\x1cERROR_REASON_PAYMENT_INVALID\x10\x1c\x1a\tʌ\x19\x05\b\t\x10\x92\x03\x12*\n" +
 	"\x1bERROR_REASON_PAYMENT_FAILED\x10\x1d\x1a\tʌ\x19\x05\b\t\x10\x92\x03\x12(\n" +
 	"\x19ERROR_REASON_PAYMENT_HELD\x10\x1e\x1a\tʌ\x19\x05\b\n" +
-	"\x10\x92\x03BC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x10\x92\x03\x12*\n" +
+	"\x1bERROR_REASON_STALE_REVISION\x10\x1f\x1a\tʌ\x19\x05\b\n" +
+	"\x10\x99\x03\x12*\n" +
+	"\x1bERROR_REASON_ALREADY_EXISTS\x10 \x1a\tʌ\x19\x05\b\x06\x10\x99\x03\x12)\n" +
+	"\x1aERROR_REASON_NOT_PERMITTED\x10!\x1a\tʌ\x19\x05\b\a\x10\x93\x03\x12,\n" +
+	"\x1dERROR_REASON_HOLDINGS_TOO_LOW\x10\"\x1a\tʌ\x19\x05\b\a\x10\x93\x03\x12)\n" +
+	"\x1aERROR_REASON_QUOTE_EXPIRED\x10#\x1a\tʌ\x19\x05\b\t\x10\x9a\x03\x12(\n" +
+	"\x19ERROR_REASON_CHARGING_OFF\x10$\x1a\tʌ\x19\x05\b\x0e\x10\xf7\x03\x12)\n" +
+	"\x1aERROR_REASON_CLAIM_INVALID\x10%\x1a\tʌ\x19\x05\b\x10\x10\x91\x03BC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_errors_proto_rawDescOnce sync.Once
@@ -399,6 +446,7 @@ func file_automata_v1_errors_proto_init() {
 		return
 	}
 	file_automata_v1_options_proto_init()
+	file_automata_v1_errors_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -31,6 +31,8 @@ const (
 	PaymentPurpose_PAYMENT_PURPOSE_UNSPECIFIED PaymentPurpose = 0
 	// Posting a gig.
 	PaymentPurpose_PAYMENT_PURPOSE_FEE PaymentPurpose = 1
+	// A report from the hub.
+	PaymentPurpose_PAYMENT_PURPOSE_QUOTE PaymentPurpose = 2
 )
 
 // Enum value maps for PaymentPurpose.
@@ -38,10 +40,12 @@ var (
 	PaymentPurpose_name = map[int32]string{
 		0: "PAYMENT_PURPOSE_UNSPECIFIED",
 		1: "PAYMENT_PURPOSE_FEE",
+		2: "PAYMENT_PURPOSE_QUOTE",
 	}
 	PaymentPurpose_value = map[string]int32{
 		"PAYMENT_PURPOSE_UNSPECIFIED": 0,
 		"PAYMENT_PURPOSE_FEE":         1,
+		"PAYMENT_PURPOSE_QUOTE":       2,
 	}
 )
 
@@ -846,10 +850,11 @@ const file_automata_v1_journal_proto_rawDesc = "" +
 	"\x04note\x18\x04 \x01(\tB-\xbaH\x13r\x11\x10\x01\x18\xf4\x032\n" +
 	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\x04note\"H\n" +
 	"\x16ResolvePaymentResponse\x12.\n" +
-	"\apayment\x18\x01 \x01(\v2\x14.automata.v1.PaymentR\apayment*S\n" +
+	"\apayment\x18\x01 \x01(\v2\x14.automata.v1.PaymentR\apayment*y\n" +
 	"\x0ePaymentPurpose\x12\x1f\n" +
 	"\x1bPAYMENT_PURPOSE_UNSPECIFIED\x10\x00\x12 \n" +
-	"\x13PAYMENT_PURPOSE_FEE\x10\x01\x1a\a\u008c\x19\x03fee*\xb5\x01\n" +
+	"\x13PAYMENT_PURPOSE_FEE\x10\x01\x1a\a\u008c\x19\x03fee\x12$\n" +
+	"\x15PAYMENT_PURPOSE_QUOTE\x10\x02\x1a\t\u008c\x19\x05quote*\xb5\x01\n" +
 	"\rPaymentStatus\x12\x1e\n" +
 	"\x1aPAYMENT_STATUS_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16PAYMENT_STATUS_PENDING\x10\x01\x12\x17\n" +

@@ -25,39 +25,104 @@ var File_automata_v1_lifecycle_proto protoreflect.FileDescriptor
 
 const file_automata_v1_lifecycle_proto_rawDesc = "" +
 	"\n" +
-	"\x1bautomata/v1/lifecycle.proto\x12\vautomata.v1\x1a\x1eautomata/v1/gig_commands.proto\x1a\x19automata/v1/options.proto\x1a\x1cgoogle/api/annotations.proto2\x88\x04\n" +
+	"\x1bautomata/v1/lifecycle.proto\x12\vautomata.v1\x1a\x1eautomata/v1/gig_commands.proto\x1a\"automata/v1/mission_commands.proto\x1a\x19automata/v1/options.proto\x1a\x1fautomata/v1/work_commands.proto\x1a\x1cgoogle/api/annotations.proto2\x94\x12\n" +
 	"\x10LifecycleService\x12y\n" +
 	"\tCreateGig\x12\x1d.automata.v1.CreateGigRequest\x1a\x1e.automata.v1.CreateGigResponse\"-\u008c\x19\x0f\b\x01\x18\xc9\x01\"\x04\x92\x03\x99\x03(\x010\x01\x82\xd3\xe4\x93\x02\x14:\x01*\"\x0f/v1/gigs/create\x12p\n" +
 	"\bClaimGig\x12\x1c.automata.v1.ClaimGigRequest\x1a\x1d.automata.v1.ClaimGigResponse\"'\u008c\x19\n" +
 	"\b\x01\"\x02\x94\x030\x018\x01\x82\xd3\xe4\x93\x02\x13:\x01*\"\x0e/v1/gigs/claim\x12y\n" +
 	"\bActOnGig\x12\x1c.automata.v1.ActOnGigRequest\x1a\x1d.automata.v1.ActOnGigResponse\"0\u008c\x19\n" +
 	"\b\x04\"\x04\x94\x03\x99\x030\x01\x82\xd3\xe4\x93\x02\x1c:\x01*\"\x17/v1/gigs/{id}/lifecycle\x12\x8b\x01\n" +
-	"\tRevokeGig\x12\x1d.automata.v1.RevokeGigRequest\x1a\x1e.automata.v1.RevokeGigResponse\"?\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02*:\x01*\"%/api/hub/v1/operator/gigs/{id}/revokeB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\tRevokeGig\x12\x1d.automata.v1.RevokeGigRequest\x1a\x1e.automata.v1.RevokeGigResponse\"?\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02*:\x01*\"%/api/hub/v1/operator/gigs/{id}/revoke\x12\x85\x01\n" +
+	"\vRequestWork\x12\x1f.automata.v1.RequestWorkRequest\x1a .automata.v1.RequestWorkResponse\"3\u008c\x19\v\b\x03\x12\x01\x02\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02\x1e:\x01*\"\x19/api/hub/v1/work-requests\x12\x8e\x01\n" +
+	"\n" +
+	"CancelWork\x12\x1e.automata.v1.CancelWorkRequest\x1a\x1f.automata.v1.CancelWorkResponse\"?\u008c\x19\v\b\x03\x12\x01\x03\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02*:\x01*\"%/api/hub/v1/work-requests/{id}/cancel\x12\x8e\x01\n" +
+	"\n" +
+	"AcceptWork\x12\x1e.automata.v1.AcceptWorkRequest\x1a\x1f.automata.v1.AcceptWorkResponse\"?\u008c\x19\v\b\x03\x12\x01\x04\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02*:\x01*\"%/api/hub/v1/work-requests/{id}/accept\x12\x92\x01\n" +
+	"\vDeliverWork\x12\x1f.automata.v1.DeliverWorkRequest\x1a .automata.v1.DeliverWorkResponse\"@\u008c\x19\v\b\x03\x12\x01\x05\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02+:\x01*\"&/api/hub/v1/work-requests/{id}/deliver\x12\x93\x01\n" +
+	"\tScopeWork\x12\x1d.automata.v1.ScopeWorkRequest\x1a\x1e.automata.v1.ScopeWorkResponse\"G\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x022:\x01*\"-/api/hub/v1/operator/work-requests/{id}/scope\x12\xa0\x01\n" +
+	"\rAcceptHubWork\x12!.automata.v1.AcceptHubWorkRequest\x1a\".automata.v1.AcceptHubWorkResponse\"H\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x023:\x01*\"./api/hub/v1/operator/work-requests/{id}/accept\x12\xa4\x01\n" +
+	"\x0eDeliverHubWork\x12\".automata.v1.DeliverHubWorkRequest\x1a#.automata.v1.DeliverHubWorkResponse\"I\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x024:\x01*\"//api/hub/v1/operator/work-requests/{id}/deliver\x12\x97\x01\n" +
+	"\n" +
+	"ReviewWork\x12\x1e.automata.v1.ReviewWorkRequest\x1a\x1f.automata.v1.ReviewWorkResponse\"H\u008c\x19\v\b\x03\x12\x01\n" +
+	"\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x023:\x01*\"./api/hub/v1/operator/work-requests/{id}/review\x12\x92\x01\n" +
+	"\x0ePublishMission\x12\".automata.v1.PublishMissionRequest\x1a#.automata.v1.PublishMissionResponse\"7\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02\":\x01*\"\x1d/api/hub/v1/operator/missions\x12\x8b\x01\n" +
+	"\fClaimMission\x12 .automata.v1.ClaimMissionRequest\x1a!.automata.v1.ClaimMissionResponse\"6\u008c\x19\b\b\x01\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02$:\x01*\"\x1f/api/hub/v1/missions/{id}/claim\x12\x8f\x01\n" +
+	"\rSubmitMission\x12!.automata.v1.SubmitMissionRequest\x1a\".automata.v1.SubmitMissionResponse\"7\u008c\x19\b\b\x04\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02%:\x01*\" /api/hub/v1/missions/{id}/submit\x12\x9b\x01\n" +
+	"\rReviewMission\x12!.automata.v1.ReviewMissionRequest\x1a\".automata.v1.ReviewMissionResponse\"C\u008c\x19\v\b\x03\x12\x01\n" +
+	"\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02.:\x01*\")/api/hub/v1/operator/missions/{id}/reviewB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var file_automata_v1_lifecycle_proto_goTypes = []any{
-	(*CreateGigRequest)(nil),  // 0: automata.v1.CreateGigRequest
-	(*ClaimGigRequest)(nil),   // 1: automata.v1.ClaimGigRequest
-	(*ActOnGigRequest)(nil),   // 2: automata.v1.ActOnGigRequest
-	(*RevokeGigRequest)(nil),  // 3: automata.v1.RevokeGigRequest
-	(*CreateGigResponse)(nil), // 4: automata.v1.CreateGigResponse
-	(*ClaimGigResponse)(nil),  // 5: automata.v1.ClaimGigResponse
-	(*ActOnGigResponse)(nil),  // 6: automata.v1.ActOnGigResponse
-	(*RevokeGigResponse)(nil), // 7: automata.v1.RevokeGigResponse
+	(*CreateGigRequest)(nil),       // 0: automata.v1.CreateGigRequest
+	(*ClaimGigRequest)(nil),        // 1: automata.v1.ClaimGigRequest
+	(*ActOnGigRequest)(nil),        // 2: automata.v1.ActOnGigRequest
+	(*RevokeGigRequest)(nil),       // 3: automata.v1.RevokeGigRequest
+	(*RequestWorkRequest)(nil),     // 4: automata.v1.RequestWorkRequest
+	(*CancelWorkRequest)(nil),      // 5: automata.v1.CancelWorkRequest
+	(*AcceptWorkRequest)(nil),      // 6: automata.v1.AcceptWorkRequest
+	(*DeliverWorkRequest)(nil),     // 7: automata.v1.DeliverWorkRequest
+	(*ScopeWorkRequest)(nil),       // 8: automata.v1.ScopeWorkRequest
+	(*AcceptHubWorkRequest)(nil),   // 9: automata.v1.AcceptHubWorkRequest
+	(*DeliverHubWorkRequest)(nil),  // 10: automata.v1.DeliverHubWorkRequest
+	(*ReviewWorkRequest)(nil),      // 11: automata.v1.ReviewWorkRequest
+	(*PublishMissionRequest)(nil),  // 12: automata.v1.PublishMissionRequest
+	(*ClaimMissionRequest)(nil),    // 13: automata.v1.ClaimMissionRequest
+	(*SubmitMissionRequest)(nil),   // 14: automata.v1.SubmitMissionRequest
+	(*ReviewMissionRequest)(nil),   // 15: automata.v1.ReviewMissionRequest
+	(*CreateGigResponse)(nil),      // 16: automata.v1.CreateGigResponse
+	(*ClaimGigResponse)(nil),       // 17: automata.v1.ClaimGigResponse
+	(*ActOnGigResponse)(nil),       // 18: automata.v1.ActOnGigResponse
+	(*RevokeGigResponse)(nil),      // 19: automata.v1.RevokeGigResponse
+	(*RequestWorkResponse)(nil),    // 20: automata.v1.RequestWorkResponse
+	(*CancelWorkResponse)(nil),     // 21: automata.v1.CancelWorkResponse
+	(*AcceptWorkResponse)(nil),     // 22: automata.v1.AcceptWorkResponse
+	(*DeliverWorkResponse)(nil),    // 23: automata.v1.DeliverWorkResponse
+	(*ScopeWorkResponse)(nil),      // 24: automata.v1.ScopeWorkResponse
+	(*AcceptHubWorkResponse)(nil),  // 25: automata.v1.AcceptHubWorkResponse
+	(*DeliverHubWorkResponse)(nil), // 26: automata.v1.DeliverHubWorkResponse
+	(*ReviewWorkResponse)(nil),     // 27: automata.v1.ReviewWorkResponse
+	(*PublishMissionResponse)(nil), // 28: automata.v1.PublishMissionResponse
+	(*ClaimMissionResponse)(nil),   // 29: automata.v1.ClaimMissionResponse
+	(*SubmitMissionResponse)(nil),  // 30: automata.v1.SubmitMissionResponse
+	(*ReviewMissionResponse)(nil),  // 31: automata.v1.ReviewMissionResponse
 }
 var file_automata_v1_lifecycle_proto_depIdxs = []int32{
-	0, // 0: automata.v1.LifecycleService.CreateGig:input_type -> automata.v1.CreateGigRequest
-	1, // 1: automata.v1.LifecycleService.ClaimGig:input_type -> automata.v1.ClaimGigRequest
-	2, // 2: automata.v1.LifecycleService.ActOnGig:input_type -> automata.v1.ActOnGigRequest
-	3, // 3: automata.v1.LifecycleService.RevokeGig:input_type -> automata.v1.RevokeGigRequest
-	4, // 4: automata.v1.LifecycleService.CreateGig:output_type -> automata.v1.CreateGigResponse
-	5, // 5: automata.v1.LifecycleService.ClaimGig:output_type -> automata.v1.ClaimGigResponse
-	6, // 6: automata.v1.LifecycleService.ActOnGig:output_type -> automata.v1.ActOnGigResponse
-	7, // 7: automata.v1.LifecycleService.RevokeGig:output_type -> automata.v1.RevokeGigResponse
-	4, // [4:8] is the sub-list for method output_type
-	0, // [0:4] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	0,  // 0: automata.v1.LifecycleService.CreateGig:input_type -> automata.v1.CreateGigRequest
+	1,  // 1: automata.v1.LifecycleService.ClaimGig:input_type -> automata.v1.ClaimGigRequest
+	2,  // 2: automata.v1.LifecycleService.ActOnGig:input_type -> automata.v1.ActOnGigRequest
+	3,  // 3: automata.v1.LifecycleService.RevokeGig:input_type -> automata.v1.RevokeGigRequest
+	4,  // 4: automata.v1.LifecycleService.RequestWork:input_type -> automata.v1.RequestWorkRequest
+	5,  // 5: automata.v1.LifecycleService.CancelWork:input_type -> automata.v1.CancelWorkRequest
+	6,  // 6: automata.v1.LifecycleService.AcceptWork:input_type -> automata.v1.AcceptWorkRequest
+	7,  // 7: automata.v1.LifecycleService.DeliverWork:input_type -> automata.v1.DeliverWorkRequest
+	8,  // 8: automata.v1.LifecycleService.ScopeWork:input_type -> automata.v1.ScopeWorkRequest
+	9,  // 9: automata.v1.LifecycleService.AcceptHubWork:input_type -> automata.v1.AcceptHubWorkRequest
+	10, // 10: automata.v1.LifecycleService.DeliverHubWork:input_type -> automata.v1.DeliverHubWorkRequest
+	11, // 11: automata.v1.LifecycleService.ReviewWork:input_type -> automata.v1.ReviewWorkRequest
+	12, // 12: automata.v1.LifecycleService.PublishMission:input_type -> automata.v1.PublishMissionRequest
+	13, // 13: automata.v1.LifecycleService.ClaimMission:input_type -> automata.v1.ClaimMissionRequest
+	14, // 14: automata.v1.LifecycleService.SubmitMission:input_type -> automata.v1.SubmitMissionRequest
+	15, // 15: automata.v1.LifecycleService.ReviewMission:input_type -> automata.v1.ReviewMissionRequest
+	16, // 16: automata.v1.LifecycleService.CreateGig:output_type -> automata.v1.CreateGigResponse
+	17, // 17: automata.v1.LifecycleService.ClaimGig:output_type -> automata.v1.ClaimGigResponse
+	18, // 18: automata.v1.LifecycleService.ActOnGig:output_type -> automata.v1.ActOnGigResponse
+	19, // 19: automata.v1.LifecycleService.RevokeGig:output_type -> automata.v1.RevokeGigResponse
+	20, // 20: automata.v1.LifecycleService.RequestWork:output_type -> automata.v1.RequestWorkResponse
+	21, // 21: automata.v1.LifecycleService.CancelWork:output_type -> automata.v1.CancelWorkResponse
+	22, // 22: automata.v1.LifecycleService.AcceptWork:output_type -> automata.v1.AcceptWorkResponse
+	23, // 23: automata.v1.LifecycleService.DeliverWork:output_type -> automata.v1.DeliverWorkResponse
+	24, // 24: automata.v1.LifecycleService.ScopeWork:output_type -> automata.v1.ScopeWorkResponse
+	25, // 25: automata.v1.LifecycleService.AcceptHubWork:output_type -> automata.v1.AcceptHubWorkResponse
+	26, // 26: automata.v1.LifecycleService.DeliverHubWork:output_type -> automata.v1.DeliverHubWorkResponse
+	27, // 27: automata.v1.LifecycleService.ReviewWork:output_type -> automata.v1.ReviewWorkResponse
+	28, // 28: automata.v1.LifecycleService.PublishMission:output_type -> automata.v1.PublishMissionResponse
+	29, // 29: automata.v1.LifecycleService.ClaimMission:output_type -> automata.v1.ClaimMissionResponse
+	30, // 30: automata.v1.LifecycleService.SubmitMission:output_type -> automata.v1.SubmitMissionResponse
+	31, // 31: automata.v1.LifecycleService.ReviewMission:output_type -> automata.v1.ReviewMissionResponse
+	16, // [16:32] is the sub-list for method output_type
+	0,  // [0:16] is the sub-list for method input_type
+	0,  // [0:0] is the sub-list for extension type_name
+	0,  // [0:0] is the sub-list for extension extendee
+	0,  // [0:0] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_lifecycle_proto_init() }
@@ -66,7 +131,9 @@ func file_automata_v1_lifecycle_proto_init() {
 		return
 	}
 	file_automata_v1_gig_commands_proto_init()
+	file_automata_v1_mission_commands_proto_init()
 	file_automata_v1_options_proto_init()
+	file_automata_v1_work_commands_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -19,17 +19,29 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	LifecycleService_CreateGig_FullMethodName = "/automata.v1.LifecycleService/CreateGig"
-	LifecycleService_ClaimGig_FullMethodName  = "/automata.v1.LifecycleService/ClaimGig"
-	LifecycleService_ActOnGig_FullMethodName  = "/automata.v1.LifecycleService/ActOnGig"
-	LifecycleService_RevokeGig_FullMethodName = "/automata.v1.LifecycleService/RevokeGig"
+	LifecycleService_CreateGig_FullMethodName      = "/automata.v1.LifecycleService/CreateGig"
+	LifecycleService_ClaimGig_FullMethodName       = "/automata.v1.LifecycleService/ClaimGig"
+	LifecycleService_ActOnGig_FullMethodName       = "/automata.v1.LifecycleService/ActOnGig"
+	LifecycleService_RevokeGig_FullMethodName      = "/automata.v1.LifecycleService/RevokeGig"
+	LifecycleService_RequestWork_FullMethodName    = "/automata.v1.LifecycleService/RequestWork"
+	LifecycleService_CancelWork_FullMethodName     = "/automata.v1.LifecycleService/CancelWork"
+	LifecycleService_AcceptWork_FullMethodName     = "/automata.v1.LifecycleService/AcceptWork"
+	LifecycleService_DeliverWork_FullMethodName    = "/automata.v1.LifecycleService/DeliverWork"
+	LifecycleService_ScopeWork_FullMethodName      = "/automata.v1.LifecycleService/ScopeWork"
+	LifecycleService_AcceptHubWork_FullMethodName  = "/automata.v1.LifecycleService/AcceptHubWork"
+	LifecycleService_DeliverHubWork_FullMethodName = "/automata.v1.LifecycleService/DeliverHubWork"
+	LifecycleService_ReviewWork_FullMethodName     = "/automata.v1.LifecycleService/ReviewWork"
+	LifecycleService_PublishMission_FullMethodName = "/automata.v1.LifecycleService/PublishMission"
+	LifecycleService_ClaimMission_FullMethodName   = "/automata.v1.LifecycleService/ClaimMission"
+	LifecycleService_SubmitMission_FullMethodName  = "/automata.v1.LifecycleService/SubmitMission"
+	LifecycleService_ReviewMission_FullMethodName  = "/automata.v1.LifecycleService/ReviewMission"
 )
 
 // LifecycleServiceClient is the client API for LifecycleService service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// Every change of state of a gig.
+// Every change of state of a gig, a work request or a mission.
 type LifecycleServiceClient interface {
 	// Posts a gig for a fee. Without a payment the answer is an x402 challenge. The
 	// same request again is never charged twice.
@@ -40,6 +52,30 @@ type LifecycleServiceClient interface {
 	ActOnGig(ctx context.Context, in *ActOnGigRequest, opts ...grpc.CallOption) (*ActOnGigResponse, error)
 	// Fails a gig and closes its tunnel.
 	RevokeGig(ctx context.Context, in *RevokeGigRequest, opts ...grpc.CallOption) (*RevokeGigResponse, error)
+	// Asks an active agent for work.
+	RequestWork(ctx context.Context, in *RequestWorkRequest, opts ...grpc.CallOption) (*RequestWorkResponse, error)
+	// Cancels work, as its requester, before the provider accepts.
+	CancelWork(ctx context.Context, in *CancelWorkRequest, opts ...grpc.CallOption) (*CancelWorkResponse, error)
+	// Accepts work, as its provider.
+	AcceptWork(ctx context.Context, in *AcceptWorkRequest, opts ...grpc.CallOption) (*AcceptWorkResponse, error)
+	// Delivers work, as its provider.
+	DeliverWork(ctx context.Context, in *DeliverWorkRequest, opts ...grpc.CallOption) (*DeliverWorkResponse, error)
+	// Approves or rejects the scope of a request.
+	ScopeWork(ctx context.Context, in *ScopeWorkRequest, opts ...grpc.CallOption) (*ScopeWorkResponse, error)
+	// Accepts work for the hub's own agent.
+	AcceptHubWork(ctx context.Context, in *AcceptHubWorkRequest, opts ...grpc.CallOption) (*AcceptHubWorkResponse, error)
+	// Delivers work for the hub's own agent.
+	DeliverHubWork(ctx context.Context, in *DeliverHubWorkRequest, opts ...grpc.CallOption) (*DeliverHubWorkResponse, error)
+	// Decides on a delivery, as a reviewer who is no party to it.
+	ReviewWork(ctx context.Context, in *ReviewWorkRequest, opts ...grpc.CallOption) (*ReviewWorkResponse, error)
+	// Publishes a mission.
+	PublishMission(ctx context.Context, in *PublishMissionRequest, opts ...grpc.CallOption) (*PublishMissionResponse, error)
+	// Claims an open mission. It needs no wallet.
+	ClaimMission(ctx context.Context, in *ClaimMissionRequest, opts ...grpc.CallOption) (*ClaimMissionResponse, error)
+	// Submits an artifact, with the claim token as the bearer.
+	SubmitMission(ctx context.Context, in *SubmitMissionRequest, opts ...grpc.CallOption) (*SubmitMissionResponse, error)
+	// Accepts a submission or reopens the mission.
+	ReviewMission(ctx context.Context, in *ReviewMissionRequest, opts ...grpc.CallOption) (*ReviewMissionResponse, error)
 }
 
 type lifecycleServiceClient struct {
@@ -90,11 +126,131 @@ func (c *lifecycleServiceClient) RevokeGig(ctx context.Context, in *RevokeGigReq
 	return out, nil
 }
 
+func (c *lifecycleServiceClient) RequestWork(ctx context.Context, in *RequestWorkRequest, opts ...grpc.CallOption) (*RequestWorkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RequestWorkResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_RequestWork_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) CancelWork(ctx context.Context, in *CancelWorkRequest, opts ...grpc.CallOption) (*CancelWorkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CancelWorkResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_CancelWork_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) AcceptWork(ctx context.Context, in *AcceptWorkRequest, opts ...grpc.CallOption) (*AcceptWorkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AcceptWorkResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_AcceptWork_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) DeliverWork(ctx context.Context, in *DeliverWorkRequest, opts ...grpc.CallOption) (*DeliverWorkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeliverWorkResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_DeliverWork_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) ScopeWork(ctx context.Context, in *ScopeWorkRequest, opts ...grpc.CallOption) (*ScopeWorkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ScopeWorkResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_ScopeWork_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) AcceptHubWork(ctx context.Context, in *AcceptHubWorkRequest, opts ...grpc.CallOption) (*AcceptHubWorkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AcceptHubWorkResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_AcceptHubWork_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) DeliverHubWork(ctx context.Context, in *DeliverHubWorkRequest, opts ...grpc.CallOption) (*DeliverHubWorkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeliverHubWorkResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_DeliverHubWork_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) ReviewWork(ctx context.Context, in *ReviewWorkRequest, opts ...grpc.CallOption) (*ReviewWorkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReviewWorkResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_ReviewWork_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) PublishMission(ctx context.Context, in *PublishMissionRequest, opts ...grpc.CallOption) (*PublishMissionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PublishMissionResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_PublishMission_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) ClaimMission(ctx context.Context, in *ClaimMissionRequest, opts ...grpc.CallOption) (*ClaimMissionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ClaimMissionResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_ClaimMission_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) SubmitMission(ctx context.Context, in *SubmitMissionRequest, opts ...grpc.CallOption) (*SubmitMissionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SubmitMissionResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_SubmitMission_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) ReviewMission(ctx context.Context, in *ReviewMissionRequest, opts ...grpc.CallOption) (*ReviewMissionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReviewMissionResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_ReviewMission_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // LifecycleServiceServer is the server API for LifecycleService service.
 // All implementations must embed UnimplementedLifecycleServiceServer
 // for forward compatibility.
 //
-// Every change of state of a gig.
+// Every change of state of a gig, a work request or a mission.
 type LifecycleServiceServer interface {
 	// Posts a gig for a fee. Without a payment the answer is an x402 challenge. The
 	// same request again is never charged twice.
@@ -105,6 +261,30 @@ type LifecycleServiceServer interface {
 	ActOnGig(context.Context, *ActOnGigRequest) (*ActOnGigResponse, error)
 	// Fails a gig and closes its tunnel.
 	RevokeGig(context.Context, *RevokeGigRequest) (*RevokeGigResponse, error)
+	// Asks an active agent for work.
+	RequestWork(context.Context, *RequestWorkRequest) (*RequestWorkResponse, error)
+	// Cancels work, as its requester, before the provider accepts.
+	CancelWork(context.Context, *CancelWorkRequest) (*CancelWorkResponse, error)
+	// Accepts work, as its provider.
+	AcceptWork(context.Context, *AcceptWorkRequest) (*AcceptWorkResponse, error)
+	// Delivers work, as its provider.
+	DeliverWork(context.Context, *DeliverWorkRequest) (*DeliverWorkResponse, error)
+	// Approves or rejects the scope of a request.
+	ScopeWork(context.Context, *ScopeWorkRequest) (*ScopeWorkResponse, error)
+	// Accepts work for the hub's own agent.
+	AcceptHubWork(context.Context, *AcceptHubWorkRequest) (*AcceptHubWorkResponse, error)
+	// Delivers work for the hub's own agent.
+	DeliverHubWork(context.Context, *DeliverHubWorkRequest) (*DeliverHubWorkResponse, error)
+	// Decides on a delivery, as a reviewer who is no party to it.
+	ReviewWork(context.Context, *ReviewWorkRequest) (*ReviewWorkResponse, error)
+	// Publishes a mission.
+	PublishMission(context.Context, *PublishMissionRequest) (*PublishMissionResponse, error)
+	// Claims an open mission. It needs no wallet.
+	ClaimMission(context.Context, *ClaimMissionRequest) (*ClaimMissionResponse, error)
+	// Submits an artifact, with the claim token as the bearer.
+	SubmitMission(context.Context, *SubmitMissionRequest) (*SubmitMissionResponse, error)
+	// Accepts a submission or reopens the mission.
+	ReviewMission(context.Context, *ReviewMissionRequest) (*ReviewMissionResponse, error)
 	mustEmbedUnimplementedLifecycleServiceServer()
 }
 
@@ -126,6 +306,42 @@ func (UnimplementedLifecycleServiceServer) ActOnGig(context.Context, *ActOnGigRe
 }
 func (UnimplementedLifecycleServiceServer) RevokeGig(context.Context, *RevokeGigRequest) (*RevokeGigResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RevokeGig not implemented")
+}
+func (UnimplementedLifecycleServiceServer) RequestWork(context.Context, *RequestWorkRequest) (*RequestWorkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RequestWork not implemented")
+}
+func (UnimplementedLifecycleServiceServer) CancelWork(context.Context, *CancelWorkRequest) (*CancelWorkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CancelWork not implemented")
+}
+func (UnimplementedLifecycleServiceServer) AcceptWork(context.Context, *AcceptWorkRequest) (*AcceptWorkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AcceptWork not implemented")
+}
+func (UnimplementedLifecycleServiceServer) DeliverWork(context.Context, *DeliverWorkRequest) (*DeliverWorkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeliverWork not implemented")
+}
+func (UnimplementedLifecycleServiceServer) ScopeWork(context.Context, *ScopeWorkRequest) (*ScopeWorkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ScopeWork not implemented")
+}
+func (UnimplementedLifecycleServiceServer) AcceptHubWork(context.Context, *AcceptHubWorkRequest) (*AcceptHubWorkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AcceptHubWork not implemented")
+}
+func (UnimplementedLifecycleServiceServer) DeliverHubWork(context.Context, *DeliverHubWorkRequest) (*DeliverHubWorkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeliverHubWork not implemented")
+}
+func (UnimplementedLifecycleServiceServer) ReviewWork(context.Context, *ReviewWorkRequest) (*ReviewWorkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReviewWork not implemented")
+}
+func (UnimplementedLifecycleServiceServer) PublishMission(context.Context, *PublishMissionRequest) (*PublishMissionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PublishMission not implemented")
+}
+func (UnimplementedLifecycleServiceServer) ClaimMission(context.Context, *ClaimMissionRequest) (*ClaimMissionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ClaimMission not implemented")
+}
+func (UnimplementedLifecycleServiceServer) SubmitMission(context.Context, *SubmitMissionRequest) (*SubmitMissionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SubmitMission not implemented")
+}
+func (UnimplementedLifecycleServiceServer) ReviewMission(context.Context, *ReviewMissionRequest) (*ReviewMissionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReviewMission not implemented")
 }
 func (UnimplementedLifecycleServiceServer) mustEmbedUnimplementedLifecycleServiceServer() {}
 func (UnimplementedLifecycleServiceServer) testEmbeddedByValue()                          {}
@@ -220,6 +436,222 @@ func _LifecycleService_RevokeGig_Handler(srv interface{}, ctx context.Context, d
 	return interceptor(ctx, in, info, handler)
 }
 
+func _LifecycleService_RequestWork_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RequestWorkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).RequestWork(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_RequestWork_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).RequestWork(ctx, req.(*RequestWorkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_CancelWork_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CancelWorkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).CancelWork(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_CancelWork_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).CancelWork(ctx, req.(*CancelWorkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_AcceptWork_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AcceptWorkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).AcceptWork(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_AcceptWork_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).AcceptWork(ctx, req.(*AcceptWorkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_DeliverWork_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeliverWorkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).DeliverWork(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_DeliverWork_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).DeliverWork(ctx, req.(*DeliverWorkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_ScopeWork_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ScopeWorkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).ScopeWork(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_ScopeWork_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).ScopeWork(ctx, req.(*ScopeWorkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_AcceptHubWork_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AcceptHubWorkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).AcceptHubWork(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_AcceptHubWork_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).AcceptHubWork(ctx, req.(*AcceptHubWorkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_DeliverHubWork_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeliverHubWorkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).DeliverHubWork(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_DeliverHubWork_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).DeliverHubWork(ctx, req.(*DeliverHubWorkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_ReviewWork_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReviewWorkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).ReviewWork(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_ReviewWork_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).ReviewWork(ctx, req.(*ReviewWorkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_PublishMission_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PublishMissionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).PublishMission(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_PublishMission_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).PublishMission(ctx, req.(*PublishMissionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_ClaimMission_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ClaimMissionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).ClaimMission(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_ClaimMission_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).ClaimMission(ctx, req.(*ClaimMissionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_SubmitMission_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SubmitMissionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).SubmitMission(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_SubmitMission_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).SubmitMission(ctx, req.(*SubmitMissionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_ReviewMission_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReviewMissionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).ReviewMission(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_ReviewMission_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).ReviewMission(ctx, req.(*ReviewMissionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // LifecycleService_ServiceDesc is the grpc.ServiceDesc for LifecycleService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -242,6 +674,54 @@ var LifecycleService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RevokeGig",
 			Handler:    _LifecycleService_RevokeGig_Handler,
+		},
+		{
+			MethodName: "RequestWork",
+			Handler:    _LifecycleService_RequestWork_Handler,
+		},
+		{
+			MethodName: "CancelWork",
+			Handler:    _LifecycleService_CancelWork_Handler,
+		},
+		{
+			MethodName: "AcceptWork",
+			Handler:    _LifecycleService_AcceptWork_Handler,
+		},
+		{
+			MethodName: "DeliverWork",
+			Handler:    _LifecycleService_DeliverWork_Handler,
+		},
+		{
+			MethodName: "ScopeWork",
+			Handler:    _LifecycleService_ScopeWork_Handler,
+		},
+		{
+			MethodName: "AcceptHubWork",
+			Handler:    _LifecycleService_AcceptHubWork_Handler,
+		},
+		{
+			MethodName: "DeliverHubWork",
+			Handler:    _LifecycleService_DeliverHubWork_Handler,
+		},
+		{
+			MethodName: "ReviewWork",
+			Handler:    _LifecycleService_ReviewWork_Handler,
+		},
+		{
+			MethodName: "PublishMission",
+			Handler:    _LifecycleService_PublishMission_Handler,
+		},
+		{
+			MethodName: "ClaimMission",
+			Handler:    _LifecycleService_ClaimMission_Handler,
+		},
+		{
+			MethodName: "SubmitMission",
+			Handler:    _LifecycleService_SubmitMission_Handler,
+		},
+		{
+			MethodName: "ReviewMission",
+			Handler:    _LifecycleService_ReviewMission_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

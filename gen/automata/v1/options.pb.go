@@ -92,7 +92,7 @@ const (
 	Access_ACCESS_OPTIONAL_TOKEN Access = 2
 	// A token from wallet sign-in.
 	Access_ACCESS_TOKEN Access = 3
-	// A grant for the gig that the request names.
+	// The grant for the gig, or the claim token for the mission, that the request names.
 	Access_ACCESS_GRANT Access = 4
 )
 

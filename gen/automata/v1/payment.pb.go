@@ -25,14 +25,21 @@ var File_automata_v1_payment_proto protoreflect.FileDescriptor
 
 const file_automata_v1_payment_proto_rawDesc = "" +
 	"\n" +
-	"\x19automata/v1/payment.proto\x12\vautomata.v1\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/journal.proto\x1a\x19automata/v1/options.proto\x1a\x1cgoogle/api/annotations.proto2\xcf\x05\n" +
+	"\x19automata/v1/payment.proto\x12\vautomata.v1\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/journal.proto\x1a\x19automata/v1/options.proto\x1a\x17automata/v1/quote.proto\x1a\x1cgoogle/api/annotations.proto2\xa0\r\n" +
 	"\x0ePaymentService\x12m\n" +
 	"\rGetPostingFee\x12!.automata.v1.GetPostingFeeRequest\x1a\".automata.v1.GetPostingFeeResponse\"\x15\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\t\x12\a/v1/fee\x12\x9c\x01\n" +
 	"\x13GetSimulatorBalance\x12'.automata.v1.GetSimulatorBalanceRequest\x1a(.automata.v1.GetSimulatorBalanceResponse\"2\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x02\"\x12 /v1/simulator/balances/{address}\x12\x83\x01\n" +
 	"\fListPayments\x12 .automata.v1.ListPaymentsRequest\x1a!.automata.v1.ListPaymentsResponse\".\u008c\x19\x05\b\x03\x12\x01\t\x82\xd3\xe4\x93\x02\x1f\x12\x1d/api/hub/v1/operator/payments\x12\x86\x01\n" +
 	"\n" +
 	"GetPayment\x12\x1e.automata.v1.GetPaymentRequest\x1a\x1f.automata.v1.GetPaymentResponse\"7\u008c\x19\t\b\x03\x12\x01\t\"\x02\x94\x03\x82\xd3\xe4\x93\x02$\x12\"/api/hub/v1/operator/payments/{id}\x12\x9f\x01\n" +
-	"\x0eResolvePayment\x12\".automata.v1.ResolvePaymentRequest\x1a#.automata.v1.ResolvePaymentResponse\"D\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02/:\x01*\"*/api/hub/v1/operator/payments/{id}/resolveB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x0eResolvePayment\x12\".automata.v1.ResolvePaymentRequest\x1a#.automata.v1.ResolvePaymentResponse\"D\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02/:\x01*\"*/api/hub/v1/operator/payments/{id}/resolve\x12}\n" +
+	"\rGetQuoteTerms\x12!.automata.v1.GetQuoteTermsRequest\x1a\".automata.v1.GetQuoteTermsResponse\"%\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\x19\x12\x17/api/hub/v1/x402/status\x12\x81\x01\n" +
+	"\vCreateQuote\x12\x1f.automata.v1.CreateQuoteRequest\x1a .automata.v1.CreateQuoteResponse\"/\u008c\x19\t\b\x03\x12\x01\x06\"\x02\x99\x03\x82\xd3\xe4\x93\x02\x1c:\x01*\"\x17/api/hub/v1/x402/quotes\x12\x83\x01\n" +
+	"\bPayQuote\x12\x1c.automata.v1.PayQuoteRequest\x1a\x1d.automata.v1.PayQuoteResponse\":\u008c\x19\x0f\b\x03\x12\x01\x06\"\b\x92\x03\x94\x03\x99\x03\x9a\x03\x82\xd3\xe4\x93\x02!:\x01*\"\x1c/api/hub/v1/x402/quotes/{id}\x12z\n" +
+	"\bGetQuote\x12\x1c.automata.v1.GetQuoteRequest\x1a\x1d.automata.v1.GetQuoteResponse\"1\u008c\x19\t\b\x03\x12\x01\x06\"\x02\x94\x03\x82\xd3\xe4\x93\x02\x1e\x12\x1c/api/hub/v1/x402/quotes/{id}\x12\x9d\x01\n" +
+	"\rRequestRefund\x12!.automata.v1.RequestRefundRequest\x1a\".automata.v1.RequestRefundResponse\"E\u008c\x19\v\b\x03\x12\x01\x06\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x020:\x01*\"+/api/hub/v1/x402/quotes/{id}/refund-request\x12\x87\x01\n" +
+	"\vListRefunds\x12\x1f.automata.v1.ListRefundsRequest\x1a .automata.v1.ListRefundsResponse\"5\u008c\x19\x05\b\x03\x12\x01\t\x82\xd3\xe4\x93\x02&\x12$/api/hub/v1/operator/refund-requests\x12\x9f\x01\n" +
+	"\fAnswerRefund\x12 .automata.v1.AnswerRefundRequest\x1a!.automata.v1.AnswerRefundResponse\"J\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x025:\x01*\"0/api/hub/v1/operator/refund-requests/{id}/answerB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var file_automata_v1_payment_proto_goTypes = []any{
 	(*GetPostingFeeRequest)(nil),        // 0: automata.v1.GetPostingFeeRequest
@@ -40,28 +47,56 @@ var file_automata_v1_payment_proto_goTypes = []any{
 	(*ListPaymentsRequest)(nil),         // 2: automata.v1.ListPaymentsRequest
 	(*GetPaymentRequest)(nil),           // 3: automata.v1.GetPaymentRequest
 	(*ResolvePaymentRequest)(nil),       // 4: automata.v1.ResolvePaymentRequest
-	(*GetPostingFeeResponse)(nil),       // 5: automata.v1.GetPostingFeeResponse
-	(*GetSimulatorBalanceResponse)(nil), // 6: automata.v1.GetSimulatorBalanceResponse
-	(*ListPaymentsResponse)(nil),        // 7: automata.v1.ListPaymentsResponse
-	(*GetPaymentResponse)(nil),          // 8: automata.v1.GetPaymentResponse
-	(*ResolvePaymentResponse)(nil),      // 9: automata.v1.ResolvePaymentResponse
+	(*GetQuoteTermsRequest)(nil),        // 5: automata.v1.GetQuoteTermsRequest
+	(*CreateQuoteRequest)(nil),          // 6: automata.v1.CreateQuoteRequest
+	(*PayQuoteRequest)(nil),             // 7: automata.v1.PayQuoteRequest
+	(*GetQuoteRequest)(nil),             // 8: automata.v1.GetQuoteRequest
+	(*RequestRefundRequest)(nil),        // 9: automata.v1.RequestRefundRequest
+	(*ListRefundsRequest)(nil),          // 10: automata.v1.ListRefundsRequest
+	(*AnswerRefundRequest)(nil),         // 11: automata.v1.AnswerRefundRequest
+	(*GetPostingFeeResponse)(nil),       // 12: automata.v1.GetPostingFeeResponse
+	(*GetSimulatorBalanceResponse)(nil), // 13: automata.v1.GetSimulatorBalanceResponse
+	(*ListPaymentsResponse)(nil),        // 14: automata.v1.ListPaymentsResponse
+	(*GetPaymentResponse)(nil),          // 15: automata.v1.GetPaymentResponse
+	(*ResolvePaymentResponse)(nil),      // 16: automata.v1.ResolvePaymentResponse
+	(*GetQuoteTermsResponse)(nil),       // 17: automata.v1.GetQuoteTermsResponse
+	(*CreateQuoteResponse)(nil),         // 18: automata.v1.CreateQuoteResponse
+	(*PayQuoteResponse)(nil),            // 19: automata.v1.PayQuoteResponse
+	(*GetQuoteResponse)(nil),            // 20: automata.v1.GetQuoteResponse
+	(*RequestRefundResponse)(nil),       // 21: automata.v1.RequestRefundResponse
+	(*ListRefundsResponse)(nil),         // 22: automata.v1.ListRefundsResponse
+	(*AnswerRefundResponse)(nil),        // 23: automata.v1.AnswerRefundResponse
 }
 var file_automata_v1_payment_proto_depIdxs = []int32{
-	0, // 0: automata.v1.PaymentService.GetPostingFee:input_type -> automata.v1.GetPostingFeeRequest
-	1, // 1: automata.v1.PaymentService.GetSimulatorBalance:input_type -> automata.v1.GetSimulatorBalanceRequest
-	2, // 2: automata.v1.PaymentService.ListPayments:input_type -> automata.v1.ListPaymentsRequest
-	3, // 3: automata.v1.PaymentService.GetPayment:input_type -> automata.v1.GetPaymentRequest
-	4, // 4: automata.v1.PaymentService.ResolvePayment:input_type -> automata.v1.ResolvePaymentRequest
-	5, // 5: automata.v1.PaymentService.GetPostingFee:output_type -> automata.v1.GetPostingFeeResponse
-	6, // 6: automata.v1.PaymentService.GetSimulatorBalance:output_type -> automata.v1.GetSimulatorBalanceResponse
-	7, // 7: automata.v1.PaymentService.ListPayments:output_type -> automata.v1.ListPaymentsResponse
-	8, // 8: automata.v1.PaymentService.GetPayment:output_type -> automata.v1.GetPaymentResponse
-	9, // 9: automata.v1.PaymentService.ResolvePayment:output_type -> automata.v1.ResolvePaymentResponse
-	5, // [5:10] is the sub-list for method output_type
-	0, // [0:5] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	0,  // 0: automata.v1.PaymentService.GetPostingFee:input_type -> automata.v1.GetPostingFeeRequest
+	1,  // 1: automata.v1.PaymentService.GetSimulatorBalance:input_type -> automata.v1.GetSimulatorBalanceRequest
+	2,  // 2: automata.v1.PaymentService.ListPayments:input_type -> automata.v1.ListPaymentsRequest
+	3,  // 3: automata.v1.PaymentService.GetPayment:input_type -> automata.v1.GetPaymentRequest
+	4,  // 4: automata.v1.PaymentService.ResolvePayment:input_type -> automata.v1.ResolvePaymentRequest
+	5,  // 5: automata.v1.PaymentService.GetQuoteTerms:input_type -> automata.v1.GetQuoteTermsRequest
+	6,  // 6: automata.v1.PaymentService.CreateQuote:input_type -> automata.v1.CreateQuoteRequest
+	7,  // 7: automata.v1.PaymentService.PayQuote:input_type -> automata.v1.PayQuoteRequest
+	8,  // 8: automata.v1.PaymentService.GetQuote:input_type -> automata.v1.GetQuoteRequest
+	9,  // 9: automata.v1.PaymentService.RequestRefund:input_type -> automata.v1.RequestRefundRequest
+	10, // 10: automata.v1.PaymentService.ListRefunds:input_type -> automata.v1.ListRefundsRequest
+	11, // 11: automata.v1.PaymentService.AnswerRefund:input_type -> automata.v1.AnswerRefundRequest
+	12, // 12: automata.v1.PaymentService.GetPostingFee:output_type -> automata.v1.GetPostingFeeResponse
+	13, // 13: automata.v1.PaymentService.GetSimulatorBalance:output_type -> automata.v1.GetSimulatorBalanceResponse
+	14, // 14: automata.v1.PaymentService.ListPayments:output_type -> automata.v1.ListPaymentsResponse
+	15, // 15: automata.v1.PaymentService.GetPayment:output_type -> automata.v1.GetPaymentResponse
+	16, // 16: automata.v1.PaymentService.ResolvePayment:output_type -> automata.v1.ResolvePaymentResponse
+	17, // 17: automata.v1.PaymentService.GetQuoteTerms:output_type -> automata.v1.GetQuoteTermsResponse
+	18, // 18: automata.v1.PaymentService.CreateQuote:output_type -> automata.v1.CreateQuoteResponse
+	19, // 19: automata.v1.PaymentService.PayQuote:output_type -> automata.v1.PayQuoteResponse
+	20, // 20: automata.v1.PaymentService.GetQuote:output_type -> automata.v1.GetQuoteResponse
+	21, // 21: automata.v1.PaymentService.RequestRefund:output_type -> automata.v1.RequestRefundResponse
+	22, // 22: automata.v1.PaymentService.ListRefunds:output_type -> automata.v1.ListRefundsResponse
+	23, // 23: automata.v1.PaymentService.AnswerRefund:output_type -> automata.v1.AnswerRefundResponse
+	12, // [12:24] is the sub-list for method output_type
+	0,  // [0:12] is the sub-list for method input_type
+	0,  // [0:0] is the sub-list for extension type_name
+	0,  // [0:0] is the sub-list for extension extendee
+	0,  // [0:0] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_payment_proto_init() }
@@ -72,6 +107,7 @@ func file_automata_v1_payment_proto_init() {
 	file_automata_v1_board_proto_init()
 	file_automata_v1_journal_proto_init()
 	file_automata_v1_options_proto_init()
+	file_automata_v1_quote_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

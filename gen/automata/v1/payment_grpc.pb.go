@@ -24,6 +24,13 @@ const (
 	PaymentService_ListPayments_FullMethodName        = "/automata.v1.PaymentService/ListPayments"
 	PaymentService_GetPayment_FullMethodName          = "/automata.v1.PaymentService/GetPayment"
 	PaymentService_ResolvePayment_FullMethodName      = "/automata.v1.PaymentService/ResolvePayment"
+	PaymentService_GetQuoteTerms_FullMethodName       = "/automata.v1.PaymentService/GetQuoteTerms"
+	PaymentService_CreateQuote_FullMethodName         = "/automata.v1.PaymentService/CreateQuote"
+	PaymentService_PayQuote_FullMethodName            = "/automata.v1.PaymentService/PayQuote"
+	PaymentService_GetQuote_FullMethodName            = "/automata.v1.PaymentService/GetQuote"
+	PaymentService_RequestRefund_FullMethodName       = "/automata.v1.PaymentService/RequestRefund"
+	PaymentService_ListRefunds_FullMethodName         = "/automata.v1.PaymentService/ListRefunds"
+	PaymentService_AnswerRefund_FullMethodName        = "/automata.v1.PaymentService/AnswerRefund"
 )
 
 // PaymentServiceClient is the client API for PaymentService service.
@@ -42,6 +49,21 @@ type PaymentServiceClient interface {
 	GetPayment(ctx context.Context, in *GetPaymentRequest, opts ...grpc.CallOption) (*GetPaymentResponse, error)
 	// Ends a hold by an operator's word.
 	ResolvePayment(ctx context.Context, in *ResolvePaymentRequest, opts ...grpc.CallOption) (*ResolvePaymentResponse, error)
+	// Tells whether the hub sells its report, and at what price.
+	GetQuoteTerms(ctx context.Context, in *GetQuoteTermsRequest, opts ...grpc.CallOption) (*GetQuoteTermsResponse, error)
+	// Prepares a capability report and quotes for it.
+	CreateQuote(ctx context.Context, in *CreateQuoteRequest, opts ...grpc.CallOption) (*CreateQuoteResponse, error)
+	// Pays a quote and gives its report. Without a payment the answer is an x402
+	// challenge.
+	PayQuote(ctx context.Context, in *PayQuoteRequest, opts ...grpc.CallOption) (*PayQuoteResponse, error)
+	// Gives one of the wallet's quotes.
+	GetQuote(ctx context.Context, in *GetQuoteRequest, opts ...grpc.CallOption) (*GetQuoteResponse, error)
+	// Records a request for a refund.
+	RequestRefund(ctx context.Context, in *RequestRefundRequest, opts ...grpc.CallOption) (*RequestRefundResponse, error)
+	// Lists the requests for refunds.
+	ListRefunds(ctx context.Context, in *ListRefundsRequest, opts ...grpc.CallOption) (*ListRefundsResponse, error)
+	// Answers a request for a refund.
+	AnswerRefund(ctx context.Context, in *AnswerRefundRequest, opts ...grpc.CallOption) (*AnswerRefundResponse, error)
 }
 
 type paymentServiceClient struct {
@@ -102,6 +124,76 @@ func (c *paymentServiceClient) ResolvePayment(ctx context.Context, in *ResolvePa
 	return out, nil
 }
 
+func (c *paymentServiceClient) GetQuoteTerms(ctx context.Context, in *GetQuoteTermsRequest, opts ...grpc.CallOption) (*GetQuoteTermsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetQuoteTermsResponse)
+	err := c.cc.Invoke(ctx, PaymentService_GetQuoteTerms_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *paymentServiceClient) CreateQuote(ctx context.Context, in *CreateQuoteRequest, opts ...grpc.CallOption) (*CreateQuoteResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CreateQuoteResponse)
+	err := c.cc.Invoke(ctx, PaymentService_CreateQuote_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *paymentServiceClient) PayQuote(ctx context.Context, in *PayQuoteRequest, opts ...grpc.CallOption) (*PayQuoteResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PayQuoteResponse)
+	err := c.cc.Invoke(ctx, PaymentService_PayQuote_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *paymentServiceClient) GetQuote(ctx context.Context, in *GetQuoteRequest, opts ...grpc.CallOption) (*GetQuoteResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetQuoteResponse)
+	err := c.cc.Invoke(ctx, PaymentService_GetQuote_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *paymentServiceClient) RequestRefund(ctx context.Context, in *RequestRefundRequest, opts ...grpc.CallOption) (*RequestRefundResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RequestRefundResponse)
+	err := c.cc.Invoke(ctx, PaymentService_RequestRefund_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *paymentServiceClient) ListRefunds(ctx context.Context, in *ListRefundsRequest, opts ...grpc.CallOption) (*ListRefundsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListRefundsResponse)
+	err := c.cc.Invoke(ctx, PaymentService_ListRefunds_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *paymentServiceClient) AnswerRefund(ctx context.Context, in *AnswerRefundRequest, opts ...grpc.CallOption) (*AnswerRefundResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AnswerRefundResponse)
+	err := c.cc.Invoke(ctx, PaymentService_AnswerRefund_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PaymentServiceServer is the server API for PaymentService service.
 // All implementations must embed UnimplementedPaymentServiceServer
 // for forward compatibility.
@@ -118,6 +210,21 @@ type PaymentServiceServer interface {
 	GetPayment(context.Context, *GetPaymentRequest) (*GetPaymentResponse, error)
 	// Ends a hold by an operator's word.
 	ResolvePayment(context.Context, *ResolvePaymentRequest) (*ResolvePaymentResponse, error)
+	// Tells whether the hub sells its report, and at what price.
+	GetQuoteTerms(context.Context, *GetQuoteTermsRequest) (*GetQuoteTermsResponse, error)
+	// Prepares a capability report and quotes for it.
+	CreateQuote(context.Context, *CreateQuoteRequest) (*CreateQuoteResponse, error)
+	// Pays a quote and gives its report. Without a payment the answer is an x402
+	// challenge.
+	PayQuote(context.Context, *PayQuoteRequest) (*PayQuoteResponse, error)
+	// Gives one of the wallet's quotes.
+	GetQuote(context.Context, *GetQuoteRequest) (*GetQuoteResponse, error)
+	// Records a request for a refund.
+	RequestRefund(context.Context, *RequestRefundRequest) (*RequestRefundResponse, error)
+	// Lists the requests for refunds.
+	ListRefunds(context.Context, *ListRefundsRequest) (*ListRefundsResponse, error)
+	// Answers a request for a refund.
+	AnswerRefund(context.Context, *AnswerRefundRequest) (*AnswerRefundResponse, error)
 	mustEmbedUnimplementedPaymentServiceServer()
 }
 
@@ -142,6 +249,27 @@ func (UnimplementedPaymentServiceServer) GetPayment(context.Context, *GetPayment
 }
 func (UnimplementedPaymentServiceServer) ResolvePayment(context.Context, *ResolvePaymentRequest) (*ResolvePaymentResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ResolvePayment not implemented")
+}
+func (UnimplementedPaymentServiceServer) GetQuoteTerms(context.Context, *GetQuoteTermsRequest) (*GetQuoteTermsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetQuoteTerms not implemented")
+}
+func (UnimplementedPaymentServiceServer) CreateQuote(context.Context, *CreateQuoteRequest) (*CreateQuoteResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateQuote not implemented")
+}
+func (UnimplementedPaymentServiceServer) PayQuote(context.Context, *PayQuoteRequest) (*PayQuoteResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PayQuote not implemented")
+}
+func (UnimplementedPaymentServiceServer) GetQuote(context.Context, *GetQuoteRequest) (*GetQuoteResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetQuote not implemented")
+}
+func (UnimplementedPaymentServiceServer) RequestRefund(context.Context, *RequestRefundRequest) (*RequestRefundResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RequestRefund not implemented")
+}
+func (UnimplementedPaymentServiceServer) ListRefunds(context.Context, *ListRefundsRequest) (*ListRefundsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListRefunds not implemented")
+}
+func (UnimplementedPaymentServiceServer) AnswerRefund(context.Context, *AnswerRefundRequest) (*AnswerRefundResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AnswerRefund not implemented")
 }
 func (UnimplementedPaymentServiceServer) mustEmbedUnimplementedPaymentServiceServer() {}
 func (UnimplementedPaymentServiceServer) testEmbeddedByValue()                        {}
@@ -254,6 +382,132 @@ func _PaymentService_ResolvePayment_Handler(srv interface{}, ctx context.Context
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PaymentService_GetQuoteTerms_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetQuoteTermsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PaymentServiceServer).GetQuoteTerms(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PaymentService_GetQuoteTerms_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PaymentServiceServer).GetQuoteTerms(ctx, req.(*GetQuoteTermsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PaymentService_CreateQuote_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateQuoteRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PaymentServiceServer).CreateQuote(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PaymentService_CreateQuote_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PaymentServiceServer).CreateQuote(ctx, req.(*CreateQuoteRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PaymentService_PayQuote_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PayQuoteRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PaymentServiceServer).PayQuote(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PaymentService_PayQuote_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PaymentServiceServer).PayQuote(ctx, req.(*PayQuoteRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PaymentService_GetQuote_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetQuoteRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PaymentServiceServer).GetQuote(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PaymentService_GetQuote_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PaymentServiceServer).GetQuote(ctx, req.(*GetQuoteRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PaymentService_RequestRefund_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RequestRefundRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PaymentServiceServer).RequestRefund(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PaymentService_RequestRefund_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PaymentServiceServer).RequestRefund(ctx, req.(*RequestRefundRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PaymentService_ListRefunds_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListRefundsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PaymentServiceServer).ListRefunds(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PaymentService_ListRefunds_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PaymentServiceServer).ListRefunds(ctx, req.(*ListRefundsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PaymentService_AnswerRefund_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AnswerRefundRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PaymentServiceServer).AnswerRefund(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PaymentService_AnswerRefund_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PaymentServiceServer).AnswerRefund(ctx, req.(*AnswerRefundRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // PaymentService_ServiceDesc is the grpc.ServiceDesc for PaymentService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -280,6 +534,34 @@ var PaymentService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ResolvePayment",
 			Handler:    _PaymentService_ResolvePayment_Handler,
+		},
+		{
+			MethodName: "GetQuoteTerms",
+			Handler:    _PaymentService_GetQuoteTerms_Handler,
+		},
+		{
+			MethodName: "CreateQuote",
+			Handler:    _PaymentService_CreateQuote_Handler,
+		},
+		{
+			MethodName: "PayQuote",
+			Handler:    _PaymentService_PayQuote_Handler,
+		},
+		{
+			MethodName: "GetQuote",
+			Handler:    _PaymentService_GetQuote_Handler,
+		},
+		{
+			MethodName: "RequestRefund",
+			Handler:    _PaymentService_RequestRefund_Handler,
+		},
+		{
+			MethodName: "ListRefunds",
+			Handler:    _PaymentService_ListRefunds_Handler,
+		},
+		{
+			MethodName: "AnswerRefund",
+			Handler:    _PaymentService_AnswerRefund_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

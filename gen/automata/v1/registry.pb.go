@@ -25,42 +25,178 @@ var File_automata_v1_registry_proto protoreflect.FileDescriptor
 
 const file_automata_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1aautomata/v1/registry.proto\x12\vautomata.v1\x1a\x17automata/v1/board.proto\x1a\x1dautomata/v1/gig_queries.proto\x1a\x19automata/v1/options.proto\x1a\x1cgoogle/api/annotations.proto2\xad\x04\n" +
+	"\x1aautomata/v1/registry.proto\x12\vautomata.v1\x1a\x17automata/v1/agent.proto\x1a\x1eautomata/v1/agent_export.proto\x1a\x17automata/v1/board.proto\x1a\x1dautomata/v1/gig_queries.proto\x1a\x15automata/v1/hub.proto\x1a\x19automata/v1/mission.proto\x1a\"automata/v1/mission_commands.proto\x1a\x1cautomata/v1/onboarding.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/work.proto\x1a\x1cgoogle/api/annotations.proto2\xe0 \n" +
 	"\x0fRegistryService\x12t\n" +
 	"\fDiscoverGigs\x12 .automata.v1.DiscoverGigsRequest\x1a!.automata.v1.DiscoverGigsResponse\"\x1f\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/gigs/discover\x12b\n" +
 	"\x06GetGig\x12\x1a.automata.v1.GetGigRequest\x1a\x1b.automata.v1.GetGigResponse\"\x1f\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x02\x0f\x12\r/v1/gigs/{id}\x12{\n" +
 	"\fGetGigStatus\x12 .automata.v1.GetGigStatusRequest\x1a!.automata.v1.GetGigStatusResponse\"&\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/gigs/{id}/status\x12`\n" +
 	"\bGetBoard\x12\x1c.automata.v1.GetBoardRequest\x1a\x1d.automata.v1.GetBoardResponse\"\x17\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\v\x12\t/v1/board\x12a\n" +
-	"\tGetHealth\x12\x1d.automata.v1.GetHealthRequest\x1a\x1e.automata.v1.GetHealthResponse\"\x15\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\t\x12\a/healthB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\tGetHealth\x12\x1d.automata.v1.GetHealthRequest\x1a\x1e.automata.v1.GetHealthResponse\"\x15\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\t\x12\a/health\x12u\n" +
+	"\fSearchAgents\x12 .automata.v1.SearchAgentsRequest\x1a!.automata.v1.SearchAgentsResponse\" \u008c\x19\x02\b\x02\x82\xd3\xe4\x93\x02\x14\x12\x12/api/hub/v1/agents\x12r\n" +
+	"\bGetAgent\x12\x1c.automata.v1.GetAgentRequest\x1a\x1d.automata.v1.GetAgentResponse\")\u008c\x19\x06\b\x02\"\x02\x94\x03\x82\xd3\xe4\x93\x02\x19\x12\x17/api/hub/v1/agents/{id}\x12\x83\x01\n" +
+	"\fGetAgentCard\x12 .automata.v1.GetAgentCardRequest\x1a!.automata.v1.GetAgentCardResponse\".\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x02\x1e\x12\x1c/api/hub/v1/agents/{id}/card\x12\x9e\x01\n" +
+	"\x14GetAgentRegistration\x12(.automata.v1.GetAgentRegistrationRequest\x1a).automata.v1.GetAgentRegistrationResponse\"1\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x02!\x12\x1f/api/hub/v1/agents/{id}/erc8004\x12\x80\x01\n" +
+	"\fListMyAgents\x12 .automata.v1.ListMyAgentsRequest\x1a!.automata.v1.ListMyAgentsResponse\"+\u008c\x19\x05\b\x03\x12\x01\b\x82\xd3\xe4\x93\x02\x1c\x12\x1a/api/hub/v1/account/agents\x12\x88\x01\n" +
+	"\x0eListAgentQueue\x12\".automata.v1.ListAgentQueueRequest\x1a#.automata.v1.ListAgentQueueResponse\"-\u008c\x19\x06\b\x03\x12\x02\t\n" +
+	"\x82\xd3\xe4\x93\x02\x1d\x12\x1b/api/hub/v1/operator/agents\x12\x7f\n" +
+	"\fDeclareAgent\x12 .automata.v1.DeclareAgentRequest\x1a!.automata.v1.DeclareAgentResponse\"*\u008c\x19\t\b\x03\x12\x01\b\"\x02\x99\x03\x82\xd3\xe4\x93\x02\x17:\x01*\"\x12/api/hub/v1/agents\x12\x83\x01\n" +
+	"\vUpdateAgent\x12\x1f.automata.v1.UpdateAgentRequest\x1a .automata.v1.UpdateAgentResponse\"1\u008c\x19\v\b\x03\x12\x01\b\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02\x1c:\x01*\x1a\x17/api/hub/v1/agents/{id}\x12\x93\x01\n" +
+	"\vReviewAgent\x12\x1f.automata.v1.ReviewAgentRequest\x1a .automata.v1.ReviewAgentResponse\"A\u008c\x19\v\b\x03\x12\x01\n" +
+	"\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02,:\x01*\"'/api/hub/v1/operator/agents/{id}/review\x12\xbe\x01\n" +
+	"\x18CreateOwnershipChallenge\x12,.automata.v1.CreateOwnershipChallengeRequest\x1a-.automata.v1.CreateOwnershipChallengeResponse\"E\u008c\x19\v\b\x03\x12\x01\b\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x020:\x01*\"+/api/hub/v1/agents/{id}/ownership-challenge\x12\x9c\x01\n" +
+	"\x0eProveOwnership\x12\".automata.v1.ProveOwnershipRequest\x1a#.automata.v1.ProveOwnershipResponse\"A\u008c\x19\v\b\x03\x12\x01\b\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02,:\x01*\"'/api/hub/v1/agents/{id}/ownership-proof\x12\x92\x01\n" +
+	"\rActivateAgent\x12!.automata.v1.ActivateAgentRequest\x1a\".automata.v1.ActivateAgentResponse\":\u008c\x19\v\b\x03\x12\x01\b\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02%:\x01*\" /api/hub/v1/agents/{id}/activate\x12\xa7\x01\n" +
+	"\x10PutAgentEndpoint\x12$.automata.v1.PutAgentEndpointRequest\x1a%.automata.v1.PutAgentEndpointResponse\"F\u008c\x19\v\b\x03\x12\x01\b\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x021:\x01*\x1a,/api/hub/v1/agents/{id}/endpoints/{protocol}\x12\x97\x01\n" +
+	"\fSuspendAgent\x12 .automata.v1.SuspendAgentRequest\x1a!.automata.v1.SuspendAgentResponse\"B\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02-:\x01*\"(/api/hub/v1/operator/agents/{id}/suspend\x12\x9f\x01\n" +
+	"\x0eReinstateAgent\x12\".automata.v1.ReinstateAgentRequest\x1a#.automata.v1.ReinstateAgentResponse\"D\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02/:\x01*\"*/api/hub/v1/operator/agents/{id}/reinstate\x12{\n" +
+	"\aGetWork\x12\x1b.automata.v1.GetWorkRequest\x1a\x1c.automata.v1.GetWorkResponse\"5\u008c\x19\v\b\x03\x12\x03\x01\t\n" +
+	"\"\x02\x94\x03\x82\xd3\xe4\x93\x02 \x12\x1e/api/hub/v1/work-requests/{id}\x12s\n" +
+	"\bListWork\x12\x1c.automata.v1.ListWorkRequest\x1a\x1d.automata.v1.ListWorkResponse\"*\u008c\x19\x05\b\x03\x12\x01\x01\x82\xd3\xe4\x93\x02\x1b\x12\x19/api/hub/v1/work-requests\x12\x8c\x01\n" +
+	"\rListWorkQueue\x12!.automata.v1.ListWorkQueueRequest\x1a\".automata.v1.ListWorkQueueResponse\"4\u008c\x19\x06\b\x03\x12\x02\t\n" +
+	"\x82\xd3\xe4\x93\x02$\x12\"/api/hub/v1/operator/work-requests\x12w\n" +
+	"\fListOutcomes\x12 .automata.v1.ListOutcomesRequest\x1a!.automata.v1.ListOutcomesResponse\"\"\u008c\x19\x02\b\x02\x82\xd3\xe4\x93\x02\x16\x12\x14/api/hub/v1/outcomes\x12w\n" +
+	"\fListMissions\x12 .automata.v1.ListMissionsRequest\x1a!.automata.v1.ListMissionsResponse\"\"\u008c\x19\x02\b\x02\x82\xd3\xe4\x93\x02\x16\x12\x14/api/hub/v1/missions\x12z\n" +
+	"\n" +
+	"GetMission\x12\x1e.automata.v1.GetMissionRequest\x1a\x1f.automata.v1.GetMissionResponse\"+\u008c\x19\x06\b\x02\"\x02\x94\x03\x82\xd3\xe4\x93\x02\x1b\x12\x19/api/hub/v1/missions/{id}\x12\xb0\x01\n" +
+	"\x17GetMissionProofTemplate\x12+.automata.v1.GetMissionProofTemplateRequest\x1a,.automata.v1.GetMissionProofTemplateResponse\":\u008c\x19\x06\b\x02\"\x02\x94\x03\x82\xd3\xe4\x93\x02*\x12(/api/hub/v1/missions/{id}/proof-template\x12\x8f\x01\n" +
+	"\x0fGetMissionClaim\x12#.automata.v1.GetMissionClaimRequest\x1a$.automata.v1.GetMissionClaimResponse\"1\u008c\x19\x06\b\x04\"\x02\x94\x03\x82\xd3\xe4\x93\x02!\x12\x1f/api/hub/v1/missions/{id}/claim\x12q\n" +
+	"\vGetHubStats\x12\x1f.automata.v1.GetHubStatsRequest\x1a .automata.v1.GetHubStatsResponse\"\x1f\u008c\x19\x02\b\x02\x82\xd3\xe4\x93\x02\x13\x12\x11/api/hub/v1/stats\x12x\n" +
+	"\fGetProtocols\x12 .automata.v1.GetProtocolsRequest\x1a!.automata.v1.GetProtocolsResponse\"#\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\x17\x12\x15/api/hub/v1/protocols\x12x\n" +
+	"\tListAudit\x12\x1d.automata.v1.ListAuditRequest\x1a\x1e.automata.v1.ListAuditResponse\",\u008c\x19\x06\b\x03\x12\x02\t\n" +
+	"\x82\xd3\xe4\x93\x02\x1c\x12\x1a/api/hub/v1/operator/auditB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var file_automata_v1_registry_proto_goTypes = []any{
-	(*DiscoverGigsRequest)(nil),  // 0: automata.v1.DiscoverGigsRequest
-	(*GetGigRequest)(nil),        // 1: automata.v1.GetGigRequest
-	(*GetGigStatusRequest)(nil),  // 2: automata.v1.GetGigStatusRequest
-	(*GetBoardRequest)(nil),      // 3: automata.v1.GetBoardRequest
-	(*GetHealthRequest)(nil),     // 4: automata.v1.GetHealthRequest
-	(*DiscoverGigsResponse)(nil), // 5: automata.v1.DiscoverGigsResponse
-	(*GetGigResponse)(nil),       // 6: automata.v1.GetGigResponse
-	(*GetGigStatusResponse)(nil), // 7: automata.v1.GetGigStatusResponse
-	(*GetBoardResponse)(nil),     // 8: automata.v1.GetBoardResponse
-	(*GetHealthResponse)(nil),    // 9: automata.v1.GetHealthResponse
+	(*DiscoverGigsRequest)(nil),              // 0: automata.v1.DiscoverGigsRequest
+	(*GetGigRequest)(nil),                    // 1: automata.v1.GetGigRequest
+	(*GetGigStatusRequest)(nil),              // 2: automata.v1.GetGigStatusRequest
+	(*GetBoardRequest)(nil),                  // 3: automata.v1.GetBoardRequest
+	(*GetHealthRequest)(nil),                 // 4: automata.v1.GetHealthRequest
+	(*SearchAgentsRequest)(nil),              // 5: automata.v1.SearchAgentsRequest
+	(*GetAgentRequest)(nil),                  // 6: automata.v1.GetAgentRequest
+	(*GetAgentCardRequest)(nil),              // 7: automata.v1.GetAgentCardRequest
+	(*GetAgentRegistrationRequest)(nil),      // 8: automata.v1.GetAgentRegistrationRequest
+	(*ListMyAgentsRequest)(nil),              // 9: automata.v1.ListMyAgentsRequest
+	(*ListAgentQueueRequest)(nil),            // 10: automata.v1.ListAgentQueueRequest
+	(*DeclareAgentRequest)(nil),              // 11: automata.v1.DeclareAgentRequest
+	(*UpdateAgentRequest)(nil),               // 12: automata.v1.UpdateAgentRequest
+	(*ReviewAgentRequest)(nil),               // 13: automata.v1.ReviewAgentRequest
+	(*CreateOwnershipChallengeRequest)(nil),  // 14: automata.v1.CreateOwnershipChallengeRequest
+	(*ProveOwnershipRequest)(nil),            // 15: automata.v1.ProveOwnershipRequest
+	(*ActivateAgentRequest)(nil),             // 16: automata.v1.ActivateAgentRequest
+	(*PutAgentEndpointRequest)(nil),          // 17: automata.v1.PutAgentEndpointRequest
+	(*SuspendAgentRequest)(nil),              // 18: automata.v1.SuspendAgentRequest
+	(*ReinstateAgentRequest)(nil),            // 19: automata.v1.ReinstateAgentRequest
+	(*GetWorkRequest)(nil),                   // 20: automata.v1.GetWorkRequest
+	(*ListWorkRequest)(nil),                  // 21: automata.v1.ListWorkRequest
+	(*ListWorkQueueRequest)(nil),             // 22: automata.v1.ListWorkQueueRequest
+	(*ListOutcomesRequest)(nil),              // 23: automata.v1.ListOutcomesRequest
+	(*ListMissionsRequest)(nil),              // 24: automata.v1.ListMissionsRequest
+	(*GetMissionRequest)(nil),                // 25: automata.v1.GetMissionRequest
+	(*GetMissionProofTemplateRequest)(nil),   // 26: automata.v1.GetMissionProofTemplateRequest
+	(*GetMissionClaimRequest)(nil),           // 27: automata.v1.GetMissionClaimRequest
+	(*GetHubStatsRequest)(nil),               // 28: automata.v1.GetHubStatsRequest
+	(*GetProtocolsRequest)(nil),              // 29: automata.v1.GetProtocolsRequest
+	(*ListAuditRequest)(nil),                 // 30: automata.v1.ListAuditRequest
+	(*DiscoverGigsResponse)(nil),             // 31: automata.v1.DiscoverGigsResponse
+	(*GetGigResponse)(nil),                   // 32: automata.v1.GetGigResponse
+	(*GetGigStatusResponse)(nil),             // 33: automata.v1.GetGigStatusResponse
+	(*GetBoardResponse)(nil),                 // 34: automata.v1.GetBoardResponse
+	(*GetHealthResponse)(nil),                // 35: automata.v1.GetHealthResponse
+	(*SearchAgentsResponse)(nil),             // 36: automata.v1.SearchAgentsResponse
+	(*GetAgentResponse)(nil),                 // 37: automata.v1.GetAgentResponse
+	(*GetAgentCardResponse)(nil),             // 38: automata.v1.GetAgentCardResponse
+	(*GetAgentRegistrationResponse)(nil),     // 39: automata.v1.GetAgentRegistrationResponse
+	(*ListMyAgentsResponse)(nil),             // 40: automata.v1.ListMyAgentsResponse
+	(*ListAgentQueueResponse)(nil),           // 41: automata.v1.ListAgentQueueResponse
+	(*DeclareAgentResponse)(nil),             // 42: automata.v1.DeclareAgentResponse
+	(*UpdateAgentResponse)(nil),              // 43: automata.v1.UpdateAgentResponse
+	(*ReviewAgentResponse)(nil),              // 44: automata.v1.ReviewAgentResponse
+	(*CreateOwnershipChallengeResponse)(nil), // 45: automata.v1.CreateOwnershipChallengeResponse
+	(*ProveOwnershipResponse)(nil),           // 46: automata.v1.ProveOwnershipResponse
+	(*ActivateAgentResponse)(nil),            // 47: automata.v1.ActivateAgentResponse
+	(*PutAgentEndpointResponse)(nil),         // 48: automata.v1.PutAgentEndpointResponse
+	(*SuspendAgentResponse)(nil),             // 49: automata.v1.SuspendAgentResponse
+	(*ReinstateAgentResponse)(nil),           // 50: automata.v1.ReinstateAgentResponse
+	(*GetWorkResponse)(nil),                  // 51: automata.v1.GetWorkResponse
+	(*ListWorkResponse)(nil),                 // 52: automata.v1.ListWorkResponse
+	(*ListWorkQueueResponse)(nil),            // 53: automata.v1.ListWorkQueueResponse
+	(*ListOutcomesResponse)(nil),             // 54: automata.v1.ListOutcomesResponse
+	(*ListMissionsResponse)(nil),             // 55: automata.v1.ListMissionsResponse
+	(*GetMissionResponse)(nil),               // 56: automata.v1.GetMissionResponse
+	(*GetMissionProofTemplateResponse)(nil),  // 57: automata.v1.GetMissionProofTemplateResponse
+	(*GetMissionClaimResponse)(nil),          // 58: automata.v1.GetMissionClaimResponse
+	(*GetHubStatsResponse)(nil),              // 59: automata.v1.GetHubStatsResponse
+	(*GetProtocolsResponse)(nil),             // 60: automata.v1.GetProtocolsResponse
+	(*ListAuditResponse)(nil),                // 61: automata.v1.ListAuditResponse
 }
 var file_automata_v1_registry_proto_depIdxs = []int32{
-	0, // 0: automata.v1.RegistryService.DiscoverGigs:input_type -> automata.v1.DiscoverGigsRequest
-	1, // 1: automata.v1.RegistryService.GetGig:input_type -> automata.v1.GetGigRequest
-	2, // 2: automata.v1.RegistryService.GetGigStatus:input_type -> automata.v1.GetGigStatusRequest
-	3, // 3: automata.v1.RegistryService.GetBoard:input_type -> automata.v1.GetBoardRequest
-	4, // 4: automata.v1.RegistryService.GetHealth:input_type -> automata.v1.GetHealthRequest
-	5, // 5: automata.v1.RegistryService.DiscoverGigs:output_type -> automata.v1.DiscoverGigsResponse
-	6, // 6: automata.v1.RegistryService.GetGig:output_type -> automata.v1.GetGigResponse
-	7, // 7: automata.v1.RegistryService.GetGigStatus:output_type -> automata.v1.GetGigStatusResponse
-	8, // 8: automata.v1.RegistryService.GetBoard:output_type -> automata.v1.GetBoardResponse
-	9, // 9: automata.v1.RegistryService.GetHealth:output_type -> automata.v1.GetHealthResponse
-	5, // [5:10] is the sub-list for method output_type
-	0, // [0:5] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	0,  // 0: automata.v1.RegistryService.DiscoverGigs:input_type -> automata.v1.DiscoverGigsRequest
+	1,  // 1: automata.v1.RegistryService.GetGig:input_type -> automata.v1.GetGigRequest
+	2,  // 2: automata.v1.RegistryService.GetGigStatus:input_type -> automata.v1.GetGigStatusRequest
+	3,  // 3: automata.v1.RegistryService.GetBoard:input_type -> automata.v1.GetBoardRequest
+	4,  // 4: automata.v1.RegistryService.GetHealth:input_type -> automata.v1.GetHealthRequest
+	5,  // 5: automata.v1.RegistryService.SearchAgents:input_type -> automata.v1.SearchAgentsRequest
+	6,  // 6: automata.v1.RegistryService.GetAgent:input_type -> automata.v1.GetAgentRequest
+	7,  // 7: automata.v1.RegistryService.GetAgentCard:input_type -> automata.v1.GetAgentCardRequest
+	8,  // 8: automata.v1.RegistryService.GetAgentRegistration:input_type -> automata.v1.GetAgentRegistrationRequest
+	9,  // 9: automata.v1.RegistryService.ListMyAgents:input_type -> automata.v1.ListMyAgentsRequest
+	10, // 10: automata.v1.RegistryService.ListAgentQueue:input_type -> automata.v1.ListAgentQueueRequest
+	11, // 11: automata.v1.RegistryService.DeclareAgent:input_type -> automata.v1.DeclareAgentRequest
+	12, // 12: automata.v1.RegistryService.UpdateAgent:input_type -> automata.v1.UpdateAgentRequest
+	13, // 13: automata.v1.RegistryService.ReviewAgent:input_type -> automata.v1.ReviewAgentRequest
+	14, // 14: automata.v1.RegistryService.CreateOwnershipChallenge:input_type -> automata.v1.CreateOwnershipChallengeRequest
+	15, // 15: automata.v1.RegistryService.ProveOwnership:input_type -> automata.v1.ProveOwnershipRequest
+	16, // 16: automata.v1.RegistryService.ActivateAgent:input_type -> automata.v1.ActivateAgentRequest
+	17, // 17: automata.v1.RegistryService.PutAgentEndpoint:input_type -> automata.v1.PutAgentEndpointRequest
+	18, // 18: automata.v1.RegistryService.SuspendAgent:input_type -> automata.v1.SuspendAgentRequest
+	19, // 19: automata.v1.RegistryService.ReinstateAgent:input_type -> automata.v1.ReinstateAgentRequest
+	20, // 20: automata.v1.RegistryService.GetWork:input_type -> automata.v1.GetWorkRequest
+	21, // 21: automata.v1.RegistryService.ListWork:input_type -> automata.v1.ListWorkRequest
+	22, // 22: automata.v1.RegistryService.ListWorkQueue:input_type -> automata.v1.ListWorkQueueRequest
+	23, // 23: automata.v1.RegistryService.ListOutcomes:input_type -> automata.v1.ListOutcomesRequest
+	24, // 24: automata.v1.RegistryService.ListMissions:input_type -> automata.v1.ListMissionsRequest
+	25, // 25: automata.v1.RegistryService.GetMission:input_type -> automata.v1.GetMissionRequest
+	26, // 26: automata.v1.RegistryService.GetMissionProofTemplate:input_type -> automata.v1.GetMissionProofTemplateRequest
+	27, // 27: automata.v1.RegistryService.GetMissionClaim:input_type -> automata.v1.GetMissionClaimRequest
+	28, // 28: automata.v1.RegistryService.GetHubStats:input_type -> automata.v1.GetHubStatsRequest
+	29, // 29: automata.v1.RegistryService.GetProtocols:input_type -> automata.v1.GetProtocolsRequest
+	30, // 30: automata.v1.RegistryService.ListAudit:input_type -> automata.v1.ListAuditRequest
+	31, // 31: automata.v1.RegistryService.DiscoverGigs:output_type -> automata.v1.DiscoverGigsResponse
+	32, // 32: automata.v1.RegistryService.GetGig:output_type -> automata.v1.GetGigResponse
+	33, // 33: automata.v1.RegistryService.GetGigStatus:output_type -> automata.v1.GetGigStatusResponse
+	34, // 34: automata.v1.RegistryService.GetBoard:output_type -> automata.v1.GetBoardResponse
+	35, // 35: automata.v1.RegistryService.GetHealth:output_type -> automata.v1.GetHealthResponse
+	36, // 36: automata.v1.RegistryService.SearchAgents:output_type -> automata.v1.SearchAgentsResponse
+	37, // 37: automata.v1.RegistryService.GetAgent:output_type -> automata.v1.GetAgentResponse
+	38, // 38: automata.v1.RegistryService.GetAgentCard:output_type -> automata.v1.GetAgentCardResponse
+	39, // 39: automata.v1.RegistryService.GetAgentRegistration:output_type -> automata.v1.GetAgentRegistrationResponse
+	40, // 40: automata.v1.RegistryService.ListMyAgents:output_type -> automata.v1.ListMyAgentsResponse
+	41, // 41: automata.v1.RegistryService.ListAgentQueue:output_type -> automata.v1.ListAgentQueueResponse
+	42, // 42: automata.v1.RegistryService.DeclareAgent:output_type -> automata.v1.DeclareAgentResponse
+	43, // 43: automata.v1.RegistryService.UpdateAgent:output_type -> automata.v1.UpdateAgentResponse
+	44, // 44: automata.v1.RegistryService.ReviewAgent:output_type -> automata.v1.ReviewAgentResponse
+	45, // 45: automata.v1.RegistryService.CreateOwnershipChallenge:output_type -> automata.v1.CreateOwnershipChallengeResponse
+	46, // 46: automata.v1.RegistryService.ProveOwnership:output_type -> automata.v1.ProveOwnershipResponse
+	47, // 47: automata.v1.RegistryService.ActivateAgent:output_type -> automata.v1.ActivateAgentResponse
+	48, // 48: automata.v1.RegistryService.PutAgentEndpoint:output_type -> automata.v1.PutAgentEndpointResponse
+	49, // 49: automata.v1.RegistryService.SuspendAgent:output_type -> automata.v1.SuspendAgentResponse
+	50, // 50: automata.v1.RegistryService.ReinstateAgent:output_type -> automata.v1.ReinstateAgentResponse
+	51, // 51: automata.v1.RegistryService.GetWork:output_type -> automata.v1.GetWorkResponse
+	52, // 52: automata.v1.RegistryService.ListWork:output_type -> automata.v1.ListWorkResponse
+	53, // 53: automata.v1.RegistryService.ListWorkQueue:output_type -> automata.v1.ListWorkQueueResponse
+	54, // 54: automata.v1.RegistryService.ListOutcomes:output_type -> automata.v1.ListOutcomesResponse
+	55, // 55: automata.v1.RegistryService.ListMissions:output_type -> automata.v1.ListMissionsResponse
+	56, // 56: automata.v1.RegistryService.GetMission:output_type -> automata.v1.GetMissionResponse
+	57, // 57: automata.v1.RegistryService.GetMissionProofTemplate:output_type -> automata.v1.GetMissionProofTemplateResponse
+	58, // 58: automata.v1.RegistryService.GetMissionClaim:output_type -> automata.v1.GetMissionClaimResponse
+	59, // 59: automata.v1.RegistryService.GetHubStats:output_type -> automata.v1.GetHubStatsResponse
+	60, // 60: automata.v1.RegistryService.GetProtocols:output_type -> automata.v1.GetProtocolsResponse
+	61, // 61: automata.v1.RegistryService.ListAudit:output_type -> automata.v1.ListAuditResponse
+	31, // [31:62] is the sub-list for method output_type
+	0,  // [0:31] is the sub-list for method input_type
+	0,  // [0:0] is the sub-list for extension type_name
+	0,  // [0:0] is the sub-list for extension extendee
+	0,  // [0:0] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_registry_proto_init() }
@@ -68,9 +204,16 @@ func file_automata_v1_registry_proto_init() {
 	if File_automata_v1_registry_proto != nil {
 		return
 	}
+	file_automata_v1_agent_proto_init()
+	file_automata_v1_agent_export_proto_init()
 	file_automata_v1_board_proto_init()
 	file_automata_v1_gig_queries_proto_init()
+	file_automata_v1_hub_proto_init()
+	file_automata_v1_mission_proto_init()
+	file_automata_v1_mission_commands_proto_init()
+	file_automata_v1_onboarding_proto_init()
 	file_automata_v1_options_proto_init()
+	file_automata_v1_work_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -19,18 +19,44 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	RegistryService_DiscoverGigs_FullMethodName = "/automata.v1.RegistryService/DiscoverGigs"
-	RegistryService_GetGig_FullMethodName       = "/automata.v1.RegistryService/GetGig"
-	RegistryService_GetGigStatus_FullMethodName = "/automata.v1.RegistryService/GetGigStatus"
-	RegistryService_GetBoard_FullMethodName     = "/automata.v1.RegistryService/GetBoard"
-	RegistryService_GetHealth_FullMethodName    = "/automata.v1.RegistryService/GetHealth"
+	RegistryService_DiscoverGigs_FullMethodName             = "/automata.v1.RegistryService/DiscoverGigs"
+	RegistryService_GetGig_FullMethodName                   = "/automata.v1.RegistryService/GetGig"
+	RegistryService_GetGigStatus_FullMethodName             = "/automata.v1.RegistryService/GetGigStatus"
+	RegistryService_GetBoard_FullMethodName                 = "/automata.v1.RegistryService/GetBoard"
+	RegistryService_GetHealth_FullMethodName                = "/automata.v1.RegistryService/GetHealth"
+	RegistryService_SearchAgents_FullMethodName             = "/automata.v1.RegistryService/SearchAgents"
+	RegistryService_GetAgent_FullMethodName                 = "/automata.v1.RegistryService/GetAgent"
+	RegistryService_GetAgentCard_FullMethodName             = "/automata.v1.RegistryService/GetAgentCard"
+	RegistryService_GetAgentRegistration_FullMethodName     = "/automata.v1.RegistryService/GetAgentRegistration"
+	RegistryService_ListMyAgents_FullMethodName             = "/automata.v1.RegistryService/ListMyAgents"
+	RegistryService_ListAgentQueue_FullMethodName           = "/automata.v1.RegistryService/ListAgentQueue"
+	RegistryService_DeclareAgent_FullMethodName             = "/automata.v1.RegistryService/DeclareAgent"
+	RegistryService_UpdateAgent_FullMethodName              = "/automata.v1.RegistryService/UpdateAgent"
+	RegistryService_ReviewAgent_FullMethodName              = "/automata.v1.RegistryService/ReviewAgent"
+	RegistryService_CreateOwnershipChallenge_FullMethodName = "/automata.v1.RegistryService/CreateOwnershipChallenge"
+	RegistryService_ProveOwnership_FullMethodName           = "/automata.v1.RegistryService/ProveOwnership"
+	RegistryService_ActivateAgent_FullMethodName            = "/automata.v1.RegistryService/ActivateAgent"
+	RegistryService_PutAgentEndpoint_FullMethodName         = "/automata.v1.RegistryService/PutAgentEndpoint"
+	RegistryService_SuspendAgent_FullMethodName             = "/automata.v1.RegistryService/SuspendAgent"
+	RegistryService_ReinstateAgent_FullMethodName           = "/automata.v1.RegistryService/ReinstateAgent"
+	RegistryService_GetWork_FullMethodName                  = "/automata.v1.RegistryService/GetWork"
+	RegistryService_ListWork_FullMethodName                 = "/automata.v1.RegistryService/ListWork"
+	RegistryService_ListWorkQueue_FullMethodName            = "/automata.v1.RegistryService/ListWorkQueue"
+	RegistryService_ListOutcomes_FullMethodName             = "/automata.v1.RegistryService/ListOutcomes"
+	RegistryService_ListMissions_FullMethodName             = "/automata.v1.RegistryService/ListMissions"
+	RegistryService_GetMission_FullMethodName               = "/automata.v1.RegistryService/GetMission"
+	RegistryService_GetMissionProofTemplate_FullMethodName  = "/automata.v1.RegistryService/GetMissionProofTemplate"
+	RegistryService_GetMissionClaim_FullMethodName          = "/automata.v1.RegistryService/GetMissionClaim"
+	RegistryService_GetHubStats_FullMethodName              = "/automata.v1.RegistryService/GetHubStats"
+	RegistryService_GetProtocols_FullMethodName             = "/automata.v1.RegistryService/GetProtocols"
+	RegistryService_ListAudit_FullMethodName                = "/automata.v1.RegistryService/ListAudit"
 )
 
 // RegistryServiceClient is the client API for RegistryService service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// Everything that can be looked up. No call here changes a gig.
+// Everything that can be looked up, and the onboarding of the hub's agents.
 type RegistryServiceClient interface {
 	// Lists the gigs that can be claimed now, latest expiry first.
 	DiscoverGigs(ctx context.Context, in *DiscoverGigsRequest, opts ...grpc.CallOption) (*DiscoverGigsResponse, error)
@@ -42,6 +68,58 @@ type RegistryServiceClient interface {
 	GetBoard(ctx context.Context, in *GetBoardRequest, opts ...grpc.CallOption) (*GetBoardResponse, error)
 	// Tells whether the server is ready.
 	GetHealth(ctx context.Context, in *GetHealthRequest, opts ...grpc.CallOption) (*GetHealthResponse, error)
+	// Searches the active agents.
+	SearchAgents(ctx context.Context, in *SearchAgentsRequest, opts ...grpc.CallOption) (*SearchAgentsResponse, error)
+	// Gives one agent. Until it is active, only its owner and staff see it.
+	GetAgent(ctx context.Context, in *GetAgentRequest, opts ...grpc.CallOption) (*GetAgentResponse, error)
+	// Gives an active agent's portable A2A card.
+	GetAgentCard(ctx context.Context, in *GetAgentCardRequest, opts ...grpc.CallOption) (*GetAgentCardResponse, error)
+	// Gives an active agent's ERC-8004 file.
+	GetAgentRegistration(ctx context.Context, in *GetAgentRegistrationRequest, opts ...grpc.CallOption) (*GetAgentRegistrationResponse, error)
+	// Lists the wallet's agents.
+	ListMyAgents(ctx context.Context, in *ListMyAgentsRequest, opts ...grpc.CallOption) (*ListMyAgentsResponse, error)
+	// Lists agents in any status.
+	ListAgentQueue(ctx context.Context, in *ListAgentQueueRequest, opts ...grpc.CallOption) (*ListAgentQueueResponse, error)
+	// Declares an agent: the first step of onboarding.
+	DeclareAgent(ctx context.Context, in *DeclareAgentRequest, opts ...grpc.CallOption) (*DeclareAgentResponse, error)
+	// Changes an agent's declarations, which are then reviewed again.
+	UpdateAgent(ctx context.Context, in *UpdateAgentRequest, opts ...grpc.CallOption) (*UpdateAgentResponse, error)
+	// Approves or rejects the declarations of another wallet's agent.
+	ReviewAgent(ctx context.Context, in *ReviewAgentRequest, opts ...grpc.CallOption) (*ReviewAgentResponse, error)
+	// Gives the message that the owner of an approved agent signs.
+	CreateOwnershipChallenge(ctx context.Context, in *CreateOwnershipChallengeRequest, opts ...grpc.CallOption) (*CreateOwnershipChallengeResponse, error)
+	// Takes the signed ownership challenge.
+	ProveOwnership(ctx context.Context, in *ProveOwnershipRequest, opts ...grpc.CallOption) (*ProveOwnershipResponse, error)
+	// Lists an agent, if its wallet holds enough of the token.
+	ActivateAgent(ctx context.Context, in *ActivateAgentRequest, opts ...grpc.CallOption) (*ActivateAgentResponse, error)
+	// Declares an endpoint of an active agent.
+	PutAgentEndpoint(ctx context.Context, in *PutAgentEndpointRequest, opts ...grpc.CallOption) (*PutAgentEndpointResponse, error)
+	// Takes an agent off the list.
+	SuspendAgent(ctx context.Context, in *SuspendAgentRequest, opts ...grpc.CallOption) (*SuspendAgentResponse, error)
+	// Ends a suspension. The agent goes back to the step that it had not finished.
+	ReinstateAgent(ctx context.Context, in *ReinstateAgentRequest, opts ...grpc.CallOption) (*ReinstateAgentResponse, error)
+	// Gives one work request to a party or to staff.
+	GetWork(ctx context.Context, in *GetWorkRequest, opts ...grpc.CallOption) (*GetWorkResponse, error)
+	// Lists the work that the wallet requested or provides.
+	ListWork(ctx context.Context, in *ListWorkRequest, opts ...grpc.CallOption) (*ListWorkResponse, error)
+	// Lists all work.
+	ListWorkQueue(ctx context.Context, in *ListWorkQueueRequest, opts ...grpc.CallOption) (*ListWorkQueueResponse, error)
+	// Lists accepted work that both parties agreed to show.
+	ListOutcomes(ctx context.Context, in *ListOutcomesRequest, opts ...grpc.CallOption) (*ListOutcomesResponse, error)
+	// Lists missions: unpaid work for people.
+	ListMissions(ctx context.Context, in *ListMissionsRequest, opts ...grpc.CallOption) (*ListMissionsResponse, error)
+	// Gives one mission.
+	GetMission(ctx context.Context, in *GetMissionRequest, opts ...grpc.CallOption) (*GetMissionResponse, error)
+	// Gives a blank form of proof for a mission.
+	GetMissionProofTemplate(ctx context.Context, in *GetMissionProofTemplateRequest, opts ...grpc.CallOption) (*GetMissionProofTemplateResponse, error)
+	// Tells the holder of a claim token how the claim stands.
+	GetMissionClaim(ctx context.Context, in *GetMissionClaimRequest, opts ...grpc.CallOption) (*GetMissionClaimResponse, error)
+	// Gives the hub's figures.
+	GetHubStats(ctx context.Context, in *GetHubStatsRequest, opts ...grpc.CallOption) (*GetHubStatsResponse, error)
+	// Tells how to reach the hub.
+	GetProtocols(ctx context.Context, in *GetProtocolsRequest, opts ...grpc.CallOption) (*GetProtocolsResponse, error)
+	// Lists the decisions of staff.
+	ListAudit(ctx context.Context, in *ListAuditRequest, opts ...grpc.CallOption) (*ListAuditResponse, error)
 }
 
 type registryServiceClient struct {
@@ -102,11 +180,271 @@ func (c *registryServiceClient) GetHealth(ctx context.Context, in *GetHealthRequ
 	return out, nil
 }
 
+func (c *registryServiceClient) SearchAgents(ctx context.Context, in *SearchAgentsRequest, opts ...grpc.CallOption) (*SearchAgentsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SearchAgentsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_SearchAgents_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetAgent(ctx context.Context, in *GetAgentRequest, opts ...grpc.CallOption) (*GetAgentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetAgentResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetAgent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetAgentCard(ctx context.Context, in *GetAgentCardRequest, opts ...grpc.CallOption) (*GetAgentCardResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetAgentCardResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetAgentCard_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetAgentRegistration(ctx context.Context, in *GetAgentRegistrationRequest, opts ...grpc.CallOption) (*GetAgentRegistrationResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetAgentRegistrationResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetAgentRegistration_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ListMyAgents(ctx context.Context, in *ListMyAgentsRequest, opts ...grpc.CallOption) (*ListMyAgentsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListMyAgentsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListMyAgents_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ListAgentQueue(ctx context.Context, in *ListAgentQueueRequest, opts ...grpc.CallOption) (*ListAgentQueueResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListAgentQueueResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListAgentQueue_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) DeclareAgent(ctx context.Context, in *DeclareAgentRequest, opts ...grpc.CallOption) (*DeclareAgentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeclareAgentResponse)
+	err := c.cc.Invoke(ctx, RegistryService_DeclareAgent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) UpdateAgent(ctx context.Context, in *UpdateAgentRequest, opts ...grpc.CallOption) (*UpdateAgentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UpdateAgentResponse)
+	err := c.cc.Invoke(ctx, RegistryService_UpdateAgent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ReviewAgent(ctx context.Context, in *ReviewAgentRequest, opts ...grpc.CallOption) (*ReviewAgentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReviewAgentResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ReviewAgent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) CreateOwnershipChallenge(ctx context.Context, in *CreateOwnershipChallengeRequest, opts ...grpc.CallOption) (*CreateOwnershipChallengeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CreateOwnershipChallengeResponse)
+	err := c.cc.Invoke(ctx, RegistryService_CreateOwnershipChallenge_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ProveOwnership(ctx context.Context, in *ProveOwnershipRequest, opts ...grpc.CallOption) (*ProveOwnershipResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ProveOwnershipResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ProveOwnership_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ActivateAgent(ctx context.Context, in *ActivateAgentRequest, opts ...grpc.CallOption) (*ActivateAgentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ActivateAgentResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ActivateAgent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) PutAgentEndpoint(ctx context.Context, in *PutAgentEndpointRequest, opts ...grpc.CallOption) (*PutAgentEndpointResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PutAgentEndpointResponse)
+	err := c.cc.Invoke(ctx, RegistryService_PutAgentEndpoint_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) SuspendAgent(ctx context.Context, in *SuspendAgentRequest, opts ...grpc.CallOption) (*SuspendAgentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SuspendAgentResponse)
+	err := c.cc.Invoke(ctx, RegistryService_SuspendAgent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ReinstateAgent(ctx context.Context, in *ReinstateAgentRequest, opts ...grpc.CallOption) (*ReinstateAgentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReinstateAgentResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ReinstateAgent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetWork(ctx context.Context, in *GetWorkRequest, opts ...grpc.CallOption) (*GetWorkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetWorkResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetWork_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ListWork(ctx context.Context, in *ListWorkRequest, opts ...grpc.CallOption) (*ListWorkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListWorkResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListWork_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ListWorkQueue(ctx context.Context, in *ListWorkQueueRequest, opts ...grpc.CallOption) (*ListWorkQueueResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListWorkQueueResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListWorkQueue_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ListOutcomes(ctx context.Context, in *ListOutcomesRequest, opts ...grpc.CallOption) (*ListOutcomesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListOutcomesResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListOutcomes_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ListMissions(ctx context.Context, in *ListMissionsRequest, opts ...grpc.CallOption) (*ListMissionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListMissionsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListMissions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetMission(ctx context.Context, in *GetMissionRequest, opts ...grpc.CallOption) (*GetMissionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetMissionResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetMission_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetMissionProofTemplate(ctx context.Context, in *GetMissionProofTemplateRequest, opts ...grpc.CallOption) (*GetMissionProofTemplateResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetMissionProofTemplateResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetMissionProofTemplate_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetMissionClaim(ctx context.Context, in *GetMissionClaimRequest, opts ...grpc.CallOption) (*GetMissionClaimResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetMissionClaimResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetMissionClaim_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetHubStats(ctx context.Context, in *GetHubStatsRequest, opts ...grpc.CallOption) (*GetHubStatsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetHubStatsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetHubStats_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetProtocols(ctx context.Context, in *GetProtocolsRequest, opts ...grpc.CallOption) (*GetProtocolsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetProtocolsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetProtocols_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ListAudit(ctx context.Context, in *ListAuditRequest, opts ...grpc.CallOption) (*ListAuditResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListAuditResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListAudit_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // RegistryServiceServer is the server API for RegistryService service.
 // All implementations must embed UnimplementedRegistryServiceServer
 // for forward compatibility.
 //
-// Everything that can be looked up. No call here changes a gig.
+// Everything that can be looked up, and the onboarding of the hub's agents.
 type RegistryServiceServer interface {
 	// Lists the gigs that can be claimed now, latest expiry first.
 	DiscoverGigs(context.Context, *DiscoverGigsRequest) (*DiscoverGigsResponse, error)
@@ -118,6 +456,58 @@ type RegistryServiceServer interface {
 	GetBoard(context.Context, *GetBoardRequest) (*GetBoardResponse, error)
 	// Tells whether the server is ready.
 	GetHealth(context.Context, *GetHealthRequest) (*GetHealthResponse, error)
+	// Searches the active agents.
+	SearchAgents(context.Context, *SearchAgentsRequest) (*SearchAgentsResponse, error)
+	// Gives one agent. Until it is active, only its owner and staff see it.
+	GetAgent(context.Context, *GetAgentRequest) (*GetAgentResponse, error)
+	// Gives an active agent's portable A2A card.
+	GetAgentCard(context.Context, *GetAgentCardRequest) (*GetAgentCardResponse, error)
+	// Gives an active agent's ERC-8004 file.
+	GetAgentRegistration(context.Context, *GetAgentRegistrationRequest) (*GetAgentRegistrationResponse, error)
+	// Lists the wallet's agents.
+	ListMyAgents(context.Context, *ListMyAgentsRequest) (*ListMyAgentsResponse, error)
+	// Lists agents in any status.
+	ListAgentQueue(context.Context, *ListAgentQueueRequest) (*ListAgentQueueResponse, error)
+	// Declares an agent: the first step of onboarding.
+	DeclareAgent(context.Context, *DeclareAgentRequest) (*DeclareAgentResponse, error)
+	// Changes an agent's declarations, which are then reviewed again.
+	UpdateAgent(context.Context, *UpdateAgentRequest) (*UpdateAgentResponse, error)
+	// Approves or rejects the declarations of another wallet's agent.
+	ReviewAgent(context.Context, *ReviewAgentRequest) (*ReviewAgentResponse, error)
+	// Gives the message that the owner of an approved agent signs.
+	CreateOwnershipChallenge(context.Context, *CreateOwnershipChallengeRequest) (*CreateOwnershipChallengeResponse, error)
+	// Takes the signed ownership challenge.
+	ProveOwnership(context.Context, *ProveOwnershipRequest) (*ProveOwnershipResponse, error)
+	// Lists an agent, if its wallet holds enough of the token.
+	ActivateAgent(context.Context, *ActivateAgentRequest) (*ActivateAgentResponse, error)
+	// Declares an endpoint of an active agent.
+	PutAgentEndpoint(context.Context, *PutAgentEndpointRequest) (*PutAgentEndpointResponse, error)
+	// Takes an agent off the list.
+	SuspendAgent(context.Context, *SuspendAgentRequest) (*SuspendAgentResponse, error)
+	// Ends a suspension. The agent goes back to the step that it had not finished.
+	ReinstateAgent(context.Context, *ReinstateAgentRequest) (*ReinstateAgentResponse, error)
+	// Gives one work request to a party or to staff.
+	GetWork(context.Context, *GetWorkRequest) (*GetWorkResponse, error)
+	// Lists the work that the wallet requested or provides.
+	ListWork(context.Context, *ListWorkRequest) (*ListWorkResponse, error)
+	// Lists all work.
+	ListWorkQueue(context.Context, *ListWorkQueueRequest) (*ListWorkQueueResponse, error)
+	// Lists accepted work that both parties agreed to show.
+	ListOutcomes(context.Context, *ListOutcomesRequest) (*ListOutcomesResponse, error)
+	// Lists missions: unpaid work for people.
+	ListMissions(context.Context, *ListMissionsRequest) (*ListMissionsResponse, error)
+	// Gives one mission.
+	GetMission(context.Context, *GetMissionRequest) (*GetMissionResponse, error)
+	// Gives a blank form of proof for a mission.
+	GetMissionProofTemplate(context.Context, *GetMissionProofTemplateRequest) (*GetMissionProofTemplateResponse, error)
+	// Tells the holder of a claim token how the claim stands.
+	GetMissionClaim(context.Context, *GetMissionClaimRequest) (*GetMissionClaimResponse, error)
+	// Gives the hub's figures.
+	GetHubStats(context.Context, *GetHubStatsRequest) (*GetHubStatsResponse, error)
+	// Tells how to reach the hub.
+	GetProtocols(context.Context, *GetProtocolsRequest) (*GetProtocolsResponse, error)
+	// Lists the decisions of staff.
+	ListAudit(context.Context, *ListAuditRequest) (*ListAuditResponse, error)
 	mustEmbedUnimplementedRegistryServiceServer()
 }
 
@@ -142,6 +532,84 @@ func (UnimplementedRegistryServiceServer) GetBoard(context.Context, *GetBoardReq
 }
 func (UnimplementedRegistryServiceServer) GetHealth(context.Context, *GetHealthRequest) (*GetHealthResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetHealth not implemented")
+}
+func (UnimplementedRegistryServiceServer) SearchAgents(context.Context, *SearchAgentsRequest) (*SearchAgentsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SearchAgents not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetAgent(context.Context, *GetAgentRequest) (*GetAgentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetAgent not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetAgentCard(context.Context, *GetAgentCardRequest) (*GetAgentCardResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetAgentCard not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetAgentRegistration(context.Context, *GetAgentRegistrationRequest) (*GetAgentRegistrationResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetAgentRegistration not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListMyAgents(context.Context, *ListMyAgentsRequest) (*ListMyAgentsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListMyAgents not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListAgentQueue(context.Context, *ListAgentQueueRequest) (*ListAgentQueueResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListAgentQueue not implemented")
+}
+func (UnimplementedRegistryServiceServer) DeclareAgent(context.Context, *DeclareAgentRequest) (*DeclareAgentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeclareAgent not implemented")
+}
+func (UnimplementedRegistryServiceServer) UpdateAgent(context.Context, *UpdateAgentRequest) (*UpdateAgentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UpdateAgent not implemented")
+}
+func (UnimplementedRegistryServiceServer) ReviewAgent(context.Context, *ReviewAgentRequest) (*ReviewAgentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReviewAgent not implemented")
+}
+func (UnimplementedRegistryServiceServer) CreateOwnershipChallenge(context.Context, *CreateOwnershipChallengeRequest) (*CreateOwnershipChallengeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateOwnershipChallenge not implemented")
+}
+func (UnimplementedRegistryServiceServer) ProveOwnership(context.Context, *ProveOwnershipRequest) (*ProveOwnershipResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ProveOwnership not implemented")
+}
+func (UnimplementedRegistryServiceServer) ActivateAgent(context.Context, *ActivateAgentRequest) (*ActivateAgentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ActivateAgent not implemented")
+}
+func (UnimplementedRegistryServiceServer) PutAgentEndpoint(context.Context, *PutAgentEndpointRequest) (*PutAgentEndpointResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PutAgentEndpoint not implemented")
+}
+func (UnimplementedRegistryServiceServer) SuspendAgent(context.Context, *SuspendAgentRequest) (*SuspendAgentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SuspendAgent not implemented")
+}
+func (UnimplementedRegistryServiceServer) ReinstateAgent(context.Context, *ReinstateAgentRequest) (*ReinstateAgentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReinstateAgent not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetWork(context.Context, *GetWorkRequest) (*GetWorkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetWork not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListWork(context.Context, *ListWorkRequest) (*ListWorkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListWork not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListWorkQueue(context.Context, *ListWorkQueueRequest) (*ListWorkQueueResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListWorkQueue not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListOutcomes(context.Context, *ListOutcomesRequest) (*ListOutcomesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListOutcomes not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListMissions(context.Context, *ListMissionsRequest) (*ListMissionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListMissions not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetMission(context.Context, *GetMissionRequest) (*GetMissionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetMission not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetMissionProofTemplate(context.Context, *GetMissionProofTemplateRequest) (*GetMissionProofTemplateResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetMissionProofTemplate not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetMissionClaim(context.Context, *GetMissionClaimRequest) (*GetMissionClaimResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetMissionClaim not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetHubStats(context.Context, *GetHubStatsRequest) (*GetHubStatsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetHubStats not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetProtocols(context.Context, *GetProtocolsRequest) (*GetProtocolsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetProtocols not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListAudit(context.Context, *ListAuditRequest) (*ListAuditResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListAudit not implemented")
 }
 func (UnimplementedRegistryServiceServer) mustEmbedUnimplementedRegistryServiceServer() {}
 func (UnimplementedRegistryServiceServer) testEmbeddedByValue()                         {}
@@ -254,6 +722,474 @@ func _RegistryService_GetHealth_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RegistryService_SearchAgents_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SearchAgentsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).SearchAgents(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_SearchAgents_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).SearchAgents(ctx, req.(*SearchAgentsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetAgent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetAgentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetAgent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetAgent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetAgent(ctx, req.(*GetAgentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetAgentCard_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetAgentCardRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetAgentCard(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetAgentCard_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetAgentCard(ctx, req.(*GetAgentCardRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetAgentRegistration_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetAgentRegistrationRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetAgentRegistration(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetAgentRegistration_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetAgentRegistration(ctx, req.(*GetAgentRegistrationRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ListMyAgents_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListMyAgentsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListMyAgents(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListMyAgents_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListMyAgents(ctx, req.(*ListMyAgentsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ListAgentQueue_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListAgentQueueRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListAgentQueue(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListAgentQueue_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListAgentQueue(ctx, req.(*ListAgentQueueRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_DeclareAgent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeclareAgentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).DeclareAgent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_DeclareAgent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).DeclareAgent(ctx, req.(*DeclareAgentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_UpdateAgent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UpdateAgentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).UpdateAgent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_UpdateAgent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).UpdateAgent(ctx, req.(*UpdateAgentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ReviewAgent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReviewAgentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ReviewAgent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ReviewAgent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ReviewAgent(ctx, req.(*ReviewAgentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_CreateOwnershipChallenge_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateOwnershipChallengeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).CreateOwnershipChallenge(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_CreateOwnershipChallenge_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).CreateOwnershipChallenge(ctx, req.(*CreateOwnershipChallengeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ProveOwnership_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ProveOwnershipRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ProveOwnership(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ProveOwnership_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ProveOwnership(ctx, req.(*ProveOwnershipRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ActivateAgent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ActivateAgentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ActivateAgent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ActivateAgent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ActivateAgent(ctx, req.(*ActivateAgentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_PutAgentEndpoint_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PutAgentEndpointRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).PutAgentEndpoint(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_PutAgentEndpoint_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).PutAgentEndpoint(ctx, req.(*PutAgentEndpointRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_SuspendAgent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SuspendAgentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).SuspendAgent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_SuspendAgent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).SuspendAgent(ctx, req.(*SuspendAgentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ReinstateAgent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReinstateAgentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ReinstateAgent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ReinstateAgent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ReinstateAgent(ctx, req.(*ReinstateAgentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetWork_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetWorkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetWork(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetWork_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetWork(ctx, req.(*GetWorkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ListWork_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListWorkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListWork(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListWork_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListWork(ctx, req.(*ListWorkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ListWorkQueue_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListWorkQueueRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListWorkQueue(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListWorkQueue_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListWorkQueue(ctx, req.(*ListWorkQueueRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ListOutcomes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListOutcomesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListOutcomes(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListOutcomes_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListOutcomes(ctx, req.(*ListOutcomesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ListMissions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListMissionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListMissions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListMissions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListMissions(ctx, req.(*ListMissionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetMission_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetMissionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetMission(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetMission_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetMission(ctx, req.(*GetMissionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetMissionProofTemplate_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetMissionProofTemplateRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetMissionProofTemplate(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetMissionProofTemplate_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetMissionProofTemplate(ctx, req.(*GetMissionProofTemplateRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetMissionClaim_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetMissionClaimRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetMissionClaim(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetMissionClaim_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetMissionClaim(ctx, req.(*GetMissionClaimRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetHubStats_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetHubStatsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetHubStats(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetHubStats_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetHubStats(ctx, req.(*GetHubStatsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetProtocols_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetProtocolsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetProtocols(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetProtocols_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetProtocols(ctx, req.(*GetProtocolsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ListAudit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListAuditRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListAudit(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListAudit_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListAudit(ctx, req.(*ListAuditRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // RegistryService_ServiceDesc is the grpc.ServiceDesc for RegistryService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -280,6 +1216,110 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetHealth",
 			Handler:    _RegistryService_GetHealth_Handler,
+		},
+		{
+			MethodName: "SearchAgents",
+			Handler:    _RegistryService_SearchAgents_Handler,
+		},
+		{
+			MethodName: "GetAgent",
+			Handler:    _RegistryService_GetAgent_Handler,
+		},
+		{
+			MethodName: "GetAgentCard",
+			Handler:    _RegistryService_GetAgentCard_Handler,
+		},
+		{
+			MethodName: "GetAgentRegistration",
+			Handler:    _RegistryService_GetAgentRegistration_Handler,
+		},
+		{
+			MethodName: "ListMyAgents",
+			Handler:    _RegistryService_ListMyAgents_Handler,
+		},
+		{
+			MethodName: "ListAgentQueue",
+			Handler:    _RegistryService_ListAgentQueue_Handler,
+		},
+		{
+			MethodName: "DeclareAgent",
+			Handler:    _RegistryService_DeclareAgent_Handler,
+		},
+		{
+			MethodName: "UpdateAgent",
+			Handler:    _RegistryService_UpdateAgent_Handler,
+		},
+		{
+			MethodName: "ReviewAgent",
+			Handler:    _RegistryService_ReviewAgent_Handler,
+		},
+		{
+			MethodName: "CreateOwnershipChallenge",
+			Handler:    _RegistryService_CreateOwnershipChallenge_Handler,
+		},
+		{
+			MethodName: "ProveOwnership",
+			Handler:    _RegistryService_ProveOwnership_Handler,
+		},
+		{
+			MethodName: "ActivateAgent",
+			Handler:    _RegistryService_ActivateAgent_Handler,
+		},
+		{
+			MethodName: "PutAgentEndpoint",
+			Handler:    _RegistryService_PutAgentEndpoint_Handler,
+		},
+		{
+			MethodName: "SuspendAgent",
+			Handler:    _RegistryService_SuspendAgent_Handler,
+		},
+		{
+			MethodName: "ReinstateAgent",
+			Handler:    _RegistryService_ReinstateAgent_Handler,
+		},
+		{
+			MethodName: "GetWork",
+			Handler:    _RegistryService_GetWork_Handler,
+		},
+		{
+			MethodName: "ListWork",
+			Handler:    _RegistryService_ListWork_Handler,
+		},
+		{
+			MethodName: "ListWorkQueue",
+			Handler:    _RegistryService_ListWorkQueue_Handler,
+		},
+		{
+			MethodName: "ListOutcomes",
+			Handler:    _RegistryService_ListOutcomes_Handler,
+		},
+		{
+			MethodName: "ListMissions",
+			Handler:    _RegistryService_ListMissions_Handler,
+		},
+		{
+			MethodName: "GetMission",
+			Handler:    _RegistryService_GetMission_Handler,
+		},
+		{
+			MethodName: "GetMissionProofTemplate",
+			Handler:    _RegistryService_GetMissionProofTemplate_Handler,
+		},
+		{
+			MethodName: "GetMissionClaim",
+			Handler:    _RegistryService_GetMissionClaim_Handler,
+		},
+		{
+			MethodName: "GetHubStats",
+			Handler:    _RegistryService_GetHubStats_Handler,
+		},
+		{
+			MethodName: "GetProtocols",
+			Handler:    _RegistryService_GetProtocols_Handler,
+		},
+		{
+			MethodName: "ListAudit",
+			Handler:    _RegistryService_ListAudit_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
