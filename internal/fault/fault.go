@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
@@ -19,7 +20,10 @@ import (
 	"github.com/automata-board/automata/internal/wire"
 )
 
-const domain = "automata"
+const (
+	domain      = "automata"
+	revisionKey = "currentRevision"
+)
 
 // Error is a refusal that may be shown to the caller.
 type Error struct {
@@ -27,6 +31,8 @@ type Error struct {
 	Message string
 	// Violations lists the invalid fields of a request.
 	Violations wire.Violations
+	// CurrentRevision is set for a change that named another.
+	CurrentRevision int32
 	// RetryAfter is how long to wait before the same request may succeed.
 	RetryAfter time.Duration
 	// Challenge is the offer, where paying is the way on.
@@ -68,12 +74,20 @@ func (e *Error) HTTPStatus() int { return int(e.rule().GetHttp()) }
 
 // Body gives the error as REST shows it.
 func (e *Error) Body() *pb.ErrorBody {
-	return &pb.ErrorBody{Error: true, Message: e.Message, Reason: e.Reason, Details: e.Violations}
+	body := &pb.ErrorBody{Error: true, Message: e.Message, Reason: e.Reason, Details: e.Violations}
+	if e.CurrentRevision > 0 {
+		body.CurrentRevision = &e.CurrentRevision
+	}
+	return body
 }
 
 // GRPCStatus lets gRPC send the error.
 func (e *Error) GRPCStatus() *status.Status {
-	details := []protoadapt.MessageV1{&errdetails.ErrorInfo{Reason: wire.Name(e.Reason), Domain: domain}}
+	info := &errdetails.ErrorInfo{Reason: wire.Name(e.Reason), Domain: domain}
+	if e.CurrentRevision > 0 {
+		info.Metadata = map[string]string{revisionKey: strconv.Itoa(int(e.CurrentRevision))}
+	}
+	details := []protoadapt.MessageV1{info}
 	if len(e.Violations) > 0 {
 		bad := new(errdetails.BadRequest)
 		for _, v := range e.Violations {
@@ -118,6 +132,8 @@ func From(err error) *Error {
 		case *errdetails.ErrorInfo:
 			if d.GetDomain() == domain {
 				e.Reason = wire.Parse[pb.ErrorReason](d.GetReason())
+				revision, _ := strconv.ParseInt(d.GetMetadata()[revisionKey], 10, 32) // absent is 0
+				e.CurrentRevision = int32(revision)
 			}
 		case *errdetails.BadRequest:
 			for _, v := range d.GetFieldViolations() {

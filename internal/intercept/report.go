@@ -85,8 +85,10 @@ func (c *call) translate(err error) (_ *fault.Error, ours bool) {
 	if f, ok := errors.AsType[*fault.Error](err); ok {
 		return f, false
 	}
-	if r, ok := errors.AsType[*refusal.Error](err); ok {
-		return fault.New(wire.Parse[pb.ErrorReason](r.Reason), "%s", r.Message), false
+	if r, ok := errors.AsType[*refusal.Error](err); ok && r.Field != "" {
+		return fault.InvalidField(r.Field, r.Message), false
+	} else if ok {
+		return &fault.Error{Reason: wire.Parse[pb.ErrorReason](r.Reason), Message: r.Message, CurrentRevision: r.Revision}, false
 	}
 	if _, ok := errors.AsType[wire.Violations](err); ok {
 		return fault.Invalid(err), false

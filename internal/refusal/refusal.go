@@ -10,6 +10,9 @@ type Reason string
 // Reasons that more than one set of rules gives.
 const (
 	NotFound            Reason = "NOT_FOUND"
+	NotPermitted        Reason = "NOT_PERMITTED"
+	AlreadyExists       Reason = "ALREADY_EXISTS"
+	StaleRevision       Reason = "STALE_REVISION"
 	WrongState          Reason = "WRONG_STATE"
 	IdempotencyConflict Reason = "IDEMPOTENCY_CONFLICT"
 )
@@ -26,6 +29,21 @@ func (r Reason) Because(format string, args ...any) error {
 type Error struct {
 	Reason  Reason
 	Message string
+	// Field is set where one field of the request is at fault. Message then
+	// finishes "The field …".
+	Field string
+	// Revision is the current one, for a request that named another.
+	Revision int32
+}
+
+// Invalid refuses a request for a field that only the rules can judge.
+func Invalid(field, message string) error {
+	return &Error{Reason: "INVALID_REQUEST", Message: message, Field: field}
+}
+
+// Stale refuses a change that names a revision other than the current one.
+func Stale(named, current int32) error {
+	return &Error{Reason: StaleRevision, Message: fmt.Sprintf("revision %d is not current: the current revision is %d", named, current), Revision: current}
 }
 
 // Error gives the message.
