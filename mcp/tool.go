@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/mark3labs/mcp-go/mcp"
@@ -39,6 +40,8 @@ type tool struct {
 	// rpc is the method's gRPC name.
 	rpc    string
 	effect effect
+	// advice follows the RPC's comment in the description.
+	advice string
 	// renamed gives the argument's name for each field of the request that has another.
 	renamed map[string]string
 	// result, if set, turns the reply into the message to show. It is also
@@ -63,7 +66,7 @@ func (t tool) bind(services grpc.ClientConnInterface) server.ServerTool {
 		Tool: mcp.Tool{
 			Name:            t.name,
 			Title:           t.title,
-			Description:     schema.Comment(method),
+			Description:     strings.TrimSpace(schema.Comment(method) + " " + t.advice),
 			RawInputSchema:  must(json.Marshal(t.inputSchema(method.Input()))),
 			RawOutputSchema: must(json.Marshal(output)),
 			Annotations: mcp.ToolAnnotation{

@@ -22,7 +22,7 @@ import (
 
 const (
 	domain      = "automata"
-	revisionKey = "currentRevision"
+	revisionKey = "revision"
 )
 
 // Error is a refusal that may be shown to the caller.
@@ -76,7 +76,7 @@ func (e *Error) HTTPStatus() int { return int(e.rule().GetHttp()) }
 func (e *Error) Body() *pb.ErrorBody {
 	body := &pb.ErrorBody{Error: true, Message: e.Message, Reason: e.Reason, Details: e.Violations}
 	if e.CurrentRevision > 0 {
-		body.CurrentRevision = &e.CurrentRevision
+		body.Revision = &e.CurrentRevision
 	}
 	return body
 }

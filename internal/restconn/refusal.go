@@ -36,14 +36,15 @@ func refusal(resp *http.Response, body []byte, paid bool) *fault.Error {
 
 func readErrorBody(body []byte) *fault.Error {
 	var shown struct {
-		Message string         `json:"message"`
-		Reason  string         `json:"reason"`
-		Details jsontext.Value `json:"details"`
+		Message  string         `json:"message"`
+		Reason   string         `json:"reason"`
+		Revision int32          `json:"revision"`
+		Details  jsontext.Value `json:"details"`
 	}
 	if json.Unmarshal(body, &shown) != nil {
 		return new(fault.Error)
 	}
-	e := &fault.Error{Reason: wire.Parse[pb.ErrorReason](shown.Reason), Message: shown.Message}
+	e := &fault.Error{Reason: wire.Parse[pb.ErrorReason](shown.Reason), Message: shown.Message, CurrentRevision: shown.Revision}
 	var nested struct {
 		Errors wire.Violations `json:"errors"`
 	}

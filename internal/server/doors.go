@@ -50,7 +50,9 @@ func (s *Server) buildDoors(ctx context.Context) error {
 	s.sockets = tunnel.New(services, tunnel.Config{PingInterval: set.PingInterval})
 	mux := http.NewServeMux()
 	mux.Handle("/", rest)
-	mux.Handle("/mcp", mcp.New(services, mcp.Config{PublicURL: publicURL, AllowedOrigins: set.AllowedOrigins}))
+	mcpConfig := mcp.Config{PublicURL: publicURL, AllowedOrigins: set.AllowedOrigins}
+	mux.Handle("/mcp", mcp.New(services, mcpConfig))
+	mux.Handle("/api/hub/v1/mcp", mcp.NewHub(services, mcpConfig))
 	mux.Handle("GET /v1/gigs/{id}/tunnel", s.sockets)
 	s.http = &http.Server{
 		Handler:           edge.Wrap(mux, set.clientIP),

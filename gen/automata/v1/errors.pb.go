@@ -88,7 +88,7 @@ const (
 	ErrorReason_ERROR_REASON_PAYMENT_FAILED ErrorReason = 29
 	// The outcome of a payment isn't known yet. Send the same request again later.
 	ErrorReason_ERROR_REASON_PAYMENT_HELD ErrorReason = 30
-	// The revision is not the current one, which `current_revision` gives.
+	// The revision is not the current one, which `revision` gives.
 	ErrorReason_ERROR_REASON_STALE_REVISION ErrorReason = 31
 	// The id or slug is taken.
 	ErrorReason_ERROR_REASON_ALREADY_EXISTS ErrorReason = 32
@@ -227,10 +227,10 @@ type ErrorBody struct {
 	Reason ErrorReason `protobuf:"varint,3,opt,name=reason,proto3,enum=automata.v1.ErrorReason" json:"reason,omitempty"`
 	// Every invalid field.
 	Details []*FieldViolation `protobuf:"bytes,4,rep,name=details,proto3" json:"details,omitempty"`
-	// With STALE_REVISION: the revision to send.
-	CurrentRevision *int32 `protobuf:"varint,5,opt,name=current_revision,json=currentRevision,proto3,oneof" json:"current_revision,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// With STALE_REVISION: the current revision.
+	Revision      *int32 `protobuf:"varint,5,opt,name=revision,proto3,oneof" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ErrorBody) Reset() {
@@ -291,9 +291,9 @@ func (x *ErrorBody) GetDetails() []*FieldViolation {
 	return nil
 }
 
-func (x *ErrorBody) GetCurrentRevision() int32 {
-	if x != nil && x.CurrentRevision != nil {
-		return *x.CurrentRevision
+func (x *ErrorBody) GetRevision() int32 {
+	if x != nil && x.Revision != nil {
+		return *x.Revision
 	}
 	return 0
 }
@@ -357,14 +357,14 @@ var File_automata_v1_errors_proto protoreflect.FileDescriptor
 
 const file_automata_v1_errors_proto_rawDesc = "" +
 	"\n" +
-	"\x18automata/v1/errors.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\"\xe9\x01\n" +
+	"\x18automata/v1/errors.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\"\xd2\x01\n" +
 	"\tErrorBody\x12\x14\n" +
 	"\x05error\x18\x01 \x01(\bR\x05error\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x120\n" +
 	"\x06reason\x18\x03 \x01(\x0e2\x18.automata.v1.ErrorReasonR\x06reason\x125\n" +
-	"\adetails\x18\x04 \x03(\v2\x1b.automata.v1.FieldViolationR\adetails\x12.\n" +
-	"\x10current_revision\x18\x05 \x01(\x05H\x00R\x0fcurrentRevision\x88\x01\x01B\x13\n" +
-	"\x11_current_revision\"@\n" +
+	"\adetails\x18\x04 \x03(\v2\x1b.automata.v1.FieldViolationR\adetails\x12\x1f\n" +
+	"\brevision\x18\x05 \x01(\x05H\x00R\brevision\x88\x01\x01B\v\n" +
+	"\t_revision\"@\n" +
 	"\x0eFieldViolation\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage*\xea\f\n" +
