@@ -39,8 +39,10 @@ type payer struct {
 	budget   client.Budget
 }
 
-func addPayerFlags(flags *pflag.FlagSet) *payer {
-	p := &payer{keystore: addWalletFlag(flags), maxSpend: 50_000}
+func addPayerFlags(flags *pflag.FlagSet) *payer { return addBudgetFlags(flags, addWalletFlag(flags)) }
+
+func addBudgetFlags(flags *pflag.FlagSet, k *keystore) *payer {
+	p := &payer{keystore: k, maxSpend: 50_000}
 	flags.Var(&p.maxSpend, "max-spend", "the most to sign for in all")
 	// Not --network and --pay-to: an env file shared with a board would widen them unnoticed.
 	flags.StringVar(&p.budget.Network, "allow-network", x402.BaseSepolia, "the one `chain` to pay on, in its USDC")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,38 +38,56 @@ func addSessionFlags(flags *pflag.FlagSet) *session {
 	return s
 }
 
-// run makes a command of a function that needs one scope. Without --token it
-// signs in for that scope alone, and revokes the token afterwards.
+// run makes a command of a function that needs one scope.
 func (s *session) run(scope pb.Scope, do func(context.Context, grpc.ClientConnInterface, printer, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		ctx, token := cmd.Context(), &pb.CreateTokenResponse{Token: strings.TrimSpace(s.token)}
-		if token.GetToken() == "" {
-			var err error
-			if token, err = s.signIn(ctx, scope); err != nil {
-				return err
-			}
-		}
-		c, err := client.New(s.url.String(), client.Config{Token: token.GetToken()})
-		if err != nil {
-			return err
-		}
-		if token.GetTokenId() != "" {
-			defer signOut(ctx, c, token.GetTokenId())
-		}
-		return do(ctx, c.Conn(), printer{cmd.OutOrStdout(), cmd.ErrOrStderr(), s.json}, args)
+		return s.connect(cmd.Context(), client.Config{}, []pb.Scope{scope}, func(c *client.Client) error {
+			return do(cmd.Context(), c.Conn(), s.printer(cmd), args)
+		})
 	}
 }
 
-func (s *session) signIn(ctx context.Context, scope pb.Scope) (*pb.CreateTokenResponse, error) {
-	w, err := s.keystore.open(ctx)
-	if err != nil {
-		return nil, err
+func (s *session) printer(cmd *cobra.Command) printer {
+	return printer{cmd.OutOrStdout(), cmd.ErrOrStderr(), s.json}
+}
+
+// connect gives do a client. If there are scopes and no token, it signs in for
+// the first one that the wallet may hold, and revokes that token afterwards.
+func (s *session) connect(ctx context.Context, config client.Config, anyOf []pb.Scope, do func(*client.Client) error) (err error) {
+	token := &pb.CreateTokenResponse{Token: strings.TrimSpace(cmp.Or(config.Token, s.token))}
+	if token.GetToken() == "" && len(anyOf) > 0 {
+		if config.Wallet == nil {
+			if config.Wallet, err = s.keystore.open(ctx); err != nil {
+				return err
+			}
+		}
+		for _, scope := range anyOf {
+			token, err = s.signIn(ctx, config.Wallet, sessionLifetime, scope)
+			if client.ReasonOf(err) != pb.ErrorReason_ERROR_REASON_SCOPE_MISSING {
+				break
+			}
+		}
+		if err != nil {
+			return err
+		}
 	}
+	config.Token, config.SignInHost = token.GetToken(), s.host
+	c, err := client.New(s.url.String(), config)
+	if err != nil {
+		return err
+	}
+	if token.GetTokenId() != "" {
+		defer signOut(ctx, c, token.GetTokenId())
+	}
+	return do(c)
+}
+
+func (s *session) signIn(ctx context.Context, w *client.Wallet, lifetime time.Duration, scopes ...pb.Scope) (*pb.CreateTokenResponse, error) {
 	c, err := client.New(s.url.String(), client.Config{Wallet: w, SignInHost: s.host})
 	if err != nil {
 		return nil, err
 	}
-	token, err := c.SignIn(ctx, sessionLifetime, scope)
+	token, err := c.SignIn(ctx, lifetime, scopes...)
 	if errors.Is(err, client.ErrWrongHost) {
 		err = fmt.Errorf("%w; if both are the same board, give the first as --sign-in-host", err)
 	}

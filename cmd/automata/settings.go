@@ -22,6 +22,9 @@ const (
 	envFileFlag = "env-file"
 	// otherNames is the flag annotation that alsoFrom writes.
 	otherNames = "automata_also_from"
+	// notASetting is the annotation of a flag that no variable sets: a stray one
+	// must not consent or name a revision for the user.
+	notASetting = "automata_not_a_setting"
 	// maxEnvFile keeps the refusal of a file that holds something else quick.
 	maxEnvFile = 64 << 10
 )
@@ -76,7 +79,7 @@ func applySettings(cmd *cobra.Command) error {
 	var errs []error
 	flags.VisitAll(func(f *pflag.Flag) {
 		// --help and --version aren't settings, and AUTOMATA_VERSION is a likely name in a deployment.
-		if f.Changed || f.Annotations[cobra.FlagSetByCobraAnnotation] != nil {
+		if f.Changed || f.Annotations[cobra.FlagSetByCobraAnnotation] != nil || f.Annotations[notASetting] != nil {
 			return
 		}
 		if name, value := variable(cmd.Context(), append([]string{variableOf(f.Name)}, f.Annotations[otherNames]...)...); name != "" {
@@ -91,7 +94,7 @@ func applySettings(cmd *cobra.Command) error {
 // hasSetting reports whether cmd, or a command under it, has the variable's flag.
 func hasSetting(cmd *cobra.Command, name string) bool {
 	found := false
-	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) { found = found || variableOf(f.Name) == name })
+	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) { found = found || variableOf(f.Name) == name && f.Annotations[notASetting] == nil })
 	return found || slices.ContainsFunc(cmd.Commands(), func(sub *cobra.Command) bool { return hasSetting(sub, name) })
 }
 
