@@ -146,7 +146,7 @@ func TestHangUpDoesNotCutOffARemoteSettlement(t *testing.T) {
 	answer := leaving.createInBackground(b.signed(key, req))
 	stall.reached(b.client)
 	hangUp()
-	<-answer
+	_ = <-answer // the request was cut off on purpose
 	b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
 	stall.release()
 	b.createAfterHold(key, req)
@@ -165,7 +165,7 @@ func TestKillDuringASettlementLeavesAHoldAndNoSecondPayment(t *testing.T) {
 	answer := c.createInBackground(paid)
 	stall.reached(c)
 	s.Kill()
-	<-answer
+	_ = <-answer // the request was cut off on purpose
 	stall.release()
 
 	c = connect(t, binarytest.Serve(t, data, flags...), "rest")
