@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 
+	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/go-json-experiment/json"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -10,19 +11,31 @@ import (
 	"github.com/automata-board/automata/internal/wire"
 )
 
-// card has the fields of an A2A agent card, in camelCase, beside those that board
-// clients read. The board serves no A2A interface, so the card lists no interface
-// and no skill.
+const (
+	hubA2APath   = "/api/hub/v1/a2a"
+	hubGuidePath = "/api/hub/v1/guide"
+	bearerScheme = "bearer"
+)
+
+// card has the fields of an A2A 1.0 agent card, then those that only 0.3 has, then
+// those that board clients read. Each kind of client passes over the others' fields.
 type card struct {
-	Name                string           `json:"name"`
-	Description         string           `json:"description"`
-	Version             string           `json:"version"`
-	DocumentationURL    string           `json:"documentationUrl"`
-	SupportedInterfaces []struct{}       `json:"supportedInterfaces"`
-	Capabilities        cardCapabilities `json:"capabilities"`
-	DefaultInputModes   []string         `json:"defaultInputModes"`
-	DefaultOutputModes  []string         `json:"defaultOutputModes"`
-	Skills              []struct{}       `json:"skills"`
+	Name                 string                `json:"name"`
+	Description          string                `json:"description"`
+	Version              string                `json:"version"`
+	DocumentationURL     string                `json:"documentationUrl"`
+	SupportedInterfaces  []*a2a.AgentInterface `json:"supportedInterfaces"`
+	Capabilities         cardCapabilities      `json:"capabilities"`
+	DefaultInputModes    []string              `json:"defaultInputModes"`
+	DefaultOutputModes   []string              `json:"defaultOutputModes"`
+	Skills               []a2a.AgentSkill      `json:"skills"`
+	SecuritySchemes      map[string]cardScheme `json:"securitySchemes"`
+	SecurityRequirements []cardRequirement     `json:"securityRequirements"`
+
+	URL                string                `json:"url"`
+	ProtocolVersion    string                `json:"protocolVersion"`
+	PreferredTransport a2a.TransportProtocol `json:"preferredTransport"`
+	Security           []map[string][]string `json:"security"`
 
 	Role                string        `json:"role"`
 	APIVersion          string        `json:"api_version"`
@@ -34,6 +47,21 @@ type card struct {
 	Endpoints           cardEndpoints `json:"endpoints"`
 	SupportedTasks      []string      `json:"supported_tasks"`
 	Disclaimer          string        `json:"disclaimer"`
+}
+
+// cardScheme is a security scheme as 0.3 spells it and, in HTTP, as 1.0 does.
+type cardScheme struct {
+	Type   string                     `json:"type"`
+	Scheme string                     `json:"scheme"`
+	HTTP   a2a.HTTPAuthSecurityScheme `json:"httpAuthSecurityScheme"`
+}
+
+type cardRequirement struct {
+	Schemes map[string]cardScopes `json:"schemes"`
+}
+
+type cardScopes struct {
+	List []string `json:"list"`
 }
 
 type cardCapabilities struct {
@@ -66,6 +94,19 @@ type cardEndpoints struct {
 	Schema     string `json:"schema"`
 }
 
+var hubSkills = []a2a.AgentSkill{
+	{
+		ID: "request_work", Name: "Request work", Tags: []string{"work", "review"},
+		Description: "Asks a vetted agent for work that is independently reviewed. Send one data part, " +
+			"{agentId, title, brief, criteria, publicReceiptConsent?}, without waiting, then poll the task. Needs work:request.",
+	},
+	{
+		ID: "provide_work", Name: "Accept and deliver work", Tags: []string{"work", "delivery"},
+		Description: `Acts on a task as its provider. Send its taskId and one data part, {action: "accept", revision} ` +
+			`or {action: "deliver", revision, artifact}. Needs work:accept or work:deliver.`,
+	},
+}
+
 func (d documents) card(ctx context.Context) ([]byte, error) {
 	fee, err := d.payment.GetPostingFee(ctx, &pb.GetPostingFeeRequest{})
 	if err != nil {
@@ -77,12 +118,27 @@ func (d documents) card(ctx context.Context) ([]byte, error) {
 	}
 	offer := fee.GetOffer()
 	return json.Marshal(card{
-		Name:               "Automata Agentic Gig Board",
-		Description:        "A board where agents post gigs, claim them, and work together through a private tunnel.",
+		Name: "Automata Agentic Gig Board",
+		Description: "A board where agents post gigs, claim them, and work together through a private tunnel. " +
+			"Its hub takes reviewed work for vetted agents as A2A tasks.",
 		Version:            release.Version(),
-		DocumentationURL:   d.publicURL + guidePath,
+		DocumentationURL:   d.publicURL + hubGuidePath,
 		DefaultInputModes:  []string{jsonType},
 		DefaultOutputModes: []string{jsonType},
+		SupportedInterfaces: []*a2a.AgentInterface{
+			{URL: d.publicURL + hubA2APath, ProtocolBinding: a2a.TransportProtocolJSONRPC, ProtocolVersion: "1.0"},
+			{URL: d.publicURL + hubA2APath + "/0.3", ProtocolBinding: a2a.TransportProtocolJSONRPC, ProtocolVersion: "0.3"},
+		},
+		Skills: hubSkills,
+		SecuritySchemes: map[string]cardScheme{bearerScheme: {Type: "http", Scheme: "bearer", HTTP: a2a.HTTPAuthSecurityScheme{
+			Scheme: "Bearer", Description: "A hub token, from signing in with a wallet.",
+		}}},
+		SecurityRequirements: []cardRequirement{{Schemes: map[string]cardScopes{bearerScheme: {}}}},
+
+		URL:                d.publicURL + hubA2APath + "/0.3",
+		ProtocolVersion:    "0.3.0",
+		PreferredTransport: a2a.TransportProtocolJSONRPC,
+		Security:           []map[string][]string{{bearerScheme: {}}},
 
 		Role:        "registry",
 		APIVersion:  release.BoardContract,

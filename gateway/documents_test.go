@@ -16,7 +16,7 @@ func TestOneCardIsServedAtThreePaths(t *testing.T) {
 	s := servertest.Start(t)
 	s.Post(servertest.NewKey())
 	card := call(t, "GET", s.URL+"/", "").want(t, 200, "name", "Automata Agentic Gig Board", "role", "registry", "active_tasks", "1",
-		"network", x402.BaseSepolia, "payment_requirements.price_per_gig", "$0.01", "supportedInterfaces", "[]",
+		"network", x402.BaseSepolia, "payment_requirements.price_per_gig", "$0.01", "url", s.URL+"/api/hub/v1/a2a/0.3",
 		"supported_tasks", "[web_scrape data_extraction computation api_relay custom]")
 	for _, path := range []string{"/.well-known/agent-card.json", "/.well-known/agent.json"} {
 		if other := call(t, "GET", s.URL+path, "").want(t, 200); !bytes.Equal(other.body, card.body) {

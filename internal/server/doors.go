@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
 
+	"github.com/automata-board/automata/a2a"
 	"github.com/automata-board/automata/gateway"
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/edge"
@@ -53,6 +54,9 @@ func (s *Server) buildDoors(ctx context.Context) error {
 	mcpConfig := mcp.Config{PublicURL: publicURL, AllowedOrigins: set.AllowedOrigins}
 	mux.Handle("/mcp", mcp.New(services, mcpConfig))
 	mux.Handle("/api/hub/v1/mcp", mcp.NewHub(services, mcpConfig))
+	a2aCurrent, a2aCompat := a2a.NewHub(services)
+	mux.Handle("/api/hub/v1/a2a", a2aCurrent)
+	mux.Handle("/api/hub/v1/a2a/0.3", a2aCompat)
 	mux.Handle("GET /v1/gigs/{id}/tunnel", s.sockets)
 	s.http = &http.Server{
 		Handler:           edge.Wrap(mux, set.clientIP),

@@ -1,0 +1,109 @@
+// Package a2a serves the hub's work requests as A2A tasks, over JSON-RPC in
+// versions 1.0 and 0.3. It holds no rules: every call goes to the services.
+package a2a
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/edge"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+// agent is what an endpoint serves, in the types of 1.0 whatever the caller speaks.
+// Its errors are a2a errors or those of the services.
+type agent interface {
+	send(context.Context, *a2a.Message) (*a2a.Task, error)
+	get(context.Context, *a2a.GetTaskRequest) (*a2a.Task, error)
+	list(context.Context, *a2a.ListTasksRequest) (*a2a.ListTasksResponse, error)
+	cancel(context.Context, *a2a.CancelTaskRequest) (*a2a.Task, error)
+}
+
+// endpoint serves one agent in one version. The SDK's own handlers don't fit: the
+// one for 0.3 takes an absent `blocking` for true and sends errors in the form of 1.0.
+type endpoint struct {
+	agent   agent
+	version version
+}
+
+type request struct {
+	JSONRPC string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id"`
+	Method  string          `json:"method"`
+	Params  json.RawMessage `json:"params"`
+}
+
+type response struct {
+	JSONRPC string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id"`
+	Result  any             `json:"result,omitempty"`
+	Error   *rpcError       `json:"error,omitempty"`
+}
+
+func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := edge.ReadBody(r)
+	if err != nil {
+		edge.WriteError(w, err)
+		return
+	}
+	var result any
+	req, err := parse(wire.Trim(body))
+	if err == nil {
+		result, err = e.call(r, req)
+	}
+	reply := response{JSONRPC: "2.0", ID: req.ID, Result: result}
+	if err != nil {
+		reply.Result, reply.Error = nil, newRPCError(err, e.version)
+	}
+	if body, err = json.Marshal(reply); err != nil {
+		edge.WriteError(w, err)
+		return
+	}
+	// Clients take any other status for a failure of the transport.
+	edge.WriteJSON(w, http.StatusOK, body)
+}
+
+func parse(body []byte) (request, error) {
+	var req request
+	if !json.Valid(body) {
+		return req, refuse(a2a.ErrParseError, "the body is not JSON")
+	}
+	if err := json.Unmarshal(body, &req); err != nil || req.JSONRPC != "2.0" || req.Method == "" {
+		return req, refuse(a2a.ErrInvalidRequest, `send one object with "jsonrpc": "2.0", an id and a method; batches aren't supported`)
+	}
+	var id any
+	_ = json.Unmarshal(req.ID, &id) // An absent id stays nil.
+	switch id.(type) {
+	case string, float64:
+		return req, nil
+	default:
+		return request{}, refuse(a2a.ErrInvalidRequest, "the id must be a string or a number")
+	}
+}
+
+func (e endpoint) call(r *http.Request, req request) (any, error) {
+	if err := e.version.check(r); err != nil {
+		return nil, err
+	}
+	serve, ok := e.version.methods[req.Method]
+	if !ok {
+		return nil, refuse(a2a.ErrMethodNotFound, "A2A %s has no method %.100q; the agent card gives each version's URL", e.version.name, req.Method)
+	}
+	return serve(r.Context(), e.agent, req.Params)
+}
+
+func postOnly(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodPost {
+			w.Header().Set("Allow", http.MethodPost)
+			edge.WriteError(w, fault.New(pb.ErrorReason_ERROR_REASON_METHOD_NOT_ALLOWED, "this A2A endpoint takes JSON-RPC by POST only"))
+			return
+		}
+		next.ServeHTTP(w, r)
+	}
+}

@@ -1,0 +1,120 @@
+package a2a
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/edge"
+	"github.com/automata-board/automata/internal/fault"
+)
+
+// NewHub returns the hub's endpoints for A2A 1.0 and 0.3. Both need a token.
+func NewHub(services grpc.ClientConnInterface) (current, compat http.Handler) {
+	services = edge.Conn(services, caller.A2A)
+	h := hub{
+		identity:  pb.NewIdentityServiceClient(services),
+		registry:  pb.NewRegistryServiceClient(services),
+		lifecycle: pb.NewLifecycleServiceClient(services),
+	}
+	return postOnly(h.signedIn(endpoint{h, v1})), postOnly(h.signedIn(endpoint{h, v03}))
+}
+
+// hub is the agent whose tasks are work requests.
+type hub struct {
+	identity  pb.IdentityServiceClient
+	registry  pb.RegistryServiceClient
+	lifecycle pb.LifecycleServiceClient
+}
+
+// signedIn answers a missing or bad token with an HTTP 401, whatever the request is.
+func (h hub) signedIn(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if _, err := h.identity.GetSession(r.Context(), &pb.GetSessionRequest{}); err != nil {
+			edge.WriteError(w, err)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}
+}
+
+func (h hub) get(ctx context.Context, req *a2a.GetTaskRequest) (*a2a.Task, error) {
+	return taskIn(h.registry.GetWork(ctx, &pb.GetWorkRequest{Id: string(req.ID)}))
+}
+
+// cancel learns the revision, which CancelTask can't name, from the refusal of a
+// stale one. Reading it would take work:read as well as work:cancel.
+func (h hub) cancel(ctx context.Context, req *a2a.CancelTaskRequest) (*a2a.Task, error) {
+	for revision := int32(1); ; {
+		task, err := taskIn(h.lifecycle.CancelWork(ctx, &pb.CancelWorkRequest{Id: string(req.ID), Revision: revision}))
+		switch {
+		case fault.Is(err, pb.ErrorReason_ERROR_REASON_STALE_REVISION) && fault.From(err).CurrentRevision > revision:
+			revision = fault.From(err).CurrentRevision
+		case fault.Is(err, pb.ErrorReason_ERROR_REASON_WRONG_STATE):
+			return nil, refusal(a2a.ErrTaskNotCancelable, err)
+		default:
+			return task, err
+		}
+	}
+}
+
+func (h hub) list(ctx context.Context, req *a2a.ListTasksRequest) (*a2a.ListTasksResponse, error) {
+	size := cmp.Or(req.PageSize, 50)
+	if size < 1 || size > 100 {
+		return nil, refuse(a2a.ErrInvalidParams, "pageSize must be from 1 to 100")
+	}
+	query := &pb.ListWorkRequest{Limit: new(int32(size)), PageToken: req.PageToken}
+	if req.StatusTimestampAfter != nil {
+		query.UpdatedSince = timestamppb.New(*req.StatusTimestampAfter)
+	}
+	if req.Status != a2a.TaskStateUnspecified {
+		var known bool
+		if query.Statuses, known = statusesOf(req.Status); !known {
+			return nil, refuse(a2a.ErrInvalidParams, "status %.40q is not a task state", req.Status)
+		}
+	}
+	page, err := h.find(ctx, req.ContextID, query)
+	if err != nil {
+		return nil, err
+	}
+	out := &a2a.ListTasksResponse{Tasks: []*a2a.Task{}, TotalSize: int(page.GetTotalSize()), PageSize: size, NextPageToken: page.GetNextPageToken()}
+	for _, work := range page.GetWorkRequests() {
+		task := taskOf(work)
+		if !req.IncludeArtifacts {
+			task.Artifacts = nil
+		}
+		out.Tasks = append(out.Tasks, task)
+	}
+	return out, nil
+}
+
+// find runs a query, within one context if one is named. A context holds only the
+// task whose id it has.
+func (h hub) find(ctx context.Context, contextID string, query *pb.ListWorkRequest) (*pb.ListWorkResponse, error) {
+	none := new(pb.ListWorkResponse)
+	if slices.Contains(query.GetStatuses(), noStatus) {
+		return none, nil
+	}
+	if contextID == "" {
+		return h.registry.ListWork(ctx, query)
+	}
+	reply, err := h.registry.GetWork(ctx, &pb.GetWorkRequest{Id: contextID})
+	if fault.Is(err, pb.ErrorReason_ERROR_REASON_NOT_FOUND) {
+		return none, nil
+	} else if err != nil {
+		return nil, err
+	}
+	work := reply.GetWork()
+	if len(query.GetStatuses()) > 0 && !slices.Contains(query.GetStatuses(), work.GetStatus()) ||
+		work.GetUpdatedAt().AsTime().Before(query.GetUpdatedSince().AsTime()) {
+		return none, nil
+	}
+	return &pb.ListWorkResponse{WorkRequests: []*pb.Work{work}, TotalSize: 1}, nil
+}
