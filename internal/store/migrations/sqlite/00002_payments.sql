@@ -35,6 +35,8 @@ CREATE UNIQUE INDEX payments_message ON payments (payer, origin_message_id)
   WHERE purpose = 'fee' AND status IN ('PENDING', 'HELD', 'SETTLED');
 CREATE UNIQUE INDEX payments_identifier ON payments (payer, origin_identifier)
   WHERE purpose = 'fee' AND status IN ('PENDING', 'HELD', 'SETTLED') AND origin_identifier <> '';
+-- Two authorizations that race for one subject must settle once.
+CREATE UNIQUE INDEX payments_subject ON payments (subject, purpose) WHERE status NOT IN ('FAILED', 'PROOF');
 CREATE INDEX payments_owed ON payments (payer) WHERE status = 'HELD' OR credit = 'AVAILABLE';
 CREATE INDEX payments_due ON payments (due_at) WHERE due_at > 0;
 
