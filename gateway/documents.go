@@ -34,6 +34,7 @@ type documents struct {
 
 func (d documents) mount(mux *http.ServeMux) {
 	mux.Handle("GET "+openAPIPath, document(jsonType, func(context.Context) ([]byte, error) { return spec.OpenAPI, nil }))
+	mux.Handle("GET /api/hub/v1/guide", document(markdown+"; charset=utf-8", d.hubGuide))
 	for _, path := range []string{guidePath, "/llms.txt", "/v1/system/docs"} {
 		mux.Handle("GET "+path, document(markdown+"; charset=utf-8", d.guide))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/automata-board/automata/internal/signin"
 	"github.com/automata-board/automata/internal/x402"
 	"github.com/automata-board/automata/internal/x402/chain"
+	"github.com/automata-board/automata/services/registry"
 )
 
 // Config holds the settings as an operator writes them. Start checks them.
@@ -40,6 +41,9 @@ type Config struct {
 	AllowedOrigins           []string
 	Operators, Reviewers     []string
 
+	HubAgentID                 string
+	HoldingsToken, HoldingsMin string
+
 	// The rest has no flag.
 
 	Log *slog.Logger
@@ -59,6 +63,7 @@ func Defaults() Config {
 		FacilitatorMode: "simulator", FacilitatorAuth: "none", ChainConfirmations: chain.DefaultConfirmations,
 		FacilitatorTimeout: 3 * time.Second, PostFee: "10000", Network: x402.BaseSepolia,
 		ClaimTimeout: 5 * time.Minute, RateLimit: 100, MaxOpenClaims: 32,
+		HubAgentID: "astra6", HoldingsMin: "1",
 		Log: slog.New(slog.DiscardHandler), Now: time.Now, PingInterval: 30 * time.Second, DeliveryWait: 2 * time.Second,
 	}
 }
@@ -78,6 +83,7 @@ type settings struct {
 	chainID   uint64
 	till      tillSettings
 	staff     signin.Staff
+	holdings  registry.Holdings
 	clientIP  realclientip.Strategy
 }
 
@@ -106,6 +112,7 @@ func (c Config) check() (*settings, error) {
 		s.payTo = p.address("pay-to", c.PayTo)
 	}
 	s.checkTill(&p)
+	s.checkHub(&p)
 	p.unless(c.FacilitatorTimeout >= 10*time.Millisecond && c.FacilitatorTimeout <= 30*time.Second,
 		"facilitator-timeout-ms", "must be from 10 to 30000")
 

@@ -59,9 +59,11 @@ func (s *Server) buildServices(ctx context.Context, doors ...grpc.ServiceRegistr
 		return err
 	}
 	s.relay = relay.New(&s.bus.Gigs)
-	desk := &signin.Desk{Store: s.store, PublicURL: set.publicURL, ChainID: set.chainID}
+	desk := &signin.Desk{Store: s.store, PublicURL: set.publicURL, ChainID: set.chainID, Chain: s.chain, Log: s.log}
 
-	s.registry = registry.New(registry.Config{Store: s.store, Log: s.log, Warnings: warnings})
+	if err := s.openRegistry(ctx, registry.Config{Store: s.store, Log: s.log, Desk: desk, Warnings: warnings}); err != nil {
+		return err
+	}
 	lifecycles, sweepGigs := lifecycle.New(lifecycle.Config{
 		Store: s.store, Bus: &s.bus, Cashier: s.cashier, PublicURL: publicURL,
 		ClaimTimeout: set.ClaimTimeout, DeliveryWait: set.DeliveryWait, MaxOpenClaims: set.MaxOpenClaims,

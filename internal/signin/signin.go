@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"log/slog"
 	"net/url"
 	"strings"
 	"time"
@@ -17,12 +18,14 @@ import (
 	"github.com/automata-board/automata/internal/refusal"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/x402"
+	"github.com/automata-board/automata/internal/x402/chain"
 )
 
 const (
 	lifetime = 5 * time.Minute
 
-	errSignature refusal.Reason = "SIGNATURE_INVALID"
+	errSignature   refusal.Reason = "SIGNATURE_INVALID"
+	errUnavailable refusal.Reason = "UNAVAILABLE"
 )
 
 // Desk issues and checks challenges.
@@ -30,6 +33,9 @@ type Desk struct {
 	Store     *store.Store
 	PublicURL *url.URL
 	ChainID   uint64
+	// Chain is asked about contract wallets (EIP-1271). Without it, only keys can sign.
+	Chain *chain.Chain
+	Log   *slog.Logger
 }
 
 // Request is what a wallet is to be asked.
@@ -73,9 +79,8 @@ func (d *Desk) Answer(ctx context.Context, purpose, id, signature string, then f
 	} else if c == nil {
 		return gone
 	}
-	wallet, hash := common.HexToAddress(c.Wallet), common.BytesToHash(accounts.TextHash([]byte(c.Message)))
-	if !x402.SignedBy(wallet, hash, common.FromHex(signature)) {
-		return errSignature.Because("the signature is not %s's signature of the challenge's message", c.Wallet)
+	if err := d.verify(ctx, c, common.FromHex(signature)); err != nil {
+		return err
 	}
 	return d.Store.Update(ctx, func(tx *store.Tx) error {
 		if used, err := tx.UseChallenge(c); err != nil {
@@ -85,4 +90,19 @@ func (d *Desk) Answer(ctx context.Context, purpose, id, signature string, then f
 		}
 		return then(tx, c)
 	})
+}
+
+func (d *Desk) verify(ctx context.Context, c *store.Challenge, signature []byte) (err error) {
+	wallet, hash := common.HexToAddress(c.Wallet), common.BytesToHash(accounts.TextHash([]byte(c.Message)))
+	signed := x402.SignedBy(wallet, hash, signature)
+	if !signed && d.Chain != nil {
+		if signed, err = d.Chain.Signed(ctx, wallet, hash, signature); err != nil {
+			d.Log.ErrorContext(ctx, "asking a contract wallet failed", "wallet", wallet, "error", err)
+			return errUnavailable.Because("the chain could not be asked whether a contract wallet made the signature: try again")
+		}
+	}
+	if !signed {
+		return errSignature.Because("the signature is not %s's signature of the challenge's message", c.Wallet)
+	}
+	return nil
 }

@@ -1,6 +1,9 @@
 package store
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Decision is one line of the audit trail: something that staff did.
 type Decision struct {
@@ -20,4 +23,14 @@ func (Decision) TableName() string { return "audit" }
 func (tx *Tx) Audit(d Decision) error {
 	d.At = tx.Now
 	return failed(tx.db.Create(&d).Error)
+}
+
+// Decisions lists the trail, newest first: all of it, or that of one subject.
+func (v View) Decisions(subject string, page Page) ([]*Decision, string, error) {
+	query := v.db
+	if subject != "" {
+		// An id is kept in one letter case, which differs by its kind.
+		query = query.Where("subject IN ?", []string{subject, strings.ToLower(subject), strings.ToUpper(subject)})
+	}
+	return paged[Decision](query, "audit", "seq", page)
 }

@@ -1,4 +1,5 @@
-// Package registry answers what can be found on the board. It changes no gig.
+// Package registry answers what can be found on the board and the hub, and
+// onboards the hub's agents. It changes no gig.
 package registry
 
 import (
@@ -9,6 +10,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/present"
 	"github.com/automata-board/automata/internal/release"
+	"github.com/automata-board/automata/internal/signin"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/wire"
 )
@@ -19,6 +21,13 @@ type Config struct {
 	Log   *slog.Logger
 	// Warnings are shown by GetHealth.
 	Warnings []string
+	// QuoteTerms tells GetProtocols whether payments are ready.
+	QuoteTerms func() *pb.GetQuoteTermsResponse
+
+	PublicURL  string
+	HubAgentID string
+	Desk       *signin.Desk
+	Holdings   Holdings
 }
 
 type service struct {

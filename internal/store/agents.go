@@ -1,0 +1,163 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/automata-board/automata/internal/agent"
+	"github.com/automata-board/automata/internal/refusal"
+)
+
+// agentRow is agent.Agent with its mapping.
+type agentRow struct {
+	ID                string
+	Revision          int64
+	Owner             string
+	Name, Description string
+	Capabilities      []string         `gorm:"serializer:json"`
+	Endpoints         []agent.Endpoint `gorm:"serializer:json"`
+	Status            agent.Status
+	Resume            agent.Status
+	Note              string
+	CreatedAt         time.Time `gorm:"serializer:millis;autoCreateTime:false"`
+	UpdatedAt         time.Time `gorm:"serializer:millis;autoUpdateTime:false"`
+}
+
+func (agentRow) TableName() string { return "agents" }
+
+func asAgent(row *agentRow) *agent.Agent { return (*agent.Agent)(row) }
+
+type capabilityRow struct{ AgentID, Capability string }
+
+func (capabilityRow) TableName() string { return "agent_capabilities" }
+
+func (v View) findAgent(id string) (*agent.Agent, error) {
+	row, err := first[agentRow](v.db.Where("id = ?", strings.ToLower(id)))
+	return asAgent(row), err
+}
+
+// Agent gives an agent in any status.
+func (v View) Agent(id string) (*agent.Agent, error) {
+	a, err := v.findAgent(id)
+	if err == nil && a == nil {
+		return nil, agent.ErrNotFound
+	}
+	return a, err
+}
+
+func (v View) activeAgents() *gorm.DB {
+	return v.db.Model(&agentRow{}).Where("status = ?", agent.Active)
+}
+
+// ActiveAgents gives the whole directory, in order of id.
+func (v View) ActiveAgents() ([]*agent.Agent, error) {
+	var rows []*agentRow
+	err := v.activeAgents().Order("id").Find(&rows).Error
+	return each(rows, asAgent), failed(err)
+}
+
+// CountActiveAgents counts the directory, with the hub's own agent.
+func (v View) CountActiveAgents() (n int64, err error) {
+	err = v.activeAgents().Count(&n).Error
+	return n, failed(err)
+}
+
+// OwnsActiveAgent reports whether a wallet has an agent in the directory.
+func (v View) OwnsActiveAgent(wallet string) (bool, error) {
+	row, err := first[agentRow](v.activeAgents().Where("owner = ? AND owner <> ''", wallet))
+	return row != nil, err
+}
+
+// AgentFilter narrows a list of agents. Its zero value lets all through.
+type AgentFilter struct {
+	Owner  string
+	Status agent.Status
+}
+
+// Agents lists agents in any status, newest first.
+func (v View) Agents(filter AgentFilter, page Page) ([]*agent.Agent, string, error) {
+	rows, next, err := paged[agentRow](v.db.Where(&agentRow{Owner: filter.Owner, Status: filter.Status}), "agents", "seq", page)
+	return each(rows, asAgent), next, err
+}
+
+// SearchAgents lists the active agents that have all the words and the
+// capability: best match first, then the hub's own, then oldest first. A rank
+// shifts as the directory grows, so a page token counts rows.
+func (v View) SearchAgents(search, capability string, page Page) ([]*agent.Agent, string, error) {
+	skip, err := strconv.ParseUint(cmp.Or(page.Token, "0"), 36, 30)
+	if err != nil {
+		return nil, "", ErrPageToken
+	}
+	query := v.activeAgents().Select("agents.*")
+	if strings.TrimSpace(search) != "" {
+		query = rankAgents(query, search)
+	}
+	if key := agent.CapabilityKey(capability); key != "" {
+		query = query.Where("id IN (SELECT agent_id FROM agent_capabilities WHERE capability = ?)", key)
+	}
+	var rows []*agentRow
+	limit, next := int(cmp.Or(page.Limit, 50)), ""
+	err = query.Order("owner <> '', seq").Offset(int(skip)).Limit(limit + 1).Find(&rows).Error
+	if len(rows) > limit {
+		rows, next = rows[:limit], strconv.FormatUint(skip+uint64(limit), 36)
+	}
+	return each(rows, asAgent), next, failed(err)
+}
+
+// rankAgents weighs a word in the id or name above one in a capability, and
+// that above one in the description.
+func rankAgents(query *gorm.DB, search string) *gorm.DB {
+	return query.Joins("JOIN agent_search ON agent_search.rowid = agents.seq").
+		Where("agent_search MATCH ?", matchAll(search)).Order("bm25(agent_search, 8, 8, 4, 1)")
+}
+
+// AddAgent writes a new agent, unless its id is taken.
+func (tx *Tx) AddAgent(a *agent.Agent) error {
+	if taken, err := tx.findAgent(a.ID); err != nil {
+		return err
+	} else if taken != nil {
+		return refusal.AlreadyExists.Because("the agent id %q is taken", a.ID)
+	}
+	return tx.SaveAgent(a)
+}
+
+// SaveAgent writes an agent as its next revision.
+func (tx *Tx) SaveAgent(a *agent.Agent) error {
+	if err := tx.save((*agentRow)(a), &a.Revision, "id", "owner", "created_at"); err != nil {
+		return err
+	}
+	if err := tx.db.Where("agent_id = ?", a.ID).Delete(&capabilityRow{}).Error; err != nil {
+		return failed(err)
+	}
+	rows := make([]capabilityRow, len(a.Capabilities))
+	for i, c := range a.Capabilities {
+		rows[i] = capabilityRow{AgentID: a.ID, Capability: agent.CapabilityKey(c)}
+	}
+	return failed(tx.db.Create(rows).Error)
+}
+
+// SeatHubAgent makes hub the hub's one listed agent. An id that the hub had
+// before is unlisted and stays reserved, so that nobody inherits its work.
+func (tx *Tx) SeatHubAgent(hub *agent.Agent) error {
+	err := tx.activeAgents().Where("owner = '' AND id <> ?", hub.ID).Update("status", agent.Suspended).Error
+	if err != nil {
+		return failed(err)
+	}
+	switch old, err := tx.findAgent(hub.ID); {
+	case err != nil:
+		return err
+	case old == nil:
+	case !old.HubOperated():
+		return refusal.AlreadyExists.Because("%q is the id of an agent of %s", hub.ID, old.Owner)
+	case old.Status == hub.Status && old.Digest() == hub.Digest() && slices.Equal(old.Endpoints, hub.Endpoints):
+		return nil
+	default:
+		hub.Revision = old.Revision
+	}
+	return tx.SaveAgent(hub)
+}

@@ -1,0 +1,74 @@
+package registry
+
+import (
+	"context"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/agent"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+func (s *service) SearchAgents(ctx context.Context, req *pb.SearchAgentsRequest) (*pb.SearchAgentsResponse, error) {
+	agents, next, err := s.Store.View(ctx).SearchAgents(req.GetQ(), req.GetCapability(), store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
+	return &pb.SearchAgentsResponse{Agents: presentAgents(agents, agent.Actor{}), NextPageToken: next}, err
+}
+
+func (s *service) GetAgent(ctx context.Context, req *pb.GetAgentRequest) (*pb.GetAgentResponse, error) {
+	by := agentActor(ctx)
+	a, err := s.visibleAgent(ctx, req.GetId(), by)
+	if err != nil {
+		return nil, err
+	}
+	return &pb.GetAgentResponse{Agent: presentAgent(a, by)}, nil
+}
+
+func (s *service) ListMyAgents(ctx context.Context, req *pb.ListMyAgentsRequest) (*pb.ListMyAgentsResponse, error) {
+	by := agentActor(ctx)
+	agents, next, err := s.Store.View(ctx).Agents(store.AgentFilter{Owner: by.Wallet}, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
+	return &pb.ListMyAgentsResponse{Agents: presentAgents(agents, by), NextPageToken: next}, err
+}
+
+func (s *service) ListAgentQueue(ctx context.Context, req *pb.ListAgentQueueRequest) (*pb.ListAgentQueueResponse, error) {
+	agents, next, err := s.Store.View(ctx).Agents(
+		store.AgentFilter{Status: agent.Status(wire.Name(req.GetStatus()))}, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
+	return &pb.ListAgentQueueResponse{Agents: presentAgents(agents, agentActor(ctx)), NextPageToken: next}, err
+}
+
+func agentActor(ctx context.Context) agent.Actor {
+	who := caller.From(ctx)
+	return agent.Actor{Wallet: who.Wallet, Staff: who.Can(pb.Scope_SCOPE_HUB_OPERATE, pb.Scope_SCOPE_HUB_REVIEW)}
+}
+
+func (s *service) visibleAgent(ctx context.Context, id string, by agent.Actor) (*agent.Agent, error) {
+	a, err := s.Store.View(ctx).Agent(id)
+	if err == nil && !a.VisibleTo(by) {
+		return nil, agent.ErrNotFound
+	}
+	return a, err
+}
+
+func presentAgents(agents []*agent.Agent, to agent.Actor) []*pb.Agent {
+	return present.All(agents, func(a *agent.Agent) *pb.Agent { return presentAgent(a, to) })
+}
+
+func presentAgent(a *agent.Agent, to agent.Actor) *pb.Agent {
+	out := &pb.Agent{
+		AgentId: a.ID, Name: a.Name, Description: a.Description, Capabilities: a.Capabilities, Status: wire.Parse[pb.AgentStatus](a.Status),
+		Owner: a.Owner, HubOperated: a.HubOperated(), Endpoints: present.All(a.Endpoints, presentEndpoint), Revision: int32(a.Revision),
+		CreatedAt: present.Time(a.CreatedAt), UpdatedAt: present.Time(a.UpdatedAt),
+	}
+	if a.Confides(to) && !a.HubOperated() {
+		next := a.NextStep()
+		out.NextStep, out.Note = &next, &a.Note
+	}
+	return out
+}
+
+func presentEndpoint(e agent.Endpoint) *pb.AgentEndpoint {
+	return &pb.AgentEndpoint{
+		Protocol: wire.Parse[pb.EndpointProtocol](e.Protocol), Url: e.URL, Version: e.Version, AuthMode: e.AuthMode, Status: "declared_not_tested",
+	}
+}
