@@ -61,3 +61,26 @@ export async function joinTunnel(t, url, grant) {
     },
   };
 }
+
+/**
+ * Signs a wallet in to the hub, and gives a token that lasts an hour.
+ *
+ * @param {string} url
+ * @param {import("viem").LocalAccount} account
+ * @param {string[]} scopes
+ * @returns {Promise<string>}
+ */
+export async function signIn(url, account, scopes) {
+  /** @type {(route: string, body: object) => Promise<Record<string, string>>} */
+  const post = async (route, body) => {
+    const reply = await fetch(`${url}/api/hub/v1/auth/${route}`, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(body),
+    });
+    if (!reply.ok) throw new Error(`sign-in failed: ${await reply.text()}`);
+    return /** @type {Promise<Record<string, string>>} */ (reply.json());
+  };
+  const { challengeId, message } = await post("challenges", { wallet: account.address, scopes, ttlSeconds: 3600 });
+  return (await post("tokens", { challengeId, signature: await account.signMessage({ message }) })).token;
+}
