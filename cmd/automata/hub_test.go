@@ -16,6 +16,7 @@ import (
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/x402"
 )
 
 // person runs commands with a wallet of their own.
@@ -184,4 +185,23 @@ func TestEveryHubRPCHasACommandWhoseExampleIsValid(t *testing.T) {
 		}
 	}
 	walk(hubCommand())
+}
+func TestAQuoteIsPaidOnceAndWithinTheBudget(t *testing.T) {
+	asset, _ := x402.USDC(x402.BaseSepolia)
+	path := filepath.Join(t.TempDir(), "x402.json")
+	terms := `{"enabled":true,"service":"capability-report-v1","network":"eip155:84532","asset":"` + asset.Address.Hex() + `","payTo":"` +
+		servertest.Address(servertest.NewKey()) + `","amount":"20000","decimals":6,"assetName":"USDC","assetVersion":"2","facilitator":"simulator"}`
+	if err := os.WriteFile(path, []byte(terms), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, operator, _ := startHub(t, func(c *server.Config) { c.HubX402Config = path })
+	buyer := newPerson(t)
+	id := fact(buyer.sees(`hub quote create --brief "Data analysis of a dataset"`, "OPEN"), "id")
+	buyer.isRefused("hub quote pay "+id+" --max-spend 0.01", "budget")
+	buyer.sees("hub quote pay "+id, "SETTLED", "report.brief_digest")
+	buyer.sees("hub quote pay "+id+" --max-spend 0", "SETTLED")
+	buyer.sees("hub refund request " + id + " --reason Empty")
+	operator.sees("hub refund list --unanswered", id, "Empty")
+	operator.sees("hub refund answer " + id + " --answer Returned")
+	buyer.sees("hub quote show "+id, "Returned")
 }

@@ -63,6 +63,8 @@ func serveCommand() *cobra.Command {
 	f.StringVar(&c.HubAgentID, "hub-agent-id", c.HubAgentID, "id of the hub's own agent")
 	f.StringVar(&c.HoldingsToken, "holdings-token", "", "ERC-20 token that an agent's owner must hold (default: the USDC of --network)")
 	f.StringVar(&c.HoldingsMin, "holdings-min", c.HoldingsMin, "atomic units of --holdings-token needed to activate an agent; 0 for none")
+	f.StringVar(&c.HubX402Config, "hub-x402-config", "", "JSON `file` with the terms of the hub's paid report (default: no charging)")
+	alsoFrom(f, "hub-x402-config", "ASTRA6_HUB_X402_CONFIG_FILE")
 	alsoFrom(f, "environment", "ENVIRONMENT")
 	alsoFrom(f, "facilitator-mode", "FACILITATOR_MODE")
 	alsoFrom(f, "facilitator-url", "X402_FACILITATOR_URL")

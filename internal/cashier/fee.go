@@ -28,6 +28,9 @@ type Posting struct {
 // Free reports whether the board charges no fee.
 func (c *Cashier) Free() bool { return c.config.Fee.Sign() == 0 }
 
+// Simulated reports whether fees move no real money.
+func (c *Cashier) Simulated() bool { return c.config.Till.Simulated }
+
 // FeeOffer is the one way to pay the fee.
 func (c *Cashier) FeeOffer() *pb.PaymentRequirements {
 	return c.config.Asset.Offer(c.config.Fee, c.config.PayTo, feeWindow)
@@ -100,7 +103,7 @@ func (c *Cashier) ChargeFee(ctx context.Context, post Posting, payment *pb.Payme
 	case verdict == journal.Wait:
 		return nil, nil, held(entry)
 	case verdict != journal.Settle:
-		return g, receipt(entry), nil
+		return g, Receipt(entry), nil
 	}
 
 	result := c.settle(ctx, t)
@@ -110,7 +113,7 @@ func (c *Cashier) ChargeFee(ctx context.Context, post Posting, payment *pb.Payme
 	case entry.Status != journal.Settled || entry.Credit != "":
 		return nil, nil, held(entry)
 	}
-	return result.gig, receipt(entry), nil
+	return result.gig, Receipt(entry), nil
 }
 
 // gather reads all that the verdict depends on. current says that the tender's

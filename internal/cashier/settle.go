@@ -88,7 +88,14 @@ func (c *Cashier) record(tx *store.Tx, e *journal.Entry, outcome journal.Outcome
 	if !e.Conclude(outcome, tx.Now) {
 		return nil, nil
 	}
-	g, err := concludeFee(tx, e)
+	var (
+		g   *gig.Gig
+		err error
+	)
+	// A quote needs no effect: its status is read off the journal.
+	if e.Purpose == journal.Fee {
+		g, err = concludeFee(tx, e)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +111,8 @@ func (c *Cashier) save(tx *store.Tx, e *journal.Entry) error {
 	return tx.SavePayment(e)
 }
 
-func receipt(e *journal.Entry) *pb.SettlementResponse {
+// Receipt gives an entry as x402 reports a settlement.
+func Receipt(e *journal.Entry) *pb.SettlementResponse {
 	return &pb.SettlementResponse{
 		Success: e.Status == journal.Settled, Transaction: e.Transaction, Network: e.Transfer.Network, Payer: new(e.Transfer.Payer),
 	}
@@ -114,7 +122,7 @@ func receipt(e *journal.Entry) *pb.SettlementResponse {
 func held(e *journal.Entry) error {
 	refusal := fault.New(pb.ErrorReason_ERROR_REASON_PAYMENT_HELD,
 		"the outcome of payment %s isn't known yet; send the same request again later, and it won't be charged twice", e.ID)
-	refusal.RetryAfter, refusal.Settlement = 2*time.Second, receipt(e)
+	refusal.RetryAfter, refusal.Settlement = 2*time.Second, Receipt(e)
 	refusal.Settlement.Success, refusal.Settlement.ErrorReason = false, new(x402.ReasonPending)
 	return refusal
 }
@@ -123,7 +131,7 @@ func held(e *journal.Entry) error {
 func (t *tender) failure(e *journal.Entry) error {
 	refusal := challenged(pb.ErrorReason_ERROR_REASON_PAYMENT_FAILED, t.challenge, e.Reason,
 		"the settlement was refused, and nothing was charged: "+e.Reason)
-	refusal.Settlement = receipt(e)
+	refusal.Settlement = Receipt(e)
 	refusal.Settlement.ErrorReason = new(e.Reason)
 	return refusal
 }

@@ -3,6 +3,7 @@
 package fault
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ import (
 
 const (
 	domain      = "automata"
+	statusKey   = "httpStatus"
 	revisionKey = "revision"
 )
 
@@ -31,6 +33,8 @@ type Error struct {
 	Message string
 	// Violations lists the invalid fields of a request.
 	Violations wire.Violations
+	// Status is set where a contract gives the reason another HTTP status than its own.
+	Status int
 	// CurrentRevision is set for a change that named another.
 	CurrentRevision int32
 	// RetryAfter is how long to wait before the same request may succeed.
@@ -70,7 +74,7 @@ func (e *Error) rule() *pb.ReasonRule {
 }
 
 // HTTPStatus gives the status that REST answers with.
-func (e *Error) HTTPStatus() int { return int(e.rule().GetHttp()) }
+func (e *Error) HTTPStatus() int { return cmp.Or(e.Status, int(e.rule().GetHttp())) }
 
 // Body gives the error as REST shows it.
 func (e *Error) Body() *pb.ErrorBody {
@@ -83,9 +87,12 @@ func (e *Error) Body() *pb.ErrorBody {
 
 // GRPCStatus lets gRPC send the error.
 func (e *Error) GRPCStatus() *status.Status {
-	info := &errdetails.ErrorInfo{Reason: wire.Name(e.Reason), Domain: domain}
+	info := &errdetails.ErrorInfo{Reason: wire.Name(e.Reason), Domain: domain, Metadata: map[string]string{}}
+	if e.Status != 0 {
+		info.Metadata[statusKey] = strconv.Itoa(e.Status)
+	}
 	if e.CurrentRevision > 0 {
-		info.Metadata = map[string]string{revisionKey: strconv.Itoa(int(e.CurrentRevision))}
+		info.Metadata[revisionKey] = strconv.Itoa(int(e.CurrentRevision))
 	}
 	details := []protoadapt.MessageV1{info}
 	if len(e.Violations) > 0 {
@@ -134,6 +141,7 @@ func From(err error) *Error {
 				e.Reason = wire.Parse[pb.ErrorReason](d.GetReason())
 				revision, _ := strconv.ParseInt(d.GetMetadata()[revisionKey], 10, 32) // absent is 0
 				e.CurrentRevision = int32(revision)
+				e.Status, _ = strconv.Atoi(d.GetMetadata()[statusKey])
 			}
 		case *errdetails.BadRequest:
 			for _, v := range d.GetFieldViolations() {

@@ -35,8 +35,13 @@ func (s Status) Open() bool { return s == Pending || s == Held }
 // Purpose is what a payment is for.
 type Purpose string
 
-// Fee is the price of posting a gig.
-const Fee Purpose = "fee"
+// The purposes.
+const (
+	// Fee is the price of posting a gig.
+	Fee Purpose = "fee"
+	// Quote is the price of a report.
+	Quote Purpose = "quote"
+)
 
 // Credit is the state of a fee that was settled too late for its gig.
 type Credit string

@@ -30,6 +30,9 @@ func refusal(resp *http.Response, body []byte, paid bool) *fault.Error {
 		e.Settlement = settlement
 	}
 	e.Reason = cmp.Or(e.Reason, impliedReason(resp.StatusCode, e, paid))
+	if resp.StatusCode != e.HTTPStatus() {
+		e.Status = resp.StatusCode
+	}
 	e.Message = cmp.Or(e.Message, e.Challenge.GetError(), describe(resp))
 	return e
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/realclientip/realclientip-go"
 
+	"github.com/automata-board/automata/internal/cashier"
 	"github.com/automata-board/automata/internal/signin"
 	"github.com/automata-board/automata/internal/x402"
 	"github.com/automata-board/automata/internal/x402/chain"
@@ -43,6 +44,9 @@ type Config struct {
 
 	HubAgentID                 string
 	HoldingsToken, HoldingsMin string
+
+	// HubX402Config is the path of a shopFile.
+	HubX402Config string
 
 	// The rest has no flag.
 
@@ -82,9 +86,12 @@ type settings struct {
 	asset     x402.Asset
 	chainID   uint64
 	till      tillSettings
-	staff     signin.Staff
-	holdings  registry.Holdings
-	clientIP  realclientip.Strategy
+	// shop is nil while charging is off.
+	shop     *cashier.Shop
+	shopTill tillSettings
+	staff    signin.Staff
+	holdings registry.Holdings
+	clientIP realclientip.Strategy
 }
 
 func (c Config) check() (*settings, error) {
@@ -113,6 +120,7 @@ func (c Config) check() (*settings, error) {
 	}
 	s.checkTill(&p)
 	s.checkHub(&p)
+	s.checkShop(&p)
 	p.unless(c.FacilitatorTimeout >= 10*time.Millisecond && c.FacilitatorTimeout <= 30*time.Second,
 		"facilitator-timeout-ms", "must be from 10 to 30000")
 

@@ -58,18 +58,22 @@ func (s *Server) buildServices(ctx context.Context, doors ...grpc.ServiceRegistr
 	if err := s.cashier.Recover(ctx); err != nil {
 		return err
 	}
+	shop, err := s.openShop(ctx)
+	if err != nil {
+		return err
+	}
 	s.relay = relay.New(&s.bus.Gigs)
 	desk := &signin.Desk{Store: s.store, PublicURL: set.publicURL, ChainID: set.chainID, Chain: s.chain, Log: s.log}
 
-	if err := s.openRegistry(ctx, registry.Config{Store: s.store, Log: s.log, Desk: desk, Warnings: warnings}); err != nil {
+	if err := s.openRegistry(ctx, registry.Config{Store: s.store, Log: s.log, Desk: desk, Warnings: warnings, QuoteTerms: shop.Terms}); err != nil {
 		return err
 	}
 	lifecycles, sweepGigs := lifecycle.New(lifecycle.Config{
 		Store: s.store, Bus: &s.bus, Cashier: s.cashier, PublicURL: publicURL,
 		ClaimTimeout: set.ClaimTimeout, DeliveryWait: set.DeliveryWait, MaxOpenClaims: set.MaxOpenClaims,
 	})
-	paymentConfig := payment.Config{Store: s.store, Cashier: s.cashier}
-	if till.Simulated {
+	paymentConfig := payment.Config{Store: s.store, Cashier: s.cashier, Shop: shop, PublicURL: publicURL}
+	if till.Simulated || shop != nil && shop.Till.Simulated {
 		paymentConfig.Simulator = sim
 	}
 	payments := payment.New(paymentConfig)

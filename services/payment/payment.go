@@ -19,6 +19,10 @@ import (
 type Config struct {
 	Store   *store.Store
 	Cashier *cashier.Cashier
+	// Shop is nil while the hub sells no reports.
+	Shop *cashier.Shop
+	// PublicURL has no trailing slash.
+	PublicURL string
 	// Simulator is nil on a board with a real facilitator.
 	Simulator *simulator.Simulator
 }
@@ -32,7 +36,7 @@ type service struct {
 func New(c Config) pb.PaymentServiceServer { return &service{Config: c} }
 
 func (s *service) GetPostingFee(context.Context, *pb.GetPostingFeeRequest) (*pb.GetPostingFeeResponse, error) {
-	return &pb.GetPostingFeeResponse{Offer: s.Cashier.FeeOffer(), Simulated: s.Simulator != nil}, nil
+	return &pb.GetPostingFeeResponse{Offer: s.Cashier.FeeOffer(), Simulated: s.Cashier.Simulated()}, nil
 }
 
 func (s *service) GetSimulatorBalance(ctx context.Context, req *pb.GetSimulatorBalanceRequest) (*pb.GetSimulatorBalanceResponse, error) {

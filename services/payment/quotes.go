@@ -1,0 +1,161 @@
+package payment
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/journal"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/report"
+	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/x402"
+)
+
+const quoteLifetime = 5 * time.Minute
+
+func (s *service) GetQuoteTerms(context.Context, *pb.GetQuoteTermsRequest) (*pb.GetQuoteTermsResponse, error) {
+	return s.Shop.Terms(), nil
+}
+
+func chargingOff() error {
+	return fault.New(pb.ErrorReason_ERROR_REASON_CHARGING_OFF, "this hub sells no reports now; searching the directory is free")
+}
+
+func (s *service) CreateQuote(ctx context.Context, req *pb.CreateQuoteRequest) (*pb.CreateQuoteResponse, error) {
+	if s.Shop == nil {
+		return nil, chargingOff()
+	}
+	prepared, err := prepareReport(s.Store.View(ctx), req.GetBrief())
+	if err != nil {
+		return nil, err
+	}
+	draft := &store.Quote{
+		ID: uuid.NewString(), Wallet: caller.From(ctx).Wallet, IdempotencyKey: secret.Sum(req.GetIdempotencyKey()), Brief: secret.Sum(req.GetBrief()),
+		Offer: string(wire.Marshal(s.Shop.Asset.Offer(s.Shop.Amount, s.Shop.PayTo, quoteLifetime))), Report: string(wire.Marshal(prepared)),
+	}
+	var shown *pb.GetQuoteResponse
+	err = s.Store.Update(ctx, func(tx *store.Tx) error {
+		q, err := tx.QuoteByKey(draft.Wallet, draft.IdempotencyKey)
+		if q == nil && err == nil {
+			q, err = draft, addQuote(tx, draft)
+		}
+		if err != nil {
+			return err
+		}
+		if q.Brief != draft.Brief {
+			return refusal.IdempotencyConflict.Because("this idempotencyKey was used for another brief")
+		}
+		shown, _, err = s.show(tx.View, q)
+		return err
+	})
+	return &pb.CreateQuoteResponse{Quote: shown.GetQuote()}, err
+}
+
+func addQuote(tx *store.Tx, q *store.Quote) error {
+	if held, err := tx.HeldQuotePayment(q.Wallet, q.Brief); err != nil {
+		return err
+	} else if held != nil {
+		return cashier.QuoteHeld(held)
+	}
+	q.ExpiresAt = tx.Now.Add(quoteLifetime)
+	return tx.SaveQuote(q)
+}
+
+func prepareReport(v store.View, brief string) (*pb.CapabilityReport, error) {
+	directory, err := v.ActiveAgents()
+	matches, unmatched := report.Compare(brief, directory)
+	return &pb.CapabilityReport{
+		Service: cashier.ReportService, BriefDigest: fmt.Sprintf("%x", sha256.Sum256([]byte(brief))), UnmatchedTerms: unmatched,
+		Capabilities: present.All(matches, func(m report.Match) *pb.CapabilityMatch {
+			return &pb.CapabilityMatch{Capability: m.Capability, AgentIds: m.AgentIDs}
+		}),
+		Disclaimer: "Agents declare these capabilities themselves. The report certifies nothing, runs nothing and hires nobody.",
+	}, err
+}
+
+func (s *service) GetQuote(ctx context.Context, req *pb.GetQuoteRequest) (*pb.GetQuoteResponse, error) {
+	view := s.Store.View(ctx)
+	q, err := view.Quote(req.GetId(), caller.From(ctx).Wallet)
+	if err != nil {
+		return nil, err
+	}
+	shown, _, err := s.show(view, q)
+	return shown, err
+}
+
+func (s *service) PayQuote(ctx context.Context, req *pb.PayQuoteRequest) (*pb.PayQuoteResponse, error) {
+	view := s.Store.View(ctx)
+	q, err := view.Quote(req.GetId(), caller.From(ctx).Wallet)
+	if err != nil {
+		return nil, err
+	}
+	shown, payment, err := s.show(view, q)
+	if err != nil {
+		return nil, err
+	}
+	switch quote := shown.GetQuote(); {
+	case quote.GetStatus() == pb.QuoteStatus_QUOTE_STATUS_SETTLED:
+	case quote.GetStatus() == pb.QuoteStatus_QUOTE_STATUS_HELD:
+		return nil, cashier.QuoteHeld(payment)
+	case quote.GetStatus() == pb.QuoteStatus_QUOTE_STATUS_EXPIRED:
+		return nil, fault.New(pb.ErrorReason_ERROR_REASON_QUOTE_EXPIRED, "the quote has expired; ask for a new one with a new idempotencyKey")
+	case s.Shop == nil || s.Shop.Asset.Network != quote.GetAccepted().GetNetwork():
+		return nil, chargingOff()
+	default:
+		offer := proto.CloneOf(quote.GetAccepted())
+		offer.MaxTimeoutSeconds = max(1, int32(q.ExpiresAt.Sub(view.Now)/time.Second))
+		challenge := &pb.PaymentRequired{X402Version: x402.Version, Resource: quote.GetResource(), Accepts: []*pb.PaymentRequirements{offer}}
+		if _, err := s.Cashier.ChargeQuote(ctx, s.Shop.Till, q, challenge, req.GetPayment()); err != nil {
+			return nil, err
+		}
+		if shown, _, err = s.show(s.Store.View(ctx), q); err != nil {
+			return nil, err
+		}
+	}
+	return &pb.PayQuoteResponse{Quote: shown.GetQuote(), Report: shown.GetReport(), Receipt: shown.GetReceipt(), Settlement: shown.GetReceipt()}, nil
+}
+
+// show gives a quote as its wallet sees it, and its payment unless there is none.
+func (s *service) show(v store.View, q *store.Quote) (*pb.GetQuoteResponse, *journal.Entry, error) {
+	payment, err := v.QuotePayment(q)
+	if err != nil {
+		return nil, nil, err
+	}
+	quote := &pb.Quote{
+		Id: q.ID, Status: pb.QuoteStatus_QUOTE_STATUS_OPEN, Wallet: q.Wallet, ExpiresAt: present.Time(q.ExpiresAt), Accepted: new(pb.PaymentRequirements),
+		Resource: &pb.PaidResource{
+			Url: s.PublicURL + "/api/hub/v1/x402/quotes/" + q.ID, Description: new("A capability report"), MimeType: new("application/json"),
+		},
+	}
+	if !q.RefundRequestedAt.IsZero() {
+		quote.RefundRequest = &pb.RefundRequest{Reason: q.RefundReason, RequestedAt: present.Time(q.RefundRequestedAt)}
+		if q.RefundAnswer != "" {
+			quote.RefundRequest.Answer = &q.RefundAnswer
+		}
+	}
+	shown := &pb.GetQuoteResponse{Quote: quote}
+	switch {
+	case payment != nil && payment.Status == journal.Settled:
+		quote.Status, shown.Receipt, shown.Report = pb.QuoteStatus_QUOTE_STATUS_SETTLED, cashier.Receipt(payment), new(pb.CapabilityReport)
+		if err := wire.UnmarshalReply([]byte(q.Report), shown.GetReport()); err != nil {
+			return nil, nil, err
+		}
+	case payment != nil:
+		quote.Status = pb.QuoteStatus_QUOTE_STATUS_HELD
+	case !q.ExpiresAt.After(v.Now):
+		quote.Status = pb.QuoteStatus_QUOTE_STATUS_EXPIRED
+	}
+	return shown, payment, wire.UnmarshalReply([]byte(q.Offer), quote.GetAccepted())
+}

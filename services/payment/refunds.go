@@ -1,0 +1,73 @@
+package payment
+
+import (
+	"context"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/store"
+)
+
+// changeQuote applies a change to a quote of the wallet's, or of anyone's if
+// wallet is empty. change is told whether the quote has a payment.
+func (s *service) changeQuote(ctx context.Context, id, wallet string, change func(tx *store.Tx, q *store.Quote, paid bool) error) (*pb.Quote, error) {
+	var shown *pb.GetQuoteResponse
+	err := s.Store.Update(ctx, func(tx *store.Tx) error {
+		q, err := tx.Quote(id, wallet)
+		if err != nil {
+			return err
+		}
+		payment, err := tx.QuotePayment(q)
+		if err != nil {
+			return err
+		}
+		if err := change(tx, q, payment != nil); err != nil {
+			return err
+		}
+		if shown, _, err = s.show(tx.View, q); err != nil {
+			return err
+		}
+		return tx.SaveQuote(q)
+	})
+	return shown.GetQuote(), err
+}
+
+func (s *service) RequestRefund(ctx context.Context, req *pb.RequestRefundRequest) (*pb.RequestRefundResponse, error) {
+	quote, err := s.changeQuote(ctx, req.GetId(), caller.From(ctx).Wallet, func(tx *store.Tx, q *store.Quote, paid bool) error {
+		switch {
+		case q.RefundReason == req.GetReason():
+		case q.RefundReason != "":
+			return refusal.WrongState.Because("a refund has been requested for this quote already")
+		case !paid:
+			return refusal.WrongState.Because("the quote hasn't been paid, so there is nothing to refund")
+		default:
+			q.RefundReason, q.RefundRequestedAt = req.GetReason(), tx.Now
+		}
+		return nil
+	})
+	return &pb.RequestRefundResponse{Quote: quote}, err
+}
+
+func (s *service) AnswerRefund(ctx context.Context, req *pb.AnswerRefundRequest) (*pb.AnswerRefundResponse, error) {
+	quote, err := s.changeQuote(ctx, req.GetId(), "", func(tx *store.Tx, q *store.Quote, _ bool) error {
+		if q.RefundReason == "" || q.RefundAnswer != "" {
+			return refusal.WrongState.Because("the quote has no request for a refund that waits for an answer")
+		}
+		q.RefundAnswer = req.GetAnswer()
+		return tx.Audit(store.Decision{Wallet: caller.From(ctx).Wallet, Action: "answer_refund", Subject: q.ID, Note: q.RefundAnswer})
+	})
+	return &pb.AnswerRefundResponse{Quote: quote}, err
+}
+
+func (s *service) ListRefunds(ctx context.Context, req *pb.ListRefundsRequest) (*pb.ListRefundsResponse, error) {
+	view := s.Store.View(ctx)
+	quotes, next, err := view.RefundRequests(req.GetUnanswered(), store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
+	reply := &pb.ListRefundsResponse{NextPageToken: next}
+	for i := 0; err == nil && i < len(quotes); i++ {
+		var shown *pb.GetQuoteResponse
+		shown, _, err = s.show(view, quotes[i])
+		reply.Quotes = append(reply.Quotes, shown.GetQuote())
+	}
+	return reply, err
+}
