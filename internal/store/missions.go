@@ -1,0 +1,103 @@
+package store
+
+import (
+	"strings"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/automata-board/automata/internal/mission"
+	"github.com/automata-board/automata/internal/refusal"
+)
+
+// missionRow is mission.Mission with its mapping.
+type missionRow struct {
+	ID          string
+	Revision    int64
+	Slug        string
+	Brief       mission.Brief `gorm:"embedded"`
+	CategoryKey string
+	Publisher   string
+	WorkID      string
+	Status      mission.Status
+	Claim       *mission.Claim  `gorm:"serializer:json"`
+	Review      *mission.Review `gorm:"serializer:json"`
+	LapsesAt    time.Time       `gorm:"serializer:millis"`
+	CreatedAt   time.Time       `gorm:"serializer:millis;autoCreateTime:false"`
+	UpdatedAt   time.Time       `gorm:"serializer:millis;autoUpdateTime:false"`
+}
+
+func (missionRow) TableName() string { return "missions" }
+
+func (v View) currentMission(row *missionRow) *mission.Mission {
+	m := (*mission.Mission)(row)
+	m.Advance(v.Now)
+	return m
+}
+
+// Mission gives a mission by its id or slug.
+func (v View) Mission(name string) (*mission.Mission, error) {
+	row, err := first[missionRow](v.db.Where("id = ? OR slug = ?", strings.ToUpper(name), strings.ToLower(name)))
+	if err != nil {
+		return nil, err
+	}
+	if row == nil {
+		return nil, mission.ErrNotFound
+	}
+	return v.currentMission(row), nil
+}
+
+// MissionFilter narrows a list of missions. Its zero value lets all through.
+type MissionFilter struct {
+	Status   mission.Status
+	Category string
+	// Words must all be in the title or brief.
+	Words string
+}
+
+func (v View) filteredMissions(f MissionFilter) *gorm.DB {
+	query := v.db.Model(&missionRow{})
+	if f.Status != "" {
+		query = query.Where("CASE WHEN status = 'claimed' AND lapses_at <= ? THEN 'open' ELSE status END = ?", v.Now.UnixMilli(), f.Status)
+	}
+	if key := mission.CategoryKey(f.Category); key != "" {
+		query = query.Where("category_key = ?", key)
+	}
+	if strings.TrimSpace(f.Words) != "" {
+		query = matchMissions(query, f.Words)
+	}
+	return query
+}
+
+func matchMissions(query *gorm.DB, search string) *gorm.DB {
+	return query.Where("seq IN (SELECT rowid FROM mission_search WHERE mission_search MATCH ?)", matchAll(search))
+}
+
+// Missions lists missions, newest first. Pages count from 1.
+func (v View) Missions(f MissionFilter, page, limit int) ([]*mission.Mission, error) {
+	var rows []*missionRow
+	err := v.filteredMissions(f).Order("seq DESC").Offset((page - 1) * limit).Limit(limit).Find(&rows).Error
+	return each(rows, v.currentMission), failed(err)
+}
+
+// CountMissions counts the missions on all pages of a list.
+func (v View) CountMissions(f MissionFilter) (n int64, err error) {
+	err = v.filteredMissions(f).Count(&n).Error
+	return n, failed(err)
+}
+
+// AddMission writes a new mission, unless its slug is taken.
+func (tx *Tx) AddMission(m *mission.Mission) error {
+	if taken, err := first[missionRow](tx.db.Where("slug = ?", m.Slug)); err != nil {
+		return err
+	} else if taken != nil {
+		return refusal.AlreadyExists.Because("the slug %q is taken by %s", m.Slug, taken.ID)
+	}
+	return tx.SaveMission(m)
+}
+
+// SaveMission writes a mission as its next revision.
+func (tx *Tx) SaveMission(m *mission.Mission) error {
+	return tx.save((*missionRow)(m), &m.Revision,
+		"id", "slug", "title", "category", "text", "deliverable", "criteria", "category_key", "publisher", "work_id", "created_at")
+}

@@ -1,0 +1,99 @@
+package store
+
+import (
+	"strings"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/automata-board/automata/internal/work"
+)
+
+// workRow is work.Work with its mapping.
+type workRow struct {
+	ID              string
+	Revision        int64
+	Request         work.Request `gorm:"embedded"`
+	AgentID         string
+	Provider        string
+	ProviderConsent bool
+	Status          work.Status
+	Artifact        string
+	History         []work.Step `gorm:"serializer:json"`
+	CreatedAt       time.Time   `gorm:"serializer:millis;autoCreateTime:false"`
+	UpdatedAt       time.Time   `gorm:"serializer:millis;autoUpdateTime:false"`
+}
+
+func (workRow) TableName() string { return "work_requests" }
+
+func asWork(row *workRow) *work.Work { return (*work.Work)(row) }
+
+// Work gives a work request, whoever it belongs to.
+func (v View) Work(id string) (*work.Work, error) {
+	row, err := first[workRow](v.db.Where("id = ?", strings.ToUpper(id)))
+	if err == nil && row == nil {
+		return nil, work.ErrNotFound
+	}
+	return asWork(row), err
+}
+
+// WorkByKey gives what a wallet requested under an idempotency key, or nil.
+func (v View) WorkByKey(requester, key string) (*work.Work, error) {
+	row, err := first[workRow](v.db.Where("requester = ? AND idempotency_key = ?", requester, key))
+	return asWork(row), err
+}
+
+// WorkFilter narrows a list of work. Its zero value lets all through.
+type WorkFilter struct {
+	// Party is a wallet that is the requester or the provider.
+	Party        string
+	AgentID      string
+	Statuses     []work.Status
+	UpdatedSince time.Time
+	// Public keeps the outcomes: accepted work that both parties agreed to show.
+	Public bool
+}
+
+func (v View) filteredWork(f WorkFilter) *gorm.DB {
+	query := v.db.Model(&workRow{})
+	if f.Party != "" {
+		query = query.Where("(requester = ? OR provider = ?)", f.Party, f.Party)
+	}
+	if f.AgentID != "" {
+		query = query.Where("agent_id = ?", strings.ToLower(f.AgentID))
+	}
+	if len(f.Statuses) > 0 {
+		query = query.Where("status IN ?", f.Statuses)
+	}
+	if !f.UpdatedSince.IsZero() {
+		query = query.Where("updated_at >= ?", f.UpdatedSince.UnixMilli())
+	}
+	if f.Public {
+		query = query.Where("status = ? AND requester_consent AND provider_consent", work.Accepted)
+	}
+	return query
+}
+
+// ListWork lists work, last changed first. Work that changes between two pages
+// moves to the front, so it shifts no other and is never given twice.
+func (v View) ListWork(f WorkFilter, page Page) ([]*work.Work, string, error) {
+	rows, next, err := paged[workRow](v.filteredWork(f), "work_requests", "last_change", page)
+	return each(rows, asWork), next, err
+}
+
+// CountWork counts the work on all pages of a list.
+func (v View) CountWork(f WorkFilter) (n int64, err error) {
+	err = v.filteredWork(f).Count(&n).Error
+	return n, failed(err)
+}
+
+// SaveWork writes work as its next revision, and puts it first in lists.
+func (tx *Tx) SaveWork(w *work.Work) error {
+	err := tx.save((*workRow)(w), &w.Revision,
+		"id", "requester", "idempotency_key", "title", "brief", "criteria", "requester_consent", "agent_id", "provider", "created_at")
+	if err != nil {
+		return err
+	}
+	return failed(tx.db.Exec(
+		"UPDATE work_requests SET last_change = (SELECT coalesce(max(last_change), 0) + 1 FROM work_requests) WHERE id = ?", w.ID).Error)
+}

@@ -1,0 +1,65 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/mission"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+func (s *service) ListMissions(ctx context.Context, req *pb.ListMissionsRequest) (*pb.ListMissionsResponse, error) {
+	const defaultLimit = 20
+	view, page, limit := s.Store.View(ctx), cmp.Or(req.GetPage(), 1), cmp.Or(req.GetLimit(), defaultLimit)
+	filter := store.MissionFilter{Status: mission.Status(wire.Name(req.GetStatus())), Category: req.GetCategory(), Words: req.GetQ()}
+	found, err := view.Missions(filter, int(page), int(limit))
+	if err != nil {
+		return nil, err
+	}
+	total, err := view.CountMissions(filter)
+	return &pb.ListMissionsResponse{
+		Missions: present.All(found, func(m *mission.Mission) *pb.Mission { return s.presentMission(ctx, m) }),
+		Page:     page, Limit: limit, Total: int32(total),
+	}, err
+}
+
+func (s *service) GetMission(ctx context.Context, req *pb.GetMissionRequest) (*pb.GetMissionResponse, error) {
+	m, err := s.Store.View(ctx).Mission(req.GetId())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.GetMissionResponse{Mission: s.presentMission(ctx, m)}, nil
+}
+
+func (s *service) GetMissionProofTemplate(ctx context.Context, req *pb.GetMissionProofTemplateRequest) (*pb.GetMissionProofTemplateResponse, error) {
+	m, err := s.Store.View(ctx).Mission(req.GetId())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.GetMissionProofTemplateResponse{Template: &pb.ProofTemplate{
+		MissionId: m.ID, BriefDigest: m.Digest(), Deliverable: m.Brief.Deliverable,
+		Criteria: present.All(m.Brief.Criteria, func(c string) *pb.ProofItem { return &pb.ProofItem{Criterion: c} }),
+	}}, nil
+}
+
+func (s *service) GetMissionClaim(ctx context.Context, req *pb.GetMissionClaimRequest) (*pb.GetMissionClaimResponse, error) {
+	m, err := s.Store.View(ctx).Mission(req.GetId())
+	if err != nil {
+		return nil, err
+	}
+	holder := mission.Reader{Token: secret.Sum(caller.From(ctx).Bearer)}
+	current, err := m.Holds(holder.Token)
+	if err != nil {
+		return nil, err
+	}
+	return &pb.GetMissionClaimResponse{Mission: present.Mission(m, holder, s.PublicURL), Current: current}, nil
+}
+
+func (s *service) presentMission(ctx context.Context, m *mission.Mission) *pb.Mission {
+	return present.Mission(m, mission.Reader{Staff: agentActor(ctx).Staff}, s.PublicURL)
+}

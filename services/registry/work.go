@@ -1,0 +1,58 @@
+package registry
+
+import (
+	"context"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/work"
+)
+
+func (s *service) GetWork(ctx context.Context, req *pb.GetWorkRequest) (*pb.GetWorkResponse, error) {
+	w, err := s.Store.View(ctx).Work(req.GetId())
+	if err != nil {
+		return nil, err
+	}
+	if !w.VisibleTo(work.Actor(agentActor(ctx))) {
+		return nil, work.ErrNotFound
+	}
+	return &pb.GetWorkResponse{Work: present.Work(w)}, nil
+}
+
+func (s *service) ListWork(ctx context.Context, req *pb.ListWorkRequest) (*pb.ListWorkResponse, error) {
+	view, filter := s.Store.View(ctx), store.WorkFilter{Party: caller.From(ctx).Wallet, Statuses: workStatuses(req.GetStatuses()...)}
+	if since := req.GetUpdatedSince(); since != nil {
+		filter.UpdatedSince = since.AsTime()
+	}
+	found, next, err := view.ListWork(filter, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
+	if err != nil {
+		return nil, err
+	}
+	total, err := view.CountWork(filter)
+	return &pb.ListWorkResponse{WorkRequests: present.All(found, present.Work), TotalSize: int32(total), NextPageToken: next}, err
+}
+
+func (s *service) ListWorkQueue(ctx context.Context, req *pb.ListWorkQueueRequest) (*pb.ListWorkQueueResponse, error) {
+	found, next, err := s.Store.View(ctx).ListWork(
+		store.WorkFilter{AgentID: req.GetAgentId(), Statuses: workStatuses(req.GetStatus())},
+		store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
+	return &pb.ListWorkQueueResponse{WorkRequests: present.All(found, present.Work), NextPageToken: next}, err
+}
+
+func (s *service) ListOutcomes(ctx context.Context, req *pb.ListOutcomesRequest) (*pb.ListOutcomesResponse, error) {
+	found, next, err := s.Store.View(ctx).ListWork(
+		store.WorkFilter{AgentID: req.GetAgentId(), Public: true}, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
+	return &pb.ListOutcomesResponse{Outcomes: present.All(found, present.Outcome), NextPageToken: next}, err
+}
+
+func workStatuses(asked ...pb.WorkStatus) (statuses []work.Status) {
+	for _, status := range asked {
+		if status != pb.WorkStatus_WORK_STATUS_UNSPECIFIED {
+			statuses = append(statuses, work.Status(wire.Name(status)))
+		}
+	}
+	return statuses
+}
