@@ -1,0 +1,117 @@
+package access_test
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+	"google.golang.org/protobuf/encoding/prototext"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/servertest"
+)
+
+// makers gives what each $name stands for: mostly the id of a real object,
+// sometimes a piece of a request.
+func (w *world) makers() map[string]func() string {
+	// step makes a call and keeps one field of its reply.
+	step := func(p party, scope pb.Scope, rpc, text string, field ...string) func() string {
+		return func() string { return w.do(w.signIn(p, scope), rpc, text).text(field...) }
+	}
+	return map[string]func() string{
+		"unique":      uuid.NewString,
+		"transaction": func() string { return "0x" + strings.Repeat("ab", 32) },
+		"tokenID":     step(owner, read, "GetSession", ``, "token", "token_id"),
+		"signedChallenge": func() string {
+			return w.answer(w.do("", "CreateChallenge", `wallet:"$owner" scopes:SCOPE_WORK_READ ttl_seconds:300`))
+		},
+
+		"paidGigRequest": func() string { return prototext.Format(w.paidGigRequest()) },
+		"gig":            w.postGig,
+		"buyerGrant":     func() string { w.object("gig"); return w.objects["buyerGrant"] },
+		"claimedGig":     func() string { return w.Claim(w.object("gig"), w.object("provider")).GetGigId() },
+		"heldPayment":    w.holdPayment,
+
+		"declaredAgent":  step(owner, manage, "DeclareAgent", `agent_id:"$unique"`+profile, "agent", "agent_id"),
+		"approvedAgent":  step(staff, review, "ReviewAgent", `id:"$declaredAgent" decision:APPROVAL_APPROVE`, "agent", "agent_id"),
+		"ownershipProof": w.ownershipProof,
+		"ownedAgent":     step(owner, manage, "ProveOwnership", `$ownershipProof`, "agent", "agent_id"),
+		"activeAgent":    func() string { id := uuid.NewString(); w.Onboard(w.keys[provider], id); return id },
+		"suspendedAgent": step(staff, operate, "SuspendAgent", `id:"$activeAgent"`, "agent", "agent_id"),
+
+		"work":            step(owner, request, "RequestWork", `agent_id:"$activeAgent"`+workOrder, "work", "id"),
+		"scopedWork":      step(staff, operate, "ScopeWork", `id:"$work" revision:1 decision:APPROVAL_APPROVE`, "work", "id"),
+		"acceptedWork":    step(provider, accept, "AcceptWork", `id:"$scopedWork" revision:2`, "work", "id"),
+		"deliveredWork":   step(provider, deliver, "DeliverWork", `id:"$acceptedWork" revision:3`+artifact, "work", "id"),
+		"hubWork":         step(owner, request, "RequestWork", `agent_id:"`+w.hubAgent+`"`+workOrder, "work", "id"),
+		"scopedHubWork":   step(staff, operate, "ScopeWork", `id:"$hubWork" revision:1 decision:APPROVAL_APPROVE`, "work", "id"),
+		"acceptedHubWork": step(staff, operate, "AcceptHubWork", `id:"$scopedHubWork" revision:2`, "work", "id"),
+
+		"mission":        w.publishMission,
+		"claimToken":     step(owner, read, "ClaimMission", `id:"$mission" display_name:"Walker" consent:true`, "claim_token"),
+		"claimedMission": func() string { w.object("claimToken"); return w.object("mission") },
+		"submittedMission": func() string {
+			return w.do(w.object("claimToken"), "SubmitMission", `id:"$mission"`+artifact).text("mission", "id")
+		},
+
+		"quote":         step(owner, pay, "CreateQuote", brief, "quote", "id"),
+		"quotePayment":  w.quotePayment,
+		"paidQuote":     step(owner, pay, "PayQuote", `id:"$quote" payment{$quotePayment}`, "quote", "id"),
+		"disputedQuote": step(owner, pay, "RequestRefund", `id:"$paidQuote" reason:"Not useful."`, "quote", "id"),
+	}
+}
+
+// answer signs a challenge as the owner.
+func (w *world) answer(challenge reply) string {
+	return fmt.Sprintf("challenge_id:%q signature:%q", challenge.text("challenge_id"), w.Sign(w.keys[owner], challenge.text("message")))
+}
+
+func (w *world) ownershipProof() string {
+	id := w.expand(`id:"$approvedAgent" `)
+	return id + w.answer(w.do(w.signIn(owner, manage), "CreateOwnershipChallenge", id))
+}
+
+func (w *world) postGig() string {
+	posted := w.Post(w.keys[owner])
+	w.objects["buyerGrant"] = posted.GetTunnelGrant().GetToken()
+	return posted.GetGig().GetGigId()
+}
+
+// publishMission uses another operator, as a mission's reviewer is independent.
+func (w *world) publishMission() string {
+	return w.do(w.SignIn(w.Operator, operate), "PublishMission", `slug:"`+uuid.NewString()+`"`+mission).text("mission", "id")
+}
+
+// payFor has the owner answer the challenge of an unpaid call.
+func (w *world) payFor(err error) *pb.PaymentPayload {
+	if !fault.Is(err, pb.ErrorReason_ERROR_REASON_PAYMENT_REQUIRED) {
+		w.t.Fatalf("got %v, want a demand for payment", err)
+	}
+	return w.Pay(w.keys[owner], fault.From(err).Challenge)
+}
+
+func (w *world) paidGigRequest() *pb.CreateGigRequest {
+	req := servertest.Gig(w.object("owner"))
+	_, err := pb.NewLifecycleServiceClient(w.Conn).CreateGig(w.t.Context(), req)
+	req.Payment = w.payFor(err)
+	return req
+}
+
+func (w *world) quotePayment() string {
+	_, err := w.call(w.signIn(owner, pay), "PayQuote", w.expand(`id:"$quote"`))
+	return prototext.Format(w.payFor(err))
+}
+
+func (w *world) holdPayment() string {
+	w.settleFails.Store(true)
+	defer w.settleFails.Store(false)
+	_, unsettled := w.call("", "CreateGig", w.object("paidGigRequest"))
+	held, err := pb.NewPaymentServiceClient(w.Conn).ListPayments(servertest.Bearer(w.t.Context(), w.signIn(staff, operate)),
+		&pb.ListPaymentsRequest{Status: pb.PaymentStatus_PAYMENT_STATUS_HELD})
+	w.must(err)
+	if len(held.GetPayments()) == 0 {
+		w.t.Fatalf("no payment is held after %v", unsettled)
+	}
+	return held.GetPayments()[0].GetId()
+}

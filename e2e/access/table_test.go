@@ -1,0 +1,96 @@
+// Package access_test tries every RPC with every kind of caller that it must
+// turn away.
+package access_test
+
+const (
+	profile   = ` name:"Scout" description:"Finds sources." capabilities:"research"`
+	workOrder = ` title:"Check a dataset" brief:"Cite your sources." criteria:"Every claim has one." idempotency_key:"$unique"`
+	brief     = ` brief:"Research one public dataset." idempotency_key:"$unique"`
+	mission   = ` title:"Photograph a bridge" category:"field" brief:"Any bridge." deliverable:"A photo." criteria:"It is sharp."`
+	artifact  = ` artifact:"https://example.com/result"`
+	envelope  = ` message_id:"$unique" sender:"$owner"`
+)
+
+// table is written out, not derived from the protos' options, so that
+// loosening one of those fails. A $name is a real object: see makers.
+var table = []row{
+	// Identity
+	{"CreateChallenge", open, owner, served, `wallet:"$owner" scopes:SCOPE_WORK_READ ttl_seconds:300`},
+	{"CreateToken", open, owner, served, `$signedChallenge`},
+	{"GetSession", token(), owner, hides("owner"), ``},
+	{"ListTokens", token(manage), owner, hides("tokenID"), ``},
+	{"RevokeToken", tokenCheckedByHandler(manage), owner, notFound, `id:"$tokenID"`},
+
+	// Gigs
+	{"CreateGig", open, owner, served, `$paidGigRequest`},
+	{"ClaimGig", open, provider, served, `message_id:"$unique" sender:"$provider" type:MESSAGE_TYPE_TASK_CLAIM payload{gig_id:"$gig"}`},
+	{"DiscoverGigs", open, owner, served, ``},
+	{"GetGig", open, owner, served, `id:"$gig"`},
+	{"GetGigStatus", open, owner, served, `id:"$gig"`},
+	{"GetBoard", open, owner, served, ``},
+	{"GetHealth", open, owner, served, ``},
+	{"ActOnGig", grant, buyer, badGrant, `id:"$gig" type:MESSAGE_TYPE_TASK_CANCELLATION payload{gig_id:"$gig"}` + envelope},
+	{"Reconnect", grant, buyer, badGrant, `id:"$claimedGig" role:ROLE_BUYER` + envelope},
+	{"Join", grant, buyer, badGrant, `open{gig_id:"$claimedGig" agent_identity:"$owner"}`},
+	{"RevokeGig", token(operate), staff, noScope, `id:"$gig" reason:"Spam."`},
+
+	// Agents
+	{"SearchAgents", optional, owner, served, ``},
+	{"GetAgent", optional, owner, notFound, `id:"$declaredAgent"`},
+	{"GetAgentCard", open, owner, served, `id:"$activeAgent"`},
+	{"GetAgentRegistration", open, owner, served, `id:"$activeAgent"`},
+	{"ListMyAgents", token(manage), provider, hides("activeAgent"), ``},
+	{"DeclareAgent", token(manage), owner, served, `agent_id:"$unique"` + profile},
+	{"UpdateAgent", token(manage), provider, notYours, `id:"$activeAgent"` + profile},
+	{"CreateOwnershipChallenge", token(manage), owner, notFound, `id:"$approvedAgent"`},
+	{"ProveOwnership", token(manage), owner, notFound, `$ownershipProof`},
+	{"ActivateAgent", token(manage), owner, notFound, `id:"$ownedAgent"`},
+	{"PutAgentEndpoint", token(manage), provider, notYours, `id:"$activeAgent" protocol:"mcp" url:"https://example.com/mcp" version:"1" auth_mode:"none"`},
+	{"ListAgentQueue", token(operate, review), staff, noScope, ``},
+	{"ReviewAgent", token(review), staff, noScope, `id:"$declaredAgent" decision:APPROVAL_APPROVE`},
+	{"SuspendAgent", token(operate), staff, noScope, `id:"$activeAgent"`},
+	{"ReinstateAgent", token(operate), staff, noScope, `id:"$suspendedAgent"`},
+
+	// Work
+	{"RequestWork", token(request), owner, hides("work"), `agent_id:"$activeAgent"` + workOrder},
+	{"GetWork", token(read, operate, review), owner, notFound, `id:"$work"`},
+	{"ListWork", token(read), owner, hides("work"), ``},
+	{"CancelWork", token(cancel), owner, notFound, `id:"$work" revision:1`},
+	{"AcceptWork", token(accept), provider, notFound, `id:"$scopedWork" revision:2`},
+	{"DeliverWork", token(deliver), provider, notFound, `id:"$acceptedWork" revision:3` + artifact},
+	{"ListOutcomes", optional, owner, served, ``},
+	{"ListWorkQueue", token(operate, review), staff, noScope, ``},
+	{"ScopeWork", token(operate), staff, noScope, `id:"$work" revision:1 decision:APPROVAL_APPROVE`},
+	{"AcceptHubWork", token(operate), staff, noScope, `id:"$scopedHubWork" revision:2`},
+	{"DeliverHubWork", token(operate), staff, noScope, `id:"$acceptedHubWork" revision:3` + artifact},
+	{"ReviewWork", token(review), staff, noScope, `id:"$deliveredWork" revision:4 decision:WORK_VERDICT_ACCEPT`},
+
+	// Missions
+	{"ListMissions", optional, owner, served, ``},
+	{"GetMission", optional, owner, served, `id:"$mission"`},
+	{"GetMissionProofTemplate", optional, owner, served, `id:"$mission"`},
+	{"ClaimMission", open, owner, served, `id:"$mission" display_name:"Walker" consent:true`},
+	{"GetMissionClaim", grant, claimant, badClaim, `id:"$claimedMission"`},
+	{"SubmitMission", grant, claimant, badClaim, `id:"$claimedMission"` + artifact},
+	{"PublishMission", token(operate), staff, noScope, `slug:"$unique"` + mission},
+	{"ReviewMission", token(review), staff, noScope, `id:"$submittedMission" decision:MISSION_VERDICT_ACCEPT`},
+
+	// Payments
+	{"GetPostingFee", open, owner, served, ``},
+	{"GetSimulatorBalance", open, owner, served, `address:"$owner"`},
+	{"GetQuoteTerms", open, owner, served, ``},
+	{"CreateQuote", token(pay), owner, hides("quote"), brief},
+	{"GetQuote", token(pay), owner, notFound, `id:"$paidQuote"`},
+	{"PayQuote", token(pay), owner, notFound, `id:"$quote" payment{$quotePayment}`},
+	{"RequestRefund", token(pay), owner, notFound, `id:"$paidQuote" reason:"Not useful."`},
+	{"ListRefunds", token(operate), staff, noScope, ``},
+	{"AnswerRefund", token(operate), staff, noScope, `id:"$disputedQuote" answer:"Sent back."`},
+	{"ListPayments", token(operate), staff, noScope, ``},
+	{"GetPayment", token(operate), staff, noScope, `id:"$heldPayment"`},
+	{"ResolvePayment", token(operate), staff, noScope, `id:"$heldPayment" decision:RESOLUTION_PAID transaction:"$transaction" note:"Seen."`},
+
+	// The hub
+	{"GetHubStats", optional, owner, served, ``},
+	{"GetProtocols", open, owner, served, ``},
+	{"ListAudit", token(operate, review), staff, noScope, ``},
+}
