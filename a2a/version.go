@@ -30,7 +30,7 @@ var (
 var v1 = version{name: a2a.Version, methods: map[string]method{
 	"SendMessage": takes(sendV1),
 	"GetTask":     takes(func(ctx context.Context, a agent, p *a2a.GetTaskRequest) (any, error) { return a.get(ctx, p) }),
-	"ListTasks":   takes(func(ctx context.Context, a agent, p *a2a.ListTasksRequest) (any, error) { return a.list(ctx, p) }),
+	"ListTasks":   takes(listV1),
 	"CancelTask":  takes(func(ctx context.Context, a agent, p *a2a.CancelTaskRequest) (any, error) { return a.cancel(ctx, p) }),
 
 	"SendStreamingMessage":             lacks(errNoStreaming),
@@ -89,6 +89,20 @@ func takes[P any](serve func(context.Context, agent, *P) (any, error)) method {
 
 func lacks(err error) method {
 	return func(context.Context, agent, json.RawMessage) (any, error) { return nil, err }
+}
+
+// listParams keeps the status as it was sent. The official type reads a name that
+// it doesn't know as no filter at all.
+type listParams struct {
+	a2a.ListTasksRequest
+	Status string `json:"status"`
+}
+
+func listV1(ctx context.Context, a agent, p *listParams) (any, error) {
+	if !strings.EqualFold(p.Status, "TASK_STATE_UNSPECIFIED") {
+		p.ListTasksRequest.Status = a2a.TaskState(strings.ToUpper(p.Status))
+	}
+	return a.list(ctx, &p.ListTasksRequest)
 }
 
 func sendV1(ctx context.Context, a agent, p *a2a.SendMessageRequest) (any, error) {
