@@ -29,7 +29,7 @@ func (g *Gate) admit(ctx context.Context, rule *pb.MethodRule) (_ context.Contex
 	case access == pb.Access_ACCESS_UNSPECIFIED:
 		return nil, nil, errors.New("the RPC declares no access rule")
 	case access == pb.Access_ACCESS_GRANT && bearer == "":
-		return nil, nil, fault.New(pb.ErrorReason_ERROR_REASON_GRANT_INVALID, "this call needs the gig's grant, as a bearer token")
+		return nil, nil, fault.New(pb.ErrorReason_ERROR_REASON_GRANT_INVALID, "this call needs the grant of the gig or the claim token of the mission, as a bearer token")
 	case access == pb.Access_ACCESS_TOKEN && bearer == "":
 		return nil, nil, badToken("this call needs a bearer token from wallet sign-in")
 	case access == pb.Access_ACCESS_TOKEN, access == pb.Access_ACCESS_OPTIONAL_TOKEN && bearer != "":
