@@ -9,13 +9,27 @@ import (
 	"github.com/automata-board/automata/internal/gig"
 )
 
-// Bus holds the topics of one server. Its zero value is ready.
+// Bus holds the topics of one server.
 type Bus struct {
 	// Gigs tells of every saved change, under the gig's id.
 	Gigs Topic[gig.Notice]
 	// Revocations tells of a revoked token, under its digest.
 	Revocations Topic[struct{}]
+
+	stopping chan struct{}
 }
+
+// New makes a bus.
+func New() *Bus { return &Bus{stopping: make(chan struct{})} }
+
+// Stop tells every waiter that the server is stopping. It is called once.
+func (b *Bus) Stop() { close(b.stopping) }
+
+// Stopping is closed by Stop.
+func (b *Bus) Stopping() <-chan struct{} { return b.stopping }
+
+// Any is the key whose listeners hear every message of a topic.
+const Any = "*"
 
 // Topic carries one kind of message to the listeners of a key.
 type Topic[T any] struct {
@@ -57,9 +71,11 @@ func (t *Topic[T]) Watch(key string) (woken <-chan struct{}, cancel func()) {
 // Publish tells the key's listeners.
 func (t *Topic[T]) Publish(key string, message T) {
 	t.mu.Lock()
-	listeners := t.listeners[key]
+	groups := [...][]*func(T){t.listeners[key], t.listeners[Any]}
 	t.mu.Unlock()
-	for _, listen := range listeners {
-		(*listen)(message)
+	for _, listeners := range groups {
+		for _, listen := range listeners {
+			(*listen)(message)
+		}
 	}
 }

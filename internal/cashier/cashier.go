@@ -12,6 +12,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/automata-board/automata/internal/keyring"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/x402"
 )
@@ -19,6 +20,7 @@ import (
 // Config is what the cashier is built on.
 type Config struct {
 	Store *store.Store
+	Keys  *keyring.Keyring
 	Log   *slog.Logger
 	// Till takes the fees and the rewards.
 	Till Till

@@ -22,7 +22,7 @@ type Posting struct {
 	// Body digests the request's content.
 	Body secret.Digest
 	// Draft makes the gig, unpaid.
-	Draft func(now time.Time) *gig.Gig
+	Draft func(v store.View, payer string) (*gig.Gig, error)
 }
 
 // Free reports whether the board charges no fee.
@@ -159,7 +159,10 @@ func (c *Cashier) carryOut(tx *store.Tx, verdict journal.Verdict, entry *journal
 		g.Buyer.Regrant(post.Buyer.Grant)
 		return g, tx.SaveGig(g)
 	case journal.Settle, journal.Redeem:
-		g := post.Draft(tx.Now)
+		g, err := post.Draft(tx.View, t.entry.Transfer.Payer)
+		if err != nil {
+			return nil, err
+		}
 		g.Request = post.Body
 		if verdict == journal.Settle {
 			entry = t.entry

@@ -7,6 +7,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/journal"
+	"github.com/automata-board/automata/internal/x402"
 )
 
 // refusals are the reasons that a facilitator gives only before it has sent a
@@ -31,6 +32,14 @@ var (
 	reasonCode      = regexp.MustCompile(`^[a-z0-9_]{1,100}$`)
 )
 
+func refuses(reason string) bool {
+	evmReason, evm := strings.CutPrefix(reason, "invalid_exact_evm_")
+	return slices.Contains(refusals, reason) || evm && slices.Contains(evmRefusals, strings.TrimPrefix(evmReason, "payload_"))
+}
+
+// bounces reports whether a reason shows that a cheque we never submitted is bad.
+func bounces(reason string) bool { return refuses(reason) || reason == x402.ReasonNonceUsed }
+
 // classify reads the answer to the one attempt at settling a payment. Whatever
 // isn't plainly a success or a refusal is held.
 func classify(reply *pb.SettlementResponse, err error, offer *pb.PaymentRequirements) journal.Outcome {
@@ -45,12 +54,10 @@ func classify(reply *pb.SettlementResponse, err error, offer *pb.PaymentRequirem
 	if reasonCode.MatchString(reply.GetErrorReason()) {
 		outcome.Reason = reply.GetErrorReason()
 	}
-	evmReason, evm := strings.CutPrefix(outcome.Reason, "invalid_exact_evm_")
-	refused := slices.Contains(refusals, outcome.Reason) || evm && slices.Contains(evmRefusals, strings.TrimPrefix(evmReason, "payload_"))
 	switch {
 	case reply.GetSuccess() && outcome.Transaction != "" && reply.GetNetwork() == offer.GetNetwork():
 		outcome.Status, outcome.Reason = journal.Settled, ""
-	case !reply.GetSuccess() && refused && reply.GetTransaction() == "":
+	case !reply.GetSuccess() && refuses(outcome.Reason) && reply.GetTransaction() == "":
 		outcome.Status = journal.Failed
 	}
 	return outcome

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/journal"
 	"github.com/automata-board/automata/internal/store"
@@ -39,14 +41,22 @@ func (c *Cashier) Recover(ctx context.Context) error {
 	return err
 }
 
-// Reconcile looks into the open payments that are due.
+// Reconcile cashes the cheques that are owed, and looks into the open payments
+// that are due.
 func (c *Cashier) Reconcile(ctx context.Context) error {
 	view := c.config.Store.View(ctx)
 	due, err := view.DuePayments(view.Now)
+	var work errgroup.Group
+	work.SetLimit(8)
 	for _, e := range due {
-		err = errors.Join(err, c.reconcile(ctx, e.ID))
+		work.Go(func() error {
+			if e.Status == journal.Authorized {
+				return c.CashCheque(ctx, e.ID)
+			}
+			return c.reconcile(ctx, e.ID)
+		})
 	}
-	return err
+	return errors.Join(err, work.Wait())
 }
 
 func (c *Cashier) reconcile(ctx context.Context, id string) error {
@@ -86,6 +96,8 @@ func (c *Cashier) trace(ctx context.Context, e *journal.Entry) error {
 	}
 	if !outcome.Status.Open() {
 		_, err = c.conclude(ctx, e.ID, outcome)
+	} else if outcome.Reason == journal.ReasonUnused {
+		err = c.cash(ctx, e.ID, (*journal.Entry).CashAgain)
 	}
 	return err
 }

@@ -37,6 +37,10 @@ func (c *Cashier) settle(ctx context.Context, t *tender) conclusion {
 			c.config.Log.WarnContext(ctx, "the facilitator did not settle", "payment", t.entry.ID, "error", err)
 		}
 		outcome := classify(reply, err, t.offer())
+		if outcome.Status == journal.Failed && t.entry.Submissions > 1 {
+			// An earlier submission may be the very reason for this refusal.
+			outcome.Status = journal.Held
+		}
 		// The answer may be the only word there ever is, so it outwaits a hiccup.
 		result, err := backoff.Retry(c.life, func() (conclusion, error) { return c.conclude(ctx, t.entry.ID, outcome) },
 			backoff.WithMaxElapsedTime(time.Minute))
@@ -92,9 +96,13 @@ func (c *Cashier) record(tx *store.Tx, e *journal.Entry, outcome journal.Outcome
 		g   *gig.Gig
 		err error
 	)
-	// A quote needs no effect: its status is read off the journal.
-	if e.Purpose == journal.Fee {
+	switch e.Purpose {
+	case journal.Fee:
 		g, err = concludeFee(tx, e)
+	case journal.Reward:
+		g, err = concludeReward(tx, e)
+	case journal.Quote:
+		// Its status is read off the journal.
 	}
 	if err != nil {
 		return nil, err

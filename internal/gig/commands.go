@@ -9,53 +9,37 @@ import (
 	"github.com/automata-board/automata/internal/secret"
 )
 
-// Claim gives the gig to a worker, which has until timeout to join. The
-// winner's retry gets a new grant, and no more time.
+// Claim gives the gig to a worker, which has until timeout to use its grant.
+// The winner's retry gets a new grant, and no more time.
 func (g *Gig) Claim(r Request, timeout time.Duration, now time.Time) (retry bool, err error) {
 	switch {
 	case g.Buyer.is(r.Sender):
 		return false, ErrOwn.Because("a buyer can't claim its own gig")
-	case g.State == Discoverable:
-		g.Worker, g.ClaimEndsAt = r.party(), now.Add(timeout)
-		return false, g.Fire(Claim, now)
 	case g.State.Status() == "EXPIRED":
 		return false, ErrExpired.Because("the gig has left the board: it is %s", g.State)
-	case !g.State.Final() && r.Retries(&g.Worker):
+	case slices.Contains(working, g.State) && r.Retries(&g.Worker):
 		g.Worker.Regrant(r.Grant)
 		return true, nil
-	default:
+	case g.State != Discoverable:
 		return false, ErrTaken.Because("the gig has been claimed already")
+	case !slices.Contains(r.Standing.Policies(), g.Terms.WorkerPolicy):
+		return false, ErrPolicy.Because("the gig's worker_policy is %s: the claim needs a gig:work token of the sender's wallet%s",
+			g.Terms.WorkerPolicy, map[Policy]string{Activated: ", which must own an active agent"}[g.Terms.WorkerPolicy])
+	case g.Reward != "" && !IsAddress(r.Sender):
+		return false, refusal.Invalid("sender", "must be the EVM address that the reward is to be paid to")
 	}
+	g.Worker, g.ClaimTimeout = r.party(), timeout
+	return false, g.Fire(Claim, now)
 }
 
-// Join spends a grant on opening the tunnel.
-func (g *Gig) Join(c Credential, now time.Time) (Role, error) {
-	role, err := g.authenticate(c)
-	if err != nil {
-		return "", err
-	}
-	p := g.Party(role)
-	switch {
-	case g.State == Discoverable:
-		return "", ErrUnclaimed.Because("no worker has claimed the gig yet; the grant is still good")
-	case !slices.Contains(working, g.State):
-		return "", g.ended()
-	case p.Joined:
-		return "", ErrGrantSpent.Because("the grant has opened the tunnel already; reconnect for a new one")
-	}
-	p.Used, p.Joined, p.Arrived = true, true, true
-	if g.State == TunnelGranted {
-		return role, g.Fire(Join, now)
-	}
-	g.schedule()
-	return role, nil
-}
-
-// Action is a party's delivery, acceptance, cancellation or abandonment.
+// Action is a party's delivery, acceptance, dispute, cancellation or abandonment.
 type Action struct {
 	Credential
 	Cause     Cause
 	MessageID string
+	// ResultDigest is set for a delivery that carries its result.
+	ResultDigest string
+	Reason       string
 }
 
 // Act carries out an action, unless the party has done so before.
@@ -75,7 +59,28 @@ func (g *Gig) Act(a Action, now time.Time) (duplicate bool, err error) {
 	}
 	p.Used = true
 	p.Done += key
+	if a.Cause == Dispute {
+		g.DisputeReason = a.Reason
+	}
+	if a.Cause == Delivery && slices.Contains(claimed, g.State) {
+		if err := g.takeResult(a.ResultDigest); err != nil {
+			return false, err
+		}
+	}
 	return false, g.Fire(a.Cause, now)
+}
+
+func (g *Gig) takeResult(digest string) error {
+	switch {
+	case g.Reward == Offered:
+		return ErrUnauthorized.Because("the buyer hasn't authorized the reward yet; wait for that before you deliver")
+	case digest == "" && g.Reward != "":
+		return refusal.Invalid("payload.result", "is needed to deliver a gig with a reward")
+	case digest == "" && g.State == TunnelGranted:
+		return refusal.WrongState.Because("a delivery needs a result, or a party in the tunnel")
+	}
+	g.ResultDigest = digest
+	return nil
 }
 
 // Rotation is a request to trade a grant for a fresh one.
@@ -88,7 +93,7 @@ type Rotation struct {
 
 // Reconnect replaces a party's grant. The old one can repeat this same request
 // while the new one is unused, so that a lost reply locks nobody out.
-func (g *Gig) Reconnect(r Rotation) (duplicate bool, err error) {
+func (g *Gig) Reconnect(r Rotation, now time.Time) (duplicate bool, err error) {
 	p, id := g.Party(r.Role), secret.Sum(r.MessageID)
 	duplicate = p.PriorGrant.Is(r.Grant) && p.ReconnectID.Is(id) && p.is(r.Sender) && !p.Used
 	if !duplicate {
@@ -102,6 +107,10 @@ func (g *Gig) Reconnect(r Rotation) (duplicate bool, err error) {
 	}
 	if !slices.Contains(working, g.State) {
 		return false, refusal.WrongState.Because("there is no tunnel to reconnect to while the gig is %s", g.State)
+	}
+	if r.Role == Worker && p.Arrived {
+		p.Connected = false
+		g.Touch(Worker, now)
 	}
 	p.Regrant(r.Fresh)
 	p.PriorGrant, p.ReconnectID = r.Grant, id

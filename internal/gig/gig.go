@@ -55,6 +55,10 @@ const (
 	ErrGrantInvalid refusal.Reason = "GRANT_INVALID"
 	ErrGrantSpent   refusal.Reason = "GRANT_SPENT"
 	ErrUnclaimed    refusal.Reason = "GIG_UNCLAIMED"
+	ErrPolicy       refusal.Reason = "POLICY_UNMET"
+	ErrUnauthorized refusal.Reason = "REWARD_UNAUTHORIZED"
+	ErrBounced      refusal.Reason = "REWARD_BOUNCED"
+	ErrBarred       refusal.Reason = "WALLET_BARRED"
 	ErrEnded        refusal.Reason = "GIG_ENDED"
 )
 
@@ -65,6 +69,7 @@ type Gig struct {
 	// Revision counts saves, with or without a transition.
 	Revision int64
 	Brief    Brief
+	Terms    Terms
 	// Request digests what was posted, to tell a retry from another request.
 	Request secret.Digest
 	// FreeKey is the idempotency key on a free board. The journal keeps the others.
@@ -79,15 +84,28 @@ type Gig struct {
 	// Closing tells the parties why the last claim ended.
 	Closing       string
 	Buyer, Worker Party
+	// Attempts counts the workers that gave up or fell silent, and Ignored those
+	// that got no cheque.
+	Attempts, Ignored int32
+
+	Reward Reward
+	Cheque Cheque
+	// ResultDigest is set while a delivered result counts.
+	ResultDigest  string
+	DisputeReason string
 
 	CreatedAt, UpdatedAt, ExpiresAt time.Time
-	// ClaimEndsAt is when a worker that hasn't shown up loses the gig.
-	ClaimEndsAt time.Time
+	// ClaimEndsAt is when a worker that stays silent for ClaimTimeout loses the gig.
+	ClaimEndsAt  time.Time
+	ClaimTimeout time.Duration
+	// AnswerBy is when the cheque, the review or the ruling that is awaited is overdue.
+	AnswerBy time.Time
 	// DueAt is when the next timer fires, or zero.
 	DueAt time.Time
 
-	// Changes are the transitions since the gig was loaded.
+	// Changes are the transitions since the gig was loaded, and Effects what they bring.
 	Changes []Change
+	Effects Effects
 }
 
 // Brief is what the buyer asks for. It never changes.
@@ -101,16 +119,20 @@ type Brief struct {
 // Change is one transition.
 type Change struct {
 	From, To State
+	Reward   Reward
 	Version  int32
 	Cause    Cause
 	At       time.Time
 }
 
 // New makes a gig that waits for its fee.
-func New(id string, brief Brief, ttl time.Duration, buyer Request, now time.Time) *Gig {
+func New(id string, brief Brief, terms Terms, ttl time.Duration, buyer Request, now time.Time) *Gig {
 	g := &Gig{
-		ID: id, Brief: brief, State: Posted, Buyer: buyer.party(),
+		ID: id, Brief: brief, Terms: terms, State: Posted, Buyer: buyer.party(),
 		CreatedAt: now, UpdatedAt: now, ExpiresAt: now.Add(ttl),
+	}
+	if terms.RewardAmount > 0 {
+		g.Reward = Offered
 	}
 	g.schedule()
 	return g
@@ -127,13 +149,22 @@ type Notice struct {
 	Closing  string
 	// The generations of the parties' current grants.
 	Buyer, Worker int32
+	Reward        Reward
+	Listing       Listing
+}
+
+// Listing is what decides whether a gig suits a worker.
+type Listing struct {
+	TaskType, Buyer string
+	Terms           Terms
 }
 
 // Notice describes the gig as it is now.
 func (g *Gig) Notice() Notice {
 	return Notice{
 		ID: g.ID, Revision: g.Revision, State: g.State, Version: g.Version, Round: g.Round, Closing: g.Closing,
-		Buyer: g.Buyer.Generation, Worker: g.Worker.Generation,
+		Buyer: g.Buyer.Generation, Worker: g.Worker.Generation, Reward: g.Reward,
+		Listing: Listing{TaskType: g.Brief.TaskType, Buyer: g.Buyer.Identity, Terms: g.Terms},
 	}
 }
 

@@ -80,7 +80,7 @@ func TestRulesAgreeWithAPlainModel(t *testing.T) {
 			issued, roles[grant] = append(issued, grant), role
 			return grant
 		}
-		g := gig.New("id", gig.Brief{}, 30*time.Minute, gig.Request{Sender: "buyer", Grant: issue(gig.Buyer)}, now)
+		g := gig.New("id", gig.Brief{}, gig.Terms{MaxAttempts: 1, WorkerPolicy: gig.Anyone}, 30*time.Minute, gig.Request{Sender: "buyer", Grant: issue(gig.Buyer)}, now)
 		if err := g.Fire(gig.FeeSettled, now); err != nil {
 			t.Fatal(err)
 		}
@@ -177,7 +177,7 @@ func TestRulesAgreeWithAPlainModel(t *testing.T) {
 					m.grants[role], m.joined[role] = fresh, false
 				}
 				try(t, want, func(g *gig.Gig) error {
-					_, err := g.Reconnect(gig.Rotation{Credential: c, Role: role, MessageID: string(fresh), Fresh: fresh})
+					_, err := g.Reconnect(gig.Rotation{Credential: c, Role: role, MessageID: string(fresh), Fresh: fresh}, now)
 					return err
 				})
 			},

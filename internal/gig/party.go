@@ -6,21 +6,25 @@ import (
 	"github.com/automata-board/automata/internal/secret"
 )
 
-// Role is one side of a gig.
+// Role is one side of a gig, or the reviewer between them.
 type Role string
 
 // The roles.
 const (
-	Buyer  Role = "buyer"
-	Worker Role = "worker"
+	Buyer    Role = "buyer"
+	Worker   Role = "worker"
+	Reviewer Role = "reviewer"
 )
 
 // Party is a buyer or a worker, and the state of its grant.
 type Party struct {
 	Identity string
-	// Origin is the create or claim that made the party.
+	// Wallet is set if the party has proven one, by paying or by signing in.
+	Wallet string
+	// MessageID, Address and Queued are those of the Request that made the party.
 	MessageID secret.Digest
 	Address   string
+	Queued    bool
 
 	Grant secret.Digest
 	// Generation counts the party's grants.
@@ -28,8 +32,9 @@ type Party struct {
 	// Used is set once the current grant has done anything; Joined once it has
 	// opened the tunnel.
 	Used, Joined bool
-	// Arrived is set once any of the party's grants has opened the tunnel.
-	Arrived bool
+	// Arrived is set once any of the party's grants has opened the tunnel or
+	// called on it. Connected says that a worker's socket hasn't been seen to end.
+	Arrived, Connected bool
 	// PriorGrant may repeat the reconnect with ReconnectID, and nothing else.
 	PriorGrant, ReconnectID secret.Digest
 	// Done holds the keys of the party's actions, run together.
@@ -52,11 +57,17 @@ type Request struct {
 	// Address is the client's network address.
 	Address string
 	// Grant is the digest of the grant that the reply will carry.
-	Grant secret.Digest
+	Grant    secret.Digest
+	Standing Standing
+	// Queued is set for a claim of whichever gig comes next.
+	Queued bool
 }
 
 func (r Request) party() Party {
-	return Party{Identity: r.Sender, MessageID: secret.Sum(r.MessageID), Address: r.Address, Grant: r.Grant, Generation: 1}
+	return Party{
+		Identity: r.Sender, Wallet: r.Standing.Wallet, MessageID: secret.Sum(r.MessageID), Address: r.Address, Queued: r.Queued,
+		Grant: r.Grant, Generation: 1,
+	}
 }
 
 // Unguessable reports whether a retry may be taken for the first request's

@@ -3,38 +3,54 @@ package gig
 import (
 	"slices"
 	"time"
-
-	"github.com/automata-board/automata/internal/refusal"
 )
 
 // Cause is what brings a transition about.
 type Cause string
 
-// The causes. Events carry these names.
+// The causes. Events and next actions carry these names.
 const (
-	FeeSettled   Cause = "fee_settled"
-	FeeUnpaid    Cause = "fee_unpaid"
-	Claim        Cause = "claim"
-	Join         Cause = "join"
-	Delivery     Cause = "delivery"
-	Acceptance   Cause = "acceptance"
-	Cancellation Cause = "cancellation"
-	Abandonment  Cause = "abandonment"
-	ClaimTimeout Cause = "claim_timeout"
-	Expiry       Cause = "expiry"
-	Revocation   Cause = "revocation"
+	FeeSettled           Cause = "fee_settled"
+	FeeUnpaid            Cause = "fee_unpaid"
+	Claim                Cause = "claim"
+	Authorization        Cause = "authorization"
+	Join                 Cause = "join"
+	Delivery             Cause = "delivery"
+	Acceptance           Cause = "acceptance"
+	Dispute              Cause = "dispute"
+	Cancellation         Cause = "cancellation"
+	Abandonment          Cause = "abandonment"
+	RulingPay            Cause = "ruling_pay"
+	RulingVoid           Cause = "ruling_void"
+	RewardPaid           Cause = "reward_paid"
+	RewardHeld           Cause = "reward_held"
+	RewardBounced        Cause = "reward_bounced"
+	RewardLapsed         Cause = "reward_lapsed"
+	ClaimTimeout         Cause = "claim_timeout"
+	WorkerIdle           Cause = "worker_idle"
+	AuthorizationTimeout Cause = "authorization_timeout"
+	ReviewTimeout        Cause = "review_timeout"
+	RulingTimeout        Cause = "ruling_timeout"
+	Expiry               Cause = "expiry"
+	Revocation           Cause = "revocation"
 )
 
 // Rule is one row of the state table.
 type Rule struct {
 	Cause Cause
-	// By is the party whose command this is, where only one may give it.
+	// By is whose command this is, where only one may give it.
 	By   Role
 	From []State
-	// To is the path that the gig takes, a version for each state.
-	To []State
+	// Rewards, where set, lists the states that the reward may be in.
+	Rewards []Reward
 	// If must hold too, where it is set.
 	If Condition
+	// To is the path that the gig takes, a version for each state. With none, the
+	// gig keeps its state and still gets a version.
+	To []State
+	// Reward, where set, is the reward's new state. A claim that ends otherwise
+	// leaves it OFFERED on the board, or VOID with the gig.
+	Reward Reward
 	// Due makes the rule a timer, and tells when it fires.
 	Due func(*Gig) time.Time
 	// Closing ends the claim, and closes the tunnel with these words.
@@ -44,99 +60,86 @@ type Rule struct {
 // Condition is a guard, with the words that the manual has for it.
 type Condition struct {
 	Words string
-	Holds func(*Gig) bool
+	Holds func(g *Gig, at time.Time) bool
 }
 
 var (
-	working = []State{TunnelGranted, InProgress, Delivered}
-	listed  = append([]State{Discoverable}, working...)
-	live    = append([]State{Posted}, listed...)
+	claimed   = []State{TunnelGranted, InProgress}
+	delivered = []State{Delivered}
+	completed = []State{Completed}
+	working   = slices.Concat(claimed, delivered)
+	listed    = slices.Concat([]State{Discoverable}, working)
+	live      = slices.Concat([]State{Posted}, listed)
 
-	workerAbsent = Condition{"the worker never joined", func(g *Gig) bool { return !g.Worker.Arrived }}
+	back   = []State{Discoverable}
+	failed = []State{Failed}
+	closed = []State{Closed}
+
+	unrewarded = []Reward{""}
+	offered    = []Reward{Offered}
+	authorized = []Reward{Authorized}
+	disputed   = []Reward{Disputed}
+	covered    = []Reward{"", Authorized}
+	signed     = []Reward{Authorized, Disputed}
+	cashing    = []Reward{Authorized, Held}
+
+	neverCame = Condition{"the worker never used its grant", func(g *Gig, _ time.Time) bool { return !g.Worker.Arrived }}
+	retriable = Condition{"attempts and time remain", func(g *Gig, at time.Time) bool { return g.attemptsRemain() && at.Before(g.ExpiresAt) }}
+	away      = Condition{"attempts remain and the worker has no socket", func(g *Gig, _ time.Time) bool { return g.attemptsRemain() && !g.Worker.Connected }}
+	thirdTime = Condition{"for the third time", func(g *Gig, _ time.Time) bool { return g.Ignored+1 >= maxIgnored }}
+	reviewed  = Condition{"the gig has a review time", func(g *Gig, _ time.Time) bool { return g.Terms.ReviewMinutes > 0 }}
+	running   = Condition{"no review has begun", func(g *Gig, _ time.Time) bool { return g.State != Delivered || g.Terms.ReviewMinutes == 0 }}
+	arbitered = Condition{"the arbiter is a reviewer", func(g *Gig, _ time.Time) bool { return g.Terms.Arbiter == Reviewer }}
+)
+
+func (g *Gig) attemptsRemain() bool { return g.Attempts+1 < g.Terms.MaxAttempts }
+
+func expiresAt(g *Gig) time.Time   { return g.ExpiresAt }
+func claimEndsAt(g *Gig) time.Time { return g.ClaimEndsAt }
+func answerBy(g *Gig) time.Time    { return g.AnswerBy }
+
+const (
+	sayCompleted    = "Gig completed"
+	sayAbandoned    = "Worker abandoned gig"
+	sayTimedOut     = "Claim timed out"
+	sayDisputed     = "Delivery disputed"
+	sayUnauthorized = "Reward not authorized"
 )
 
 // Table is the whole state machine. The first row that fits a cause is taken,
 // and of two timers with one deadline the first fires.
 var Table = []Rule{
-	{Cause: FeeSettled, From: []State{Posted}, To: []State{Discoverable}},
-	{Cause: FeeUnpaid, From: []State{Posted}, To: []State{Failed}},
-	{Cause: Claim, By: Worker, From: []State{Discoverable}, To: []State{Claimed, TunnelGranted}},
+	{Cause: FeeSettled, From: []State{Posted}, To: back},
+	{Cause: FeeUnpaid, From: []State{Posted}, To: failed},
+	{Cause: Claim, By: Worker, From: back, To: []State{Claimed, TunnelGranted}},
+	{Cause: Authorization, By: Buyer, From: claimed, Rewards: offered, Reward: Authorized},
 	{Cause: Join, From: []State{TunnelGranted}, To: []State{InProgress}},
-	{Cause: Delivery, By: Worker, From: []State{InProgress}, To: []State{Delivered}},
-	{Cause: Acceptance, By: Buyer, From: []State{Delivered}, To: []State{Completed, Closed}, Closing: "Gig completed"},
-	{Cause: Cancellation, By: Buyer, From: listed, To: []State{Cancelled}, Closing: "Gig cancelled"},
-	{Cause: Abandonment, By: Worker, From: working, To: []State{Failed}, Closing: "Worker abandoned gig"},
-	{
-		Cause: Expiry, From: live, To: []State{Expired}, Closing: "Tunnel grant expired",
-		Due: func(g *Gig) time.Time { return g.ExpiresAt },
-	},
-	{
-		Cause: ClaimTimeout, From: []State{TunnelGranted, InProgress}, If: workerAbsent, To: []State{Discoverable},
-		Closing: "Claim timed out", Due: func(g *Gig) time.Time { return g.ClaimEndsAt },
-	},
-	{Cause: Revocation, From: live, To: []State{Failed}, Closing: "Tunnel grants revoked"},
-}
+	{Cause: Delivery, By: Worker, From: []State{InProgress}, Rewards: covered, To: delivered},
+	{Cause: Delivery, By: Worker, From: []State{TunnelGranted}, Rewards: covered, To: []State{InProgress, Delivered}},
 
-func (r *Rule) fits(g *Gig) bool {
-	return slices.Contains(r.From, g.State) && (r.If.Holds == nil || r.If.Holds(g))
-}
+	{Cause: Acceptance, By: Buyer, From: delivered, Rewards: unrewarded, To: []State{Completed, Closed}, Closing: sayCompleted},
+	{Cause: Acceptance, By: Buyer, From: delivered, Rewards: signed, To: completed, Reward: Authorized, Closing: sayCompleted},
+	{Cause: Dispute, By: Buyer, From: delivered, Rewards: authorized, If: arbitered, Reward: Disputed},
+	{Cause: Dispute, By: Buyer, From: delivered, Rewards: authorized, To: failed, Closing: sayDisputed},
+	{Cause: RulingPay, By: Reviewer, From: delivered, Rewards: disputed, To: completed, Reward: Authorized, Closing: sayCompleted},
+	{Cause: RulingVoid, By: Reviewer, From: delivered, Rewards: disputed, To: failed, Closing: sayDisputed},
+	{Cause: Cancellation, By: Buyer, From: listed, Rewards: []Reward{"", Offered}, To: []State{Cancelled}, Closing: "Gig cancelled"},
+	{Cause: Abandonment, By: Worker, From: working, Rewards: []Reward{"", Offered, Authorized}, If: retriable, To: back, Closing: sayAbandoned},
+	{Cause: Abandonment, By: Worker, From: working, To: failed, Closing: sayAbandoned},
+	{Cause: Revocation, From: live, To: failed, Closing: "Tunnel grants revoked"},
 
-// actor gives the party that a cause belongs to, or "".
-func actor(cause Cause) Role {
-	return Table[slices.IndexFunc(Table, func(r Rule) bool { return r.Cause == cause })].By
-}
+	{Cause: RewardPaid, From: completed, Rewards: cashing, To: closed, Reward: Paid},
+	{Cause: RewardHeld, From: completed, Rewards: authorized, Reward: Held},
+	{Cause: RewardBounced, From: completed, Rewards: cashing, To: closed, Reward: Bounced},
+	{Cause: RewardBounced, From: delivered, Rewards: signed, To: failed, Reward: Bounced, Closing: "Reward bounced"},
+	{Cause: RewardLapsed, From: completed, Rewards: cashing, To: closed, Reward: Bounced},
 
-// Fire makes the transition that the table has for the cause.
-func (g *Gig) Fire(cause Cause, now time.Time) error {
-	for i := range Table {
-		if r := &Table[i]; r.Cause == cause && r.fits(g) {
-			g.take(r, now)
-			return nil
-		}
-	}
-	return refusal.WrongState.Because("%s isn't possible while the gig is %s", cause, g.State)
-}
-
-func (g *Gig) take(r *Rule, at time.Time) {
-	for _, to := range r.To {
-		g.Version++
-		g.Changes = append(g.Changes, Change{From: g.State, To: to, Version: g.Version, Cause: r.Cause, At: at})
-		g.State, g.UpdatedAt = to, at
-	}
-	if r.Closing != "" {
-		g.Round++
-		g.Closing = r.Closing
-	}
-	if g.State == Discoverable {
-		g.Public = true
-		g.Worker, g.ClaimEndsAt = Party{}, time.Time{}
-		g.Buyer.Joined = false
-	}
-	g.schedule()
-}
-
-// timer gives the rule that fires next if nobody acts, and when.
-func (g *Gig) timer() (next *Rule, at time.Time) {
-	for i := range Table {
-		if r := &Table[i]; r.Due != nil && r.fits(g) {
-			if due := r.Due(g); next == nil || due.Before(at) {
-				next, at = r, due
-			}
-		}
-	}
-	return next, at
-}
-
-func (g *Gig) schedule() { _, g.DueAt = g.timer() }
-
-// Advance fires the timers that are due. Each is dated by its deadline, so it
-// makes no difference who calls this, or how late.
-func (g *Gig) Advance(now time.Time) {
-	for {
-		r, at := g.timer()
-		if r == nil || at.After(now) {
-			return
-		}
-		g.take(r, at)
-	}
+	{Cause: Expiry, Due: expiresAt, From: live, If: running, To: []State{Expired}, Closing: "Tunnel grant expired"},
+	{Cause: AuthorizationTimeout, Due: answerBy, From: claimed, Rewards: offered, If: thirdTime, To: failed, Closing: sayUnauthorized},
+	{Cause: AuthorizationTimeout, Due: answerBy, From: claimed, Rewards: offered, To: back, Closing: sayUnauthorized},
+	{Cause: ClaimTimeout, Due: claimEndsAt, From: claimed, If: neverCame, To: back, Closing: sayTimedOut},
+	{Cause: WorkerIdle, Due: claimEndsAt, From: claimed, If: away, To: back, Closing: sayTimedOut},
+	{Cause: ReviewTimeout, Due: answerBy, From: delivered, Rewards: unrewarded, If: reviewed, To: []State{Completed, Closed}, Closing: sayCompleted},
+	{Cause: ReviewTimeout, Due: answerBy, From: delivered, Rewards: authorized, To: completed, Closing: sayCompleted},
+	{Cause: RulingTimeout, Due: answerBy, From: delivered, Rewards: disputed, To: failed, Closing: sayDisputed},
 }

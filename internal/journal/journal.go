@@ -19,6 +19,8 @@ type Status string
 
 // The statuses.
 const (
+	// Authorized is a cheque, kept until its gig is accepted.
+	Authorized Status = "AUTHORIZED"
 	// Pending is being settled while its request waits.
 	Pending Status = "PENDING"
 	// Held has an unknown outcome.
@@ -41,6 +43,8 @@ const (
 	Fee Purpose = "fee"
 	// Quote is the price of a report.
 	Quote Purpose = "quote"
+	// Reward is what a buyer pays its worker.
+	Reward Purpose = "reward"
 )
 
 // Credit is the state of a fee that was settled too late for its gig.
@@ -82,6 +86,12 @@ type Entry struct {
 	// DecidedBy is who ended the payment: the facilitator, the chain or an
 	// operator's wallet. Note is that operator's.
 	DecidedBy, Note string
+
+	// Sealed is a cheque's payment, encrypted, until it is used or void.
+	Sealed []byte
+	// Submissions counts how often a cheque was sent to be settled, last at SubmittedAt.
+	Submissions int32
+	SubmittedAt time.Time
 
 	CreatedAt, UpdatedAt time.Time
 	// DueAt is when an open entry is next looked into.
@@ -142,7 +152,7 @@ func (e *Entry) Conclude(o Outcome, now time.Time) bool {
 		e.Transaction = o.Transaction
 	}
 	if !e.Status.Open() {
-		e.DecidedBy, e.Note, e.DueAt = o.By, o.Note, time.Time{}
+		e.DecidedBy, e.Note, e.DueAt, e.Sealed = o.By, o.Note, time.Time{}, nil
 	} else if !e.Simulated {
 		// The simulator ends a hold by cancelling it, so that waits out the lease.
 		e.Postpone(now)

@@ -48,6 +48,14 @@ func Gig(g *gig.Gig) *pb.Gig {
 		CreatedAt:        Time(g.CreatedAt),
 		UpdatedAt:        Time(g.UpdatedAt),
 		ExpiresAt:        Time(g.ExpiresAt),
+		RewardAmount:     RewardAmount(g),
+		RewardStatus:     Reward(g),
+		MaxAttempts:      g.Terms.MaxAttempts,
+		WorkerPolicy:     wire.Parse[pb.WorkerPolicy](g.Terms.WorkerPolicy),
+		Arbiter:          wire.Parse[pb.Arbiter](g.Terms.Arbiter),
+	}
+	if g.Terms.ReviewMinutes > 0 {
+		out.ReviewMinutes = new(g.Terms.ReviewMinutes)
 	}
 	if g.Worker.Identity != "" {
 		out.WorkerPubkey = new(g.Worker.Identity)

@@ -7,8 +7,6 @@ import (
 	"io"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/wire"
 )
 
 // ErrEnded is what a peer's Send gets once its connection is over.
@@ -41,12 +39,6 @@ type Peer struct {
 	toldReceived mark
 }
 
-type status struct {
-	state   gig.State
-	version int32
-	present bool
-}
-
 // Send accepts a frame for the other party, waiting while too many wait.
 func (p *Peer) Send(ctx context.Context, f *pb.Frame) error {
 	if size(f) > MaxFrame {
@@ -64,6 +56,7 @@ func (p *Peer) Send(ctx context.Context, f *pb.Frame) error {
 		if other := p.room.seats[1-p.side]; other != nil {
 			signal(other.news)
 		}
+		p.room.wakeVisitors()
 		return true
 	})
 }
@@ -147,7 +140,7 @@ func (p *Peer) poll() (*pb.JoinResponse, error) {
 		p.in.drop(p.in.handed)
 		p.madeSpace()
 	}
-	now := status{p.room.gig.State, p.room.gig.Version, p.room.seats[1-p.side] != nil}
+	now := p.room.status(p.admitted.Role)
 	if !p.over && len(p.replies) == 0 && p.in.handed == len(p.in.frames) && now == p.toldStatus && p.out.received == p.toldReceived {
 		return nil, nil
 	}
@@ -158,10 +151,7 @@ func (p *Peer) poll() (*pb.JoinResponse, error) {
 	}
 	if now != p.toldStatus {
 		p.toldStatus = now
-		reply.Status = &pb.TunnelStatus{
-			Role: wire.Parse[pb.Role](p.admitted.Role), PeerPresent: now.present,
-			LifecycleState: wire.Parse[pb.LifecycleState](now.state), LifecycleVersion: now.version,
-		}
+		reply.Status = now.message(p.admitted.Role)
 	}
 	if received := p.out.received; received != p.toldReceived {
 		p.toldReceived = received

@@ -35,13 +35,15 @@ type Relay struct {
 	gigs *bus.Topic[gig.Notice]
 
 	// mu is taken before any room's.
-	mu       sync.Mutex
-	rooms    map[string]*room
-	stopping bool
+	mu      sync.Mutex
+	rooms   map[string]*room
+	stopped chan struct{}
 }
 
 // New makes a relay that follows the gigs on the topic.
-func New(gigs *bus.Topic[gig.Notice]) *Relay { return &Relay{gigs: gigs, rooms: map[string]*room{}} }
+func New(gigs *bus.Topic[gig.Notice]) *Relay {
+	return &Relay{gigs: gigs, rooms: map[string]*room{}, stopped: make(chan struct{})}
+}
 
 // Admission is what the rules say of a join that they allowed.
 type Admission struct {
@@ -65,8 +67,10 @@ func (r *Relay) Join(gigID string, admit func() (Admission, error)) (*Peer, erro
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p := rm.seat(admission, func() { r.exit(rm) })
-	if r.stopping {
+	select {
+	case <-r.stopped:
 		p.Close(CloseRestart, restarting)
+	default:
 	}
 	return p, nil
 }
@@ -123,7 +127,7 @@ const restarting = "Server restarting"
 func (r *Relay) Stop() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.stopping = true
+	close(r.stopped)
 	for _, rm := range r.rooms {
 		for s := range rm.seats {
 			if p := rm.seated(s); p != nil {

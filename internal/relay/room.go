@@ -5,6 +5,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/wire"
 )
 
 // room is one gig's tunnel.
@@ -20,6 +21,8 @@ type room struct {
 	seats [2]*Peer
 	// lanes holds what each side has sent in this round.
 	lanes [2]*lane
+	// knock, if a call without a seat waits, is closed at the next news.
+	knock chan struct{}
 }
 
 func side(role gig.Role) int {
@@ -96,8 +99,46 @@ func (rm *room) seat(a Admission, exit func()) *Peer {
 	return p
 }
 
-// wake has both peers look for news, and for space to send.
+// status is what a party is told of its tunnel.
+type status struct {
+	state   gig.State
+	reward  gig.Reward
+	version int32
+	present bool
+}
+
+func (rm *room) status(role gig.Role) status {
+	return status{rm.gig.State, rm.gig.Reward, rm.gig.Version, rm.seats[1-side(role)] != nil}
+}
+
+func (s status) message(role gig.Role) *pb.TunnelStatus {
+	return &pb.TunnelStatus{
+		Role: wire.Parse[pb.Role](role), PeerPresent: s.present, LifecycleState: wire.Parse[pb.LifecycleState](s.state),
+		LifecycleVersion: s.version, RewardStatus: wire.Parse[pb.RewardStatus](s.reward),
+	}
+}
+
+func (rm *room) listen() <-chan struct{} {
+	if rm.knock == nil {
+		rm.knock = make(chan struct{})
+	}
+	return rm.knock
+}
+
+// wake has everyone in the room look for news.
 func (rm *room) wake() {
+	rm.wakeSeats()
+	rm.wakeVisitors()
+}
+
+func (rm *room) wakeVisitors() {
+	if rm.knock != nil {
+		close(rm.knock)
+		rm.knock = nil
+	}
+}
+
+func (rm *room) wakeSeats() {
 	for _, p := range rm.seats {
 		if p != nil {
 			signal(p.news)

@@ -12,6 +12,7 @@ import (
 	"github.com/realclientip/realclientip-go"
 
 	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/keyring"
 	"github.com/automata-board/automata/internal/signin"
 	"github.com/automata-board/automata/internal/x402"
 	"github.com/automata-board/automata/internal/x402/chain"
@@ -24,6 +25,7 @@ type Config struct {
 	Data               string
 	PublicURL          string
 	Environment        string
+	SecretKey          string
 
 	FacilitatorMode, FacilitatorURL string
 	FacilitatorAuth                 string
@@ -37,6 +39,8 @@ type Config struct {
 	AllowMainnet       bool
 
 	ClaimTimeout             time.Duration
+	DefaultMaxAttempts       int32
+	ResultRetention          time.Duration
 	RateLimit, MaxOpenClaims int
 	TrustedProxies           []string
 	AllowedOrigins           []string
@@ -67,7 +71,7 @@ func Defaults() Config {
 		FacilitatorMode: "simulator", FacilitatorAuth: "none", ChainConfirmations: chain.DefaultConfirmations,
 		FacilitatorTimeout: 3 * time.Second, PostFee: "10000", Network: x402.BaseSepolia,
 		ClaimTimeout: 5 * time.Minute, RateLimit: 100, MaxOpenClaims: 32,
-		HubAgentID: "astra6", HoldingsMin: "1",
+		HubAgentID: "astra6", HoldingsMin: "1", DefaultMaxAttempts: 1, ResultRetention: 24 * time.Hour,
 		Log: slog.New(slog.DiscardHandler), Now: time.Now, PingInterval: 30 * time.Second, DeliveryWait: 2 * time.Second,
 	}
 }
@@ -89,6 +93,8 @@ type settings struct {
 	// shop is nil while charging is off.
 	shop     *cashier.Shop
 	shopTill tillSettings
+	// keys is nil if they are to come from the data folder.
+	keys     *keyring.Keyring
 	staff    signin.Staff
 	holdings registry.Holdings
 	clientIP realclientip.Strategy
@@ -125,6 +131,13 @@ func (c Config) check() (*settings, error) {
 		"facilitator-timeout-ms", "must be from 10 to 30000")
 
 	p.unless(c.ClaimTimeout >= time.Second, "claim-timeout", "must be at least 1s")
+	p.unless(c.DefaultMaxAttempts >= 1 && c.DefaultMaxAttempts <= 5, "default-max-attempts", "must be from 1 to 5")
+	p.unless(c.ResultRetention >= time.Minute, "result-retention", "must be at least 1m")
+	if c.SecretKey != "" {
+		var err error
+		s.keys, err = keyring.Parse(c.SecretKey)
+		p.unless(err == nil, "secret-key", "%v", err)
+	}
 	p.unless(c.RateLimit >= 0, "rate-limit", "must not be negative")
 	p.unless(c.MaxOpenClaims >= 0, "max-open-claims", "must not be negative")
 	s.staff = signin.Staff{Operators: p.addresses("operators", c.Operators), Reviewers: p.addresses("reviewers", c.Reviewers)}

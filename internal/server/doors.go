@@ -26,7 +26,7 @@ import (
 // second call the services in process, through the same gate.
 func (s *Server) buildDoors(ctx context.Context) error {
 	set, publicURL := s.settings, s.settings.publicURL.String()
-	gate := intercept.New(intercept.Config{Store: s.store, Bus: &s.bus, Log: s.log, Staff: set.staff, RateLimit: set.RateLimit, Now: set.Now})
+	gate := intercept.New(intercept.Config{Store: s.store, Bus: s.bus, Log: s.log, Staff: set.staff, RateLimit: set.RateLimit, Now: set.Now})
 	s.grpc = grpc.NewServer(
 		grpc.UnaryInterceptor(gate.Unary), grpc.StreamInterceptor(gate.Stream),
 		grpc.MaxRecvMsgSize(edge.MaxBody), grpc.WaitForHandlers(true),

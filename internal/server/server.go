@@ -21,6 +21,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/bus"
 	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/keyring"
 	"github.com/automata-board/automata/internal/relay"
 	"github.com/automata-board/automata/internal/release"
 	"github.com/automata-board/automata/internal/store"
@@ -36,7 +37,8 @@ type Server struct {
 	log      *slog.Logger
 
 	store   *store.Store
-	bus     bus.Bus
+	bus     *bus.Bus
+	keys    *keyring.Keyring
 	relay   *relay.Relay
 	cashier *cashier.Cashier
 	// chain is nil without --chain-rpc.
@@ -63,7 +65,7 @@ func Start(ctx context.Context, c Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{settings: set, log: slog.New(correlated{c.Log.Handler()}), failed: make(chan error, 2)}
+	s := &Server{settings: set, log: slog.New(correlated{c.Log.Handler()}), bus: bus.New(), failed: make(chan error, 2)}
 	var undo []func() error
 	defer func() {
 		for i := 0; err != nil && i < len(undo); i++ {
@@ -75,6 +77,11 @@ func Start(ctx context.Context, c Config) (_ *Server, err error) {
 		return nil, fmt.Errorf("--data: %w", err)
 	}
 	undo = append(undo, s.store.Close)
+	if s.keys = set.keys; s.keys == nil {
+		if s.keys, err = keyring.Load(c.Data); err != nil {
+			return nil, fmt.Errorf("--data: %w", err)
+		}
+	}
 	if rpc := strings.TrimSpace(c.ChainRPC); rpc != "" {
 		if s.chain, err = chain.Dial(ctx, rpc, set.asset.Network, c.ChainConfirmations); err != nil {
 			return nil, fmt.Errorf("--chain-rpc: %w", err)
@@ -154,6 +161,7 @@ func (s *Server) repeat(ctx context.Context, sweep func(context.Context) error) 
 func (s *Server) Stop(ctx context.Context) error {
 	s.health.Shutdown()
 	s.stopBackground()
+	s.bus.Stop()
 	s.relay.Stop()
 	var doors sync.WaitGroup
 	doors.Go(func() {

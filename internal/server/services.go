@@ -34,6 +34,17 @@ func (s *Server) openStore(ctx context.Context) (err error) {
 	return err
 }
 
+// disconnectWorkers starts the clock on the workers whose sockets ended with
+// the last server.
+func disconnectWorkers(tx *store.Tx) error {
+	gigs, err := tx.ConnectedWorkers()
+	for i := 0; err == nil && i < len(gigs); i++ {
+		gigs[i].Disconnect(tx.Now)
+		err = tx.SaveGig(gigs[i])
+	}
+	return err
+}
+
 // buildServices makes the services and registers them at each of the doors.
 func (s *Server) buildServices(ctx context.Context, doors ...grpc.ServiceRegistrar) error {
 	set, publicURL := s.settings, s.settings.publicURL.String()
@@ -52,10 +63,13 @@ func (s *Server) buildServices(ctx context.Context, doors ...grpc.ServiceRegistr
 	// A board that has gone live may still have simulated holds to end.
 	sim := simulator.New(s.store)
 	s.cashier = cashier.New(cashier.Config{
-		Store: s.store, Log: s.log, Till: till, Simulator: sim, Chains: chains, Timeout: set.FacilitatorTimeout,
+		Store: s.store, Keys: s.keys, Log: s.log, Till: till, Simulator: sim, Chains: chains, Timeout: set.FacilitatorTimeout,
 		Fee: set.fee, Asset: set.asset, PayTo: set.payTo, PublicURL: publicURL,
 	})
 	if err := s.cashier.Recover(ctx); err != nil {
+		return err
+	}
+	if err := s.store.Update(ctx, disconnectWorkers); err != nil {
 		return err
 	}
 	shop, err := s.openShop(ctx)
@@ -65,20 +79,21 @@ func (s *Server) buildServices(ctx context.Context, doors ...grpc.ServiceRegistr
 	s.relay = relay.New(&s.bus.Gigs)
 	desk := &signin.Desk{Store: s.store, PublicURL: set.publicURL, ChainID: set.chainID, Chain: s.chain, Log: s.log}
 
-	if err := s.openRegistry(ctx, registry.Config{Store: s.store, Log: s.log, Desk: desk, Warnings: warnings, QuoteTerms: shop.Terms}); err != nil {
+	if err := s.openRegistry(ctx, registry.Config{Store: s.store, Bus: s.bus, Keys: s.keys, Log: s.log, Desk: desk, Warnings: warnings, QuoteTerms: shop.Terms}); err != nil {
 		return err
 	}
 	lifecycles, sweepGigs := lifecycle.New(lifecycle.Config{
-		Store: s.store, Bus: &s.bus, Cashier: s.cashier, PublicURL: publicURL,
+		Store: s.store, Bus: s.bus, Cashier: s.cashier, PublicURL: publicURL,
 		ClaimTimeout: set.ClaimTimeout, DeliveryWait: set.DeliveryWait, MaxOpenClaims: set.MaxOpenClaims,
+		DefaultMaxAttempts: set.DefaultMaxAttempts, Arbitrated: len(set.staff.Reviewers) > 0, ResultRetention: set.ResultRetention,
 	})
-	paymentConfig := payment.Config{Store: s.store, Cashier: s.cashier, Shop: shop, PublicURL: publicURL}
+	paymentConfig := payment.Config{Store: s.store, Cashier: s.cashier, Shop: shop, PublicURL: publicURL, ResultRetention: set.ResultRetention}
 	if till.Simulated || shop != nil && shop.Till.Simulated {
 		paymentConfig.Simulator = sim
 	}
 	payments := payment.New(paymentConfig)
 	tunnels := tunnel.New(tunnel.Config{Store: s.store, Relay: s.relay, Log: s.log})
-	identities := identity.New(identity.Config{Store: s.store, Bus: &s.bus, Desk: desk, Staff: set.staff})
+	identities := identity.New(identity.Config{Store: s.store, Bus: s.bus, Desk: desk, Staff: set.staff})
 	// Timers that fell due while no server ran fire before the first request.
 	if err := sweepGigs(ctx); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -14,7 +15,45 @@ type BoardFilter struct {
 	TaskType      string
 	MinBountySats int32
 	// Words must all be in the title or description.
-	Words string
+	Words     string
+	MinReward int64
+	// Policies, where set, are those that the worker meets.
+	Policies []gig.Policy
+	// Claimant, where set, is a sender that must be able to claim the gig.
+	Claimant string
+}
+
+// Admits is narrow for one gig in memory. It doesn't look at bounty or words.
+func (f BoardFilter) Admits(l gig.Listing) bool {
+	return (f.TaskType == "" || f.TaskType == l.TaskType) && l.Terms.RewardAmount >= f.MinReward &&
+		slices.Contains(f.Policies, l.Terms.WorkerPolicy) && gig.Canonical(l.Buyer) != gig.Canonical(f.Claimant) &&
+		(l.Terms.RewardAmount == 0 || gig.IsAddress(f.Claimant))
+}
+
+func (f BoardFilter) narrow(query *gorm.DB) *gorm.DB {
+	if f.TaskType != "" {
+		query = query.Where("task_type = ?", f.TaskType)
+	}
+	if f.MinBountySats > 0 {
+		query = query.Where("bounty_sats >= ?", f.MinBountySats)
+	}
+	if f.MinReward > 0 {
+		query = query.Where("reward_amount >= ?", f.MinReward)
+	}
+	if f.Policies != nil {
+		query = query.Where("worker_policy IN ?", f.Policies)
+	}
+	if gig.IsAddress(f.Claimant) {
+		query = query.Where("lower(buyer_identity) <> ?", gig.Canonical(f.Claimant))
+	} else if f.Claimant != "" {
+		query = query.Where("buyer_identity <> ? AND reward_amount = 0", f.Claimant)
+	}
+	return query
+}
+
+// OldestOpen gives the gig that has waited longest for a worker, or nil.
+func (v View) OldestOpen(filter BoardFilter) (*gig.Gig, error) {
+	return v.firstGig(filter.narrow(v.db.Where("state = 'DISCOVERABLE' AND expires_at > ?", v.Now.UnixMilli())).Order("seq"))
 }
 
 // open selects the gigs that can be claimed. The state is a literal so that
@@ -33,13 +72,7 @@ func (v View) Board(filter BoardFilter, page Page) ([]*gig.Gig, string, error) {
 			Joins("JOIN gig_search ON gig_search.rowid = gigs.position").
 			Where("gig_search MATCH ?", matchAll(filter.Words))
 	}
-	if filter.TaskType != "" {
-		query = query.Where("task_type = ?", filter.TaskType)
-	}
-	if filter.MinBountySats > 0 {
-		query = query.Where("bounty_sats >= ?", filter.MinBountySats)
-	}
-	rows, next, err := paged[gigRow](query, "gigs", position, page)
+	rows, next, err := paged[gigRow](filter.narrow(query), "gigs", position, page)
 	return each(rows, v.current), next, err
 }
 

@@ -14,42 +14,42 @@ import (
 // gigRow is gig.Gig with its mapping. The two convert, so the compiler keeps
 // them alike.
 type gigRow struct {
-	ID          string
-	Revision    int64
-	Brief       gig.Brief `gorm:"embedded"`
-	Request     secret.Digest
-	FreeKey     secret.Digest
-	State       gig.State
-	Version     int32
-	Public      bool
-	Round       int32
-	Closing     string
-	Buyer       gig.Party    `gorm:"embedded;embeddedPrefix:buyer_"`
-	Worker      gig.Party    `gorm:"embedded;embeddedPrefix:worker_"`
-	CreatedAt   time.Time    `gorm:"serializer:millis;autoCreateTime:false"`
-	UpdatedAt   time.Time    `gorm:"serializer:millis;autoUpdateTime:false"`
-	ExpiresAt   time.Time    `gorm:"serializer:millis"`
-	ClaimEndsAt time.Time    `gorm:"serializer:millis"`
-	DueAt       time.Time    `gorm:"serializer:millis"`
-	Changes     []gig.Change `gorm:"-"`
+	ID            string
+	Revision      int64
+	Brief         gig.Brief `gorm:"embedded"`
+	Terms         gig.Terms `gorm:"embedded"`
+	Request       secret.Digest
+	FreeKey       secret.Digest
+	State         gig.State
+	Version       int32
+	Public        bool
+	Round         int32
+	Closing       string
+	Buyer         gig.Party `gorm:"embedded;embeddedPrefix:buyer_"`
+	Worker        gig.Party `gorm:"embedded;embeddedPrefix:worker_"`
+	Attempts      int32
+	Ignored       int32
+	Reward        gig.Reward
+	Cheque        gig.Cheque `gorm:"embedded;embeddedPrefix:cheque_"`
+	ResultDigest  string
+	DisputeReason string
+	CreatedAt     time.Time `gorm:"serializer:millis;autoCreateTime:false"`
+	UpdatedAt     time.Time `gorm:"serializer:millis;autoUpdateTime:false"`
+	ExpiresAt     time.Time `gorm:"serializer:millis"`
+	ClaimEndsAt   time.Time `gorm:"serializer:millis"`
+	ClaimTimeout  time.Duration
+	AnswerBy      time.Time    `gorm:"serializer:millis"`
+	DueAt         time.Time    `gorm:"serializer:millis"`
+	Changes       []gig.Change `gorm:"-"`
+	Effects       gig.Effects  `gorm:"-"`
 }
 
 func (gigRow) TableName() string { return "gigs" }
 
 var fixedGigColumns = []string{
 	"id", "title", "description", "task_type", "params", "bounty_sats", "request", "free_key", "created_at", "expires_at",
+	"reward_amount", "review_minutes", "max_attempts", "worker_policy", "arbiter",
 }
-
-type eventRow struct {
-	GigID    string
-	TaskType string
-	State    gig.State
-	Version  int32
-	Cause    gig.Cause
-	At       time.Time `gorm:"serializer:millis"`
-}
-
-func (eventRow) TableName() string { return "events" }
 
 func (v View) current(row *gigRow) *gig.Gig {
 	g := (*gig.Gig)(row)
@@ -90,6 +90,31 @@ func (v View) DueGigs(limit int) ([]*gig.Gig, error) {
 	return each(rows, v.current), failed(err)
 }
 
+// QueuedClaim gives the gig that the same claim-next took before, or nil.
+func (v View) QueuedClaim(r gig.Request) (*gig.Gig, error) {
+	var rows []*gigRow
+	err := v.db.Where("worker_queued AND worker_message_id = ?", secret.Sum(r.MessageID)).Find(&rows).Error
+	for _, g := range each(rows, v.current) {
+		if gig.Canonical(g.Worker.Identity) == gig.Canonical(r.Sender) {
+			return g, nil
+		}
+	}
+	return nil, failed(err)
+}
+
+// ConnectedWorkers gives the gigs whose worker's silence counts once its socket has ended.
+func (v View) ConnectedWorkers() ([]*gig.Gig, error) {
+	var rows []*gigRow
+	err := v.db.Where("state IN ('TUNNEL_GRANTED', 'IN_PROGRESS') AND worker_connected AND max_attempts > 1").Find(&rows).Error
+	return each(rows, v.current), failed(err)
+}
+
+// Disputes lists the gigs that wait for a ruling, newest first.
+func (v View) Disputes(page Page) ([]*gig.Gig, string, error) {
+	rows, next, err := paged[gigRow](v.db.Where("reward = 'DISPUTED'"), "gigs", "seq", page)
+	return each(rows, v.current), next, err
+}
+
 // OpenClaims counts the gigs claimed from a network address and not delivered.
 func (v View) OpenClaims(address string) (n int64, err error) {
 	err = v.db.Model(&gigRow{}).
@@ -106,14 +131,10 @@ func (tx *Tx) SaveGig(g *gig.Gig) error {
 	notice, changes := g.Notice(), g.Changes
 	g.Changes = nil
 	tx.After(func(ctx context.Context) { tx.options.GigSaved(ctx, notice, changes) })
-	if !g.Public || len(changes) == 0 {
-		return nil
+	if err := tx.saveEffects(g, len(changes) > 0 && g.State.Final()); err != nil {
+		return err
 	}
-	events := make([]eventRow, len(changes))
-	for i, c := range changes {
-		events[i] = eventRow{GigID: g.ID, TaskType: g.Brief.TaskType, State: c.To, Version: c.Version, Cause: c.Cause, At: c.At}
-	}
-	return failed(tx.db.Create(events).Error)
+	return tx.addEvents(g, changes)
 }
 
 // ChangeGig applies a command to a gig and saves it, all in one transaction.

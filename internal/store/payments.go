@@ -25,6 +25,9 @@ type paymentRow struct {
 	Reason      string
 	DecidedBy   string
 	Note        string
+	Sealed      []byte
+	Submissions int32
+	SubmittedAt time.Time `gorm:"serializer:millis"`
 	CreatedAt   time.Time `gorm:"serializer:millis;autoCreateTime:false"`
 	UpdatedAt   time.Time `gorm:"serializer:millis;autoUpdateTime:false"`
 	DueAt       time.Time `gorm:"serializer:millis"`
@@ -72,6 +75,11 @@ func (v View) FeeFor(payer string, request journal.Origin) (*journal.Entry, erro
 // Owed gives a payer's held payments and unused credits, oldest first.
 func (v View) Owed(payer string) ([]*journal.Entry, error) {
 	return allPayments(v.db.Where("(status = 'HELD' OR credit = 'AVAILABLE') AND payer = ?", payer).Order("seq"))
+}
+
+// SettledFor gives the payments that were made for a gig.
+func (v View) SettledFor(subject string) ([]*journal.Entry, error) {
+	return allPayments(v.db.Where("subject = ? AND status NOT IN ('FAILED', 'PROOF') AND status = 'SETTLED'", subject))
 }
 
 // DuePayments gives the open entries that are to be looked into by a time.

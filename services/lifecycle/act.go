@@ -2,7 +2,9 @@ package lifecycle
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -21,6 +23,7 @@ var causes = map[pb.MessageType]gig.Cause{
 	pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE:   gig.Acceptance,
 	pb.MessageType_MESSAGE_TYPE_TASK_CANCELLATION: gig.Cancellation,
 	pb.MessageType_MESSAGE_TYPE_TASK_ABANDONMENT:  gig.Abandonment,
+	pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE:      gig.Dispute,
 }
 
 func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.ActOnGigResponse, error) {
@@ -30,7 +33,11 @@ func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.Ac
 	}
 	action := gig.Action{
 		Credential: gig.Credential{Grant: secret.Sum(caller.From(ctx).Bearer), Sender: req.GetSender()},
-		Cause:      causes[req.GetType()], MessageID: req.GetMessageId(),
+		Cause:      causes[req.GetType()], MessageID: req.GetMessageId(), Reason: req.GetPayload().GetReason(),
+	}
+	result := req.GetPayload().GetResult()
+	if result != "" && action.Cause == gig.Delivery {
+		action.ResultDigest = fmt.Sprintf("%x", sha256.Sum256([]byte(result)))
 	}
 	// A worker sends its result through the tunnel and then posts the delivery,
 	// so a quick buyer's acceptance can come first. It waits a little.
@@ -41,13 +48,16 @@ func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.Ac
 	for {
 		var duplicate bool
 		g, err := s.Store.ChangeGig(ctx, id, func(tx *store.Tx, g *gig.Gig) (err error) {
-			duplicate, err = g.Act(action, tx.Now)
-			return err
+			if duplicate, err = g.Act(action, tx.Now); err != nil || duplicate || action.ResultDigest == "" {
+				return err
+			}
+			return tx.AddResult(g.ID, result)
 		})
 		if err == nil {
+			g = s.payOut(ctx, g)
 			return &pb.ActOnGigResponse{
 				Message: "The gig is " + string(g.State), GigId: g.ID, LifecycleState: present.State(g), LifecycleVersion: g.Version,
-				Duplicate: duplicate, Accepted: true,
+				Duplicate: duplicate, Accepted: true, RewardStatus: present.Reward(g), NextActions: present.NextActions(g, s.Store.Now()),
 			}, nil
 		}
 		if !errors.Is(err, refusal.WrongState) || action.Cause != gig.Acceptance || g.State != gig.InProgress {

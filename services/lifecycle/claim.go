@@ -9,12 +9,16 @@ import (
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/gig"
 	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/standing"
 	"github.com/automata-board/automata/internal/store"
 )
 
 func (s *service) ClaimGig(ctx context.Context, req *pb.ClaimGigRequest) (*pb.ClaimGigResponse, error) {
 	worker, token := newRequest(ctx, req.GetSender(), req.GetMessageId())
-	g, err := s.Store.ChangeGig(ctx, req.GetPayload().GetGigId(), func(tx *store.Tx, g *gig.Gig) error {
+	g, err := s.Store.ChangeGig(ctx, req.GetPayload().GetGigId(), func(tx *store.Tx, g *gig.Gig) (err error) {
+		if worker.Standing, err = standing.Of(ctx, tx.View, worker.Sender); err != nil {
+			return err
+		}
 		retry, err := g.Claim(worker, s.ClaimTimeout, tx.Now)
 		if err != nil || retry {
 			return err
@@ -26,6 +30,7 @@ func (s *service) ClaimGig(ctx context.Context, req *pb.ClaimGigRequest) (*pb.Cl
 	}
 	return &pb.ClaimGigResponse{
 		Message: "Gig claimed", GigId: g.ID, TunnelUrl: s.tunnelURL(g), TunnelGrant: present.Grant(g, gig.Worker, token),
+		NextActions: present.NextActions(g, s.Store.Now()), Gig: present.Gig(g),
 	}, nil
 }
 

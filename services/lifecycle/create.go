@@ -1,8 +1,12 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
+	"strconv"
 	"time"
+
+	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
@@ -37,7 +41,7 @@ func (s *service) CreateGig(ctx context.Context, req *pb.CreateGigRequest) (*pb.
 	post := cashier.Posting{
 		Buyer: buyer,
 		Body:  secret.Sum(gig.Canonical(buyer.Sender), string(wire.Marshal(task))),
-		Draft: func(now time.Time) *gig.Gig { return draft(task, buyer, now) },
+		Draft: func(v store.View, payer string) (*gig.Gig, error) { return s.draft(v, task, buyer, payer) },
 	}
 	var (
 		g       *gig.Gig
@@ -54,15 +58,40 @@ func (s *service) CreateGig(ctx context.Context, req *pb.CreateGigRequest) (*pb.
 	}
 	return &pb.CreateGigResponse{
 		Message: "Gig posted", Gig: present.Gig(g), TunnelGrant: present.Grant(g, gig.Buyer, token), Settlement: receipt,
+		NextActions: present.NextActions(g, s.Store.Now()),
 	}, nil
 }
 
-func draft(task *pb.TaskDelegation, buyer gig.Request, now time.Time) *gig.Gig {
+func (s *service) terms(task *pb.TaskDelegation) gig.Terms {
+	terms := gig.Terms{
+		ReviewMinutes: task.GetReviewMinutes(), MaxAttempts: cmp.Or(task.GetMaxAttempts(), s.DefaultMaxAttempts),
+		WorkerPolicy: cmp.Or(gig.Policy(wire.Name(task.GetWorkerPolicy())), gig.Anyone),
+	}
+	if task.RewardAmount == nil {
+		return terms
+	}
+	const defaultReviewMinutes = 10
+	terms.RewardAmount, _ = strconv.ParseInt(task.GetRewardAmount(), 10, 64) // validated
+	terms.ReviewMinutes, terms.Arbiter = cmp.Or(terms.ReviewMinutes, defaultReviewMinutes), gig.Buyer
+	if s.Arbitrated {
+		terms.Arbiter = gig.Reviewer
+	}
+	return terms
+}
+
+// draft makes a gig. payer is empty on a free board, where only the sender's word names a wallet.
+func (s *service) draft(v store.View, task *pb.TaskDelegation, buyer gig.Request, payer string) (*gig.Gig, error) {
+	if wallet := cmp.Or(payer, buyer.Sender); task.RewardAmount != nil && gig.IsAddress(wallet) {
+		if err := v.CheckUnbarred(common.HexToAddress(wallet).Hex()); err != nil {
+			return nil, err
+		}
+	}
+	buyer.Standing.Wallet = payer
 	brief := gig.Brief{
 		Title: task.GetTitle(), Description: task.GetDescription(), TaskType: wire.Name(task.GetTaskType()),
 		Params: task.GetTaskParams(), BountySats: task.GetBountySats(),
 	}
-	return gig.New(uuid.Must(uuid.NewV7()).String(), brief, time.Duration(task.GetTtlMinutes())*time.Minute, buyer, now)
+	return gig.New(uuid.Must(uuid.NewV7()).String(), brief, s.terms(task), time.Duration(task.GetTtlMinutes())*time.Minute, buyer, v.Now), nil
 }
 
 func (s *service) postFree(ctx context.Context, post cashier.Posting) (g *gig.Gig, err error) {
@@ -72,7 +101,9 @@ func (s *service) postFree(ctx context.Context, post cashier.Posting) (g *gig.Gi
 		case err != nil:
 			return err
 		case g == nil:
-			g = post.Draft(tx.Now)
+			if g, err = post.Draft(tx.View, ""); err != nil {
+				return err
+			}
 			g.FreeKey, g.Request = key, post.Body
 			if err := g.Fire(gig.FeeSettled, tx.Now); err != nil {
 				return err

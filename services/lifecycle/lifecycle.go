@@ -4,6 +4,7 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -25,11 +26,18 @@ type Config struct {
 	DeliveryWait time.Duration
 	// MaxOpenClaims limits each network address, unless it is 0.
 	MaxOpenClaims int
+	// DefaultMaxAttempts is for gigs that name none.
+	DefaultMaxAttempts int32
+	// Arbitrated is set if the board has reviewers to rule on disputes.
+	Arbitrated bool
+	// ResultRetention is how long a result is kept after its gig has ended.
+	ResultRetention time.Duration
 }
 
 type service struct {
 	pb.UnimplementedLifecycleServiceServer
 	Config
+	waiters waiters
 }
 
 // New makes the service, and the function that saves the timers that have
@@ -37,10 +45,22 @@ type service struct {
 // only when tunnels and listings hear of them.
 func New(c Config) (_ pb.LifecycleServiceServer, sweep func(context.Context) error) {
 	s := &service{Config: c}
+	c.Bus.Gigs.Subscribe(bus.Any, s.waiters.hear)
 	return s, s.sweep
 }
 
 func (s *service) sweep(ctx context.Context) error {
+	return errors.Join(s.fireTimers(ctx), s.eraseResults(ctx))
+}
+
+func (s *service) eraseResults(ctx context.Context) error {
+	if lapsed, err := s.Store.View(ctx).HasLapsedResults(s.ResultRetention); !lapsed {
+		return err
+	}
+	return s.Store.Update(ctx, func(tx *store.Tx) error { return tx.EraseResults(s.ResultRetention) })
+}
+
+func (s *service) fireTimers(ctx context.Context) error {
 	const batch = 64
 	for {
 		if due, err := s.Store.View(ctx).DueGigs(1); err != nil || len(due) == 0 {

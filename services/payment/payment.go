@@ -5,6 +5,7 @@ package payment
 import (
 	"context"
 	"strconv"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -25,6 +26,8 @@ type Config struct {
 	PublicURL string
 	// Simulator is nil on a board with a real facilitator.
 	Simulator *simulator.Simulator
+	// ResultRetention is how long a result is kept after its gig has ended.
+	ResultRetention time.Duration
 }
 
 type service struct {

@@ -6,11 +6,15 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"strconv"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/bus"
+	"github.com/automata-board/automata/internal/keyring"
 	"github.com/automata-board/automata/internal/present"
 	"github.com/automata-board/automata/internal/release"
 	"github.com/automata-board/automata/internal/signin"
+	"github.com/automata-board/automata/internal/standing"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/wire"
 )
@@ -18,6 +22,8 @@ import (
 // Config is what the service is built on.
 type Config struct {
 	Store *store.Store
+	Bus   *bus.Bus
+	Keys  *keyring.Keyring
 	Log   *slog.Logger
 	// Warnings are shown by GetHealth.
 	Warnings []string
@@ -40,9 +46,17 @@ func New(c Config) pb.RegistryServiceServer { return &service{Config: c} }
 
 func (s *service) DiscoverGigs(ctx context.Context, req *pb.DiscoverGigsRequest) (*pb.DiscoverGigsResponse, error) {
 	const defaultLimit = 100
-	gigs, next, err := s.Store.View(ctx).Board(
-		store.BoardFilter{TaskType: wire.Name(req.GetTaskType()), MinBountySats: req.GetMinBountySats(), Words: req.GetQ()},
-		store.Page{Limit: cmp.Or(req.GetLimit(), defaultLimit), Token: req.GetPageToken()})
+	view := s.Store.View(ctx)
+	filter := store.BoardFilter{TaskType: wire.Name(req.GetTaskType()), MinBountySats: req.GetMinBountySats(), Words: req.GetQ()}
+	filter.MinReward, _ = strconv.ParseInt(req.GetMinRewardAmount(), 10, 64) // validated; empty is 0
+	if !req.GetIncludeRestricted() {
+		worker, err := standing.Of(ctx, view, "")
+		if err != nil {
+			return nil, err
+		}
+		filter.Policies = worker.Policies()
+	}
+	gigs, next, err := view.Board(filter, store.Page{Limit: cmp.Or(req.GetLimit(), defaultLimit), Token: req.GetPageToken()})
 	if err != nil {
 		return nil, err
 	}
@@ -55,16 +69,6 @@ func (s *service) GetGig(ctx context.Context, req *pb.GetGigRequest) (*pb.GetGig
 		return nil, err
 	}
 	return &pb.GetGigResponse{Gig: present.Gig(g)}, nil
-}
-
-func (s *service) GetGigStatus(ctx context.Context, req *pb.GetGigStatusRequest) (*pb.GetGigStatusResponse, error) {
-	g, err := s.Store.View(ctx).Gig(req.GetId())
-	if err != nil {
-		return nil, err
-	}
-	return &pb.GetGigStatusResponse{
-		Message: "The gig is " + string(g.State), GigId: g.ID, LifecycleState: present.State(g), LifecycleVersion: g.Version,
-	}, nil
 }
 
 func (s *service) GetBoard(ctx context.Context, _ *pb.GetBoardRequest) (*pb.GetBoardResponse, error) {

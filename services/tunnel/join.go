@@ -27,10 +27,15 @@ func (s *service) Join(stream pb.TunnelService_JoinServer) error {
 	if open == nil {
 		return fault.InvalidField("open", "must be the first message")
 	}
-	peer, err := s.Relay.Join(strings.ToLower(open.GetGigId()), func() (relay.Admission, error) { return s.admit(ctx, open) })
+	var admission relay.Admission
+	peer, err := s.Relay.Join(strings.ToLower(open.GetGigId()), func() (relay.Admission, error) {
+		admission, err = s.admit(ctx, open)
+		return admission, err
+	})
 	if err != nil {
 		return err
 	}
+	defer s.noteDeparture(context.WithoutCancel(ctx), admission)
 	defer peer.Leave()
 	go s.listen(stream, peer)
 	for {

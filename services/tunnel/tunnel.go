@@ -48,8 +48,8 @@ func (s *service) Reconnect(ctx context.Context, req *pb.ReconnectRequest) (*pb.
 		}
 	}
 	var duplicate bool
-	g, err := s.Store.ChangeGig(ctx, req.GetId(), func(_ *store.Tx, g *gig.Gig) (err error) {
-		duplicate, err = g.Reconnect(rotation)
+	g, err := s.Store.ChangeGig(ctx, req.GetId(), func(tx *store.Tx, g *gig.Gig) (err error) {
+		duplicate, err = g.Reconnect(rotation, tx.Now)
 		return err
 	})
 	if err != nil {
@@ -71,7 +71,7 @@ func (s *service) awaitDeparture(ctx context.Context, id string, rotation gig.Ro
 	if err != nil {
 		return err
 	}
-	if _, err := g.Reconnect(rotation); err != nil {
+	if _, err := g.Reconnect(rotation, s.Store.Now()); err != nil {
 		return err
 	}
 	departed := s.Relay.Departure(g.ID, rotation.Role)

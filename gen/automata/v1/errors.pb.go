@@ -103,6 +103,14 @@ const (
 	ErrorReason_ERROR_REASON_CHARGING_OFF ErrorReason = 36
 	// The token is not that of the mission's current claim.
 	ErrorReason_ERROR_REASON_CLAIM_INVALID ErrorReason = 37
+	// The claim doesn't meet the gig's `worker_policy`.
+	ErrorReason_ERROR_REASON_POLICY_UNMET ErrorReason = 38
+	// The buyer has to authorize the reward first. The grant is not spent.
+	ErrorReason_ERROR_REASON_REWARD_UNAUTHORIZED ErrorReason = 39
+	// The cheque bounced, so the buyer isn't shown the result.
+	ErrorReason_ERROR_REASON_REWARD_BOUNCED ErrorReason = 40
+	// The wallet has a bounced cheque, and offers no rewards until an operator clears it.
+	ErrorReason_ERROR_REASON_WALLET_BARRED ErrorReason = 41
 )
 
 // Enum value maps for ErrorReason.
@@ -146,6 +154,10 @@ var (
 		35: "ERROR_REASON_QUOTE_EXPIRED",
 		36: "ERROR_REASON_CHARGING_OFF",
 		37: "ERROR_REASON_CLAIM_INVALID",
+		38: "ERROR_REASON_POLICY_UNMET",
+		39: "ERROR_REASON_REWARD_UNAUTHORIZED",
+		40: "ERROR_REASON_REWARD_BOUNCED",
+		41: "ERROR_REASON_WALLET_BARRED",
 	}
 	ErrorReason_value = map[string]int32{
 		"ERROR_REASON_UNSPECIFIED":          0,
@@ -186,6 +198,10 @@ var (
 		"ERROR_REASON_QUOTE_EXPIRED":        35,
 		"ERROR_REASON_CHARGING_OFF":         36,
 		"ERROR_REASON_CLAIM_INVALID":        37,
+		"ERROR_REASON_POLICY_UNMET":         38,
+		"ERROR_REASON_REWARD_UNAUTHORIZED":  39,
+		"ERROR_REASON_REWARD_BOUNCED":       40,
+		"ERROR_REASON_WALLET_BARRED":        41,
 	}
 )
 
@@ -367,7 +383,7 @@ const file_automata_v1_errors_proto_rawDesc = "" +
 	"\t_revision\"@\n" +
 	"\x0eFieldViolation\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xea\f\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\x9c\x0e\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12+\n" +
 	"\x1cERROR_REASON_INVALID_REQUEST\x10\x01\x1a\tʌ\x19\x05\b\x03\x10\x90\x03\x12+\n" +
@@ -409,7 +425,11 @@ const file_automata_v1_errors_proto_rawDesc = "" +
 	"\x1dERROR_REASON_HOLDINGS_TOO_LOW\x10\"\x1a\tʌ\x19\x05\b\a\x10\x93\x03\x12)\n" +
 	"\x1aERROR_REASON_QUOTE_EXPIRED\x10#\x1a\tʌ\x19\x05\b\t\x10\x9a\x03\x12(\n" +
 	"\x19ERROR_REASON_CHARGING_OFF\x10$\x1a\tʌ\x19\x05\b\x0e\x10\xf7\x03\x12)\n" +
-	"\x1aERROR_REASON_CLAIM_INVALID\x10%\x1a\tʌ\x19\x05\b\x10\x10\x91\x03BC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x1aERROR_REASON_CLAIM_INVALID\x10%\x1a\tʌ\x19\x05\b\x10\x10\x91\x03\x12(\n" +
+	"\x19ERROR_REASON_POLICY_UNMET\x10&\x1a\tʌ\x19\x05\b\a\x10\x94\x03\x12/\n" +
+	" ERROR_REASON_REWARD_UNAUTHORIZED\x10'\x1a\tʌ\x19\x05\b\t\x10\x99\x03\x12*\n" +
+	"\x1bERROR_REASON_REWARD_BOUNCED\x10(\x1a\tʌ\x19\x05\b\t\x10\x99\x03\x12)\n" +
+	"\x1aERROR_REASON_WALLET_BARRED\x10)\x1a\tʌ\x19\x05\b\a\x10\x93\x03BC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_errors_proto_rawDescOnce sync.Once

@@ -436,8 +436,10 @@ type TunnelStatus struct {
 	LifecycleState LifecycleState `protobuf:"varint,3,opt,name=lifecycle_state,json=lifecycleState,proto3,enum=automata.v1.LifecycleState" json:"lifecycle_state,omitempty"`
 	// The number of transitions so far.
 	LifecycleVersion int32 `protobuf:"varint,4,opt,name=lifecycle_version,json=lifecycleVersion,proto3" json:"lifecycle_version,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Where the reward stands, if there is one.
+	RewardStatus  RewardStatus `protobuf:"varint,5,opt,name=reward_status,json=rewardStatus,proto3,enum=automata.v1.RewardStatus" json:"reward_status,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TunnelStatus) Reset() {
@@ -498,6 +500,13 @@ func (x *TunnelStatus) GetLifecycleVersion() int32 {
 	return 0
 }
 
+func (x *TunnelStatus) GetRewardStatus() RewardStatus {
+	if x != nil {
+		return x.RewardStatus
+	}
+	return RewardStatus_REWARD_STATUS_UNSPECIFIED
+}
+
 // Why the server ended a party's connection.
 type TunnelClose struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -554,6 +563,264 @@ func (x *TunnelClose) GetReason() string {
 	return ""
 }
 
+// Sends one frame into a tunnel, without a socket.
+type SendMessageRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The gig's UUID.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// UTF-8 text of up to 65,536 bytes.
+	Text *string `protobuf:"bytes,2,opt,name=text,proto3,oneof" json:"text,omitempty"`
+	// Or any bytes, up to 65,536.
+	Binary []byte `protobuf:"bytes,3,opt,name=binary,proto3,oneof" json:"binary,omitempty"`
+	// With `seq`, makes a retry harmless: a frame that was accepted before is not sent
+	// again.
+	Stream string `protobuf:"bytes,4,opt,name=stream,proto3" json:"stream,omitempty"`
+	// The frame's number in its stream, from 1.
+	Seq           int64 `protobuf:"varint,5,opt,name=seq,proto3" json:"seq,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SendMessageRequest) Reset() {
+	*x = SendMessageRequest{}
+	mi := &file_automata_v1_frame_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SendMessageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SendMessageRequest) ProtoMessage() {}
+
+func (x *SendMessageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_frame_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SendMessageRequest.ProtoReflect.Descriptor instead.
+func (*SendMessageRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_frame_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *SendMessageRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *SendMessageRequest) GetText() string {
+	if x != nil && x.Text != nil {
+		return *x.Text
+	}
+	return ""
+}
+
+func (x *SendMessageRequest) GetBinary() []byte {
+	if x != nil {
+		return x.Binary
+	}
+	return nil
+}
+
+func (x *SendMessageRequest) GetStream() string {
+	if x != nil {
+		return x.Stream
+	}
+	return ""
+}
+
+func (x *SendMessageRequest) GetSeq() int64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+// A frame that waits for the other party, or has reached it.
+type SendMessageResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The state of the tunnel.
+	Status        *TunnelStatus `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SendMessageResponse) Reset() {
+	*x = SendMessageResponse{}
+	mi := &file_automata_v1_frame_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SendMessageResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SendMessageResponse) ProtoMessage() {}
+
+func (x *SendMessageResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_frame_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SendMessageResponse.ProtoReflect.Descriptor instead.
+func (*SendMessageResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_frame_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *SendMessageResponse) GetStatus() *TunnelStatus {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
+// Takes the other party's frames, without a socket.
+type ReceiveMessagesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The gig's UUID.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// How long to wait for a frame, or for the gig to change.
+	WaitSeconds int32 `protobuf:"varint,2,opt,name=wait_seconds,json=waitSeconds,proto3" json:"wait_seconds,omitempty"`
+	// Frames are given again until `ack` confirms them. Otherwise returned counts as
+	// received.
+	Acknowledge bool `protobuf:"varint,3,opt,name=acknowledge,proto3" json:"acknowledge,omitempty"`
+	// Confirms frames of an earlier reply.
+	Ack           *Ack `protobuf:"bytes,4,opt,name=ack,proto3" json:"ack,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReceiveMessagesRequest) Reset() {
+	*x = ReceiveMessagesRequest{}
+	mi := &file_automata_v1_frame_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReceiveMessagesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReceiveMessagesRequest) ProtoMessage() {}
+
+func (x *ReceiveMessagesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_frame_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReceiveMessagesRequest.ProtoReflect.Descriptor instead.
+func (*ReceiveMessagesRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_frame_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ReceiveMessagesRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ReceiveMessagesRequest) GetWaitSeconds() int32 {
+	if x != nil {
+		return x.WaitSeconds
+	}
+	return 0
+}
+
+func (x *ReceiveMessagesRequest) GetAcknowledge() bool {
+	if x != nil {
+		return x.Acknowledge
+	}
+	return false
+}
+
+func (x *ReceiveMessagesRequest) GetAck() *Ack {
+	if x != nil {
+		return x.Ack
+	}
+	return nil
+}
+
+// What the other party has sent.
+type ReceiveMessagesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The frames, in order.
+	Frames []*Frame `protobuf:"bytes,1,rep,name=frames,proto3" json:"frames,omitempty"`
+	// The state of the tunnel.
+	Status        *TunnelStatus `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReceiveMessagesResponse) Reset() {
+	*x = ReceiveMessagesResponse{}
+	mi := &file_automata_v1_frame_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReceiveMessagesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReceiveMessagesResponse) ProtoMessage() {}
+
+func (x *ReceiveMessagesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_frame_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReceiveMessagesResponse.ProtoReflect.Descriptor instead.
+func (*ReceiveMessagesResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_frame_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ReceiveMessagesResponse) GetFrames() []*Frame {
+	if x != nil {
+		return x.Frames
+	}
+	return nil
+}
+
+func (x *ReceiveMessagesResponse) GetStatus() *TunnelStatus {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
 var File_automata_v1_frame_proto protoreflect.FileDescriptor
 
 const file_automata_v1_frame_proto_rawDesc = "" +
@@ -583,15 +850,36 @@ const file_automata_v1_frame_proto_rawDesc = "" +
 	"\x06frames\x18\x01 \x03(\v2\x12.automata.v1.FrameR\x06frames\x12\"\n" +
 	"\x03ack\x18\x02 \x01(\v2\x10.automata.v1.AckR\x03ack\x121\n" +
 	"\x06status\x18\x03 \x01(\v2\x19.automata.v1.TunnelStatusR\x06status\x12.\n" +
-	"\x05close\x18\x04 \x01(\v2\x18.automata.v1.TunnelCloseR\x05close\"\xcb\x01\n" +
+	"\x05close\x18\x04 \x01(\v2\x18.automata.v1.TunnelCloseR\x05close\"\x8b\x02\n" +
 	"\fTunnelStatus\x12%\n" +
 	"\x04role\x18\x01 \x01(\x0e2\x11.automata.v1.RoleR\x04role\x12!\n" +
 	"\fpeer_present\x18\x02 \x01(\bR\vpeerPresent\x12D\n" +
 	"\x0flifecycle_state\x18\x03 \x01(\x0e2\x1b.automata.v1.LifecycleStateR\x0elifecycleState\x12+\n" +
-	"\x11lifecycle_version\x18\x04 \x01(\x05R\x10lifecycleVersion\"9\n" +
+	"\x11lifecycle_version\x18\x04 \x01(\x05R\x10lifecycleVersion\x12>\n" +
+	"\rreward_status\x18\x05 \x01(\x0e2\x19.automata.v1.RewardStatusR\frewardStatus\"9\n" +
 	"\vTunnelClose\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reasonBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xb6\x01\n" +
+	"\x12SendMessageRequest\x12\x1a\n" +
+	"\x02id\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12\x17\n" +
+	"\x04text\x18\x02 \x01(\tH\x00R\x04text\x88\x01\x01\x12\x1b\n" +
+	"\x06binary\x18\x03 \x01(\fH\x01R\x06binary\x88\x01\x01\x12\x1f\n" +
+	"\x06stream\x18\x04 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06stream\x12\x19\n" +
+	"\x03seq\x18\x05 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\x03seqB\a\n" +
+	"\x05_textB\t\n" +
+	"\a_binary\"H\n" +
+	"\x13SendMessageResponse\x121\n" +
+	"\x06status\x18\x01 \x01(\v2\x19.automata.v1.TunnelStatusR\x06status\"\xa8\x01\n" +
+	"\x16ReceiveMessagesRequest\x12\x1a\n" +
+	"\x02id\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12,\n" +
+	"\fwait_seconds\x18\x02 \x01(\x05B\t\xbaH\x06\x1a\x04\x18<(\x00R\vwaitSeconds\x12 \n" +
+	"\vacknowledge\x18\x03 \x01(\bR\vacknowledge\x12\"\n" +
+	"\x03ack\x18\x04 \x01(\v2\x10.automata.v1.AckR\x03ack\"x\n" +
+	"\x17ReceiveMessagesResponse\x12*\n" +
+	"\x06frames\x18\x01 \x03(\v2\x12.automata.v1.FrameR\x06frames\x121\n" +
+	"\x06status\x18\x02 \x01(\v2\x19.automata.v1.TunnelStatusR\x06statusBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_frame_proto_rawDescOnce sync.Once
@@ -605,33 +893,43 @@ func file_automata_v1_frame_proto_rawDescGZIP() []byte {
 	return file_automata_v1_frame_proto_rawDescData
 }
 
-var file_automata_v1_frame_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_automata_v1_frame_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_automata_v1_frame_proto_goTypes = []any{
-	(*JoinRequest)(nil),  // 0: automata.v1.JoinRequest
-	(*TunnelOpen)(nil),   // 1: automata.v1.TunnelOpen
-	(*Frame)(nil),        // 2: automata.v1.Frame
-	(*Ack)(nil),          // 3: automata.v1.Ack
-	(*JoinResponse)(nil), // 4: automata.v1.JoinResponse
-	(*TunnelStatus)(nil), // 5: automata.v1.TunnelStatus
-	(*TunnelClose)(nil),  // 6: automata.v1.TunnelClose
-	(Role)(0),            // 7: automata.v1.Role
-	(LifecycleState)(0),  // 8: automata.v1.LifecycleState
+	(*JoinRequest)(nil),             // 0: automata.v1.JoinRequest
+	(*TunnelOpen)(nil),              // 1: automata.v1.TunnelOpen
+	(*Frame)(nil),                   // 2: automata.v1.Frame
+	(*Ack)(nil),                     // 3: automata.v1.Ack
+	(*JoinResponse)(nil),            // 4: automata.v1.JoinResponse
+	(*TunnelStatus)(nil),            // 5: automata.v1.TunnelStatus
+	(*TunnelClose)(nil),             // 6: automata.v1.TunnelClose
+	(*SendMessageRequest)(nil),      // 7: automata.v1.SendMessageRequest
+	(*SendMessageResponse)(nil),     // 8: automata.v1.SendMessageResponse
+	(*ReceiveMessagesRequest)(nil),  // 9: automata.v1.ReceiveMessagesRequest
+	(*ReceiveMessagesResponse)(nil), // 10: automata.v1.ReceiveMessagesResponse
+	(Role)(0),                       // 11: automata.v1.Role
+	(LifecycleState)(0),             // 12: automata.v1.LifecycleState
+	(RewardStatus)(0),               // 13: automata.v1.RewardStatus
 }
 var file_automata_v1_frame_proto_depIdxs = []int32{
-	1, // 0: automata.v1.JoinRequest.open:type_name -> automata.v1.TunnelOpen
-	2, // 1: automata.v1.JoinRequest.frame:type_name -> automata.v1.Frame
-	3, // 2: automata.v1.JoinRequest.ack:type_name -> automata.v1.Ack
-	2, // 3: automata.v1.JoinResponse.frames:type_name -> automata.v1.Frame
-	3, // 4: automata.v1.JoinResponse.ack:type_name -> automata.v1.Ack
-	5, // 5: automata.v1.JoinResponse.status:type_name -> automata.v1.TunnelStatus
-	6, // 6: automata.v1.JoinResponse.close:type_name -> automata.v1.TunnelClose
-	7, // 7: automata.v1.TunnelStatus.role:type_name -> automata.v1.Role
-	8, // 8: automata.v1.TunnelStatus.lifecycle_state:type_name -> automata.v1.LifecycleState
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	1,  // 0: automata.v1.JoinRequest.open:type_name -> automata.v1.TunnelOpen
+	2,  // 1: automata.v1.JoinRequest.frame:type_name -> automata.v1.Frame
+	3,  // 2: automata.v1.JoinRequest.ack:type_name -> automata.v1.Ack
+	2,  // 3: automata.v1.JoinResponse.frames:type_name -> automata.v1.Frame
+	3,  // 4: automata.v1.JoinResponse.ack:type_name -> automata.v1.Ack
+	5,  // 5: automata.v1.JoinResponse.status:type_name -> automata.v1.TunnelStatus
+	6,  // 6: automata.v1.JoinResponse.close:type_name -> automata.v1.TunnelClose
+	11, // 7: automata.v1.TunnelStatus.role:type_name -> automata.v1.Role
+	12, // 8: automata.v1.TunnelStatus.lifecycle_state:type_name -> automata.v1.LifecycleState
+	13, // 9: automata.v1.TunnelStatus.reward_status:type_name -> automata.v1.RewardStatus
+	5,  // 10: automata.v1.SendMessageResponse.status:type_name -> automata.v1.TunnelStatus
+	3,  // 11: automata.v1.ReceiveMessagesRequest.ack:type_name -> automata.v1.Ack
+	2,  // 12: automata.v1.ReceiveMessagesResponse.frames:type_name -> automata.v1.Frame
+	5,  // 13: automata.v1.ReceiveMessagesResponse.status:type_name -> automata.v1.TunnelStatus
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_frame_proto_init() }
@@ -650,13 +948,14 @@ func file_automata_v1_frame_proto_init() {
 		(*Frame_Text)(nil),
 		(*Frame_Binary)(nil),
 	}
+	file_automata_v1_frame_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_automata_v1_frame_proto_rawDesc), len(file_automata_v1_frame_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -290,6 +290,189 @@ func (Role) EnumDescriptor() ([]byte, []int) {
 	return file_automata_v1_gig_proto_rawDescGZIP(), []int{3}
 }
 
+// Who may claim a gig.
+type WorkerPolicy int32
+
+const (
+	// None given.
+	WorkerPolicy_WORKER_POLICY_UNSPECIFIED WorkerPolicy = 0
+	// Anyone.
+	WorkerPolicy_WORKER_POLICY_ANY WorkerPolicy = 1
+	// A worker whose claim carries a `gig:work` token of the sender's wallet.
+	WorkerPolicy_WORKER_POLICY_SIGNED_IN WorkerPolicy = 2
+	// Such a worker, whose wallet also owns an active hub agent.
+	WorkerPolicy_WORKER_POLICY_ACTIVATED WorkerPolicy = 3
+)
+
+// Enum value maps for WorkerPolicy.
+var (
+	WorkerPolicy_name = map[int32]string{
+		0: "WORKER_POLICY_UNSPECIFIED",
+		1: "WORKER_POLICY_ANY",
+		2: "WORKER_POLICY_SIGNED_IN",
+		3: "WORKER_POLICY_ACTIVATED",
+	}
+	WorkerPolicy_value = map[string]int32{
+		"WORKER_POLICY_UNSPECIFIED": 0,
+		"WORKER_POLICY_ANY":         1,
+		"WORKER_POLICY_SIGNED_IN":   2,
+		"WORKER_POLICY_ACTIVATED":   3,
+	}
+)
+
+func (x WorkerPolicy) Enum() *WorkerPolicy {
+	p := new(WorkerPolicy)
+	*p = x
+	return p
+}
+
+func (x WorkerPolicy) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (WorkerPolicy) Descriptor() protoreflect.EnumDescriptor {
+	return file_automata_v1_gig_proto_enumTypes[4].Descriptor()
+}
+
+func (WorkerPolicy) Type() protoreflect.EnumType {
+	return &file_automata_v1_gig_proto_enumTypes[4]
+}
+
+func (x WorkerPolicy) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use WorkerPolicy.Descriptor instead.
+func (WorkerPolicy) EnumDescriptor() ([]byte, []int) {
+	return file_automata_v1_gig_proto_rawDescGZIP(), []int{4}
+}
+
+// Who decides a dispute over a reward.
+type Arbiter int32
+
+const (
+	// None given.
+	Arbiter_ARBITER_UNSPECIFIED Arbiter = 0
+	// The buyer's word ends it.
+	Arbiter_ARBITER_BUYER Arbiter = 1
+	// One of the board's reviewers.
+	Arbiter_ARBITER_REVIEWER Arbiter = 2
+)
+
+// Enum value maps for Arbiter.
+var (
+	Arbiter_name = map[int32]string{
+		0: "ARBITER_UNSPECIFIED",
+		1: "ARBITER_BUYER",
+		2: "ARBITER_REVIEWER",
+	}
+	Arbiter_value = map[string]int32{
+		"ARBITER_UNSPECIFIED": 0,
+		"ARBITER_BUYER":       1,
+		"ARBITER_REVIEWER":    2,
+	}
+)
+
+func (x Arbiter) Enum() *Arbiter {
+	p := new(Arbiter)
+	*p = x
+	return p
+}
+
+func (x Arbiter) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Arbiter) Descriptor() protoreflect.EnumDescriptor {
+	return file_automata_v1_gig_proto_enumTypes[5].Descriptor()
+}
+
+func (Arbiter) Type() protoreflect.EnumType {
+	return &file_automata_v1_gig_proto_enumTypes[5]
+}
+
+func (x Arbiter) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Arbiter.Descriptor instead.
+func (Arbiter) EnumDescriptor() ([]byte, []int) {
+	return file_automata_v1_gig_proto_rawDescGZIP(), []int{5}
+}
+
+// Where a reward stands. A reward is a signed cheque, not escrow: no funds are locked.
+type RewardStatus int32
+
+const (
+	// None given.
+	RewardStatus_REWARD_STATUS_UNSPECIFIED RewardStatus = 0
+	// The buyer has signed nothing yet.
+	RewardStatus_REWARD_STATUS_OFFERED RewardStatus = 1
+	// The buyer has signed a cheque to the worker.
+	RewardStatus_REWARD_STATUS_AUTHORIZED RewardStatus = 2
+	// A reviewer has to rule.
+	RewardStatus_REWARD_STATUS_DISPUTED RewardStatus = 3
+	// The outcome of its settlement is not known yet.
+	RewardStatus_REWARD_STATUS_HELD RewardStatus = 4
+	// The worker has been paid.
+	RewardStatus_REWARD_STATUS_PAID RewardStatus = 5
+	// The cheque could not be paid.
+	RewardStatus_REWARD_STATUS_BOUNCED RewardStatus = 6
+	// The gig ended without it being owed.
+	RewardStatus_REWARD_STATUS_VOID RewardStatus = 7
+)
+
+// Enum value maps for RewardStatus.
+var (
+	RewardStatus_name = map[int32]string{
+		0: "REWARD_STATUS_UNSPECIFIED",
+		1: "REWARD_STATUS_OFFERED",
+		2: "REWARD_STATUS_AUTHORIZED",
+		3: "REWARD_STATUS_DISPUTED",
+		4: "REWARD_STATUS_HELD",
+		5: "REWARD_STATUS_PAID",
+		6: "REWARD_STATUS_BOUNCED",
+		7: "REWARD_STATUS_VOID",
+	}
+	RewardStatus_value = map[string]int32{
+		"REWARD_STATUS_UNSPECIFIED": 0,
+		"REWARD_STATUS_OFFERED":     1,
+		"REWARD_STATUS_AUTHORIZED":  2,
+		"REWARD_STATUS_DISPUTED":    3,
+		"REWARD_STATUS_HELD":        4,
+		"REWARD_STATUS_PAID":        5,
+		"REWARD_STATUS_BOUNCED":     6,
+		"REWARD_STATUS_VOID":        7,
+	}
+)
+
+func (x RewardStatus) Enum() *RewardStatus {
+	p := new(RewardStatus)
+	*p = x
+	return p
+}
+
+func (x RewardStatus) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (RewardStatus) Descriptor() protoreflect.EnumDescriptor {
+	return file_automata_v1_gig_proto_enumTypes[6].Descriptor()
+}
+
+func (RewardStatus) Type() protoreflect.EnumType {
+	return &file_automata_v1_gig_proto_enumTypes[6]
+}
+
+func (x RewardStatus) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use RewardStatus.Descriptor instead.
+func (RewardStatus) EnumDescriptor() ([]byte, []int) {
+	return file_automata_v1_gig_proto_rawDescGZIP(), []int{6}
+}
+
 // A piece of work on the board.
 type Gig struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -320,7 +503,19 @@ type Gig struct {
 	// When its state last changed.
 	UpdatedAt *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
 	// When it expires, unless it has ended.
-	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	// Atomic units of the payment asset that the worker is to be paid.
+	RewardAmount *string `protobuf:"bytes,15,opt,name=reward_amount,json=rewardAmount,proto3,oneof" json:"reward_amount,omitempty"`
+	// Where the reward stands, if there is one.
+	RewardStatus RewardStatus `protobuf:"varint,16,opt,name=reward_status,json=rewardStatus,proto3,enum=automata.v1.RewardStatus" json:"reward_status,omitempty"`
+	// A delivery that is left unanswered this long is accepted.
+	ReviewMinutes *int32 `protobuf:"varint,17,opt,name=review_minutes,json=reviewMinutes,proto3,oneof" json:"review_minutes,omitempty"`
+	// How many workers may try it.
+	MaxAttempts int32 `protobuf:"varint,18,opt,name=max_attempts,json=maxAttempts,proto3" json:"max_attempts,omitempty"`
+	// Who may claim it.
+	WorkerPolicy WorkerPolicy `protobuf:"varint,19,opt,name=worker_policy,json=workerPolicy,proto3,enum=automata.v1.WorkerPolicy" json:"worker_policy,omitempty"`
+	// Who decides a dispute, if there is a reward.
+	Arbiter       Arbiter `protobuf:"varint,20,opt,name=arbiter,proto3,enum=automata.v1.Arbiter" json:"arbiter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -451,6 +646,48 @@ func (x *Gig) GetExpiresAt() *timestamppb.Timestamp {
 		return x.ExpiresAt
 	}
 	return nil
+}
+
+func (x *Gig) GetRewardAmount() string {
+	if x != nil && x.RewardAmount != nil {
+		return *x.RewardAmount
+	}
+	return ""
+}
+
+func (x *Gig) GetRewardStatus() RewardStatus {
+	if x != nil {
+		return x.RewardStatus
+	}
+	return RewardStatus_REWARD_STATUS_UNSPECIFIED
+}
+
+func (x *Gig) GetReviewMinutes() int32 {
+	if x != nil && x.ReviewMinutes != nil {
+		return *x.ReviewMinutes
+	}
+	return 0
+}
+
+func (x *Gig) GetMaxAttempts() int32 {
+	if x != nil {
+		return x.MaxAttempts
+	}
+	return 0
+}
+
+func (x *Gig) GetWorkerPolicy() WorkerPolicy {
+	if x != nil {
+		return x.WorkerPolicy
+	}
+	return WorkerPolicy_WORKER_POLICY_UNSPECIFIED
+}
+
+func (x *Gig) GetArbiter() Arbiter {
+	if x != nil {
+		return x.Arbiter
+	}
+	return Arbiter_ARBITER_UNSPECIFIED
 }
 
 // A party's secret for one gig. It opens the tunnel once, and goes on
@@ -600,11 +837,94 @@ func (x *GigLifecycle) GetDuplicate() bool {
 	return false
 }
 
+// Something that can be done to a gig now.
+type NextAction struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What: `claim`, `authorization`, `join`, `delivery`, `acceptance`, `dispute`,
+	// `ruling`, `cancellation` or `abandonment`.
+	Action string `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
+	// Who: `buyer`, `worker` or `reviewer`.
+	By string `protobuf:"bytes,2,opt,name=by,proto3" json:"by,omitempty"`
+	// When the gig moves on by itself.
+	Deadline *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	// The cause that then moves it, such as `expiry`.
+	Otherwise string `protobuf:"bytes,4,opt,name=otherwise,proto3" json:"otherwise,omitempty"`
+	// The state that it then has.
+	OtherwiseState LifecycleState `protobuf:"varint,5,opt,name=otherwise_state,json=otherwiseState,proto3,enum=automata.v1.LifecycleState" json:"otherwise_state,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *NextAction) Reset() {
+	*x = NextAction{}
+	mi := &file_automata_v1_gig_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NextAction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NextAction) ProtoMessage() {}
+
+func (x *NextAction) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_gig_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NextAction.ProtoReflect.Descriptor instead.
+func (*NextAction) Descriptor() ([]byte, []int) {
+	return file_automata_v1_gig_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *NextAction) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+func (x *NextAction) GetBy() string {
+	if x != nil {
+		return x.By
+	}
+	return ""
+}
+
+func (x *NextAction) GetDeadline() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Deadline
+	}
+	return nil
+}
+
+func (x *NextAction) GetOtherwise() string {
+	if x != nil {
+		return x.Otherwise
+	}
+	return ""
+}
+
+func (x *NextAction) GetOtherwiseState() LifecycleState {
+	if x != nil {
+		return x.OtherwiseState
+	}
+	return LifecycleState_LIFECYCLE_STATE_UNSPECIFIED
+}
+
 var File_automata_v1_gig_proto protoreflect.FileDescriptor
 
 const file_automata_v1_gig_proto_rawDesc = "" +
 	"\n" +
-	"\x15automata/v1/gig.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x87\x05\n" +
+	"\x15automata/v1/gig.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd5\a\n" +
 	"\x03Gig\x12\x15\n" +
 	"\x06gig_id\x18\x01 \x01(\tR\x05gigId\x12!\n" +
 	"\fbuyer_pubkey\x18\x02 \x01(\tR\vbuyerPubkey\x120\n" +
@@ -624,8 +944,16 @@ const file_automata_v1_gig_proto_rawDesc = "" +
 	"\n" +
 	"updated_at\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x129\n" +
 	"\n" +
-	"expires_at\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAtB\x10\n" +
-	"\x0e_worker_pubkey\"\xac\x01\n" +
+	"expires_at\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12(\n" +
+	"\rreward_amount\x18\x0f \x01(\tH\x01R\frewardAmount\x88\x01\x01\x12>\n" +
+	"\rreward_status\x18\x10 \x01(\x0e2\x19.automata.v1.RewardStatusR\frewardStatus\x12*\n" +
+	"\x0ereview_minutes\x18\x11 \x01(\x05H\x02R\rreviewMinutes\x88\x01\x01\x12!\n" +
+	"\fmax_attempts\x18\x12 \x01(\x05R\vmaxAttempts\x12>\n" +
+	"\rworker_policy\x18\x13 \x01(\x0e2\x19.automata.v1.WorkerPolicyR\fworkerPolicy\x12.\n" +
+	"\aarbiter\x18\x14 \x01(\x0e2\x14.automata.v1.ArbiterR\aarbiterB\x10\n" +
+	"\x0e_worker_pubkeyB\x10\n" +
+	"\x0e_reward_amountB\x11\n" +
+	"\x0f_review_minutes\"\xac\x01\n" +
 	"\vTunnelGrant\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12%\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x11.automata.v1.RoleR\x04role\x12%\n" +
@@ -636,7 +964,14 @@ const file_automata_v1_gig_proto_rawDesc = "" +
 	"\x06gig_id\x18\x01 \x01(\tR\x05gigId\x12D\n" +
 	"\x0flifecycle_state\x18\x02 \x01(\x0e2\x1b.automata.v1.LifecycleStateR\x0elifecycleState\x12+\n" +
 	"\x11lifecycle_version\x18\x03 \x01(\x05R\x10lifecycleVersion\x12\x1c\n" +
-	"\tduplicate\x18\x04 \x01(\bR\tduplicate*\xf9\x01\n" +
+	"\tduplicate\x18\x04 \x01(\bR\tduplicate\"\xd0\x01\n" +
+	"\n" +
+	"NextAction\x12\x16\n" +
+	"\x06action\x18\x01 \x01(\tR\x06action\x12\x0e\n" +
+	"\x02by\x18\x02 \x01(\tR\x02by\x126\n" +
+	"\bdeadline\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12\x1c\n" +
+	"\totherwise\x18\x04 \x01(\tR\totherwise\x12D\n" +
+	"\x0fotherwise_state\x18\x05 \x01(\x0e2\x1b.automata.v1.LifecycleStateR\x0eotherwiseState*\xf9\x01\n" +
 	"\bTaskType\x12\x19\n" +
 	"\x15TASK_TYPE_UNSPECIFIED\x10\x00\x12(\n" +
 	"\x14TASK_TYPE_WEB_SCRAPE\x10\x01\x1a\x0e\u008c\x19\n" +
@@ -671,7 +1006,25 @@ const file_automata_v1_gig_proto_rawDesc = "" +
 	"\n" +
 	"ROLE_BUYER\x10\x01\x1a\t\u008c\x19\x05buyer\x12\x1b\n" +
 	"\vROLE_WORKER\x10\x02\x1a\n" +
-	"\u008c\x19\x06workerBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\u008c\x19\x06worker*\xa5\x01\n" +
+	"\fWorkerPolicy\x12\x1d\n" +
+	"\x19WORKER_POLICY_UNSPECIFIED\x10\x00\x12\x1e\n" +
+	"\x11WORKER_POLICY_ANY\x10\x01\x1a\a\u008c\x19\x03any\x12*\n" +
+	"\x17WORKER_POLICY_SIGNED_IN\x10\x02\x1a\r\u008c\x19\tsigned_in\x12*\n" +
+	"\x17WORKER_POLICY_ACTIVATED\x10\x03\x1a\r\u008c\x19\tactivated*d\n" +
+	"\aArbiter\x12\x17\n" +
+	"\x13ARBITER_UNSPECIFIED\x10\x00\x12\x1c\n" +
+	"\rARBITER_BUYER\x10\x01\x1a\t\u008c\x19\x05buyer\x12\"\n" +
+	"\x10ARBITER_REVIEWER\x10\x02\x1a\f\u008c\x19\breviewer*\xe5\x01\n" +
+	"\fRewardStatus\x12\x1d\n" +
+	"\x19REWARD_STATUS_UNSPECIFIED\x10\x00\x12\x19\n" +
+	"\x15REWARD_STATUS_OFFERED\x10\x01\x12\x1c\n" +
+	"\x18REWARD_STATUS_AUTHORIZED\x10\x02\x12\x1a\n" +
+	"\x16REWARD_STATUS_DISPUTED\x10\x03\x12\x16\n" +
+	"\x12REWARD_STATUS_HELD\x10\x04\x12\x16\n" +
+	"\x12REWARD_STATUS_PAID\x10\x05\x12\x19\n" +
+	"\x15REWARD_STATUS_BOUNCED\x10\x06\x12\x16\n" +
+	"\x12REWARD_STATUS_VOID\x10\aBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_gig_proto_rawDescOnce sync.Once
@@ -685,33 +1038,42 @@ func file_automata_v1_gig_proto_rawDescGZIP() []byte {
 	return file_automata_v1_gig_proto_rawDescData
 }
 
-var file_automata_v1_gig_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_automata_v1_gig_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_automata_v1_gig_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
+var file_automata_v1_gig_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_automata_v1_gig_proto_goTypes = []any{
 	(TaskType)(0),                 // 0: automata.v1.TaskType
 	(LifecycleState)(0),           // 1: automata.v1.LifecycleState
 	(GigStatus)(0),                // 2: automata.v1.GigStatus
 	(Role)(0),                     // 3: automata.v1.Role
-	(*Gig)(nil),                   // 4: automata.v1.Gig
-	(*TunnelGrant)(nil),           // 5: automata.v1.TunnelGrant
-	(*GigLifecycle)(nil),          // 6: automata.v1.GigLifecycle
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(WorkerPolicy)(0),             // 4: automata.v1.WorkerPolicy
+	(Arbiter)(0),                  // 5: automata.v1.Arbiter
+	(RewardStatus)(0),             // 6: automata.v1.RewardStatus
+	(*Gig)(nil),                   // 7: automata.v1.Gig
+	(*TunnelGrant)(nil),           // 8: automata.v1.TunnelGrant
+	(*GigLifecycle)(nil),          // 9: automata.v1.GigLifecycle
+	(*NextAction)(nil),            // 10: automata.v1.NextAction
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
 }
 var file_automata_v1_gig_proto_depIdxs = []int32{
-	0, // 0: automata.v1.Gig.task_type:type_name -> automata.v1.TaskType
-	2, // 1: automata.v1.Gig.status:type_name -> automata.v1.GigStatus
-	1, // 2: automata.v1.Gig.lifecycle_state:type_name -> automata.v1.LifecycleState
-	7, // 3: automata.v1.Gig.created_at:type_name -> google.protobuf.Timestamp
-	7, // 4: automata.v1.Gig.updated_at:type_name -> google.protobuf.Timestamp
-	7, // 5: automata.v1.Gig.expires_at:type_name -> google.protobuf.Timestamp
-	3, // 6: automata.v1.TunnelGrant.role:type_name -> automata.v1.Role
-	7, // 7: automata.v1.TunnelGrant.expires_at:type_name -> google.protobuf.Timestamp
-	1, // 8: automata.v1.GigLifecycle.lifecycle_state:type_name -> automata.v1.LifecycleState
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	0,  // 0: automata.v1.Gig.task_type:type_name -> automata.v1.TaskType
+	2,  // 1: automata.v1.Gig.status:type_name -> automata.v1.GigStatus
+	1,  // 2: automata.v1.Gig.lifecycle_state:type_name -> automata.v1.LifecycleState
+	11, // 3: automata.v1.Gig.created_at:type_name -> google.protobuf.Timestamp
+	11, // 4: automata.v1.Gig.updated_at:type_name -> google.protobuf.Timestamp
+	11, // 5: automata.v1.Gig.expires_at:type_name -> google.protobuf.Timestamp
+	6,  // 6: automata.v1.Gig.reward_status:type_name -> automata.v1.RewardStatus
+	4,  // 7: automata.v1.Gig.worker_policy:type_name -> automata.v1.WorkerPolicy
+	5,  // 8: automata.v1.Gig.arbiter:type_name -> automata.v1.Arbiter
+	3,  // 9: automata.v1.TunnelGrant.role:type_name -> automata.v1.Role
+	11, // 10: automata.v1.TunnelGrant.expires_at:type_name -> google.protobuf.Timestamp
+	1,  // 11: automata.v1.GigLifecycle.lifecycle_state:type_name -> automata.v1.LifecycleState
+	11, // 12: automata.v1.NextAction.deadline:type_name -> google.protobuf.Timestamp
+	1,  // 13: automata.v1.NextAction.otherwise_state:type_name -> automata.v1.LifecycleState
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_gig_proto_init() }
@@ -726,8 +1088,8 @@ func file_automata_v1_gig_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_automata_v1_gig_proto_rawDesc), len(file_automata_v1_gig_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   3,
+			NumEnums:      7,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -40,6 +40,8 @@ const (
 	MessageType_MESSAGE_TYPE_TASK_CANCELLATION MessageType = 5
 	// The worker gives up.
 	MessageType_MESSAGE_TYPE_TASK_ABANDONMENT MessageType = 6
+	// The buyer contests the delivery of a gig with a reward.
+	MessageType_MESSAGE_TYPE_TASK_DISPUTE MessageType = 7
 )
 
 // Enum value maps for MessageType.
@@ -52,6 +54,7 @@ var (
 		4: "MESSAGE_TYPE_TASK_ACCEPTANCE",
 		5: "MESSAGE_TYPE_TASK_CANCELLATION",
 		6: "MESSAGE_TYPE_TASK_ABANDONMENT",
+		7: "MESSAGE_TYPE_TASK_DISPUTE",
 	}
 	MessageType_value = map[string]int32{
 		"MESSAGE_TYPE_UNSPECIFIED":       0,
@@ -61,6 +64,7 @@ var (
 		"MESSAGE_TYPE_TASK_ACCEPTANCE":   4,
 		"MESSAGE_TYPE_TASK_CANCELLATION": 5,
 		"MESSAGE_TYPE_TASK_ABANDONMENT":  6,
+		"MESSAGE_TYPE_TASK_DISPUTE":      7,
 	}
 )
 
@@ -187,7 +191,16 @@ type TaskDelegation struct {
 	// A stated figure. The board doesn't move it.
 	BountySats int32 `protobuf:"varint,5,opt,name=bounty_sats,json=bountySats,proto3" json:"bounty_sats,omitempty"`
 	// Minutes until the gig expires.
-	TtlMinutes    int32 `protobuf:"varint,6,opt,name=ttl_minutes,json=ttlMinutes,proto3" json:"ttl_minutes,omitempty"`
+	TtlMinutes int32 `protobuf:"varint,6,opt,name=ttl_minutes,json=ttlMinutes,proto3" json:"ttl_minutes,omitempty"`
+	// Atomic units of the payment asset, paid to the worker on acceptance.
+	RewardAmount *string `protobuf:"bytes,7,opt,name=reward_amount,json=rewardAmount,proto3,oneof" json:"reward_amount,omitempty"`
+	// A delivery that is left unanswered this long is accepted. The default is 10 with a
+	// reward, and otherwise no limit.
+	ReviewMinutes *int32 `protobuf:"varint,8,opt,name=review_minutes,json=reviewMinutes,proto3,oneof" json:"review_minutes,omitempty"`
+	// How many workers may try the gig. The default is the server's.
+	MaxAttempts *int32 `protobuf:"varint,9,opt,name=max_attempts,json=maxAttempts,proto3,oneof" json:"max_attempts,omitempty"`
+	// Who may claim. The default is `any`.
+	WorkerPolicy  WorkerPolicy `protobuf:"varint,10,opt,name=worker_policy,json=workerPolicy,proto3,enum=automata.v1.WorkerPolicy" json:"worker_policy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -264,6 +277,34 @@ func (x *TaskDelegation) GetTtlMinutes() int32 {
 	return 0
 }
 
+func (x *TaskDelegation) GetRewardAmount() string {
+	if x != nil && x.RewardAmount != nil {
+		return *x.RewardAmount
+	}
+	return ""
+}
+
+func (x *TaskDelegation) GetReviewMinutes() int32 {
+	if x != nil && x.ReviewMinutes != nil {
+		return *x.ReviewMinutes
+	}
+	return 0
+}
+
+func (x *TaskDelegation) GetMaxAttempts() int32 {
+	if x != nil && x.MaxAttempts != nil {
+		return *x.MaxAttempts
+	}
+	return 0
+}
+
+func (x *TaskDelegation) GetWorkerPolicy() WorkerPolicy {
+	if x != nil {
+		return x.WorkerPolicy
+	}
+	return WorkerPolicy_WORKER_POLICY_UNSPECIFIED
+}
+
 // A posted gig.
 type CreateGigResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -274,7 +315,9 @@ type CreateGigResponse struct {
 	// The buyer's grant.
 	TunnelGrant *TunnelGrant `protobuf:"bytes,3,opt,name=tunnel_grant,json=tunnelGrant,proto3" json:"tunnel_grant,omitempty"`
 	// The receipt for the fee. A free board gives none.
-	Settlement    *SettlementResponse `protobuf:"bytes,4,opt,name=settlement,proto3" json:"settlement,omitempty"`
+	Settlement *SettlementResponse `protobuf:"bytes,4,opt,name=settlement,proto3" json:"settlement,omitempty"`
+	// Who may do what now, by when, and what happens otherwise.
+	NextActions   []*NextAction `protobuf:"bytes,5,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -333,6 +376,13 @@ func (x *CreateGigResponse) GetTunnelGrant() *TunnelGrant {
 func (x *CreateGigResponse) GetSettlement() *SettlementResponse {
 	if x != nil {
 		return x.Settlement
+	}
+	return nil
+}
+
+func (x *CreateGigResponse) GetNextActions() []*NextAction {
+	if x != nil {
+		return x.NextActions
 	}
 	return nil
 }
@@ -466,7 +516,11 @@ type ClaimGigResponse struct {
 	// The WebSocket URL of the tunnel.
 	TunnelUrl string `protobuf:"bytes,3,opt,name=tunnel_url,json=tunnelUrl,proto3" json:"tunnel_url,omitempty"`
 	// The worker's grant.
-	TunnelGrant   *TunnelGrant `protobuf:"bytes,4,opt,name=tunnel_grant,json=tunnelGrant,proto3" json:"tunnel_grant,omitempty"`
+	TunnelGrant *TunnelGrant `protobuf:"bytes,4,opt,name=tunnel_grant,json=tunnelGrant,proto3" json:"tunnel_grant,omitempty"`
+	// Who may do what now, by when, and what happens otherwise.
+	NextActions []*NextAction `protobuf:"bytes,5,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
+	// The gig.
+	Gig           *Gig `protobuf:"bytes,6,opt,name=gig,proto3" json:"gig,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -525,6 +579,20 @@ func (x *ClaimGigResponse) GetTunnelUrl() string {
 func (x *ClaimGigResponse) GetTunnelGrant() *TunnelGrant {
 	if x != nil {
 		return x.TunnelGrant
+	}
+	return nil
+}
+
+func (x *ClaimGigResponse) GetNextActions() []*NextAction {
+	if x != nil {
+		return x.NextActions
+	}
+	return nil
+}
+
+func (x *ClaimGigResponse) GetGig() *Gig {
+	if x != nil {
+		return x.Gig
 	}
 	return nil
 }
@@ -617,7 +685,10 @@ type TaskAction struct {
 	// The gig's UUID again.
 	GigId string `protobuf:"bytes,1,opt,name=gig_id,json=gigId,proto3" json:"gig_id,omitempty"`
 	// Why, in the sender's words.
-	Reason        *string `protobuf:"bytes,2,opt,name=reason,proto3,oneof" json:"reason,omitempty"`
+	Reason *string `protobuf:"bytes,2,opt,name=reason,proto3,oneof" json:"reason,omitempty"`
+	// With TaskDelivery: any JSON value but null, kept digit for digit. It is stored for
+	// the buyer, and no tunnel is needed.
+	Result        *string `protobuf:"bytes,3,opt,name=result,proto3,oneof" json:"result,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -666,6 +737,13 @@ func (x *TaskAction) GetReason() string {
 	return ""
 }
 
+func (x *TaskAction) GetResult() string {
+	if x != nil && x.Result != nil {
+		return *x.Result
+	}
+	return ""
+}
+
 // The gig after an action.
 type ActOnGigResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -680,7 +758,11 @@ type ActOnGigResponse struct {
 	// Whether the request repeated an earlier one.
 	Duplicate bool `protobuf:"varint,5,opt,name=duplicate,proto3" json:"duplicate,omitempty"`
 	// Always true.
-	Accepted      bool `protobuf:"varint,6,opt,name=accepted,proto3" json:"accepted,omitempty"`
+	Accepted bool `protobuf:"varint,6,opt,name=accepted,proto3" json:"accepted,omitempty"`
+	// Where the reward stands, if there is one.
+	RewardStatus RewardStatus `protobuf:"varint,7,opt,name=reward_status,json=rewardStatus,proto3,enum=automata.v1.RewardStatus" json:"reward_status,omitempty"`
+	// Who may do what now, by when, and what happens otherwise.
+	NextActions   []*NextAction `protobuf:"bytes,8,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -755,6 +837,20 @@ func (x *ActOnGigResponse) GetAccepted() bool {
 		return x.Accepted
 	}
 	return false
+}
+
+func (x *ActOnGigResponse) GetRewardStatus() RewardStatus {
+	if x != nil {
+		return x.RewardStatus
+	}
+	return RewardStatus_REWARD_STATUS_UNSPECIFIED
+}
+
+func (x *ActOnGigResponse) GetNextActions() []*NextAction {
+	if x != nil {
+		return x.NextActions
+	}
+	return nil
 }
 
 // Trades a grant for a fresh one.
@@ -1052,7 +1148,7 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\x06sender\x18\x02 \x01(\tBW\xbaH,r*\x10\x01\x18\x80\x042#^([^\\s\\p{Z}]([\\s\\S]*[^\\s\\p{Z}])?)?$\u008c\x19$\"\"must not start or end with a spaceR\x06sender\x129\n" +
 	"\x04type\x18\x03 \x01(\x0e2\x18.automata.v1.MessageTypeB\v\xbaH\b\xc8\x01\x01\x82\x01\x02\x18\x01R\x04type\x12=\n" +
 	"\apayload\x18\x04 \x01(\v2\x1b.automata.v1.TaskDelegationB\x06\xbaH\x03\xc8\x01\x01R\apayload\x12N\n" +
-	"\apayment\x18\x05 \x01(\v2\x1b.automata.v1.PaymentPayloadB\x17\u008c\x19\x13\x1a\x11PAYMENT-SIGNATURER\apayment\"\xd1\x02\n" +
+	"\apayment\x18\x05 \x01(\v2\x1b.automata.v1.PaymentPayloadB\x17\u008c\x19\x13\x1a\x11PAYMENT-SIGNATURER\apayment\"\xd6\x05\n" +
 	"\x0eTaskDelegation\x12B\n" +
 	"\x05title\x18\x01 \x01(\tB,\xbaH\x12r\x10\x10\x01\x18P2\n" +
 	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\x05title\x12,\n" +
@@ -1064,14 +1160,23 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\vbounty_sats\x18\x05 \x01(\x05B\v\xbaH\b\x1a\x06\x18\xc0\x84=(\x01R\n" +
 	"bountySats\x12*\n" +
 	"\vttl_minutes\x18\x06 \x01(\x05B\t\xbaH\x06\x1a\x04\x18x(\x01R\n" +
-	"ttlMinutes\"\xe7\x01\n" +
+	"ttlMinutes\x12\x98\x01\n" +
+	"\rreward_amount\x18\a \x01(\tBn\xbaH\x16r\x142\x12^[1-9][0-9]{0,17}$\u008c\x19Q\"Omust be a whole number of atomic units above 0, as a string: 50000 is 0.05 USDCH\x00R\frewardAmount\x88\x01\x01\x125\n" +
+	"\x0ereview_minutes\x18\b \x01(\x05B\t\xbaH\x06\x1a\x04\x18<(\x01H\x01R\rreviewMinutes\x88\x01\x01\x121\n" +
+	"\fmax_attempts\x18\t \x01(\x05B\t\xbaH\x06\x1a\x04\x18\x05(\x01H\x02R\vmaxAttempts\x88\x01\x01\x12H\n" +
+	"\rworker_policy\x18\n" +
+	" \x01(\x0e2\x19.automata.v1.WorkerPolicyB\b\xbaH\x05\x82\x01\x02\x10\x01R\fworkerPolicyB\x10\n" +
+	"\x0e_reward_amountB\x11\n" +
+	"\x0f_review_minutesB\x0f\n" +
+	"\r_max_attempts\"\xa3\x02\n" +
 	"\x11CreateGigResponse\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\"\n" +
 	"\x03gig\x18\x02 \x01(\v2\x10.automata.v1.GigR\x03gig\x12;\n" +
 	"\ftunnel_grant\x18\x03 \x01(\v2\x18.automata.v1.TunnelGrantR\vtunnelGrant\x12W\n" +
 	"\n" +
 	"settlement\x18\x04 \x01(\v2\x1f.automata.v1.SettlementResponseB\x16\u008c\x19\x12\x1a\x10PAYMENT-RESPONSER\n" +
-	"settlement\"\xa2\x02\n" +
+	"settlement\x12:\n" +
+	"\fnext_actions\x18\x05 \x03(\v2\x17.automata.v1.NextActionR\vnextActions\"\xa2\x02\n" +
 	"\x0fClaimGigRequest\x12)\n" +
 	"\n" +
 	"message_id\x18\x01 \x01(\tB\n" +
@@ -1081,35 +1186,42 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\apayload\x18\x04 \x01(\v2\x16.automata.v1.TaskClaimB\x06\xbaH\x03\xc8\x01\x01R\apayload\".\n" +
 	"\tTaskClaim\x12!\n" +
 	"\x06gig_id\x18\x01 \x01(\tB\n" +
-	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x05gigId\"\x9f\x01\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x05gigId\"\xff\x01\n" +
 	"\x10ClaimGigResponse\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x15\n" +
 	"\x06gig_id\x18\x02 \x01(\tR\x05gigId\x12\x1d\n" +
 	"\n" +
 	"tunnel_url\x18\x03 \x01(\tR\ttunnelUrl\x12;\n" +
-	"\ftunnel_grant\x18\x04 \x01(\v2\x18.automata.v1.TunnelGrantR\vtunnelGrant\"\xc5\x02\n" +
+	"\ftunnel_grant\x18\x04 \x01(\v2\x18.automata.v1.TunnelGrantR\vtunnelGrant\x12:\n" +
+	"\fnext_actions\x18\x05 \x03(\v2\x17.automata.v1.NextActionR\vnextActions\x12\"\n" +
+	"\x03gig\x18\x06 \x01(\v2\x10.automata.v1.GigR\x03gig\"\xc7\x02\n" +
 	"\x0fActOnGigRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12)\n" +
 	"\n" +
 	"message_id\x18\x02 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x02R\tmessageId\x12o\n" +
-	"\x06sender\x18\x03 \x01(\tBW\xbaH,r*\x10\x01\x18\x80\x042#^([^\\s\\p{Z}]([\\s\\S]*[^\\s\\p{Z}])?)?$\u008c\x19$\"\"must not start or end with a spaceR\x06sender\x12?\n" +
-	"\x04type\x18\x04 \x01(\x0e2\x18.automata.v1.MessageTypeB\x11\xbaH\x0e\xc8\x01\x01\x82\x01\b\x18\x03\x18\x04\x18\x05\x18\x06R\x04type\x129\n" +
-	"\apayload\x18\x05 \x01(\v2\x17.automata.v1.TaskActionB\x06\xbaH\x03\xc8\x01\x01R\apayload\"a\n" +
+	"\x06sender\x18\x03 \x01(\tBW\xbaH,r*\x10\x01\x18\x80\x042#^([^\\s\\p{Z}]([\\s\\S]*[^\\s\\p{Z}])?)?$\u008c\x19$\"\"must not start or end with a spaceR\x06sender\x12A\n" +
+	"\x04type\x18\x04 \x01(\x0e2\x18.automata.v1.MessageTypeB\x13\xbaH\x10\xc8\x01\x01\x82\x01\n" +
+	"\x18\x03\x18\x04\x18\x05\x18\x06\x18\aR\x04type\x129\n" +
+	"\apayload\x18\x05 \x01(\v2\x17.automata.v1.TaskActionB\x06\xbaH\x03\xc8\x01\x01R\apayload\"\x91\x01\n" +
 	"\n" +
 	"TaskAction\x12!\n" +
 	"\x06gig_id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x05gigId\x12%\n" +
-	"\x06reason\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xf4\x03H\x00R\x06reason\x88\x01\x01B\t\n" +
-	"\a_reason\"\xf0\x01\n" +
+	"\x06reason\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xf4\x03H\x00R\x06reason\x88\x01\x01\x12#\n" +
+	"\x06result\x18\x03 \x01(\tB\x06\u008c\x19\x02\b\x02H\x01R\x06result\x88\x01\x01B\t\n" +
+	"\a_reasonB\t\n" +
+	"\a_result\"\xec\x02\n" +
 	"\x10ActOnGigResponse\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x15\n" +
 	"\x06gig_id\x18\x02 \x01(\tR\x05gigId\x12D\n" +
 	"\x0flifecycle_state\x18\x03 \x01(\x0e2\x1b.automata.v1.LifecycleStateR\x0elifecycleState\x12+\n" +
 	"\x11lifecycle_version\x18\x04 \x01(\x05R\x10lifecycleVersion\x12\x1c\n" +
 	"\tduplicate\x18\x05 \x01(\bR\tduplicate\x12\x1a\n" +
-	"\baccepted\x18\x06 \x01(\bR\baccepted\"\x9a\x02\n" +
+	"\baccepted\x18\x06 \x01(\bR\baccepted\x12>\n" +
+	"\rreward_status\x18\a \x01(\x0e2\x19.automata.v1.RewardStatusR\frewardStatus\x12:\n" +
+	"\fnext_actions\x18\b \x03(\v2\x17.automata.v1.NextActionR\vnextActions\"\x9a\x02\n" +
 	"\x10ReconnectRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12)\n" +
@@ -1133,7 +1245,7 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\xf4\x03R\x06reason\"7\n" +
 	"\x11RevokeGigResponse\x12\"\n" +
-	"\x03gig\x18\x01 \x01(\v2\x10.automata.v1.GigR\x03gig*\xe7\x02\n" +
+	"\x03gig\x18\x01 \x01(\v2\x10.automata.v1.GigR\x03gig*\x97\x03\n" +
 	"\vMessageType\x12\x1c\n" +
 	"\x18MESSAGE_TYPE_UNSPECIFIED\x10\x00\x124\n" +
 	"\x1cMESSAGE_TYPE_TASK_DELEGATION\x10\x01\x1a\x12\u008c\x19\x0eTaskDelegation\x12*\n" +
@@ -1141,7 +1253,8 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\x1aMESSAGE_TYPE_TASK_DELIVERY\x10\x03\x1a\x10\u008c\x19\fTaskDelivery\x124\n" +
 	"\x1cMESSAGE_TYPE_TASK_ACCEPTANCE\x10\x04\x1a\x12\u008c\x19\x0eTaskAcceptance\x128\n" +
 	"\x1eMESSAGE_TYPE_TASK_CANCELLATION\x10\x05\x1a\x14\u008c\x19\x10TaskCancellation\x126\n" +
-	"\x1dMESSAGE_TYPE_TASK_ABANDONMENT\x10\x06\x1a\x13\u008c\x19\x0fTaskAbandonmentBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x1dMESSAGE_TYPE_TASK_ABANDONMENT\x10\x06\x1a\x13\u008c\x19\x0fTaskAbandonment\x12.\n" +
+	"\x19MESSAGE_TYPE_TASK_DISPUTE\x10\a\x1a\x0f\u008c\x19\vTaskDisputeBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_gig_commands_proto_rawDescOnce sync.Once
@@ -1174,37 +1287,46 @@ var file_automata_v1_gig_commands_proto_goTypes = []any{
 	(*RevokeGigResponse)(nil),  // 13: automata.v1.RevokeGigResponse
 	(*PaymentPayload)(nil),     // 14: automata.v1.PaymentPayload
 	(TaskType)(0),              // 15: automata.v1.TaskType
-	(*Gig)(nil),                // 16: automata.v1.Gig
-	(*TunnelGrant)(nil),        // 17: automata.v1.TunnelGrant
-	(*SettlementResponse)(nil), // 18: automata.v1.SettlementResponse
-	(LifecycleState)(0),        // 19: automata.v1.LifecycleState
-	(Role)(0),                  // 20: automata.v1.Role
-	(*GigLifecycle)(nil),       // 21: automata.v1.GigLifecycle
+	(WorkerPolicy)(0),          // 16: automata.v1.WorkerPolicy
+	(*Gig)(nil),                // 17: automata.v1.Gig
+	(*TunnelGrant)(nil),        // 18: automata.v1.TunnelGrant
+	(*SettlementResponse)(nil), // 19: automata.v1.SettlementResponse
+	(*NextAction)(nil),         // 20: automata.v1.NextAction
+	(LifecycleState)(0),        // 21: automata.v1.LifecycleState
+	(RewardStatus)(0),          // 22: automata.v1.RewardStatus
+	(Role)(0),                  // 23: automata.v1.Role
+	(*GigLifecycle)(nil),       // 24: automata.v1.GigLifecycle
 }
 var file_automata_v1_gig_commands_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.CreateGigRequest.type:type_name -> automata.v1.MessageType
 	2,  // 1: automata.v1.CreateGigRequest.payload:type_name -> automata.v1.TaskDelegation
 	14, // 2: automata.v1.CreateGigRequest.payment:type_name -> automata.v1.PaymentPayload
 	15, // 3: automata.v1.TaskDelegation.task_type:type_name -> automata.v1.TaskType
-	16, // 4: automata.v1.CreateGigResponse.gig:type_name -> automata.v1.Gig
-	17, // 5: automata.v1.CreateGigResponse.tunnel_grant:type_name -> automata.v1.TunnelGrant
-	18, // 6: automata.v1.CreateGigResponse.settlement:type_name -> automata.v1.SettlementResponse
-	0,  // 7: automata.v1.ClaimGigRequest.type:type_name -> automata.v1.MessageType
-	5,  // 8: automata.v1.ClaimGigRequest.payload:type_name -> automata.v1.TaskClaim
-	17, // 9: automata.v1.ClaimGigResponse.tunnel_grant:type_name -> automata.v1.TunnelGrant
-	0,  // 10: automata.v1.ActOnGigRequest.type:type_name -> automata.v1.MessageType
-	8,  // 11: automata.v1.ActOnGigRequest.payload:type_name -> automata.v1.TaskAction
-	19, // 12: automata.v1.ActOnGigResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
-	20, // 13: automata.v1.ReconnectRequest.role:type_name -> automata.v1.Role
-	19, // 14: automata.v1.ReconnectResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
-	21, // 15: automata.v1.ReconnectResponse.lifecycle:type_name -> automata.v1.GigLifecycle
-	17, // 16: automata.v1.ReconnectResponse.tunnel_grant:type_name -> automata.v1.TunnelGrant
-	16, // 17: automata.v1.RevokeGigResponse.gig:type_name -> automata.v1.Gig
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	16, // 4: automata.v1.TaskDelegation.worker_policy:type_name -> automata.v1.WorkerPolicy
+	17, // 5: automata.v1.CreateGigResponse.gig:type_name -> automata.v1.Gig
+	18, // 6: automata.v1.CreateGigResponse.tunnel_grant:type_name -> automata.v1.TunnelGrant
+	19, // 7: automata.v1.CreateGigResponse.settlement:type_name -> automata.v1.SettlementResponse
+	20, // 8: automata.v1.CreateGigResponse.next_actions:type_name -> automata.v1.NextAction
+	0,  // 9: automata.v1.ClaimGigRequest.type:type_name -> automata.v1.MessageType
+	5,  // 10: automata.v1.ClaimGigRequest.payload:type_name -> automata.v1.TaskClaim
+	18, // 11: automata.v1.ClaimGigResponse.tunnel_grant:type_name -> automata.v1.TunnelGrant
+	20, // 12: automata.v1.ClaimGigResponse.next_actions:type_name -> automata.v1.NextAction
+	17, // 13: automata.v1.ClaimGigResponse.gig:type_name -> automata.v1.Gig
+	0,  // 14: automata.v1.ActOnGigRequest.type:type_name -> automata.v1.MessageType
+	8,  // 15: automata.v1.ActOnGigRequest.payload:type_name -> automata.v1.TaskAction
+	21, // 16: automata.v1.ActOnGigResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
+	22, // 17: automata.v1.ActOnGigResponse.reward_status:type_name -> automata.v1.RewardStatus
+	20, // 18: automata.v1.ActOnGigResponse.next_actions:type_name -> automata.v1.NextAction
+	23, // 19: automata.v1.ReconnectRequest.role:type_name -> automata.v1.Role
+	21, // 20: automata.v1.ReconnectResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
+	24, // 21: automata.v1.ReconnectResponse.lifecycle:type_name -> automata.v1.GigLifecycle
+	18, // 22: automata.v1.ReconnectResponse.tunnel_grant:type_name -> automata.v1.TunnelGrant
+	17, // 23: automata.v1.RevokeGigResponse.gig:type_name -> automata.v1.Gig
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_gig_commands_proto_init() }
@@ -1215,6 +1337,7 @@ func file_automata_v1_gig_commands_proto_init() {
 	file_automata_v1_gig_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_x402_proto_init()
+	file_automata_v1_gig_commands_proto_msgTypes[1].OneofWrappers = []any{}
 	file_automata_v1_gig_commands_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

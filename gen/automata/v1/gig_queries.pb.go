@@ -34,9 +34,13 @@ type DiscoverGigsRequest struct {
 	// The most gigs to return. The default is 100.
 	Limit *int32 `protobuf:"varint,4,opt,name=limit,proto3,oneof" json:"limit,omitempty"`
 	// The `next_page_token` of the page before.
-	PageToken     string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only gigs with at least this reward, in atomic units.
+	MinRewardAmount string `protobuf:"bytes,6,opt,name=min_reward_amount,json=minRewardAmount,proto3" json:"min_reward_amount,omitempty"`
+	// Also gigs whose `worker_policy` the caller doesn't meet.
+	IncludeRestricted bool `protobuf:"varint,7,opt,name=include_restricted,json=includeRestricted,proto3" json:"include_restricted,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *DiscoverGigsRequest) Reset() {
@@ -102,6 +106,20 @@ func (x *DiscoverGigsRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *DiscoverGigsRequest) GetMinRewardAmount() string {
+	if x != nil {
+		return x.MinRewardAmount
+	}
+	return ""
+}
+
+func (x *DiscoverGigsRequest) GetIncludeRestricted() bool {
+	if x != nil {
+		return x.IncludeRestricted
+	}
+	return false
 }
 
 // A page of the board.
@@ -264,7 +282,12 @@ func (x *GetGigResponse) GetGig() *Gig {
 type GetGigStatusRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The gig's UUID.
-	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// With `wait_seconds`: answer once `lifecycle_version` is above this. The default is
+	// the version at the call.
+	AfterVersion *int32 `protobuf:"varint,2,opt,name=after_version,json=afterVersion,proto3,oneof" json:"after_version,omitempty"`
+	// How long to wait for a change. A final gig is answered at once.
+	WaitSeconds   int32 `protobuf:"varint,3,opt,name=wait_seconds,json=waitSeconds,proto3" json:"wait_seconds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -306,6 +329,20 @@ func (x *GetGigStatusRequest) GetId() string {
 	return ""
 }
 
+func (x *GetGigStatusRequest) GetAfterVersion() int32 {
+	if x != nil && x.AfterVersion != nil {
+		return *x.AfterVersion
+	}
+	return 0
+}
+
+func (x *GetGigStatusRequest) GetWaitSeconds() int32 {
+	if x != nil {
+		return x.WaitSeconds
+	}
+	return 0
+}
+
 // Where a gig stands.
 type GetGigStatusResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -318,7 +355,11 @@ type GetGigStatusResponse struct {
 	// The number of transitions so far.
 	LifecycleVersion int32 `protobuf:"varint,4,opt,name=lifecycle_version,json=lifecycleVersion,proto3" json:"lifecycle_version,omitempty"`
 	// Whether the request repeated an earlier one.
-	Duplicate     bool `protobuf:"varint,5,opt,name=duplicate,proto3" json:"duplicate,omitempty"`
+	Duplicate bool `protobuf:"varint,5,opt,name=duplicate,proto3" json:"duplicate,omitempty"`
+	// Where the reward stands, if there is one.
+	RewardStatus RewardStatus `protobuf:"varint,6,opt,name=reward_status,json=rewardStatus,proto3,enum=automata.v1.RewardStatus" json:"reward_status,omitempty"`
+	// Who may do what now, by when, and what happens otherwise.
+	NextActions   []*NextAction `protobuf:"bytes,7,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -388,18 +429,34 @@ func (x *GetGigStatusResponse) GetDuplicate() bool {
 	return false
 }
 
+func (x *GetGigStatusResponse) GetRewardStatus() RewardStatus {
+	if x != nil {
+		return x.RewardStatus
+	}
+	return RewardStatus_REWARD_STATUS_UNSPECIFIED
+}
+
+func (x *GetGigStatusResponse) GetNextActions() []*NextAction {
+	if x != nil {
+		return x.NextActions
+	}
+	return nil
+}
+
 var File_automata_v1_gig_queries_proto protoreflect.FileDescriptor
 
 const file_automata_v1_gig_queries_proto_rawDesc = "" +
 	"\n" +
-	"\x1dautomata/v1/gig_queries.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\"\x8e\x02\n" +
+	"\x1dautomata/v1/gig_queries.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\"\xbb\x03\n" +
 	"\x13DiscoverGigsRequest\x12<\n" +
 	"\ttask_type\x18\x01 \x01(\x0e2\x15.automata.v1.TaskTypeB\b\xbaH\x05\x82\x01\x02\x10\x01R\btaskType\x124\n" +
 	"\x0fmin_bounty_sats\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00H\x00R\rminBountySats\x88\x01\x01\x12\x16\n" +
 	"\x01q\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\x01q\x12$\n" +
 	"\x05limit\x18\x04 \x01(\x05B\t\xbaH\x06\x1a\x04\x18d(\x01H\x01R\x05limit\x88\x01\x01\x12'\n" +
 	"\n" +
-	"page_token\x18\x05 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\tpageTokenB\x12\n" +
+	"page_token\x18\x05 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\tpageToken\x12|\n" +
+	"\x11min_reward_amount\x18\x06 \x01(\tBP\xbaH\x14\xd8\x01\x01r\x0f2\r^[0-9]{1,18}$\u008c\x195\"3must be a whole number of atomic units, as a stringR\x0fminRewardAmount\x12-\n" +
+	"\x12include_restricted\x18\a \x01(\bR\x11includeRestrictedB\x12\n" +
 	"\x10_min_bounty_satsB\b\n" +
 	"\x06_limit\"z\n" +
 	"\x14DiscoverGigsResponse\x12\x14\n" +
@@ -410,16 +467,21 @@ const file_automata_v1_gig_queries_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"4\n" +
 	"\x0eGetGigResponse\x12\"\n" +
-	"\x03gig\x18\x01 \x01(\v2\x10.automata.v1.GigR\x03gig\"1\n" +
+	"\x03gig\x18\x01 \x01(\v2\x10.automata.v1.GigR\x03gig\"\xa4\x01\n" +
 	"\x13GetGigStatusRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
-	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"\xd8\x01\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x121\n" +
+	"\rafter_version\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00H\x00R\fafterVersion\x88\x01\x01\x12,\n" +
+	"\fwait_seconds\x18\x03 \x01(\x05B\t\xbaH\x06\x1a\x04\x18<(\x00R\vwaitSecondsB\x10\n" +
+	"\x0e_after_version\"\xd4\x02\n" +
 	"\x14GetGigStatusResponse\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x15\n" +
 	"\x06gig_id\x18\x02 \x01(\tR\x05gigId\x12D\n" +
 	"\x0flifecycle_state\x18\x03 \x01(\x0e2\x1b.automata.v1.LifecycleStateR\x0elifecycleState\x12+\n" +
 	"\x11lifecycle_version\x18\x04 \x01(\x05R\x10lifecycleVersion\x12\x1c\n" +
-	"\tduplicate\x18\x05 \x01(\bR\tduplicateBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\tduplicate\x18\x05 \x01(\bR\tduplicate\x12>\n" +
+	"\rreward_status\x18\x06 \x01(\x0e2\x19.automata.v1.RewardStatusR\frewardStatus\x12:\n" +
+	"\fnext_actions\x18\a \x03(\v2\x17.automata.v1.NextActionR\vnextActionsBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_gig_queries_proto_rawDescOnce sync.Once
@@ -444,17 +506,21 @@ var file_automata_v1_gig_queries_proto_goTypes = []any{
 	(TaskType)(0),                // 6: automata.v1.TaskType
 	(*Gig)(nil),                  // 7: automata.v1.Gig
 	(LifecycleState)(0),          // 8: automata.v1.LifecycleState
+	(RewardStatus)(0),            // 9: automata.v1.RewardStatus
+	(*NextAction)(nil),           // 10: automata.v1.NextAction
 }
 var file_automata_v1_gig_queries_proto_depIdxs = []int32{
-	6, // 0: automata.v1.DiscoverGigsRequest.task_type:type_name -> automata.v1.TaskType
-	7, // 1: automata.v1.DiscoverGigsResponse.gigs:type_name -> automata.v1.Gig
-	7, // 2: automata.v1.GetGigResponse.gig:type_name -> automata.v1.Gig
-	8, // 3: automata.v1.GetGigStatusResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	6,  // 0: automata.v1.DiscoverGigsRequest.task_type:type_name -> automata.v1.TaskType
+	7,  // 1: automata.v1.DiscoverGigsResponse.gigs:type_name -> automata.v1.Gig
+	7,  // 2: automata.v1.GetGigResponse.gig:type_name -> automata.v1.Gig
+	8,  // 3: automata.v1.GetGigStatusResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
+	9,  // 4: automata.v1.GetGigStatusResponse.reward_status:type_name -> automata.v1.RewardStatus
+	10, // 5: automata.v1.GetGigStatusResponse.next_actions:type_name -> automata.v1.NextAction
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_gig_queries_proto_init() }
@@ -465,6 +531,7 @@ func file_automata_v1_gig_queries_proto_init() {
 	file_automata_v1_gig_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_gig_queries_proto_msgTypes[0].OneofWrappers = []any{}
+	file_automata_v1_gig_queries_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -33,6 +33,8 @@ const (
 	PaymentPurpose_PAYMENT_PURPOSE_FEE PaymentPurpose = 1
 	// A report from the hub.
 	PaymentPurpose_PAYMENT_PURPOSE_QUOTE PaymentPurpose = 2
+	// A gig's worker.
+	PaymentPurpose_PAYMENT_PURPOSE_REWARD PaymentPurpose = 3
 )
 
 // Enum value maps for PaymentPurpose.
@@ -41,11 +43,13 @@ var (
 		0: "PAYMENT_PURPOSE_UNSPECIFIED",
 		1: "PAYMENT_PURPOSE_FEE",
 		2: "PAYMENT_PURPOSE_QUOTE",
+		3: "PAYMENT_PURPOSE_REWARD",
 	}
 	PaymentPurpose_value = map[string]int32{
 		"PAYMENT_PURPOSE_UNSPECIFIED": 0,
 		"PAYMENT_PURPOSE_FEE":         1,
 		"PAYMENT_PURPOSE_QUOTE":       2,
+		"PAYMENT_PURPOSE_REWARD":      3,
 	}
 )
 
@@ -92,6 +96,8 @@ const (
 	PaymentStatus_PAYMENT_STATUS_FAILED PaymentStatus = 4
 	// It only showed who sent a retry, and is never settled.
 	PaymentStatus_PAYMENT_STATUS_PROOF PaymentStatus = 5
+	// A cheque that is kept until its gig is accepted.
+	PaymentStatus_PAYMENT_STATUS_AUTHORIZED PaymentStatus = 6
 )
 
 // Enum value maps for PaymentStatus.
@@ -103,6 +109,7 @@ var (
 		3: "PAYMENT_STATUS_SETTLED",
 		4: "PAYMENT_STATUS_FAILED",
 		5: "PAYMENT_STATUS_PROOF",
+		6: "PAYMENT_STATUS_AUTHORIZED",
 	}
 	PaymentStatus_value = map[string]int32{
 		"PAYMENT_STATUS_UNSPECIFIED": 0,
@@ -111,6 +118,7 @@ var (
 		"PAYMENT_STATUS_SETTLED":     3,
 		"PAYMENT_STATUS_FAILED":      4,
 		"PAYMENT_STATUS_PROOF":       5,
+		"PAYMENT_STATUS_AUTHORIZED":  6,
 	}
 )
 
@@ -850,18 +858,21 @@ const file_automata_v1_journal_proto_rawDesc = "" +
 	"\x04note\x18\x04 \x01(\tB-\xbaH\x13r\x11\x10\x01\x18\xf4\x032\n" +
 	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\x04note\"H\n" +
 	"\x16ResolvePaymentResponse\x12.\n" +
-	"\apayment\x18\x01 \x01(\v2\x14.automata.v1.PaymentR\apayment*y\n" +
+	"\apayment\x18\x01 \x01(\v2\x14.automata.v1.PaymentR\apayment*\xa1\x01\n" +
 	"\x0ePaymentPurpose\x12\x1f\n" +
 	"\x1bPAYMENT_PURPOSE_UNSPECIFIED\x10\x00\x12 \n" +
 	"\x13PAYMENT_PURPOSE_FEE\x10\x01\x1a\a\u008c\x19\x03fee\x12$\n" +
-	"\x15PAYMENT_PURPOSE_QUOTE\x10\x02\x1a\t\u008c\x19\x05quote*\xb5\x01\n" +
+	"\x15PAYMENT_PURPOSE_QUOTE\x10\x02\x1a\t\u008c\x19\x05quote\x12&\n" +
+	"\x16PAYMENT_PURPOSE_REWARD\x10\x03\x1a\n" +
+	"\u008c\x19\x06reward*\xd4\x01\n" +
 	"\rPaymentStatus\x12\x1e\n" +
 	"\x1aPAYMENT_STATUS_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16PAYMENT_STATUS_PENDING\x10\x01\x12\x17\n" +
 	"\x13PAYMENT_STATUS_HELD\x10\x02\x12\x1a\n" +
 	"\x16PAYMENT_STATUS_SETTLED\x10\x03\x12\x19\n" +
 	"\x15PAYMENT_STATUS_FAILED\x10\x04\x12\x18\n" +
-	"\x14PAYMENT_STATUS_PROOF\x10\x05*b\n" +
+	"\x14PAYMENT_STATUS_PROOF\x10\x05\x12\x1d\n" +
+	"\x19PAYMENT_STATUS_AUTHORIZED\x10\x06*b\n" +
 	"\fCreditStatus\x12\x1d\n" +
 	"\x19CREDIT_STATUS_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17CREDIT_STATUS_AVAILABLE\x10\x01\x12\x16\n" +

@@ -25,11 +25,11 @@ var File_automata_v1_lifecycle_proto protoreflect.FileDescriptor
 
 const file_automata_v1_lifecycle_proto_rawDesc = "" +
 	"\n" +
-	"\x1bautomata/v1/lifecycle.proto\x12\vautomata.v1\x1a\x1eautomata/v1/gig_commands.proto\x1a\"automata/v1/mission_commands.proto\x1a\x19automata/v1/options.proto\x1a\x1fautomata/v1/work_commands.proto\x1a\x1cgoogle/api/annotations.proto2\x94\x12\n" +
-	"\x10LifecycleService\x12y\n" +
-	"\tCreateGig\x12\x1d.automata.v1.CreateGigRequest\x1a\x1e.automata.v1.CreateGigResponse\"-\u008c\x19\x0f\b\x01\x18\xc9\x01\"\x04\x92\x03\x99\x03(\x010\x01\x82\xd3\xe4\x93\x02\x14:\x01*\"\x0f/v1/gigs/create\x12p\n" +
+	"\x1bautomata/v1/lifecycle.proto\x12\vautomata.v1\x1a\x19automata/v1/dispute.proto\x1a\x1eautomata/v1/gig_commands.proto\x1a\x18automata/v1/market.proto\x1a\"automata/v1/mission_commands.proto\x1a\x19automata/v1/options.proto\x1a\x1fautomata/v1/work_commands.proto\x1a\x1cgoogle/api/annotations.proto2\xb1\x14\n" +
+	"\x10LifecycleService\x12{\n" +
+	"\tCreateGig\x12\x1d.automata.v1.CreateGigRequest\x1a\x1e.automata.v1.CreateGigResponse\"/\u008c\x19\x11\b\x01\x18\xc9\x01\"\x06\x92\x03\x93\x03\x99\x03(\x010\x01\x82\xd3\xe4\x93\x02\x14:\x01*\"\x0f/v1/gigs/create\x12p\n" +
 	"\bClaimGig\x12\x1c.automata.v1.ClaimGigRequest\x1a\x1d.automata.v1.ClaimGigResponse\"'\u008c\x19\n" +
-	"\b\x01\"\x02\x94\x030\x018\x01\x82\xd3\xe4\x93\x02\x13:\x01*\"\x0e/v1/gigs/claim\x12y\n" +
+	"\b\x02\"\x02\x94\x030\x018\x01\x82\xd3\xe4\x93\x02\x13:\x01*\"\x0e/v1/gigs/claim\x12y\n" +
 	"\bActOnGig\x12\x1c.automata.v1.ActOnGigRequest\x1a\x1d.automata.v1.ActOnGigResponse\"0\u008c\x19\n" +
 	"\b\x04\"\x04\x94\x03\x99\x030\x01\x82\xd3\xe4\x93\x02\x1c:\x01*\"\x17/v1/gigs/{id}/lifecycle\x12\x8b\x01\n" +
 	"\tRevokeGig\x12\x1d.automata.v1.RevokeGigRequest\x1a\x1e.automata.v1.RevokeGigResponse\"?\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02*:\x01*\"%/api/hub/v1/operator/gigs/{id}/revoke\x12\x85\x01\n" +
@@ -49,7 +49,10 @@ const file_automata_v1_lifecycle_proto_rawDesc = "" +
 	"\fClaimMission\x12 .automata.v1.ClaimMissionRequest\x1a!.automata.v1.ClaimMissionResponse\"6\u008c\x19\b\b\x01\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02$:\x01*\"\x1f/api/hub/v1/missions/{id}/claim\x12\x8f\x01\n" +
 	"\rSubmitMission\x12!.automata.v1.SubmitMissionRequest\x1a\".automata.v1.SubmitMissionResponse\"7\u008c\x19\b\b\x04\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02%:\x01*\" /api/hub/v1/missions/{id}/submit\x12\x9b\x01\n" +
 	"\rReviewMission\x12!.automata.v1.ReviewMissionRequest\x1a\".automata.v1.ReviewMissionResponse\"C\u008c\x19\v\b\x03\x12\x01\n" +
-	"\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02.:\x01*\")/api/hub/v1/operator/missions/{id}/reviewB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02.:\x01*\")/api/hub/v1/operator/missions/{id}/review\x12\x7f\n" +
+	"\fClaimNextGig\x12 .automata.v1.ClaimNextGigRequest\x1a!.automata.v1.ClaimNextGigResponse\"*\u008c\x19\b\b\x02\"\x02\x99\x03@\x01\x82\xd3\xe4\x93\x02\x18:\x01*\"\x13/v1/gigs/claim-next\x12\x97\x01\n" +
+	"\rRuleOnDispute\x12!.automata.v1.RuleOnDisputeRequest\x1a\".automata.v1.RuleOnDisputeResponse\"?\u008c\x19\v\b\x03\x12\x01\n" +
+	"\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02*:\x01*\"%/api/hub/v1/operator/gigs/{id}/rulingB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var file_automata_v1_lifecycle_proto_goTypes = []any{
 	(*CreateGigRequest)(nil),       // 0: automata.v1.CreateGigRequest
@@ -68,22 +71,26 @@ var file_automata_v1_lifecycle_proto_goTypes = []any{
 	(*ClaimMissionRequest)(nil),    // 13: automata.v1.ClaimMissionRequest
 	(*SubmitMissionRequest)(nil),   // 14: automata.v1.SubmitMissionRequest
 	(*ReviewMissionRequest)(nil),   // 15: automata.v1.ReviewMissionRequest
-	(*CreateGigResponse)(nil),      // 16: automata.v1.CreateGigResponse
-	(*ClaimGigResponse)(nil),       // 17: automata.v1.ClaimGigResponse
-	(*ActOnGigResponse)(nil),       // 18: automata.v1.ActOnGigResponse
-	(*RevokeGigResponse)(nil),      // 19: automata.v1.RevokeGigResponse
-	(*RequestWorkResponse)(nil),    // 20: automata.v1.RequestWorkResponse
-	(*CancelWorkResponse)(nil),     // 21: automata.v1.CancelWorkResponse
-	(*AcceptWorkResponse)(nil),     // 22: automata.v1.AcceptWorkResponse
-	(*DeliverWorkResponse)(nil),    // 23: automata.v1.DeliverWorkResponse
-	(*ScopeWorkResponse)(nil),      // 24: automata.v1.ScopeWorkResponse
-	(*AcceptHubWorkResponse)(nil),  // 25: automata.v1.AcceptHubWorkResponse
-	(*DeliverHubWorkResponse)(nil), // 26: automata.v1.DeliverHubWorkResponse
-	(*ReviewWorkResponse)(nil),     // 27: automata.v1.ReviewWorkResponse
-	(*PublishMissionResponse)(nil), // 28: automata.v1.PublishMissionResponse
-	(*ClaimMissionResponse)(nil),   // 29: automata.v1.ClaimMissionResponse
-	(*SubmitMissionResponse)(nil),  // 30: automata.v1.SubmitMissionResponse
-	(*ReviewMissionResponse)(nil),  // 31: automata.v1.ReviewMissionResponse
+	(*ClaimNextGigRequest)(nil),    // 16: automata.v1.ClaimNextGigRequest
+	(*RuleOnDisputeRequest)(nil),   // 17: automata.v1.RuleOnDisputeRequest
+	(*CreateGigResponse)(nil),      // 18: automata.v1.CreateGigResponse
+	(*ClaimGigResponse)(nil),       // 19: automata.v1.ClaimGigResponse
+	(*ActOnGigResponse)(nil),       // 20: automata.v1.ActOnGigResponse
+	(*RevokeGigResponse)(nil),      // 21: automata.v1.RevokeGigResponse
+	(*RequestWorkResponse)(nil),    // 22: automata.v1.RequestWorkResponse
+	(*CancelWorkResponse)(nil),     // 23: automata.v1.CancelWorkResponse
+	(*AcceptWorkResponse)(nil),     // 24: automata.v1.AcceptWorkResponse
+	(*DeliverWorkResponse)(nil),    // 25: automata.v1.DeliverWorkResponse
+	(*ScopeWorkResponse)(nil),      // 26: automata.v1.ScopeWorkResponse
+	(*AcceptHubWorkResponse)(nil),  // 27: automata.v1.AcceptHubWorkResponse
+	(*DeliverHubWorkResponse)(nil), // 28: automata.v1.DeliverHubWorkResponse
+	(*ReviewWorkResponse)(nil),     // 29: automata.v1.ReviewWorkResponse
+	(*PublishMissionResponse)(nil), // 30: automata.v1.PublishMissionResponse
+	(*ClaimMissionResponse)(nil),   // 31: automata.v1.ClaimMissionResponse
+	(*SubmitMissionResponse)(nil),  // 32: automata.v1.SubmitMissionResponse
+	(*ReviewMissionResponse)(nil),  // 33: automata.v1.ReviewMissionResponse
+	(*ClaimNextGigResponse)(nil),   // 34: automata.v1.ClaimNextGigResponse
+	(*RuleOnDisputeResponse)(nil),  // 35: automata.v1.RuleOnDisputeResponse
 }
 var file_automata_v1_lifecycle_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.LifecycleService.CreateGig:input_type -> automata.v1.CreateGigRequest
@@ -102,24 +109,28 @@ var file_automata_v1_lifecycle_proto_depIdxs = []int32{
 	13, // 13: automata.v1.LifecycleService.ClaimMission:input_type -> automata.v1.ClaimMissionRequest
 	14, // 14: automata.v1.LifecycleService.SubmitMission:input_type -> automata.v1.SubmitMissionRequest
 	15, // 15: automata.v1.LifecycleService.ReviewMission:input_type -> automata.v1.ReviewMissionRequest
-	16, // 16: automata.v1.LifecycleService.CreateGig:output_type -> automata.v1.CreateGigResponse
-	17, // 17: automata.v1.LifecycleService.ClaimGig:output_type -> automata.v1.ClaimGigResponse
-	18, // 18: automata.v1.LifecycleService.ActOnGig:output_type -> automata.v1.ActOnGigResponse
-	19, // 19: automata.v1.LifecycleService.RevokeGig:output_type -> automata.v1.RevokeGigResponse
-	20, // 20: automata.v1.LifecycleService.RequestWork:output_type -> automata.v1.RequestWorkResponse
-	21, // 21: automata.v1.LifecycleService.CancelWork:output_type -> automata.v1.CancelWorkResponse
-	22, // 22: automata.v1.LifecycleService.AcceptWork:output_type -> automata.v1.AcceptWorkResponse
-	23, // 23: automata.v1.LifecycleService.DeliverWork:output_type -> automata.v1.DeliverWorkResponse
-	24, // 24: automata.v1.LifecycleService.ScopeWork:output_type -> automata.v1.ScopeWorkResponse
-	25, // 25: automata.v1.LifecycleService.AcceptHubWork:output_type -> automata.v1.AcceptHubWorkResponse
-	26, // 26: automata.v1.LifecycleService.DeliverHubWork:output_type -> automata.v1.DeliverHubWorkResponse
-	27, // 27: automata.v1.LifecycleService.ReviewWork:output_type -> automata.v1.ReviewWorkResponse
-	28, // 28: automata.v1.LifecycleService.PublishMission:output_type -> automata.v1.PublishMissionResponse
-	29, // 29: automata.v1.LifecycleService.ClaimMission:output_type -> automata.v1.ClaimMissionResponse
-	30, // 30: automata.v1.LifecycleService.SubmitMission:output_type -> automata.v1.SubmitMissionResponse
-	31, // 31: automata.v1.LifecycleService.ReviewMission:output_type -> automata.v1.ReviewMissionResponse
-	16, // [16:32] is the sub-list for method output_type
-	0,  // [0:16] is the sub-list for method input_type
+	16, // 16: automata.v1.LifecycleService.ClaimNextGig:input_type -> automata.v1.ClaimNextGigRequest
+	17, // 17: automata.v1.LifecycleService.RuleOnDispute:input_type -> automata.v1.RuleOnDisputeRequest
+	18, // 18: automata.v1.LifecycleService.CreateGig:output_type -> automata.v1.CreateGigResponse
+	19, // 19: automata.v1.LifecycleService.ClaimGig:output_type -> automata.v1.ClaimGigResponse
+	20, // 20: automata.v1.LifecycleService.ActOnGig:output_type -> automata.v1.ActOnGigResponse
+	21, // 21: automata.v1.LifecycleService.RevokeGig:output_type -> automata.v1.RevokeGigResponse
+	22, // 22: automata.v1.LifecycleService.RequestWork:output_type -> automata.v1.RequestWorkResponse
+	23, // 23: automata.v1.LifecycleService.CancelWork:output_type -> automata.v1.CancelWorkResponse
+	24, // 24: automata.v1.LifecycleService.AcceptWork:output_type -> automata.v1.AcceptWorkResponse
+	25, // 25: automata.v1.LifecycleService.DeliverWork:output_type -> automata.v1.DeliverWorkResponse
+	26, // 26: automata.v1.LifecycleService.ScopeWork:output_type -> automata.v1.ScopeWorkResponse
+	27, // 27: automata.v1.LifecycleService.AcceptHubWork:output_type -> automata.v1.AcceptHubWorkResponse
+	28, // 28: automata.v1.LifecycleService.DeliverHubWork:output_type -> automata.v1.DeliverHubWorkResponse
+	29, // 29: automata.v1.LifecycleService.ReviewWork:output_type -> automata.v1.ReviewWorkResponse
+	30, // 30: automata.v1.LifecycleService.PublishMission:output_type -> automata.v1.PublishMissionResponse
+	31, // 31: automata.v1.LifecycleService.ClaimMission:output_type -> automata.v1.ClaimMissionResponse
+	32, // 32: automata.v1.LifecycleService.SubmitMission:output_type -> automata.v1.SubmitMissionResponse
+	33, // 33: automata.v1.LifecycleService.ReviewMission:output_type -> automata.v1.ReviewMissionResponse
+	34, // 34: automata.v1.LifecycleService.ClaimNextGig:output_type -> automata.v1.ClaimNextGigResponse
+	35, // 35: automata.v1.LifecycleService.RuleOnDispute:output_type -> automata.v1.RuleOnDisputeResponse
+	18, // [18:36] is the sub-list for method output_type
+	0,  // [0:18] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -130,7 +141,9 @@ func file_automata_v1_lifecycle_proto_init() {
 	if File_automata_v1_lifecycle_proto != nil {
 		return
 	}
+	file_automata_v1_dispute_proto_init()
 	file_automata_v1_gig_commands_proto_init()
+	file_automata_v1_market_proto_init()
 	file_automata_v1_mission_commands_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_work_commands_proto_init()

@@ -35,6 +35,8 @@ const (
 	LifecycleService_ClaimMission_FullMethodName   = "/automata.v1.LifecycleService/ClaimMission"
 	LifecycleService_SubmitMission_FullMethodName  = "/automata.v1.LifecycleService/SubmitMission"
 	LifecycleService_ReviewMission_FullMethodName  = "/automata.v1.LifecycleService/ReviewMission"
+	LifecycleService_ClaimNextGig_FullMethodName   = "/automata.v1.LifecycleService/ClaimNextGig"
+	LifecycleService_RuleOnDispute_FullMethodName  = "/automata.v1.LifecycleService/RuleOnDispute"
 )
 
 // LifecycleServiceClient is the client API for LifecycleService service.
@@ -48,7 +50,7 @@ type LifecycleServiceClient interface {
 	CreateGig(ctx context.Context, in *CreateGigRequest, opts ...grpc.CallOption) (*CreateGigResponse, error)
 	// Claims a gig. Of any number of claims, one wins.
 	ClaimGig(ctx context.Context, in *ClaimGigRequest, opts ...grpc.CallOption) (*ClaimGigResponse, error)
-	// Delivers, accepts, cancels or abandons a gig.
+	// Delivers, accepts, disputes, cancels or abandons a gig.
 	ActOnGig(ctx context.Context, in *ActOnGigRequest, opts ...grpc.CallOption) (*ActOnGigResponse, error)
 	// Fails a gig and closes its tunnel.
 	RevokeGig(ctx context.Context, in *RevokeGigRequest, opts ...grpc.CallOption) (*RevokeGigResponse, error)
@@ -76,6 +78,10 @@ type LifecycleServiceClient interface {
 	SubmitMission(ctx context.Context, in *SubmitMissionRequest, opts ...grpc.CallOption) (*SubmitMissionResponse, error)
 	// Accepts a submission or reopens the mission.
 	ReviewMission(ctx context.Context, in *ReviewMissionRequest, opts ...grpc.CallOption) (*ReviewMissionResponse, error)
+	// Waits for a matching gig and claims it, oldest first. A retry gets the same gig.
+	ClaimNextGig(ctx context.Context, in *ClaimNextGigRequest, opts ...grpc.CallOption) (*ClaimNextGigResponse, error)
+	// Decides a dispute, as a reviewer who is no party to it.
+	RuleOnDispute(ctx context.Context, in *RuleOnDisputeRequest, opts ...grpc.CallOption) (*RuleOnDisputeResponse, error)
 }
 
 type lifecycleServiceClient struct {
@@ -246,6 +252,26 @@ func (c *lifecycleServiceClient) ReviewMission(ctx context.Context, in *ReviewMi
 	return out, nil
 }
 
+func (c *lifecycleServiceClient) ClaimNextGig(ctx context.Context, in *ClaimNextGigRequest, opts ...grpc.CallOption) (*ClaimNextGigResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ClaimNextGigResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_ClaimNextGig_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) RuleOnDispute(ctx context.Context, in *RuleOnDisputeRequest, opts ...grpc.CallOption) (*RuleOnDisputeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RuleOnDisputeResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_RuleOnDispute_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // LifecycleServiceServer is the server API for LifecycleService service.
 // All implementations must embed UnimplementedLifecycleServiceServer
 // for forward compatibility.
@@ -257,7 +283,7 @@ type LifecycleServiceServer interface {
 	CreateGig(context.Context, *CreateGigRequest) (*CreateGigResponse, error)
 	// Claims a gig. Of any number of claims, one wins.
 	ClaimGig(context.Context, *ClaimGigRequest) (*ClaimGigResponse, error)
-	// Delivers, accepts, cancels or abandons a gig.
+	// Delivers, accepts, disputes, cancels or abandons a gig.
 	ActOnGig(context.Context, *ActOnGigRequest) (*ActOnGigResponse, error)
 	// Fails a gig and closes its tunnel.
 	RevokeGig(context.Context, *RevokeGigRequest) (*RevokeGigResponse, error)
@@ -285,6 +311,10 @@ type LifecycleServiceServer interface {
 	SubmitMission(context.Context, *SubmitMissionRequest) (*SubmitMissionResponse, error)
 	// Accepts a submission or reopens the mission.
 	ReviewMission(context.Context, *ReviewMissionRequest) (*ReviewMissionResponse, error)
+	// Waits for a matching gig and claims it, oldest first. A retry gets the same gig.
+	ClaimNextGig(context.Context, *ClaimNextGigRequest) (*ClaimNextGigResponse, error)
+	// Decides a dispute, as a reviewer who is no party to it.
+	RuleOnDispute(context.Context, *RuleOnDisputeRequest) (*RuleOnDisputeResponse, error)
 	mustEmbedUnimplementedLifecycleServiceServer()
 }
 
@@ -342,6 +372,12 @@ func (UnimplementedLifecycleServiceServer) SubmitMission(context.Context, *Submi
 }
 func (UnimplementedLifecycleServiceServer) ReviewMission(context.Context, *ReviewMissionRequest) (*ReviewMissionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReviewMission not implemented")
+}
+func (UnimplementedLifecycleServiceServer) ClaimNextGig(context.Context, *ClaimNextGigRequest) (*ClaimNextGigResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ClaimNextGig not implemented")
+}
+func (UnimplementedLifecycleServiceServer) RuleOnDispute(context.Context, *RuleOnDisputeRequest) (*RuleOnDisputeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RuleOnDispute not implemented")
 }
 func (UnimplementedLifecycleServiceServer) mustEmbedUnimplementedLifecycleServiceServer() {}
 func (UnimplementedLifecycleServiceServer) testEmbeddedByValue()                          {}
@@ -652,6 +688,42 @@ func _LifecycleService_ReviewMission_Handler(srv interface{}, ctx context.Contex
 	return interceptor(ctx, in, info, handler)
 }
 
+func _LifecycleService_ClaimNextGig_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ClaimNextGigRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).ClaimNextGig(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_ClaimNextGig_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).ClaimNextGig(ctx, req.(*ClaimNextGigRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_RuleOnDispute_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RuleOnDisputeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).RuleOnDispute(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_RuleOnDispute_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).RuleOnDispute(ctx, req.(*RuleOnDisputeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // LifecycleService_ServiceDesc is the grpc.ServiceDesc for LifecycleService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -722,6 +794,14 @@ var LifecycleService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ReviewMission",
 			Handler:    _LifecycleService_ReviewMission_Handler,
+		},
+		{
+			MethodName: "ClaimNextGig",
+			Handler:    _LifecycleService_ClaimNextGig_Handler,
+		},
+		{
+			MethodName: "RuleOnDispute",
+			Handler:    _LifecycleService_RuleOnDispute_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -296,8 +296,10 @@ type MethodRule struct {
 	A2AEnvelope bool `protobuf:"varint,6,opt,name=a2a_envelope,json=a2aEnvelope,proto3" json:"a2a_envelope,omitempty"`
 	// REST errors give `details` as `{"errors": […]}`, not as a bare list.
 	NestedDetails bool `protobuf:"varint,7,opt,name=nested_details,json=nestedDetails,proto3" json:"nested_details,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// REST answers an empty reply with 204 and no body.
+	NoContentWhenEmpty bool `protobuf:"varint,8,opt,name=no_content_when_empty,json=noContentWhenEmpty,proto3" json:"no_content_when_empty,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *MethodRule) Reset() {
@@ -375,6 +377,13 @@ func (x *MethodRule) GetA2AEnvelope() bool {
 func (x *MethodRule) GetNestedDetails() bool {
 	if x != nil {
 		return x.NestedDetails
+	}
+	return false
+}
+
+func (x *MethodRule) GetNoContentWhenEmpty() bool {
+	if x != nil {
+		return x.NoContentWhenEmpty
 	}
 	return false
 }
@@ -591,7 +600,7 @@ var File_automata_v1_options_proto protoreflect.FileDescriptor
 
 const file_automata_v1_options_proto_rawDesc = "" +
 	"\n" +
-	"\x19automata/v1/options.proto\x12\vautomata.v1\x1a google/protobuf/descriptor.proto\x1a\x15google/rpc/code.proto\"\x9e\x02\n" +
+	"\x19automata/v1/options.proto\x12\vautomata.v1\x1a google/protobuf/descriptor.proto\x1a\x15google/rpc/code.proto\"\xd1\x02\n" +
 	"\n" +
 	"MethodRule\x12+\n" +
 	"\x06access\x18\x01 \x01(\x0e2\x13.automata.v1.AccessR\x06access\x12*\n" +
@@ -600,7 +609,8 @@ const file_automata_v1_options_proto_rawDesc = "" +
 	"\brefusals\x18\x04 \x03(\x05R\brefusals\x12*\n" +
 	"\x11priced_when_empty\x18\x05 \x01(\bR\x0fpricedWhenEmpty\x12!\n" +
 	"\fa2a_envelope\x18\x06 \x01(\bR\va2aEnvelope\x12%\n" +
-	"\x0enested_details\x18\a \x01(\bR\rnestedDetails\"\x95\x01\n" +
+	"\x0enested_details\x18\a \x01(\bR\rnestedDetails\x121\n" +
+	"\x15no_content_when_empty\x18\b \x01(\bR\x12noContentWhenEmpty\"\x95\x01\n" +
 	"\tFieldRule\x121\n" +
 	"\bembedded\x18\x01 \x01(\x0e2\x15.automata.v1.EmbeddedR\bembedded\x12\x1a\n" +
 	"\bnullable\x18\x02 \x01(\bR\bnullable\x12\x16\n" +

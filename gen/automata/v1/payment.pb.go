@@ -25,7 +25,7 @@ var File_automata_v1_payment_proto protoreflect.FileDescriptor
 
 const file_automata_v1_payment_proto_rawDesc = "" +
 	"\n" +
-	"\x19automata/v1/payment.proto\x12\vautomata.v1\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/journal.proto\x1a\x19automata/v1/options.proto\x1a\x17automata/v1/quote.proto\x1a\x1cgoogle/api/annotations.proto2\xa0\r\n" +
+	"\x19automata/v1/payment.proto\x12\vautomata.v1\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/dispute.proto\x1a\x19automata/v1/journal.proto\x1a\x18automata/v1/market.proto\x1a\x19automata/v1/options.proto\x1a\x17automata/v1/quote.proto\x1a\x1cgoogle/api/annotations.proto2\xca\x10\n" +
 	"\x0ePaymentService\x12m\n" +
 	"\rGetPostingFee\x12!.automata.v1.GetPostingFeeRequest\x1a\".automata.v1.GetPostingFeeResponse\"\x15\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\t\x12\a/v1/fee\x12\x9c\x01\n" +
 	"\x13GetSimulatorBalance\x12'.automata.v1.GetSimulatorBalanceRequest\x1a(.automata.v1.GetSimulatorBalanceResponse\"2\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x02\"\x12 /v1/simulator/balances/{address}\x12\x83\x01\n" +
@@ -39,7 +39,10 @@ const file_automata_v1_payment_proto_rawDesc = "" +
 	"\bGetQuote\x12\x1c.automata.v1.GetQuoteRequest\x1a\x1d.automata.v1.GetQuoteResponse\"1\u008c\x19\t\b\x03\x12\x01\x06\"\x02\x94\x03\x82\xd3\xe4\x93\x02\x1e\x12\x1c/api/hub/v1/x402/quotes/{id}\x12\x9d\x01\n" +
 	"\rRequestRefund\x12!.automata.v1.RequestRefundRequest\x1a\".automata.v1.RequestRefundResponse\"E\u008c\x19\v\b\x03\x12\x01\x06\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x020:\x01*\"+/api/hub/v1/x402/quotes/{id}/refund-request\x12\x87\x01\n" +
 	"\vListRefunds\x12\x1f.automata.v1.ListRefundsRequest\x1a .automata.v1.ListRefundsResponse\"5\u008c\x19\x05\b\x03\x12\x01\t\x82\xd3\xe4\x93\x02&\x12$/api/hub/v1/operator/refund-requests\x12\x9f\x01\n" +
-	"\fAnswerRefund\x12 .automata.v1.AnswerRefundRequest\x1a!.automata.v1.AnswerRefundResponse\"J\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x025:\x01*\"0/api/hub/v1/operator/refund-requests/{id}/answerB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\fAnswerRefund\x12 .automata.v1.AnswerRefundRequest\x1a!.automata.v1.AnswerRefundResponse\"J\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x025:\x01*\"0/api/hub/v1/operator/refund-requests/{id}/answer\x12\x90\x01\n" +
+	"\x0fAuthorizeReward\x12#.automata.v1.AuthorizeRewardRequest\x1a$.automata.v1.AuthorizeRewardResponse\"2\u008c\x19\f\b\x04\"\b\x92\x03\x93\x03\x94\x03\x99\x03\x82\xd3\xe4\x93\x02\x1c:\x01*\"\x17/v1/gigs/{id}/authorize\x12}\n" +
+	"\fGetGigResult\x12 .automata.v1.GetGigResultRequest\x1a!.automata.v1.GetGigResultResponse\"(\u008c\x19\b\b\x04\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/gigs/{id}/result\x12\x95\x01\n" +
+	"\vClearWallet\x12\x1f.automata.v1.ClearWalletRequest\x1a .automata.v1.ClearWalletResponse\"C\u008c\x19\t\b\x03\x12\x01\t\"\x02\x99\x03\x82\xd3\xe4\x93\x020:\x01*\"+/api/hub/v1/operator/wallets/{wallet}/clearB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var file_automata_v1_payment_proto_goTypes = []any{
 	(*GetPostingFeeRequest)(nil),        // 0: automata.v1.GetPostingFeeRequest
@@ -54,18 +57,24 @@ var file_automata_v1_payment_proto_goTypes = []any{
 	(*RequestRefundRequest)(nil),        // 9: automata.v1.RequestRefundRequest
 	(*ListRefundsRequest)(nil),          // 10: automata.v1.ListRefundsRequest
 	(*AnswerRefundRequest)(nil),         // 11: automata.v1.AnswerRefundRequest
-	(*GetPostingFeeResponse)(nil),       // 12: automata.v1.GetPostingFeeResponse
-	(*GetSimulatorBalanceResponse)(nil), // 13: automata.v1.GetSimulatorBalanceResponse
-	(*ListPaymentsResponse)(nil),        // 14: automata.v1.ListPaymentsResponse
-	(*GetPaymentResponse)(nil),          // 15: automata.v1.GetPaymentResponse
-	(*ResolvePaymentResponse)(nil),      // 16: automata.v1.ResolvePaymentResponse
-	(*GetQuoteTermsResponse)(nil),       // 17: automata.v1.GetQuoteTermsResponse
-	(*CreateQuoteResponse)(nil),         // 18: automata.v1.CreateQuoteResponse
-	(*PayQuoteResponse)(nil),            // 19: automata.v1.PayQuoteResponse
-	(*GetQuoteResponse)(nil),            // 20: automata.v1.GetQuoteResponse
-	(*RequestRefundResponse)(nil),       // 21: automata.v1.RequestRefundResponse
-	(*ListRefundsResponse)(nil),         // 22: automata.v1.ListRefundsResponse
-	(*AnswerRefundResponse)(nil),        // 23: automata.v1.AnswerRefundResponse
+	(*AuthorizeRewardRequest)(nil),      // 12: automata.v1.AuthorizeRewardRequest
+	(*GetGigResultRequest)(nil),         // 13: automata.v1.GetGigResultRequest
+	(*ClearWalletRequest)(nil),          // 14: automata.v1.ClearWalletRequest
+	(*GetPostingFeeResponse)(nil),       // 15: automata.v1.GetPostingFeeResponse
+	(*GetSimulatorBalanceResponse)(nil), // 16: automata.v1.GetSimulatorBalanceResponse
+	(*ListPaymentsResponse)(nil),        // 17: automata.v1.ListPaymentsResponse
+	(*GetPaymentResponse)(nil),          // 18: automata.v1.GetPaymentResponse
+	(*ResolvePaymentResponse)(nil),      // 19: automata.v1.ResolvePaymentResponse
+	(*GetQuoteTermsResponse)(nil),       // 20: automata.v1.GetQuoteTermsResponse
+	(*CreateQuoteResponse)(nil),         // 21: automata.v1.CreateQuoteResponse
+	(*PayQuoteResponse)(nil),            // 22: automata.v1.PayQuoteResponse
+	(*GetQuoteResponse)(nil),            // 23: automata.v1.GetQuoteResponse
+	(*RequestRefundResponse)(nil),       // 24: automata.v1.RequestRefundResponse
+	(*ListRefundsResponse)(nil),         // 25: automata.v1.ListRefundsResponse
+	(*AnswerRefundResponse)(nil),        // 26: automata.v1.AnswerRefundResponse
+	(*AuthorizeRewardResponse)(nil),     // 27: automata.v1.AuthorizeRewardResponse
+	(*GetGigResultResponse)(nil),        // 28: automata.v1.GetGigResultResponse
+	(*ClearWalletResponse)(nil),         // 29: automata.v1.ClearWalletResponse
 }
 var file_automata_v1_payment_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.PaymentService.GetPostingFee:input_type -> automata.v1.GetPostingFeeRequest
@@ -80,20 +89,26 @@ var file_automata_v1_payment_proto_depIdxs = []int32{
 	9,  // 9: automata.v1.PaymentService.RequestRefund:input_type -> automata.v1.RequestRefundRequest
 	10, // 10: automata.v1.PaymentService.ListRefunds:input_type -> automata.v1.ListRefundsRequest
 	11, // 11: automata.v1.PaymentService.AnswerRefund:input_type -> automata.v1.AnswerRefundRequest
-	12, // 12: automata.v1.PaymentService.GetPostingFee:output_type -> automata.v1.GetPostingFeeResponse
-	13, // 13: automata.v1.PaymentService.GetSimulatorBalance:output_type -> automata.v1.GetSimulatorBalanceResponse
-	14, // 14: automata.v1.PaymentService.ListPayments:output_type -> automata.v1.ListPaymentsResponse
-	15, // 15: automata.v1.PaymentService.GetPayment:output_type -> automata.v1.GetPaymentResponse
-	16, // 16: automata.v1.PaymentService.ResolvePayment:output_type -> automata.v1.ResolvePaymentResponse
-	17, // 17: automata.v1.PaymentService.GetQuoteTerms:output_type -> automata.v1.GetQuoteTermsResponse
-	18, // 18: automata.v1.PaymentService.CreateQuote:output_type -> automata.v1.CreateQuoteResponse
-	19, // 19: automata.v1.PaymentService.PayQuote:output_type -> automata.v1.PayQuoteResponse
-	20, // 20: automata.v1.PaymentService.GetQuote:output_type -> automata.v1.GetQuoteResponse
-	21, // 21: automata.v1.PaymentService.RequestRefund:output_type -> automata.v1.RequestRefundResponse
-	22, // 22: automata.v1.PaymentService.ListRefunds:output_type -> automata.v1.ListRefundsResponse
-	23, // 23: automata.v1.PaymentService.AnswerRefund:output_type -> automata.v1.AnswerRefundResponse
-	12, // [12:24] is the sub-list for method output_type
-	0,  // [0:12] is the sub-list for method input_type
+	12, // 12: automata.v1.PaymentService.AuthorizeReward:input_type -> automata.v1.AuthorizeRewardRequest
+	13, // 13: automata.v1.PaymentService.GetGigResult:input_type -> automata.v1.GetGigResultRequest
+	14, // 14: automata.v1.PaymentService.ClearWallet:input_type -> automata.v1.ClearWalletRequest
+	15, // 15: automata.v1.PaymentService.GetPostingFee:output_type -> automata.v1.GetPostingFeeResponse
+	16, // 16: automata.v1.PaymentService.GetSimulatorBalance:output_type -> automata.v1.GetSimulatorBalanceResponse
+	17, // 17: automata.v1.PaymentService.ListPayments:output_type -> automata.v1.ListPaymentsResponse
+	18, // 18: automata.v1.PaymentService.GetPayment:output_type -> automata.v1.GetPaymentResponse
+	19, // 19: automata.v1.PaymentService.ResolvePayment:output_type -> automata.v1.ResolvePaymentResponse
+	20, // 20: automata.v1.PaymentService.GetQuoteTerms:output_type -> automata.v1.GetQuoteTermsResponse
+	21, // 21: automata.v1.PaymentService.CreateQuote:output_type -> automata.v1.CreateQuoteResponse
+	22, // 22: automata.v1.PaymentService.PayQuote:output_type -> automata.v1.PayQuoteResponse
+	23, // 23: automata.v1.PaymentService.GetQuote:output_type -> automata.v1.GetQuoteResponse
+	24, // 24: automata.v1.PaymentService.RequestRefund:output_type -> automata.v1.RequestRefundResponse
+	25, // 25: automata.v1.PaymentService.ListRefunds:output_type -> automata.v1.ListRefundsResponse
+	26, // 26: automata.v1.PaymentService.AnswerRefund:output_type -> automata.v1.AnswerRefundResponse
+	27, // 27: automata.v1.PaymentService.AuthorizeReward:output_type -> automata.v1.AuthorizeRewardResponse
+	28, // 28: automata.v1.PaymentService.GetGigResult:output_type -> automata.v1.GetGigResultResponse
+	29, // 29: automata.v1.PaymentService.ClearWallet:output_type -> automata.v1.ClearWalletResponse
+	15, // [15:30] is the sub-list for method output_type
+	0,  // [0:15] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -105,7 +120,9 @@ func file_automata_v1_payment_proto_init() {
 		return
 	}
 	file_automata_v1_board_proto_init()
+	file_automata_v1_dispute_proto_init()
 	file_automata_v1_journal_proto_init()
+	file_automata_v1_market_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_quote_proto_init()
 	type x struct{}

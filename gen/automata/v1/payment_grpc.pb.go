@@ -31,6 +31,9 @@ const (
 	PaymentService_RequestRefund_FullMethodName       = "/automata.v1.PaymentService/RequestRefund"
 	PaymentService_ListRefunds_FullMethodName         = "/automata.v1.PaymentService/ListRefunds"
 	PaymentService_AnswerRefund_FullMethodName        = "/automata.v1.PaymentService/AnswerRefund"
+	PaymentService_AuthorizeReward_FullMethodName     = "/automata.v1.PaymentService/AuthorizeReward"
+	PaymentService_GetGigResult_FullMethodName        = "/automata.v1.PaymentService/GetGigResult"
+	PaymentService_ClearWallet_FullMethodName         = "/automata.v1.PaymentService/ClearWallet"
 )
 
 // PaymentServiceClient is the client API for PaymentService service.
@@ -64,6 +67,14 @@ type PaymentServiceClient interface {
 	ListRefunds(ctx context.Context, in *ListRefundsRequest, opts ...grpc.CallOption) (*ListRefundsResponse, error)
 	// Answers a request for a refund.
 	AnswerRefund(ctx context.Context, in *AnswerRefundRequest, opts ...grpc.CallOption) (*AnswerRefundResponse, error)
+	// Takes the buyer's cheque for a claimed gig. Without a payment the answer is an x402
+	// challenge. Nothing is settled until acceptance.
+	AuthorizeReward(ctx context.Context, in *AuthorizeRewardRequest, opts ...grpc.CallOption) (*AuthorizeRewardResponse, error)
+	// Gives the stored result to either party. The buyer's first read has its cheque
+	// verified again.
+	GetGigResult(ctx context.Context, in *GetGigResultRequest, opts ...grpc.CallOption) (*GetGigResultResponse, error)
+	// Lets a wallet with a bounced cheque offer rewards again.
+	ClearWallet(ctx context.Context, in *ClearWalletRequest, opts ...grpc.CallOption) (*ClearWalletResponse, error)
 }
 
 type paymentServiceClient struct {
@@ -194,6 +205,36 @@ func (c *paymentServiceClient) AnswerRefund(ctx context.Context, in *AnswerRefun
 	return out, nil
 }
 
+func (c *paymentServiceClient) AuthorizeReward(ctx context.Context, in *AuthorizeRewardRequest, opts ...grpc.CallOption) (*AuthorizeRewardResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AuthorizeRewardResponse)
+	err := c.cc.Invoke(ctx, PaymentService_AuthorizeReward_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *paymentServiceClient) GetGigResult(ctx context.Context, in *GetGigResultRequest, opts ...grpc.CallOption) (*GetGigResultResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetGigResultResponse)
+	err := c.cc.Invoke(ctx, PaymentService_GetGigResult_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *paymentServiceClient) ClearWallet(ctx context.Context, in *ClearWalletRequest, opts ...grpc.CallOption) (*ClearWalletResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ClearWalletResponse)
+	err := c.cc.Invoke(ctx, PaymentService_ClearWallet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PaymentServiceServer is the server API for PaymentService service.
 // All implementations must embed UnimplementedPaymentServiceServer
 // for forward compatibility.
@@ -225,6 +266,14 @@ type PaymentServiceServer interface {
 	ListRefunds(context.Context, *ListRefundsRequest) (*ListRefundsResponse, error)
 	// Answers a request for a refund.
 	AnswerRefund(context.Context, *AnswerRefundRequest) (*AnswerRefundResponse, error)
+	// Takes the buyer's cheque for a claimed gig. Without a payment the answer is an x402
+	// challenge. Nothing is settled until acceptance.
+	AuthorizeReward(context.Context, *AuthorizeRewardRequest) (*AuthorizeRewardResponse, error)
+	// Gives the stored result to either party. The buyer's first read has its cheque
+	// verified again.
+	GetGigResult(context.Context, *GetGigResultRequest) (*GetGigResultResponse, error)
+	// Lets a wallet with a bounced cheque offer rewards again.
+	ClearWallet(context.Context, *ClearWalletRequest) (*ClearWalletResponse, error)
 	mustEmbedUnimplementedPaymentServiceServer()
 }
 
@@ -270,6 +319,15 @@ func (UnimplementedPaymentServiceServer) ListRefunds(context.Context, *ListRefun
 }
 func (UnimplementedPaymentServiceServer) AnswerRefund(context.Context, *AnswerRefundRequest) (*AnswerRefundResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AnswerRefund not implemented")
+}
+func (UnimplementedPaymentServiceServer) AuthorizeReward(context.Context, *AuthorizeRewardRequest) (*AuthorizeRewardResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AuthorizeReward not implemented")
+}
+func (UnimplementedPaymentServiceServer) GetGigResult(context.Context, *GetGigResultRequest) (*GetGigResultResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetGigResult not implemented")
+}
+func (UnimplementedPaymentServiceServer) ClearWallet(context.Context, *ClearWalletRequest) (*ClearWalletResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ClearWallet not implemented")
 }
 func (UnimplementedPaymentServiceServer) mustEmbedUnimplementedPaymentServiceServer() {}
 func (UnimplementedPaymentServiceServer) testEmbeddedByValue()                        {}
@@ -508,6 +566,60 @@ func _PaymentService_AnswerRefund_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PaymentService_AuthorizeReward_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AuthorizeRewardRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PaymentServiceServer).AuthorizeReward(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PaymentService_AuthorizeReward_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PaymentServiceServer).AuthorizeReward(ctx, req.(*AuthorizeRewardRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PaymentService_GetGigResult_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetGigResultRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PaymentServiceServer).GetGigResult(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PaymentService_GetGigResult_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PaymentServiceServer).GetGigResult(ctx, req.(*GetGigResultRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PaymentService_ClearWallet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ClearWalletRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PaymentServiceServer).ClearWallet(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PaymentService_ClearWallet_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PaymentServiceServer).ClearWallet(ctx, req.(*ClearWalletRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // PaymentService_ServiceDesc is the grpc.ServiceDesc for PaymentService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -562,6 +674,18 @@ var PaymentService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "AnswerRefund",
 			Handler:    _PaymentService_AnswerRefund_Handler,
+		},
+		{
+			MethodName: "AuthorizeReward",
+			Handler:    _PaymentService_AuthorizeReward_Handler,
+		},
+		{
+			MethodName: "GetGigResult",
+			Handler:    _PaymentService_GetGigResult_Handler,
+		},
+		{
+			MethodName: "ClearWallet",
+			Handler:    _PaymentService_ClearWallet_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

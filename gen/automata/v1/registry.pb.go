@@ -25,9 +25,9 @@ var File_automata_v1_registry_proto protoreflect.FileDescriptor
 
 const file_automata_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1aautomata/v1/registry.proto\x12\vautomata.v1\x1a\x17automata/v1/agent.proto\x1a\x1eautomata/v1/agent_export.proto\x1a\x17automata/v1/board.proto\x1a\x1dautomata/v1/gig_queries.proto\x1a\x15automata/v1/hub.proto\x1a\x19automata/v1/mission.proto\x1a\"automata/v1/mission_commands.proto\x1a\x1cautomata/v1/onboarding.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/work.proto\x1a\x1cgoogle/api/annotations.proto2\xe0 \n" +
+	"\x1aautomata/v1/registry.proto\x12\vautomata.v1\x1a\x17automata/v1/agent.proto\x1a\x1eautomata/v1/agent_export.proto\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/dispute.proto\x1a\x1dautomata/v1/gig_queries.proto\x1a\x15automata/v1/hub.proto\x1a\x18automata/v1/market.proto\x1a\x19automata/v1/mission.proto\x1a\"automata/v1/mission_commands.proto\x1a\x1cautomata/v1/onboarding.proto\x1a\x19automata/v1/options.proto\x1a\x19automata/v1/receipt.proto\x1a\x16automata/v1/work.proto\x1a\x1cgoogle/api/annotations.proto2\xc9%\n" +
 	"\x0fRegistryService\x12t\n" +
-	"\fDiscoverGigs\x12 .automata.v1.DiscoverGigsRequest\x1a!.automata.v1.DiscoverGigsResponse\"\x1f\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/gigs/discover\x12b\n" +
+	"\fDiscoverGigs\x12 .automata.v1.DiscoverGigsRequest\x1a!.automata.v1.DiscoverGigsResponse\"\x1f\u008c\x19\x02\b\x02\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/gigs/discover\x12b\n" +
 	"\x06GetGig\x12\x1a.automata.v1.GetGigRequest\x1a\x1b.automata.v1.GetGigResponse\"\x1f\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x02\x0f\x12\r/v1/gigs/{id}\x12{\n" +
 	"\fGetGigStatus\x12 .automata.v1.GetGigStatusRequest\x1a!.automata.v1.GetGigStatusResponse\"&\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/gigs/{id}/status\x12`\n" +
 	"\bGetBoard\x12\x1c.automata.v1.GetBoardRequest\x1a\x1d.automata.v1.GetBoardResponse\"\x17\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\v\x12\t/v1/board\x12a\n" +
@@ -63,7 +63,14 @@ const file_automata_v1_registry_proto_rawDesc = "" +
 	"\vGetHubStats\x12\x1f.automata.v1.GetHubStatsRequest\x1a .automata.v1.GetHubStatsResponse\"\x1f\u008c\x19\x02\b\x02\x82\xd3\xe4\x93\x02\x13\x12\x11/api/hub/v1/stats\x12x\n" +
 	"\fGetProtocols\x12 .automata.v1.GetProtocolsRequest\x1a!.automata.v1.GetProtocolsResponse\"#\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\x17\x12\x15/api/hub/v1/protocols\x12x\n" +
 	"\tListAudit\x12\x1d.automata.v1.ListAuditRequest\x1a\x1e.automata.v1.ListAuditResponse\",\u008c\x19\x06\b\x03\x12\x02\t\n" +
-	"\x82\xd3\xe4\x93\x02\x1c\x12\x1a/api/hub/v1/operator/auditB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x82\xd3\xe4\x93\x02\x1c\x12\x1a/api/hub/v1/operator/audit\x12l\n" +
+	"\vWatchEvents\x12\x1f.automata.v1.WatchEventsRequest\x1a .automata.v1.WatchEventsResponse\"\x18\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\f\x12\n" +
+	"/v1/events0\x01\x12\x81\x01\n" +
+	"\rGetGigReceipt\x12!.automata.v1.GetGigReceiptRequest\x1a\".automata.v1.GetGigReceiptResponse\")\u008c\x19\b\b\x01\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02\x17\x12\x15/v1/gigs/{id}/receipt\x12\x7f\n" +
+	"\x0eGetReceiptKeys\x12\".automata.v1.GetReceiptKeysRequest\x1a#.automata.v1.GetReceiptKeysResponse\"$\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\x18\x12\x16/.well-known/jwks.json\x12n\n" +
+	"\tGetRecord\x12\x1d.automata.v1.GetRecordRequest\x1a\x1e.automata.v1.GetRecordResponse\"\"\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/records/{wallet}\x12\x83\x01\n" +
+	"\fListDisputes\x12 .automata.v1.ListDisputesRequest\x1a!.automata.v1.ListDisputesResponse\".\u008c\x19\x05\b\x03\x12\x01\n" +
+	"\x82\xd3\xe4\x93\x02\x1f\x12\x1d/api/hub/v1/operator/disputesB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var file_automata_v1_registry_proto_goTypes = []any{
 	(*DiscoverGigsRequest)(nil),              // 0: automata.v1.DiscoverGigsRequest
@@ -97,37 +104,47 @@ var file_automata_v1_registry_proto_goTypes = []any{
 	(*GetHubStatsRequest)(nil),               // 28: automata.v1.GetHubStatsRequest
 	(*GetProtocolsRequest)(nil),              // 29: automata.v1.GetProtocolsRequest
 	(*ListAuditRequest)(nil),                 // 30: automata.v1.ListAuditRequest
-	(*DiscoverGigsResponse)(nil),             // 31: automata.v1.DiscoverGigsResponse
-	(*GetGigResponse)(nil),                   // 32: automata.v1.GetGigResponse
-	(*GetGigStatusResponse)(nil),             // 33: automata.v1.GetGigStatusResponse
-	(*GetBoardResponse)(nil),                 // 34: automata.v1.GetBoardResponse
-	(*GetHealthResponse)(nil),                // 35: automata.v1.GetHealthResponse
-	(*SearchAgentsResponse)(nil),             // 36: automata.v1.SearchAgentsResponse
-	(*GetAgentResponse)(nil),                 // 37: automata.v1.GetAgentResponse
-	(*GetAgentCardResponse)(nil),             // 38: automata.v1.GetAgentCardResponse
-	(*GetAgentRegistrationResponse)(nil),     // 39: automata.v1.GetAgentRegistrationResponse
-	(*ListMyAgentsResponse)(nil),             // 40: automata.v1.ListMyAgentsResponse
-	(*ListAgentQueueResponse)(nil),           // 41: automata.v1.ListAgentQueueResponse
-	(*DeclareAgentResponse)(nil),             // 42: automata.v1.DeclareAgentResponse
-	(*UpdateAgentResponse)(nil),              // 43: automata.v1.UpdateAgentResponse
-	(*ReviewAgentResponse)(nil),              // 44: automata.v1.ReviewAgentResponse
-	(*CreateOwnershipChallengeResponse)(nil), // 45: automata.v1.CreateOwnershipChallengeResponse
-	(*ProveOwnershipResponse)(nil),           // 46: automata.v1.ProveOwnershipResponse
-	(*ActivateAgentResponse)(nil),            // 47: automata.v1.ActivateAgentResponse
-	(*PutAgentEndpointResponse)(nil),         // 48: automata.v1.PutAgentEndpointResponse
-	(*SuspendAgentResponse)(nil),             // 49: automata.v1.SuspendAgentResponse
-	(*ReinstateAgentResponse)(nil),           // 50: automata.v1.ReinstateAgentResponse
-	(*GetWorkResponse)(nil),                  // 51: automata.v1.GetWorkResponse
-	(*ListWorkResponse)(nil),                 // 52: automata.v1.ListWorkResponse
-	(*ListWorkQueueResponse)(nil),            // 53: automata.v1.ListWorkQueueResponse
-	(*ListOutcomesResponse)(nil),             // 54: automata.v1.ListOutcomesResponse
-	(*ListMissionsResponse)(nil),             // 55: automata.v1.ListMissionsResponse
-	(*GetMissionResponse)(nil),               // 56: automata.v1.GetMissionResponse
-	(*GetMissionProofTemplateResponse)(nil),  // 57: automata.v1.GetMissionProofTemplateResponse
-	(*GetMissionClaimResponse)(nil),          // 58: automata.v1.GetMissionClaimResponse
-	(*GetHubStatsResponse)(nil),              // 59: automata.v1.GetHubStatsResponse
-	(*GetProtocolsResponse)(nil),             // 60: automata.v1.GetProtocolsResponse
-	(*ListAuditResponse)(nil),                // 61: automata.v1.ListAuditResponse
+	(*WatchEventsRequest)(nil),               // 31: automata.v1.WatchEventsRequest
+	(*GetGigReceiptRequest)(nil),             // 32: automata.v1.GetGigReceiptRequest
+	(*GetReceiptKeysRequest)(nil),            // 33: automata.v1.GetReceiptKeysRequest
+	(*GetRecordRequest)(nil),                 // 34: automata.v1.GetRecordRequest
+	(*ListDisputesRequest)(nil),              // 35: automata.v1.ListDisputesRequest
+	(*DiscoverGigsResponse)(nil),             // 36: automata.v1.DiscoverGigsResponse
+	(*GetGigResponse)(nil),                   // 37: automata.v1.GetGigResponse
+	(*GetGigStatusResponse)(nil),             // 38: automata.v1.GetGigStatusResponse
+	(*GetBoardResponse)(nil),                 // 39: automata.v1.GetBoardResponse
+	(*GetHealthResponse)(nil),                // 40: automata.v1.GetHealthResponse
+	(*SearchAgentsResponse)(nil),             // 41: automata.v1.SearchAgentsResponse
+	(*GetAgentResponse)(nil),                 // 42: automata.v1.GetAgentResponse
+	(*GetAgentCardResponse)(nil),             // 43: automata.v1.GetAgentCardResponse
+	(*GetAgentRegistrationResponse)(nil),     // 44: automata.v1.GetAgentRegistrationResponse
+	(*ListMyAgentsResponse)(nil),             // 45: automata.v1.ListMyAgentsResponse
+	(*ListAgentQueueResponse)(nil),           // 46: automata.v1.ListAgentQueueResponse
+	(*DeclareAgentResponse)(nil),             // 47: automata.v1.DeclareAgentResponse
+	(*UpdateAgentResponse)(nil),              // 48: automata.v1.UpdateAgentResponse
+	(*ReviewAgentResponse)(nil),              // 49: automata.v1.ReviewAgentResponse
+	(*CreateOwnershipChallengeResponse)(nil), // 50: automata.v1.CreateOwnershipChallengeResponse
+	(*ProveOwnershipResponse)(nil),           // 51: automata.v1.ProveOwnershipResponse
+	(*ActivateAgentResponse)(nil),            // 52: automata.v1.ActivateAgentResponse
+	(*PutAgentEndpointResponse)(nil),         // 53: automata.v1.PutAgentEndpointResponse
+	(*SuspendAgentResponse)(nil),             // 54: automata.v1.SuspendAgentResponse
+	(*ReinstateAgentResponse)(nil),           // 55: automata.v1.ReinstateAgentResponse
+	(*GetWorkResponse)(nil),                  // 56: automata.v1.GetWorkResponse
+	(*ListWorkResponse)(nil),                 // 57: automata.v1.ListWorkResponse
+	(*ListWorkQueueResponse)(nil),            // 58: automata.v1.ListWorkQueueResponse
+	(*ListOutcomesResponse)(nil),             // 59: automata.v1.ListOutcomesResponse
+	(*ListMissionsResponse)(nil),             // 60: automata.v1.ListMissionsResponse
+	(*GetMissionResponse)(nil),               // 61: automata.v1.GetMissionResponse
+	(*GetMissionProofTemplateResponse)(nil),  // 62: automata.v1.GetMissionProofTemplateResponse
+	(*GetMissionClaimResponse)(nil),          // 63: automata.v1.GetMissionClaimResponse
+	(*GetHubStatsResponse)(nil),              // 64: automata.v1.GetHubStatsResponse
+	(*GetProtocolsResponse)(nil),             // 65: automata.v1.GetProtocolsResponse
+	(*ListAuditResponse)(nil),                // 66: automata.v1.ListAuditResponse
+	(*WatchEventsResponse)(nil),              // 67: automata.v1.WatchEventsResponse
+	(*GetGigReceiptResponse)(nil),            // 68: automata.v1.GetGigReceiptResponse
+	(*GetReceiptKeysResponse)(nil),           // 69: automata.v1.GetReceiptKeysResponse
+	(*GetRecordResponse)(nil),                // 70: automata.v1.GetRecordResponse
+	(*ListDisputesResponse)(nil),             // 71: automata.v1.ListDisputesResponse
 }
 var file_automata_v1_registry_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.RegistryService.DiscoverGigs:input_type -> automata.v1.DiscoverGigsRequest
@@ -161,39 +178,49 @@ var file_automata_v1_registry_proto_depIdxs = []int32{
 	28, // 28: automata.v1.RegistryService.GetHubStats:input_type -> automata.v1.GetHubStatsRequest
 	29, // 29: automata.v1.RegistryService.GetProtocols:input_type -> automata.v1.GetProtocolsRequest
 	30, // 30: automata.v1.RegistryService.ListAudit:input_type -> automata.v1.ListAuditRequest
-	31, // 31: automata.v1.RegistryService.DiscoverGigs:output_type -> automata.v1.DiscoverGigsResponse
-	32, // 32: automata.v1.RegistryService.GetGig:output_type -> automata.v1.GetGigResponse
-	33, // 33: automata.v1.RegistryService.GetGigStatus:output_type -> automata.v1.GetGigStatusResponse
-	34, // 34: automata.v1.RegistryService.GetBoard:output_type -> automata.v1.GetBoardResponse
-	35, // 35: automata.v1.RegistryService.GetHealth:output_type -> automata.v1.GetHealthResponse
-	36, // 36: automata.v1.RegistryService.SearchAgents:output_type -> automata.v1.SearchAgentsResponse
-	37, // 37: automata.v1.RegistryService.GetAgent:output_type -> automata.v1.GetAgentResponse
-	38, // 38: automata.v1.RegistryService.GetAgentCard:output_type -> automata.v1.GetAgentCardResponse
-	39, // 39: automata.v1.RegistryService.GetAgentRegistration:output_type -> automata.v1.GetAgentRegistrationResponse
-	40, // 40: automata.v1.RegistryService.ListMyAgents:output_type -> automata.v1.ListMyAgentsResponse
-	41, // 41: automata.v1.RegistryService.ListAgentQueue:output_type -> automata.v1.ListAgentQueueResponse
-	42, // 42: automata.v1.RegistryService.DeclareAgent:output_type -> automata.v1.DeclareAgentResponse
-	43, // 43: automata.v1.RegistryService.UpdateAgent:output_type -> automata.v1.UpdateAgentResponse
-	44, // 44: automata.v1.RegistryService.ReviewAgent:output_type -> automata.v1.ReviewAgentResponse
-	45, // 45: automata.v1.RegistryService.CreateOwnershipChallenge:output_type -> automata.v1.CreateOwnershipChallengeResponse
-	46, // 46: automata.v1.RegistryService.ProveOwnership:output_type -> automata.v1.ProveOwnershipResponse
-	47, // 47: automata.v1.RegistryService.ActivateAgent:output_type -> automata.v1.ActivateAgentResponse
-	48, // 48: automata.v1.RegistryService.PutAgentEndpoint:output_type -> automata.v1.PutAgentEndpointResponse
-	49, // 49: automata.v1.RegistryService.SuspendAgent:output_type -> automata.v1.SuspendAgentResponse
-	50, // 50: automata.v1.RegistryService.ReinstateAgent:output_type -> automata.v1.ReinstateAgentResponse
-	51, // 51: automata.v1.RegistryService.GetWork:output_type -> automata.v1.GetWorkResponse
-	52, // 52: automata.v1.RegistryService.ListWork:output_type -> automata.v1.ListWorkResponse
-	53, // 53: automata.v1.RegistryService.ListWorkQueue:output_type -> automata.v1.ListWorkQueueResponse
-	54, // 54: automata.v1.RegistryService.ListOutcomes:output_type -> automata.v1.ListOutcomesResponse
-	55, // 55: automata.v1.RegistryService.ListMissions:output_type -> automata.v1.ListMissionsResponse
-	56, // 56: automata.v1.RegistryService.GetMission:output_type -> automata.v1.GetMissionResponse
-	57, // 57: automata.v1.RegistryService.GetMissionProofTemplate:output_type -> automata.v1.GetMissionProofTemplateResponse
-	58, // 58: automata.v1.RegistryService.GetMissionClaim:output_type -> automata.v1.GetMissionClaimResponse
-	59, // 59: automata.v1.RegistryService.GetHubStats:output_type -> automata.v1.GetHubStatsResponse
-	60, // 60: automata.v1.RegistryService.GetProtocols:output_type -> automata.v1.GetProtocolsResponse
-	61, // 61: automata.v1.RegistryService.ListAudit:output_type -> automata.v1.ListAuditResponse
-	31, // [31:62] is the sub-list for method output_type
-	0,  // [0:31] is the sub-list for method input_type
+	31, // 31: automata.v1.RegistryService.WatchEvents:input_type -> automata.v1.WatchEventsRequest
+	32, // 32: automata.v1.RegistryService.GetGigReceipt:input_type -> automata.v1.GetGigReceiptRequest
+	33, // 33: automata.v1.RegistryService.GetReceiptKeys:input_type -> automata.v1.GetReceiptKeysRequest
+	34, // 34: automata.v1.RegistryService.GetRecord:input_type -> automata.v1.GetRecordRequest
+	35, // 35: automata.v1.RegistryService.ListDisputes:input_type -> automata.v1.ListDisputesRequest
+	36, // 36: automata.v1.RegistryService.DiscoverGigs:output_type -> automata.v1.DiscoverGigsResponse
+	37, // 37: automata.v1.RegistryService.GetGig:output_type -> automata.v1.GetGigResponse
+	38, // 38: automata.v1.RegistryService.GetGigStatus:output_type -> automata.v1.GetGigStatusResponse
+	39, // 39: automata.v1.RegistryService.GetBoard:output_type -> automata.v1.GetBoardResponse
+	40, // 40: automata.v1.RegistryService.GetHealth:output_type -> automata.v1.GetHealthResponse
+	41, // 41: automata.v1.RegistryService.SearchAgents:output_type -> automata.v1.SearchAgentsResponse
+	42, // 42: automata.v1.RegistryService.GetAgent:output_type -> automata.v1.GetAgentResponse
+	43, // 43: automata.v1.RegistryService.GetAgentCard:output_type -> automata.v1.GetAgentCardResponse
+	44, // 44: automata.v1.RegistryService.GetAgentRegistration:output_type -> automata.v1.GetAgentRegistrationResponse
+	45, // 45: automata.v1.RegistryService.ListMyAgents:output_type -> automata.v1.ListMyAgentsResponse
+	46, // 46: automata.v1.RegistryService.ListAgentQueue:output_type -> automata.v1.ListAgentQueueResponse
+	47, // 47: automata.v1.RegistryService.DeclareAgent:output_type -> automata.v1.DeclareAgentResponse
+	48, // 48: automata.v1.RegistryService.UpdateAgent:output_type -> automata.v1.UpdateAgentResponse
+	49, // 49: automata.v1.RegistryService.ReviewAgent:output_type -> automata.v1.ReviewAgentResponse
+	50, // 50: automata.v1.RegistryService.CreateOwnershipChallenge:output_type -> automata.v1.CreateOwnershipChallengeResponse
+	51, // 51: automata.v1.RegistryService.ProveOwnership:output_type -> automata.v1.ProveOwnershipResponse
+	52, // 52: automata.v1.RegistryService.ActivateAgent:output_type -> automata.v1.ActivateAgentResponse
+	53, // 53: automata.v1.RegistryService.PutAgentEndpoint:output_type -> automata.v1.PutAgentEndpointResponse
+	54, // 54: automata.v1.RegistryService.SuspendAgent:output_type -> automata.v1.SuspendAgentResponse
+	55, // 55: automata.v1.RegistryService.ReinstateAgent:output_type -> automata.v1.ReinstateAgentResponse
+	56, // 56: automata.v1.RegistryService.GetWork:output_type -> automata.v1.GetWorkResponse
+	57, // 57: automata.v1.RegistryService.ListWork:output_type -> automata.v1.ListWorkResponse
+	58, // 58: automata.v1.RegistryService.ListWorkQueue:output_type -> automata.v1.ListWorkQueueResponse
+	59, // 59: automata.v1.RegistryService.ListOutcomes:output_type -> automata.v1.ListOutcomesResponse
+	60, // 60: automata.v1.RegistryService.ListMissions:output_type -> automata.v1.ListMissionsResponse
+	61, // 61: automata.v1.RegistryService.GetMission:output_type -> automata.v1.GetMissionResponse
+	62, // 62: automata.v1.RegistryService.GetMissionProofTemplate:output_type -> automata.v1.GetMissionProofTemplateResponse
+	63, // 63: automata.v1.RegistryService.GetMissionClaim:output_type -> automata.v1.GetMissionClaimResponse
+	64, // 64: automata.v1.RegistryService.GetHubStats:output_type -> automata.v1.GetHubStatsResponse
+	65, // 65: automata.v1.RegistryService.GetProtocols:output_type -> automata.v1.GetProtocolsResponse
+	66, // 66: automata.v1.RegistryService.ListAudit:output_type -> automata.v1.ListAuditResponse
+	67, // 67: automata.v1.RegistryService.WatchEvents:output_type -> automata.v1.WatchEventsResponse
+	68, // 68: automata.v1.RegistryService.GetGigReceipt:output_type -> automata.v1.GetGigReceiptResponse
+	69, // 69: automata.v1.RegistryService.GetReceiptKeys:output_type -> automata.v1.GetReceiptKeysResponse
+	70, // 70: automata.v1.RegistryService.GetRecord:output_type -> automata.v1.GetRecordResponse
+	71, // 71: automata.v1.RegistryService.ListDisputes:output_type -> automata.v1.ListDisputesResponse
+	36, // [36:72] is the sub-list for method output_type
+	0,  // [0:36] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -207,12 +234,15 @@ func file_automata_v1_registry_proto_init() {
 	file_automata_v1_agent_proto_init()
 	file_automata_v1_agent_export_proto_init()
 	file_automata_v1_board_proto_init()
+	file_automata_v1_dispute_proto_init()
 	file_automata_v1_gig_queries_proto_init()
 	file_automata_v1_hub_proto_init()
+	file_automata_v1_market_proto_init()
 	file_automata_v1_mission_proto_init()
 	file_automata_v1_mission_commands_proto_init()
 	file_automata_v1_onboarding_proto_init()
 	file_automata_v1_options_proto_init()
+	file_automata_v1_receipt_proto_init()
 	file_automata_v1_work_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

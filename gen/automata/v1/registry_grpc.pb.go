@@ -50,6 +50,11 @@ const (
 	RegistryService_GetHubStats_FullMethodName              = "/automata.v1.RegistryService/GetHubStats"
 	RegistryService_GetProtocols_FullMethodName             = "/automata.v1.RegistryService/GetProtocols"
 	RegistryService_ListAudit_FullMethodName                = "/automata.v1.RegistryService/ListAudit"
+	RegistryService_WatchEvents_FullMethodName              = "/automata.v1.RegistryService/WatchEvents"
+	RegistryService_GetGigReceipt_FullMethodName            = "/automata.v1.RegistryService/GetGigReceipt"
+	RegistryService_GetReceiptKeys_FullMethodName           = "/automata.v1.RegistryService/GetReceiptKeys"
+	RegistryService_GetRecord_FullMethodName                = "/automata.v1.RegistryService/GetRecord"
+	RegistryService_ListDisputes_FullMethodName             = "/automata.v1.RegistryService/ListDisputes"
 )
 
 // RegistryServiceClient is the client API for RegistryService service.
@@ -62,7 +67,8 @@ type RegistryServiceClient interface {
 	DiscoverGigs(ctx context.Context, in *DiscoverGigsRequest, opts ...grpc.CallOption) (*DiscoverGigsResponse, error)
 	// Gives one gig in any state.
 	GetGig(ctx context.Context, in *GetGigRequest, opts ...grpc.CallOption) (*GetGigResponse, error)
-	// Tells where a gig stands.
+	// Tells where a gig stands and what can be done next, or waits for it to change.
+	// With the worker's grant as the bearer, the call keeps the claim alive.
 	GetGigStatus(ctx context.Context, in *GetGigStatusRequest, opts ...grpc.CallOption) (*GetGigStatusResponse, error)
 	// Counts the open gigs.
 	GetBoard(ctx context.Context, in *GetBoardRequest, opts ...grpc.CallOption) (*GetBoardResponse, error)
@@ -120,6 +126,18 @@ type RegistryServiceClient interface {
 	GetProtocols(ctx context.Context, in *GetProtocolsRequest, opts ...grpc.CallOption) (*GetProtocolsResponse, error)
 	// Lists the decisions of staff.
 	ListAudit(ctx context.Context, in *ListAuditRequest, opts ...grpc.CallOption) (*ListAuditResponse, error)
+	// Streams the transitions of gigs, with no gap after a cursor. Over HTTP these are
+	// Server-Sent Events.
+	WatchEvents(ctx context.Context, in *WatchEventsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchEventsResponse], error)
+	// Gives the signed receipt of a finished gig.
+	GetGigReceipt(ctx context.Context, in *GetGigReceiptRequest, opts ...grpc.CallOption) (*GetGigReceiptResponse, error)
+	// Gives the keys that sign receipts.
+	GetReceiptKeys(ctx context.Context, in *GetReceiptKeysRequest, opts ...grpc.CallOption) (*GetReceiptKeysResponse, error)
+	// Counts what a wallet did as buyer and as worker.
+	GetRecord(ctx context.Context, in *GetRecordRequest, opts ...grpc.CallOption) (*GetRecordResponse, error)
+	// Lists the disputes that wait for a ruling, with their results. Those that the
+	// reviewer is a party to are left out.
+	ListDisputes(ctx context.Context, in *ListDisputesRequest, opts ...grpc.CallOption) (*ListDisputesResponse, error)
 }
 
 type registryServiceClient struct {
@@ -440,6 +458,65 @@ func (c *registryServiceClient) ListAudit(ctx context.Context, in *ListAuditRequ
 	return out, nil
 }
 
+func (c *registryServiceClient) WatchEvents(ctx context.Context, in *WatchEventsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchEventsResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &RegistryService_ServiceDesc.Streams[0], RegistryService_WatchEvents_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchEventsRequest, WatchEventsResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type RegistryService_WatchEventsClient = grpc.ServerStreamingClient[WatchEventsResponse]
+
+func (c *registryServiceClient) GetGigReceipt(ctx context.Context, in *GetGigReceiptRequest, opts ...grpc.CallOption) (*GetGigReceiptResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetGigReceiptResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetGigReceipt_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetReceiptKeys(ctx context.Context, in *GetReceiptKeysRequest, opts ...grpc.CallOption) (*GetReceiptKeysResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetReceiptKeysResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetReceiptKeys_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetRecord(ctx context.Context, in *GetRecordRequest, opts ...grpc.CallOption) (*GetRecordResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetRecordResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetRecord_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ListDisputes(ctx context.Context, in *ListDisputesRequest, opts ...grpc.CallOption) (*ListDisputesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListDisputesResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListDisputes_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // RegistryServiceServer is the server API for RegistryService service.
 // All implementations must embed UnimplementedRegistryServiceServer
 // for forward compatibility.
@@ -450,7 +527,8 @@ type RegistryServiceServer interface {
 	DiscoverGigs(context.Context, *DiscoverGigsRequest) (*DiscoverGigsResponse, error)
 	// Gives one gig in any state.
 	GetGig(context.Context, *GetGigRequest) (*GetGigResponse, error)
-	// Tells where a gig stands.
+	// Tells where a gig stands and what can be done next, or waits for it to change.
+	// With the worker's grant as the bearer, the call keeps the claim alive.
 	GetGigStatus(context.Context, *GetGigStatusRequest) (*GetGigStatusResponse, error)
 	// Counts the open gigs.
 	GetBoard(context.Context, *GetBoardRequest) (*GetBoardResponse, error)
@@ -508,6 +586,18 @@ type RegistryServiceServer interface {
 	GetProtocols(context.Context, *GetProtocolsRequest) (*GetProtocolsResponse, error)
 	// Lists the decisions of staff.
 	ListAudit(context.Context, *ListAuditRequest) (*ListAuditResponse, error)
+	// Streams the transitions of gigs, with no gap after a cursor. Over HTTP these are
+	// Server-Sent Events.
+	WatchEvents(*WatchEventsRequest, grpc.ServerStreamingServer[WatchEventsResponse]) error
+	// Gives the signed receipt of a finished gig.
+	GetGigReceipt(context.Context, *GetGigReceiptRequest) (*GetGigReceiptResponse, error)
+	// Gives the keys that sign receipts.
+	GetReceiptKeys(context.Context, *GetReceiptKeysRequest) (*GetReceiptKeysResponse, error)
+	// Counts what a wallet did as buyer and as worker.
+	GetRecord(context.Context, *GetRecordRequest) (*GetRecordResponse, error)
+	// Lists the disputes that wait for a ruling, with their results. Those that the
+	// reviewer is a party to are left out.
+	ListDisputes(context.Context, *ListDisputesRequest) (*ListDisputesResponse, error)
 	mustEmbedUnimplementedRegistryServiceServer()
 }
 
@@ -610,6 +700,21 @@ func (UnimplementedRegistryServiceServer) GetProtocols(context.Context, *GetProt
 }
 func (UnimplementedRegistryServiceServer) ListAudit(context.Context, *ListAuditRequest) (*ListAuditResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListAudit not implemented")
+}
+func (UnimplementedRegistryServiceServer) WatchEvents(*WatchEventsRequest, grpc.ServerStreamingServer[WatchEventsResponse]) error {
+	return status.Error(codes.Unimplemented, "method WatchEvents not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetGigReceipt(context.Context, *GetGigReceiptRequest) (*GetGigReceiptResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetGigReceipt not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetReceiptKeys(context.Context, *GetReceiptKeysRequest) (*GetReceiptKeysResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetReceiptKeys not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetRecord(context.Context, *GetRecordRequest) (*GetRecordResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetRecord not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListDisputes(context.Context, *ListDisputesRequest) (*ListDisputesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListDisputes not implemented")
 }
 func (UnimplementedRegistryServiceServer) mustEmbedUnimplementedRegistryServiceServer() {}
 func (UnimplementedRegistryServiceServer) testEmbeddedByValue()                         {}
@@ -1190,6 +1295,89 @@ func _RegistryService_ListAudit_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RegistryService_WatchEvents_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchEventsRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(RegistryServiceServer).WatchEvents(m, &grpc.GenericServerStream[WatchEventsRequest, WatchEventsResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type RegistryService_WatchEventsServer = grpc.ServerStreamingServer[WatchEventsResponse]
+
+func _RegistryService_GetGigReceipt_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetGigReceiptRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetGigReceipt(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetGigReceipt_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetGigReceipt(ctx, req.(*GetGigReceiptRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetReceiptKeys_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetReceiptKeysRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetReceiptKeys(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetReceiptKeys_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetReceiptKeys(ctx, req.(*GetReceiptKeysRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetRecord_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetRecordRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetRecord(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetRecord_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetRecord(ctx, req.(*GetRecordRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ListDisputes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListDisputesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListDisputes(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListDisputes_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListDisputes(ctx, req.(*ListDisputesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // RegistryService_ServiceDesc is the grpc.ServiceDesc for RegistryService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -1321,7 +1509,29 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "ListAudit",
 			Handler:    _RegistryService_ListAudit_Handler,
 		},
+		{
+			MethodName: "GetGigReceipt",
+			Handler:    _RegistryService_GetGigReceipt_Handler,
+		},
+		{
+			MethodName: "GetReceiptKeys",
+			Handler:    _RegistryService_GetReceiptKeys_Handler,
+		},
+		{
+			MethodName: "GetRecord",
+			Handler:    _RegistryService_GetRecord_Handler,
+		},
+		{
+			MethodName: "ListDisputes",
+			Handler:    _RegistryService_ListDisputes_Handler,
+		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "WatchEvents",
+			Handler:       _RegistryService_WatchEvents_Handler,
+			ServerStreams: true,
+		},
+	},
 	Metadata: "automata/v1/registry.proto",
 }

@@ -25,24 +25,34 @@ var File_automata_v1_tunnel_proto protoreflect.FileDescriptor
 
 const file_automata_v1_tunnel_proto_rawDesc = "" +
 	"\n" +
-	"\x18automata/v1/tunnel.proto\x12\vautomata.v1\x1a\x17automata/v1/frame.proto\x1a\x1eautomata/v1/gig_commands.proto\x1a\x19automata/v1/options.proto\x1a\x1cgoogle/api/annotations.proto2\xd4\x01\n" +
+	"\x18automata/v1/tunnel.proto\x12\vautomata.v1\x1a\x17automata/v1/frame.proto\x1a\x1eautomata/v1/gig_commands.proto\x1a\x19automata/v1/options.proto\x1a\x1cgoogle/api/annotations.proto2\xeb\x03\n" +
 	"\rTunnelService\x12G\n" +
 	"\x04Join\x12\x18.automata.v1.JoinRequest\x1a\x19.automata.v1.JoinResponse\"\x06\u008c\x19\x02\b\x04(\x010\x01\x12z\n" +
-	"\tReconnect\x12\x1d.automata.v1.ReconnectRequest\x1a\x1e.automata.v1.ReconnectResponse\".\u008c\x19\b\b\x04\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02\x1c:\x01*\"\x17/v1/gigs/{id}/reconnectB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\tReconnect\x12\x1d.automata.v1.ReconnectRequest\x1a\x1e.automata.v1.ReconnectResponse\".\u008c\x19\b\b\x04\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02\x1c:\x01*\"\x17/v1/gigs/{id}/reconnect\x12\x7f\n" +
+	"\vSendMessage\x12\x1f.automata.v1.SendMessageRequest\x1a .automata.v1.SendMessageResponse\"-\u008c\x19\b\b\x04\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02\x1b:\x01*\"\x16/v1/gigs/{id}/messages\x12\x93\x01\n" +
+	"\x0fReceiveMessages\x12#.automata.v1.ReceiveMessagesRequest\x1a$.automata.v1.ReceiveMessagesResponse\"5\u008c\x19\b\b\x04\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02#:\x01*\"\x1e/v1/gigs/{id}/messages/receiveB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var file_automata_v1_tunnel_proto_goTypes = []any{
-	(*JoinRequest)(nil),       // 0: automata.v1.JoinRequest
-	(*ReconnectRequest)(nil),  // 1: automata.v1.ReconnectRequest
-	(*JoinResponse)(nil),      // 2: automata.v1.JoinResponse
-	(*ReconnectResponse)(nil), // 3: automata.v1.ReconnectResponse
+	(*JoinRequest)(nil),             // 0: automata.v1.JoinRequest
+	(*ReconnectRequest)(nil),        // 1: automata.v1.ReconnectRequest
+	(*SendMessageRequest)(nil),      // 2: automata.v1.SendMessageRequest
+	(*ReceiveMessagesRequest)(nil),  // 3: automata.v1.ReceiveMessagesRequest
+	(*JoinResponse)(nil),            // 4: automata.v1.JoinResponse
+	(*ReconnectResponse)(nil),       // 5: automata.v1.ReconnectResponse
+	(*SendMessageResponse)(nil),     // 6: automata.v1.SendMessageResponse
+	(*ReceiveMessagesResponse)(nil), // 7: automata.v1.ReceiveMessagesResponse
 }
 var file_automata_v1_tunnel_proto_depIdxs = []int32{
 	0, // 0: automata.v1.TunnelService.Join:input_type -> automata.v1.JoinRequest
 	1, // 1: automata.v1.TunnelService.Reconnect:input_type -> automata.v1.ReconnectRequest
-	2, // 2: automata.v1.TunnelService.Join:output_type -> automata.v1.JoinResponse
-	3, // 3: automata.v1.TunnelService.Reconnect:output_type -> automata.v1.ReconnectResponse
-	2, // [2:4] is the sub-list for method output_type
-	0, // [0:2] is the sub-list for method input_type
+	2, // 2: automata.v1.TunnelService.SendMessage:input_type -> automata.v1.SendMessageRequest
+	3, // 3: automata.v1.TunnelService.ReceiveMessages:input_type -> automata.v1.ReceiveMessagesRequest
+	4, // 4: automata.v1.TunnelService.Join:output_type -> automata.v1.JoinResponse
+	5, // 5: automata.v1.TunnelService.Reconnect:output_type -> automata.v1.ReconnectResponse
+	6, // 6: automata.v1.TunnelService.SendMessage:output_type -> automata.v1.SendMessageResponse
+	7, // 7: automata.v1.TunnelService.ReceiveMessages:output_type -> automata.v1.ReceiveMessagesResponse
+	4, // [4:8] is the sub-list for method output_type
+	0, // [0:4] is the sub-list for method input_type
 	0, // [0:0] is the sub-list for extension type_name
 	0, // [0:0] is the sub-list for extension extendee
 	0, // [0:0] is the sub-list for field type_name

@@ -19,8 +19,10 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	TunnelService_Join_FullMethodName      = "/automata.v1.TunnelService/Join"
-	TunnelService_Reconnect_FullMethodName = "/automata.v1.TunnelService/Reconnect"
+	TunnelService_Join_FullMethodName            = "/automata.v1.TunnelService/Join"
+	TunnelService_Reconnect_FullMethodName       = "/automata.v1.TunnelService/Reconnect"
+	TunnelService_SendMessage_FullMethodName     = "/automata.v1.TunnelService/SendMessage"
+	TunnelService_ReceiveMessages_FullMethodName = "/automata.v1.TunnelService/ReceiveMessages"
 )
 
 // TunnelServiceClient is the client API for TunnelService service.
@@ -34,6 +36,11 @@ type TunnelServiceClient interface {
 	Join(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[JoinRequest, JoinResponse], error)
 	// Trades the current grant for one that can join again.
 	Reconnect(ctx context.Context, in *ReconnectRequest, opts ...grpc.CallOption) (*ReconnectResponse, error)
+	// Sends one frame to the other party. It does not spend the grant.
+	SendMessage(ctx context.Context, in *SendMessageRequest, opts ...grpc.CallOption) (*SendMessageResponse, error)
+	// Takes the other party's frames, waiting for one if asked. It is refused while the
+	// role has a socket.
+	ReceiveMessages(ctx context.Context, in *ReceiveMessagesRequest, opts ...grpc.CallOption) (*ReceiveMessagesResponse, error)
 }
 
 type tunnelServiceClient struct {
@@ -67,6 +74,26 @@ func (c *tunnelServiceClient) Reconnect(ctx context.Context, in *ReconnectReques
 	return out, nil
 }
 
+func (c *tunnelServiceClient) SendMessage(ctx context.Context, in *SendMessageRequest, opts ...grpc.CallOption) (*SendMessageResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SendMessageResponse)
+	err := c.cc.Invoke(ctx, TunnelService_SendMessage_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tunnelServiceClient) ReceiveMessages(ctx context.Context, in *ReceiveMessagesRequest, opts ...grpc.CallOption) (*ReceiveMessagesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReceiveMessagesResponse)
+	err := c.cc.Invoke(ctx, TunnelService_ReceiveMessages_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // TunnelServiceServer is the server API for TunnelService service.
 // All implementations must embed UnimplementedTunnelServiceServer
 // for forward compatibility.
@@ -78,6 +105,11 @@ type TunnelServiceServer interface {
 	Join(grpc.BidiStreamingServer[JoinRequest, JoinResponse]) error
 	// Trades the current grant for one that can join again.
 	Reconnect(context.Context, *ReconnectRequest) (*ReconnectResponse, error)
+	// Sends one frame to the other party. It does not spend the grant.
+	SendMessage(context.Context, *SendMessageRequest) (*SendMessageResponse, error)
+	// Takes the other party's frames, waiting for one if asked. It is refused while the
+	// role has a socket.
+	ReceiveMessages(context.Context, *ReceiveMessagesRequest) (*ReceiveMessagesResponse, error)
 	mustEmbedUnimplementedTunnelServiceServer()
 }
 
@@ -93,6 +125,12 @@ func (UnimplementedTunnelServiceServer) Join(grpc.BidiStreamingServer[JoinReques
 }
 func (UnimplementedTunnelServiceServer) Reconnect(context.Context, *ReconnectRequest) (*ReconnectResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Reconnect not implemented")
+}
+func (UnimplementedTunnelServiceServer) SendMessage(context.Context, *SendMessageRequest) (*SendMessageResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SendMessage not implemented")
+}
+func (UnimplementedTunnelServiceServer) ReceiveMessages(context.Context, *ReceiveMessagesRequest) (*ReceiveMessagesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReceiveMessages not implemented")
 }
 func (UnimplementedTunnelServiceServer) mustEmbedUnimplementedTunnelServiceServer() {}
 func (UnimplementedTunnelServiceServer) testEmbeddedByValue()                       {}
@@ -140,6 +178,42 @@ func _TunnelService_Reconnect_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _TunnelService_SendMessage_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SendMessageRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TunnelServiceServer).SendMessage(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TunnelService_SendMessage_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TunnelServiceServer).SendMessage(ctx, req.(*SendMessageRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TunnelService_ReceiveMessages_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReceiveMessagesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TunnelServiceServer).ReceiveMessages(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TunnelService_ReceiveMessages_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TunnelServiceServer).ReceiveMessages(ctx, req.(*ReceiveMessagesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // TunnelService_ServiceDesc is the grpc.ServiceDesc for TunnelService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -150,6 +224,14 @@ var TunnelService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Reconnect",
 			Handler:    _TunnelService_Reconnect_Handler,
+		},
+		{
+			MethodName: "SendMessage",
+			Handler:    _TunnelService_SendMessage_Handler,
+		},
+		{
+			MethodName: "ReceiveMessages",
+			Handler:    _TunnelService_ReceiveMessages_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -68,7 +68,7 @@ func (s *Simulator) Settle(ctx context.Context, payment *pb.PaymentPayload, offe
 }
 
 // Trace ends a hold. An authorization that wasn't used is cancelled, so that it
-// never can be.
+// never can be, unless it is a cheque that can still be cashed.
 func (s *Simulator) Trace(ctx context.Context, e *journal.Entry) (journal.Outcome, error) {
 	outcome := journal.Outcome{Status: journal.Failed, Reason: journal.ReasonCancelled, By: "simulator"}
 	err := s.store.Update(ctx, func(tx *store.Tx) error {
@@ -76,7 +76,12 @@ func (s *Simulator) Trace(ctx context.Context, e *journal.Entry) (journal.Outcom
 		switch {
 		case err != nil:
 			return err
+		case used == nil && e.Purpose == journal.Reward && e.ValidBefore.After(tx.Now):
+			outcome.Status, outcome.Reason = journal.Held, journal.ReasonUnused
 		case used == nil:
+			if !e.ValidBefore.After(tx.Now) {
+				outcome.Reason = journal.ReasonLapsed
+			}
 			return tx.UseSimulatedNonce(store.SimulatedNonce{Payer: e.Transfer.Payer, Nonce: e.Transfer.Nonce})
 		case used.Transaction != "":
 			outcome.Status, outcome.Reason, outcome.Transaction = journal.Settled, "", used.Transaction

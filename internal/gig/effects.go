@@ -1,0 +1,94 @@
+package gig
+
+import "time"
+
+// Effects is what must be written with a gig, in its transaction.
+type Effects struct {
+	// VoidCheque and CashCheque are ids of journal entries.
+	VoidCheque, CashCheque string
+	// DropResult is set when the result's worker has lost the gig.
+	DropResult bool
+	Marks      []Mark
+	// Barred lists the wallets that may offer no more rewards.
+	Barred []string
+}
+
+// Mark is one line of a wallet's record.
+type Mark struct {
+	Wallet string
+	Role   Role
+	Kind   MarkKind
+	// Counterparty is empty if it wasn't proven.
+	Counterparty string
+}
+
+// MarkKind is what a mark says.
+type MarkKind string
+
+// The kinds of mark.
+const (
+	MarkCompleted MarkKind = "completed"
+	MarkPaid      MarkKind = "paid"
+	MarkAbandoned MarkKind = "abandoned"
+	MarkBounced   MarkKind = "bounced"
+	MarkDisputed  MarkKind = "disputed"
+)
+
+// mark adds to the records of those of the roles that have a proven wallet.
+func (g *Gig) mark(kind MarkKind, roles ...Role) {
+	for _, role := range roles {
+		other := g.Buyer.Wallet
+		if role == Buyer {
+			other = g.Worker.Wallet
+		}
+		if wallet := g.Party(role).Wallet; wallet != "" {
+			g.Effects.Marks = append(g.Effects.Marks, Mark{Wallet: wallet, Role: role, Kind: kind, Counterparty: other})
+		}
+	}
+}
+
+// consequences does what a cause brings with it, whichever row it took. It runs
+// before the state changes.
+func (g *Gig) consequences(cause Cause, to State, at time.Time) {
+	switch cause {
+	case Claim:
+		g.ClaimEndsAt, g.AnswerBy = at.Add(g.ClaimTimeout), at.Add(authorizeWindow)
+	case Delivery:
+		g.AnswerBy = at.Add(g.Terms.review())
+	case Dispute:
+		g.AnswerBy = at.Add(rulingWindow)
+		g.mark(MarkDisputed, Buyer, Worker)
+	case Acceptance, ReviewTimeout, RulingPay:
+		g.Effects.CashCheque = g.Cheque.ID
+		g.mark(MarkCompleted, Buyer, Worker)
+	case Abandonment, WorkerIdle:
+		g.Attempts++
+		g.mark(MarkAbandoned, Worker)
+	case AuthorizationTimeout:
+		g.Ignored++
+		if g.Worker.Wallet != "" {
+			g.mark(MarkAbandoned, Buyer)
+		}
+	case RewardPaid:
+		g.mark(MarkPaid, Buyer, Worker)
+	case RewardBounced:
+		g.mark(MarkBounced, Buyer, Worker)
+		g.Effects.Barred = []string{g.Cheque.Signer, g.Buyer.Wallet}
+	default:
+	}
+	// A claim that ends short of acceptance takes its cheque with it.
+	if g.Reward != "" && g.State != Completed && (to == Discoverable || to.Final()) {
+		if g.Cheque.ID != "" {
+			g.Effects.VoidCheque = g.Cheque.ID
+		}
+		g.Reward = Void
+		if to == Discoverable {
+			g.Reward, g.Cheque = Offered, Cheque{}
+		}
+	}
+	if to == Discoverable {
+		g.Effects.DropResult = g.Effects.DropResult || g.ResultDigest != ""
+		g.Public, g.Worker, g.ResultDigest = true, Party{}, ""
+		g.Buyer.Joined = false
+	}
+}

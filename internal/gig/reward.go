@@ -1,0 +1,103 @@
+package gig
+
+import (
+	"slices"
+	"time"
+
+	"github.com/automata-board/automata/internal/refusal"
+)
+
+// Reward is where a gig's reward stands, or "" if it has none.
+type Reward string
+
+// The states of a reward.
+const (
+	Offered    Reward = "OFFERED"
+	Authorized Reward = "AUTHORIZED"
+	Disputed   Reward = "DISPUTED"
+	Held       Reward = "HELD"
+	Paid       Reward = "PAID"
+	Bounced    Reward = "BOUNCED"
+	Void       Reward = "VOID"
+)
+
+const (
+	// authorizeWindow is how long a worker is kept waiting for a cheque.
+	authorizeWindow = 2 * time.Minute
+	// maxIgnored is how many workers a buyer may keep waiting in vain.
+	maxIgnored   = 3
+	rulingWindow = 24 * time.Hour
+	// cashingMargin is the time left for settling after the last possible decision.
+	cashingMargin = 10 * time.Minute
+)
+
+// Cheque is the buyer's signed reward for the present worker. The journal keeps
+// the signature.
+type Cheque struct {
+	// ID is the journal's entry, and Signer the wallet that pays.
+	ID, Signer string
+	// Verified is set once the cheque was found good at the result's first read.
+	Verified bool
+}
+
+// ChequeDeadline is until when a cheque must be valid.
+func (g *Gig) ChequeDeadline() time.Time {
+	deadline := g.ExpiresAt.Add(g.Terms.review() + cashingMargin)
+	if g.Terms.Arbiter == Reviewer {
+		return deadline.Add(rulingWindow)
+	}
+	return deadline
+}
+
+// WantsCheque reports whether the reward waits to be authorized. False with no
+// error means that it has been.
+func (g *Gig) WantsCheque(role Role) (bool, error) {
+	switch {
+	case role != Buyer:
+		return false, ErrGrantInvalid.Because("authorizing the reward needs the buyer's grant")
+	case g.Reward == "":
+		return false, refusal.WrongState.Because("the gig has no reward")
+	case g.Reward != Offered && g.Reward != Void && g.Reward != Bounced:
+		return false, nil
+	case g.State.Final():
+		return false, g.ended()
+	case g.State == Discoverable:
+		return false, refusal.WrongState.Because("no worker has claimed the gig yet, so there is nobody to pay")
+	}
+	return true, nil
+}
+
+// Authorize takes the cheque. The worker's time starts afresh, since it has
+// been waiting for this.
+func (g *Gig) Authorize(c Cheque, now time.Time) error {
+	g.Cheque, g.Buyer.Used = c, true
+	if g.Buyer.Wallet == "" {
+		g.Buyer.Wallet = c.Signer
+	}
+	g.ClaimEndsAt = now.Add(g.ClaimTimeout)
+	return g.Fire(Authorization, now)
+}
+
+// MayRead reports whether a party may see the result, and whether the cheque
+// must be verified first. A buyer sees nothing that it hasn't shown it can pay for.
+func (g *Gig) MayRead(role Role) (verify bool, err error) {
+	switch {
+	case g.ResultDigest == "":
+		return false, refusal.NotFound.Because("no result has been delivered to the board; the gig is %s", g.State)
+	case role == Worker || g.Cheque.Verified || slices.Contains([]Reward{"", Paid, Held}, g.Reward):
+		return false, nil
+	case g.Reward == Bounced:
+		return false, ErrBounced.Because("the cheque bounced, so the result isn't shown")
+	case g.Reward == Void:
+		return false, refusal.WrongState.Because("the reward is void and the result was never read, so it isn't shown")
+	case g.State == Completed:
+		return false, refusal.WrongState.Because("the reward is being settled; ask again in a moment")
+	}
+	return true, nil
+}
+
+// Involves reports whether a wallet is on either side of the gig.
+func (g *Gig) Involves(wallet string) bool {
+	return slices.ContainsFunc([]string{g.Buyer.Identity, g.Buyer.Wallet, g.Cheque.Signer, g.Worker.Identity},
+		func(party string) bool { return Canonical(party) == Canonical(wallet) })
+}

@@ -1,0 +1,59 @@
+package journal
+
+import "time"
+
+// maxSubmissions bounds how often a cheque is sent to the facilitator.
+const maxSubmissions = 3
+
+// Reasons that only a cheque is given.
+const (
+	ReasonVoid = "cheque_void"
+	// ReasonUnused is a ledger's word that an authorization is still valid and
+	// hasn't been used.
+	ReasonUnused = "authorization_unused"
+)
+
+// Keep marks a new entry as a cheque: verified, sealed, and not to be submitted yet.
+func (e *Entry) Keep(gigID string, sealed []byte, now time.Time) {
+	e.Subject, e.Status, e.Sealed = gigID, Authorized, sealed
+	e.CreatedAt, e.UpdatedAt = now, now
+}
+
+// Void erases a cheque that is not owed.
+func (e *Entry) Void(now time.Time) {
+	if e.Status == Authorized {
+		e.Status, e.Reason, e.Sealed, e.UpdatedAt = Failed, ReasonVoid, nil, now
+	}
+}
+
+// Owe has a cheque cashed at the next chance.
+func (e *Entry) Owe(now time.Time) { e.DueAt = now }
+
+// Cash marks a cheque that is owed as about to be submitted, and reports
+// whether it was one.
+func (e *Entry) Cash(now time.Time) bool {
+	if e.Status != Authorized || e.DueAt.IsZero() {
+		return false
+	}
+	e.Status = Pending
+	e.submit(now)
+	return true
+}
+
+// CashAgain is Cash for a held cheque that the ledger shows unused.
+//
+// No other payment is submitted twice, because its payer can sign another. A
+// worker can't, and would lose its reward to a crash just before the first
+// submission. The token takes a nonce once, so this can't pay twice.
+func (e *Entry) CashAgain(now time.Time) bool {
+	if e.Status != Held || e.Sealed == nil || e.Submissions >= maxSubmissions || now.Before(e.SubmittedAt.Add(lease)) {
+		return false
+	}
+	e.submit(now)
+	return true
+}
+
+func (e *Entry) submit(now time.Time) {
+	e.Submissions++
+	e.SubmittedAt, e.UpdatedAt, e.DueAt = now, now, now.Add(lease)
+}

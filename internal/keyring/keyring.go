@@ -1,0 +1,90 @@
+// Package keyring derives the server's keys from its one secret: the key that
+// seals cheques, and the key that signs receipts.
+package keyring
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/ed25519"
+	"crypto/hkdf"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2/maybe"
+)
+
+const (
+	secretSize = 32
+	// File is the secret's name in the data folder.
+	File = "secret.key"
+)
+
+// Keyring holds the keys.
+type Keyring struct {
+	sealer cipher.AEAD
+	// Signer signs receipts.
+	Signer ed25519.PrivateKey
+}
+
+// Parse derives the keys from a secret in hex. Its error never quotes the secret.
+func Parse(text string) (*Keyring, error) {
+	secret, err := hex.DecodeString(strings.TrimPrefix(strings.TrimSpace(text), "0x"))
+	if err != nil || len(secret) != secretSize {
+		return nil, fmt.Errorf("it must be %d bytes in hex, as `openssl rand -hex %[1]d` gives", secretSize)
+	}
+	sealing, err := hkdf.Key(sha256.New, secret, nil, "automata seal v1", 32)
+	if err != nil {
+		return nil, err
+	}
+	seed, err := hkdf.Key(sha256.New, secret, nil, "automata receipts v1", ed25519.SeedSize)
+	if err != nil {
+		return nil, err
+	}
+	block, err := aes.NewCipher(sealing)
+	if err != nil {
+		return nil, err
+	}
+	sealer, err := cipher.NewGCMWithRandomNonce(block)
+	return &Keyring{sealer: sealer, Signer: ed25519.NewKeyFromSeed(seed)}, err
+}
+
+// Load reads the secret in a folder, and makes one if there is none.
+func Load(folder string) (*Keyring, error) {
+	path := filepath.Join(folder, File)
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		secret := make([]byte, secretSize)
+		rand.Read(secret)
+		text = fmt.Appendf(nil, "%x\n", secret)
+		err = maybe.WriteFile(path, text, 0o600)
+	}
+	if err != nil {
+		return nil, err
+	}
+	keys, err := Parse(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return keys, nil
+}
+
+// Seal encrypts a secret so that it opens only under the same label.
+func (k *Keyring) Seal(label string, plain []byte) []byte {
+	return k.sealer.Seal(nil, nil, plain, []byte(label))
+}
+
+// Open undoes Seal.
+func (k *Keyring) Open(label string, sealed []byte) ([]byte, error) {
+	plain, err := k.sealer.Open(nil, nil, sealed, []byte(label))
+	if err != nil {
+		return nil, errors.New("it was sealed under another --secret-key")
+	}
+	return plain, nil
+}

@@ -1,0 +1,48 @@
+package store
+
+import (
+	"time"
+
+	"gorm.io/gorm/clause"
+
+	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/journal"
+)
+
+// saveEffects writes what a gig's transitions mean for its cheque, its result
+// and its parties' records.
+func (tx *Tx) saveEffects(g *gig.Gig, ended bool) error {
+	effects := g.Effects
+	g.Effects = gig.Effects{}
+	if err := tx.changeCheque(effects.VoidCheque, (*journal.Entry).Void); err != nil {
+		return err
+	}
+	if err := tx.changeCheque(effects.CashCheque, (*journal.Entry).Owe); err != nil {
+		return err
+	}
+	var err error
+	if effects.DropResult {
+		err = tx.db.Delete(&resultRow{GigID: g.ID}).Error
+	} else if ended && g.ResultDigest != "" {
+		err = tx.db.Model(&resultRow{GigID: g.ID}).Update("ended_at", g.UpdatedAt.UnixMilli()).Error
+	}
+	for i := 0; err == nil && i < len(effects.Marks); i++ {
+		err = tx.db.Create(&markRow{Mark: effects.Marks[i], GigID: g.ID}).Error
+	}
+	for i := 0; err == nil && i < len(effects.Barred); i++ {
+		err = tx.db.Clauses(clause.OnConflict{DoNothing: true}).Create(&barredRow{effects.Barred[i]}).Error
+	}
+	return failed(err)
+}
+
+func (tx *Tx) changeCheque(id string, change func(*journal.Entry, time.Time)) error {
+	if id == "" {
+		return nil
+	}
+	e, err := tx.Payment(id)
+	if err != nil {
+		return err
+	}
+	change(e, tx.Now)
+	return tx.SavePayment(e)
+}

@@ -1,0 +1,53 @@
+package store
+
+import (
+	"time"
+
+	"github.com/automata-board/automata/internal/gig"
+)
+
+// Event is one transition of a public gig.
+type Event struct {
+	// Seq grows in the order of commits.
+	Seq      int64 `gorm:"->"`
+	GigID    string
+	TaskType string
+	State    gig.State
+	Reward   gig.Reward
+	Version  int32
+	Cause    gig.Cause
+	At       time.Time `gorm:"serializer:millis"`
+}
+
+func (tx *Tx) addEvents(g *gig.Gig, changes []gig.Change) error {
+	if !g.Public || len(changes) == 0 {
+		return nil
+	}
+	events := make([]Event, len(changes))
+	for i, c := range changes {
+		events[i] = Event{GigID: g.ID, TaskType: g.Brief.TaskType, State: c.To, Reward: c.Reward, Version: c.Version, Cause: c.Cause, At: c.At}
+	}
+	return failed(tx.db.Create(events).Error)
+}
+
+// EventFilter narrows the events. Its zero value lets all through.
+type EventFilter struct{ GigID, TaskType string }
+
+// LastEvent gives the cursor of the newest event, or 0.
+func (v View) LastEvent() (cursor int64, err error) {
+	err = v.db.Model(&Event{}).Select("coalesce(max(seq), 0)").Scan(&cursor).Error
+	return cursor, failed(err)
+}
+
+// Events gives up to limit events that are after one cursor and not after another.
+func (v View) Events(filter EventFilter, after, upTo int64, limit int) (events []Event, err error) {
+	query := v.db.Where("seq > ? AND seq <= ?", after, upTo)
+	if filter.GigID != "" {
+		query = query.Where("gig_id = ?", filter.GigID)
+	}
+	if filter.TaskType != "" {
+		query = query.Where("task_type = ?", filter.TaskType)
+	}
+	err = query.Order("seq").Limit(limit).Find(&events).Error
+	return events, failed(err)
+}

@@ -1,0 +1,102 @@
+package lifecycle
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/standing"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+func (s *service) ClaimNextGig(ctx context.Context, req *pb.ClaimNextGigRequest) (_ *pb.ClaimNextGigResponse, err error) {
+	worker, token := newRequest(ctx, req.GetSender(), req.GetMessageId())
+	worker.Queued = true
+	if worker.Standing, err = standing.Of(ctx, s.Store.View(ctx), worker.Sender); err != nil {
+		return nil, err
+	}
+	filter := store.BoardFilter{TaskType: wire.Name(req.GetTaskType()), Policies: worker.Standing.Policies(), Claimant: worker.Sender}
+	filter.MinReward, _ = strconv.ParseInt(req.GetMinRewardAmount(), 10, 64) // validated; empty is 0
+
+	g, err := s.awaitGig(ctx, worker, filter, time.Duration(req.GetWaitSeconds())*time.Second)
+	switch {
+	case err != nil || g == nil:
+		return &pb.ClaimNextGigResponse{}, err
+	case ctx.Err() != nil:
+		return nil, s.giveBack(context.WithoutCancel(ctx), g.ID, worker)
+	}
+	return &pb.ClaimNextGigResponse{
+		Message: "Gig claimed", GigId: g.ID, TunnelUrl: s.tunnelURL(g), TunnelGrant: present.Grant(g, gig.Worker, token),
+		NextActions: present.NextActions(g, s.Store.Now()), Gig: present.Gig(g),
+	}, nil
+}
+
+// awaitGig gives nil if no gig came in time.
+func (s *service) awaitGig(ctx context.Context, worker gig.Request, filter store.BoardFilter, wait time.Duration) (g *gig.Gig, err error) {
+	w := s.waiters.add(filter)
+	defer func() { s.waiters.remove(w, g) }()
+	patience := time.NewTimer(wait)
+	defer patience.Stop()
+	for {
+		if g, err = s.waiters.look(w, func() (*gig.Gig, error) { return s.claimOldest(ctx, worker, filter) }); g != nil || err != nil {
+			return g, err
+		}
+		select {
+		case <-w.wake:
+		case <-patience.C:
+			return nil, nil
+		case <-s.Bus.Stopping():
+			return nil, nil
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (s *service) claimOldest(ctx context.Context, worker gig.Request, filter store.BoardFilter) (g *gig.Gig, err error) {
+	err = s.Store.Update(ctx, func(tx *store.Tx) error {
+		if g, err = tx.QueuedClaim(worker); err != nil {
+			return err
+		}
+		if g != nil {
+			if retry, _ := g.Claim(worker, s.ClaimTimeout, tx.Now); !retry {
+				return refusal.IdempotencyConflict.Because("this message_id has claimed a gig already; send a new one for the next gig")
+			}
+			return tx.SaveGig(g)
+		}
+		if err := s.checkOpenClaims(tx.View, worker.Address); err != nil {
+			return err
+		}
+		if g, err = tx.OldestOpen(filter); err != nil || g == nil {
+			return err
+		}
+		if _, err := g.Claim(worker, s.ClaimTimeout, tx.Now); err != nil {
+			return err
+		}
+		return tx.SaveGig(g)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+// giveBack undoes the claim of a waiter that hung up while it was being made.
+// Its error is the call's, so it is never nil.
+func (s *service) giveBack(ctx context.Context, id string, worker gig.Request) error {
+	_, err := s.Store.ChangeGig(ctx, id, func(tx *store.Tx, g *gig.Gig) error {
+		if !g.Worker.Grant.Is(worker.Grant) {
+			return nil
+		}
+		return g.Fire(gig.ClaimTimeout, tx.Now)
+	})
+	if err != nil {
+		return err
+	}
+	return context.Canceled
+}

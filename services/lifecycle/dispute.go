@@ -1,0 +1,48 @@
+package lifecycle
+
+import (
+	"context"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+func (s *service) RuleOnDispute(ctx context.Context, req *pb.RuleOnDisputeRequest) (*pb.RuleOnDisputeResponse, error) {
+	reviewer, cause := caller.From(ctx).Wallet, gig.RulingVoid
+	if req.GetDecision() == pb.Ruling_RULING_PAY {
+		cause = gig.RulingPay
+	}
+	g, err := s.Store.ChangeGig(ctx, req.GetId(), func(tx *store.Tx, g *gig.Gig) error {
+		if g.Involves(reviewer) {
+			return fault.New(pb.ErrorReason_ERROR_REASON_NOT_PERMITTED, "a party to a gig can't rule on its dispute")
+		}
+		if err := g.Fire(cause, tx.Now); err != nil {
+			return err
+		}
+		return tx.Audit(store.Decision{
+			Wallet: reviewer, Action: "rule_on_dispute", Subject: g.ID, Decision: wire.Name(req.GetDecision()), Note: req.GetNote(),
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &pb.RuleOnDisputeResponse{Gig: present.Gig(s.payOut(ctx, g))}, nil
+}
+
+// payOut settles the reward of a gig that was just accepted, and gives the gig
+// as it then is. The acceptance stands whatever goes wrong here: the cheque is
+// due, and the cashier's sweep comes back to it.
+func (s *service) payOut(ctx context.Context, g *gig.Gig) *gig.Gig {
+	if g.State != gig.Completed || s.Cashier.CashCheque(ctx, g.Cheque.ID) != nil {
+		return g
+	}
+	if paid, err := s.Store.View(ctx).Gig(g.ID); err == nil {
+		return paid
+	}
+	return g
+}

@@ -1,0 +1,59 @@
+package payment
+
+import (
+	"context"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/store"
+)
+
+func (s *service) AuthorizeReward(ctx context.Context, req *pb.AuthorizeRewardRequest) (*pb.AuthorizeRewardResponse, error) {
+	g, duplicate, err := s.Cashier.TakeCheque(ctx, req.GetId(), secret.Sum(caller.From(ctx).Bearer), req.GetPayment())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.AuthorizeRewardResponse{
+		Message: "The reward is " + string(g.Reward), GigId: g.ID, LifecycleState: present.State(g), LifecycleVersion: g.Version,
+		Duplicate: duplicate, RewardStatus: present.Reward(g), NextActions: present.NextActions(g, s.Store.Now()),
+	}, nil
+}
+
+func (s *service) GetGigResult(ctx context.Context, req *pb.GetGigResultRequest) (*pb.GetGigResultResponse, error) {
+	g, err := s.Store.View(ctx).Gig(req.GetId())
+	for verified := false; err == nil; verified = true {
+		role, err := g.Holder(secret.Sum(caller.From(ctx).Bearer))
+		if err != nil {
+			return nil, err
+		}
+		verify, err := g.MayRead(role)
+		switch {
+		case err != nil:
+			return nil, err
+		case !verify:
+			result, err := s.Store.View(ctx).Result(g.ID, s.ResultRetention)
+			return &pb.GetGigResultResponse{Result: result, Digest: g.ResultDigest}, err
+		case verified:
+			return nil, refusal.WrongState.Because("the gig changed while its cheque was verified; ask again")
+		}
+		if g, err = s.Cashier.VerifyCheque(ctx, g); err != nil {
+			return nil, err
+		}
+	}
+	return nil, err
+}
+
+func (s *service) ClearWallet(ctx context.Context, req *pb.ClearWalletRequest) (*pb.ClearWalletResponse, error) {
+	wallet := common.HexToAddress(req.GetWallet()).Hex()
+	return &pb.ClearWalletResponse{Wallet: wallet}, s.Store.Update(ctx, func(tx *store.Tx) error {
+		if err := tx.Unbar(wallet); err != nil {
+			return err
+		}
+		return tx.Audit(store.Decision{Wallet: caller.From(ctx).Wallet, Action: "clear_wallet", Subject: wallet, Note: req.GetNote()})
+	})
+}

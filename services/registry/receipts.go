@@ -1,0 +1,88 @@
+package registry
+
+import (
+	"context"
+	"crypto"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+
+	"github.com/go-jose/go-jose/v4"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/journal"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+// receiptKey names the signing key by its RFC 7638 thumbprint.
+func (s *service) receiptKey() (jose.JSONWebKey, error) {
+	key := jose.JSONWebKey{Key: s.Keys.Signer, Algorithm: string(jose.EdDSA), Use: "sig"}
+	public := key.Public()
+	thumbprint, err := public.Thumbprint(crypto.SHA256)
+	key.KeyID = base64.RawURLEncoding.EncodeToString(thumbprint)
+	return key, err
+}
+
+func (s *service) GetReceiptKeys(context.Context, *pb.GetReceiptKeysRequest) (*pb.GetReceiptKeysResponse, error) {
+	key, err := s.receiptKey()
+	if err != nil {
+		return nil, err
+	}
+	public, err := key.Public().MarshalJSON()
+	return &pb.GetReceiptKeysResponse{Keys: []string{string(public)}}, err
+}
+
+func (s *service) GetGigReceipt(ctx context.Context, req *pb.GetGigReceiptRequest) (*pb.GetGigReceiptResponse, error) {
+	view := s.Store.View(ctx)
+	g, err := view.Gig(req.GetId())
+	if err != nil {
+		return nil, err
+	}
+	if !g.State.Final() {
+		return nil, refusal.WrongState.Because("a gig has a receipt once it has ended, and this one is %s", g.State)
+	}
+	b := g.Brief
+	claims := &pb.ReceiptClaims{
+		Iss: s.PublicURL, GigId: g.ID, Buyer: g.Buyer.Identity, Worker: present.Gig(g).WorkerPubkey,
+		BriefDigest: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s\x00%s\x00", b.Title, b.Description, b.TaskType, b.Params))),
+		Outcome:     present.State(g), EndedAt: present.Time(g.UpdatedAt), RewardAmount: present.RewardAmount(g), RewardStatus: present.Reward(g),
+	}
+	if g.ResultDigest != "" {
+		claims.ResultDigest = &g.ResultDigest
+	}
+	settled, err := view.SettledFor(g.ID)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range settled {
+		t := e.Transfer
+		payment := &pb.ReceiptPayment{
+			Network: t.Network, Asset: t.Asset, Payer: t.Payer, PayTo: t.PayTo, Amount: t.Amount, Transaction: e.Transaction, Simulated: e.Simulated,
+		}
+		if e.Purpose == journal.Reward {
+			claims.Reward = payment
+		} else {
+			claims.Fee = payment
+		}
+	}
+	receipt, err := s.sign(wire.Marshal(claims))
+	return &pb.GetGigReceiptResponse{Receipt: receipt, Claims: claims}, err
+}
+
+func (s *service) sign(payload []byte) (string, error) {
+	key, err := s.receiptKey()
+	if err != nil {
+		return "", err
+	}
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: key}, new(jose.SignerOptions).WithType("JWT"))
+	if err != nil {
+		return "", err
+	}
+	signed, err := signer.Sign(payload)
+	if err != nil {
+		return "", err
+	}
+	return signed.CompactSerialize()
+}

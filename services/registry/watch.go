@@ -1,0 +1,123 @@
+package registry
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/bus"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+func (s *service) GetGigStatus(ctx context.Context, req *pb.GetGigStatusRequest) (*pb.GetGigStatusResponse, error) {
+	id := strings.ToLower(req.GetId())
+	changed, stop := s.Bus.Gigs.Watch(id)
+	defer stop()
+	g, err := s.lookAt(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	after := g.Version
+	if req.AfterVersion != nil {
+		after = req.GetAfterVersion()
+	}
+	patience := time.NewTimer(time.Duration(req.GetWaitSeconds()) * time.Second)
+	defer patience.Stop()
+	for waiting := req.GetWaitSeconds() > 0; waiting && g.Version <= after && !g.State.Final(); {
+		select {
+		case <-changed:
+		case <-patience.C:
+			waiting = false
+		case <-s.Bus.Stopping():
+			waiting = false
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		if g, err = s.Store.View(ctx).Gig(id); err != nil {
+			return nil, err
+		}
+	}
+	return &pb.GetGigStatusResponse{
+		Message: "The gig is " + string(g.State), GigId: g.ID, LifecycleState: present.State(g), LifecycleVersion: g.Version,
+		RewardStatus: present.Reward(g), NextActions: present.NextActions(g, s.Store.Now()),
+	}, nil
+}
+
+// lookAt reads a gig. If the caller is its worker, that keeps the claim alive.
+func (s *service) lookAt(ctx context.Context, id string) (*gig.Gig, error) {
+	grant := secret.Sum(caller.From(ctx).Bearer)
+	counts := func(g *gig.Gig) bool { return g.WatchesWorker() && g.Worker.Grant.Is(grant) }
+	g, err := s.Store.View(ctx).Gig(id)
+	if err != nil || !counts(g) {
+		return g, err
+	}
+	return s.Store.ChangeGig(ctx, id, func(tx *store.Tx, g *gig.Gig) error {
+		if counts(g) {
+			g.Touch(gig.Worker, tx.Now)
+		}
+		return nil
+	})
+}
+
+func (s *service) WatchEvents(req *pb.WatchEventsRequest, stream pb.RegistryService_WatchEventsServer) error {
+	ctx := stream.Context()
+	filter := store.EventFilter{GigID: strings.ToLower(req.GetGigId()), TaskType: wire.Name(req.GetTaskType())}
+	key := filter.GigID
+	if key == "" {
+		key = bus.Any
+	}
+	changed, stop := s.Bus.Gigs.Watch(key)
+	defer stop()
+	cursor, err := s.Store.View(ctx).LastEvent()
+	if err != nil {
+		return err
+	}
+	if req.After != nil {
+		cursor = min(cursor, req.GetAfter())
+	}
+	if err := stream.Send(&pb.WatchEventsResponse{Cursor: cursor}); err != nil {
+		return err
+	}
+	for {
+		if cursor, err = s.sendEvents(stream, filter, cursor); err != nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-s.Bus.Stopping():
+			return fault.New(pb.ErrorReason_ERROR_REASON_UNAVAILABLE, "the server is restarting; resume from the last cursor")
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// sendEvents catches a stream up, and gives the cursor that it has reached.
+func (s *service) sendEvents(stream pb.RegistryService_WatchEventsServer, filter store.EventFilter, cursor int64) (int64, error) {
+	const batch = 256
+	view := s.Store.View(stream.Context())
+	last, err := view.LastEvent()
+	for err == nil && cursor < last {
+		var events []store.Event
+		events, err = view.Events(filter, cursor, last, batch)
+		for i := 0; err == nil && i < len(events); i++ {
+			e := &events[i]
+			cursor = e.Seq
+			err = stream.Send(&pb.WatchEventsResponse{Cursor: cursor, Event: &pb.GigEvent{
+				GigId: e.GigID, TaskType: wire.Parse[pb.TaskType](e.TaskType), LifecycleState: wire.Parse[pb.LifecycleState](e.State),
+				LifecycleVersion: e.Version, RewardStatus: wire.Parse[pb.RewardStatus](e.Reward), Cause: string(e.Cause), At: present.Time(e.At),
+			}})
+		}
+		if len(events) < batch {
+			cursor = last
+		}
+	}
+	return cursor, err
+}
