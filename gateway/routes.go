@@ -93,8 +93,8 @@ func declaredRoutes() ([]*route, error) {
 
 func newRoute(method wire.Method, rule *annotations.HttpRule) (*route, error) {
 	whole := rule.GetBody() == "" || rule.GetBody() == "*"
-	if !whole || rule.GetResponseBody() != "" || rule.GetCustom() != nil || method.IsStreamingClient() || method.IsStreamingServer() {
-		return nil, fmt.Errorf("%s: REST serves only unary RPCs with a standard method, whose bodies are whole messages", method.FullName())
+	if !whole || rule.GetResponseBody() != "" || rule.GetCustom() != nil || method.IsStreamingClient() {
+		return nil, fmt.Errorf("%s: REST serves only RPCs with one request and a standard method, whose bodies are whole messages", method.FullName())
 	}
 	m := rule.ProtoReflect()
 	verb := m.WhichOneof(m.Descriptor().Oneofs().ByName("pattern"))
