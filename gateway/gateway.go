@@ -1,6 +1,6 @@
 // Package gateway serves the REST API and the well-known documents. The handlers
 // of the API are generated from the protos; this package adds what their options
-// ask for, and knows no route by name. It holds no rule and no state.
+// ask for, and the event stream. It holds no rule and no state.
 package gateway
 
 import (
@@ -31,7 +31,11 @@ func New(services grpc.ClientConnInterface, config Config) (http.Handler, error)
 	}
 	mux := http.NewServeMux()
 	for _, r := range routes {
-		mux.Handle(r.pattern, r)
+		if r.method.IsStreamingServer() {
+			mux.Handle(r.pattern, events{pb.NewRegistryServiceClient(services)})
+		} else {
+			mux.Handle(r.pattern, r)
+		}
 	}
 	documents{
 		publicURL: config.PublicURL,

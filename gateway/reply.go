@@ -21,7 +21,12 @@ func startReply(ctx context.Context, w http.ResponseWriter, reply proto.Message)
 	// Replies hold grants and tokens, or state that is soon stale.
 	w.Header().Set("Cache-Control", "no-store")
 	x402.WriteHeaders(w.Header(), reply)
-	status := int(exchangeOf(ctx).route.method.Rule.GetSuccessStatus())
+	rule := exchangeOf(ctx).route.method.Rule
+	status := int(rule.GetSuccessStatus())
+	if rule.GetNoContentWhenEmpty() && proto.Size(reply) == 0 {
+		w.Header().Del("Content-Type")
+		status = http.StatusNoContent
+	}
 	if health, ok := reply.(interface{ GetStatus() pb.Readiness }); ok && health.GetStatus() != pb.Readiness_READINESS_READY {
 		status = http.StatusServiceUnavailable
 	}

@@ -92,9 +92,10 @@ func declaredRoutes() ([]*route, error) {
 }
 
 func newRoute(method wire.Method, rule *annotations.HttpRule) (*route, error) {
+	streams := method.IsStreamingClient() || method.IsStreamingServer() && method.Name() != "WatchEvents"
 	whole := rule.GetBody() == "" || rule.GetBody() == "*"
-	if !whole || rule.GetResponseBody() != "" || rule.GetCustom() != nil || method.IsStreamingClient() {
-		return nil, fmt.Errorf("%s: REST serves only RPCs with one request and a standard method, whose bodies are whole messages", method.FullName())
+	if !whole || rule.GetResponseBody() != "" || rule.GetCustom() != nil || streams {
+		return nil, fmt.Errorf("%s: REST serves only the events, and unary RPCs with a standard method, whose bodies are whole messages", method.FullName())
 	}
 	m := rule.ProtoReflect()
 	verb := m.WhichOneof(m.Descriptor().Oneofs().ByName("pattern"))

@@ -1,7 +1,9 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -71,4 +73,8 @@ func TestPriceIsExact(t *testing.T) {
 			t.Errorf("price of %s is %s, want %s", amount, got, want)
 		}
 	}
+}
+
+func (c *lastCall) NewStream(ctx context.Context, _ *grpc.StreamDesc, method string, _ ...grpc.CallOption) (grpc.ClientStream, error) {
+	return nil, cmp.Or(c.Invoke(ctx, method, &pb.WatchEventsRequest{}, &pb.WatchEventsResponse{}), io.EOF)
 }

@@ -33,6 +33,23 @@ func (w *world) makers() map[string]func() string {
 		"claimedGig":     func() string { return w.Claim(w.object("gig"), w.object("provider")).GetGigId() },
 		"heldPayment":    w.holdPayment,
 
+		"revokedGig":  step(staff, operate, "RevokeGig", `id:"$gig" reason:"Spam."`, "gig", "gig_id"),
+		"rewardedGig": w.postRewardedGig,
+		"patronGrant": func() string { w.object("rewardedGig"); return w.objects["patronGrant"] },
+		"cheque": func() string {
+			_, err := w.call(w.object("patronGrant"), "AuthorizeReward", w.expand(`id:"$rewardedGig"`))
+			return prototext.Format(w.payFor(err))
+		},
+		"deliveredGig": func() string {
+			w.do(w.object("patronGrant"), "AuthorizeReward", `id:"$rewardedGig" payment{$cheque}`)
+			return w.do(w.objects["workerGrant"], "ActOnGig", `id:"$rewardedGig" message_id:"$unique" sender:"$provider" `+
+				`type:MESSAGE_TYPE_TASK_DELIVERY payload{gig_id:"$rewardedGig" result:"5"}`).text("gig_id")
+		},
+		"disputedGig": func() string {
+			return w.do(w.object("patronGrant"), "ActOnGig", `id:"$deliveredGig" type:MESSAGE_TYPE_TASK_DISPUTE payload{gig_id:"$deliveredGig"}`+envelope).text("gig_id")
+		},
+		"barredWallet": w.bounceCheque,
+
 		"declaredAgent":  step(owner, manage, "DeclareAgent", `agent_id:"$unique"`+profile, "agent", "agent_id"),
 		"approvedAgent":  step(staff, review, "ReviewAgent", `id:"$declaredAgent" decision:APPROVAL_APPROVE`, "agent", "agent_id"),
 		"ownershipProof": w.ownershipProof,
@@ -76,6 +93,25 @@ func (w *world) postGig() string {
 	posted := w.Post(w.keys[owner])
 	w.objects["buyerGrant"] = posted.GetTunnelGrant().GetToken()
 	return posted.GetGig().GetGigId()
+}
+
+// postRewardedGig offers nearly all that the owner has, and has the gig claimed.
+func (w *world) postRewardedGig() string {
+	posted := w.Post(w.keys[owner], func(task *pb.TaskDelegation) { task.RewardAmount = new("99980000") })
+	id := posted.GetGig().GetGigId()
+	w.objects["patronGrant"] = posted.GetTunnelGrant().GetToken()
+	w.objects["workerGrant"] = w.Claim(id, w.object("provider")).GetTunnelGrant().GetToken()
+	return id
+}
+
+func (w *world) bounceCheque() string {
+	request := w.expand(`id:"$deliveredGig"`)
+	w.Post(w.keys[owner])
+	w.Post(w.keys[owner])
+	if _, err := w.call(w.object("patronGrant"), "GetGigResult", request); !fault.Is(err, pb.ErrorReason_ERROR_REASON_REWARD_BOUNCED) {
+		w.t.Fatalf("got %v, want a bounce", err)
+	}
+	return w.object("owner")
 }
 
 // publishMission uses another operator, as a mission's reviewer is independent.

@@ -55,6 +55,7 @@ const (
 	staff    party = "staff"    // an operator and a reviewer
 	stranger party = "stranger"
 	buyer    party = "buyerGrant"
+	patron   party = "patronGrant" // the buyer of a gig with a reward
 	claimant party = "claimToken"
 )
 

@@ -23,8 +23,8 @@ var table = []row{
 
 	// Gigs
 	{"CreateGig", open, owner, served, `$paidGigRequest`},
-	{"ClaimGig", open, provider, served, `message_id:"$unique" sender:"$provider" type:MESSAGE_TYPE_TASK_CLAIM payload{gig_id:"$gig"}`},
-	{"DiscoverGigs", open, owner, served, ``},
+	{"ClaimGig", optional, provider, served, `message_id:"$unique" sender:"$provider" type:MESSAGE_TYPE_TASK_CLAIM payload{gig_id:"$gig"}`},
+	{"DiscoverGigs", optional, owner, served, ``},
 	{"GetGig", open, owner, served, `id:"$gig"`},
 	{"GetGigStatus", open, owner, served, `id:"$gig"`},
 	{"GetBoard", open, owner, served, ``},
@@ -33,6 +33,20 @@ var table = []row{
 	{"Reconnect", grant, buyer, badGrant, `id:"$claimedGig" role:ROLE_BUYER` + envelope},
 	{"Join", grant, buyer, badGrant, `open{gig_id:"$claimedGig" agent_identity:"$owner"}`},
 	{"RevokeGig", token(operate), staff, noScope, `id:"$gig" reason:"Spam."`},
+
+	// The market
+	{"ClaimNextGig", optional, provider, served, `message_id:"$unique" sender:"$provider"`},
+	{"WatchEvents", open, owner, served, ``},
+	{"AuthorizeReward", grant, patron, badGrant, `id:"$rewardedGig" payment{$cheque}`},
+	{"GetGigResult", grant, patron, badGrant, `id:"$deliveredGig"`},
+	{"SendMessage", grant, buyer, badGrant, `id:"$claimedGig" text:"Hello."`},
+	{"ReceiveMessages", grant, buyer, badGrant, `id:"$claimedGig"`},
+	{"GetGigReceipt", open, owner, served, `id:"$revokedGig"`},
+	{"GetReceiptKeys", open, owner, served, ``},
+	{"GetRecord", open, owner, served, `wallet:"$owner"`},
+	{"ListDisputes", token(review), staff, noScope, ``},
+	{"RuleOnDispute", token(review), staff, noScope, `id:"$disputedGig" decision:RULING_VOID`},
+	{"ClearWallet", token(operate), staff, noScope, `wallet:"$barredWallet"`},
 
 	// Agents
 	{"SearchAgents", optional, owner, served, ``},

@@ -14,10 +14,10 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the diagram and the table in docs/lifecycle.md")
 
-func join(states []gig.State, separator string) string {
+func join[S ~string](states []S, separator string) string {
 	names := make([]string, len(states))
 	for i, s := range states {
-		names[i] = string(s)
+		names[i] = cmp.Or(string(s), "none")
 	}
 	return strings.Join(names, separator)
 }
@@ -32,22 +32,33 @@ func manual() string {
 		if len(r.From) > 3 {
 			from = gig.Discoverable
 		}
+		if len(r.Rewards) > 0 && r.Rewards[0] != "" {
+			// The diagram is of a gig without a reward.
+			from = ""
+		}
 		for _, to := range r.To {
+			if from == "" {
+				break
+			}
 			if arrow := fmt.Sprintf("  %s --> %s: %s\n", from, to, r.Cause); !drawn[arrow] {
 				drawn[arrow] = true
 				diagram.WriteString(arrow)
 			}
 			from = to
 		}
+		to := cmp.Or(join(r.To, ", then "), "the same")
+		if r.Reward != "" {
+			to += "; reward " + string(r.Reward)
+		}
 		by := string(r.By)
 		if r.Due != nil {
 			by = "timer"
 		}
-		fmt.Fprintf(&table, "| `%s` | %s | %s | %s | %s | %s |\n",
-			r.Cause, cmp.Or(by, "–"), join(r.From, ", "), cmp.Or(r.If.Words, "–"), join(r.To, ", then "), cmp.Or(r.Closing, "–"))
+		fmt.Fprintf(&table, "| `%s` | %s | %s | %s | %s | %s | %s |\n",
+			r.Cause, cmp.Or(by, "–"), join(r.From, ", "), cmp.Or(join(r.Rewards, ", "), "any"), cmp.Or(r.If.Words, "–"), to, cmp.Or(r.Closing, "–"))
 	}
 	return "```mermaid\nstateDiagram-v2\n" + diagram.String() + "```\n\n" +
-		"| Cause | By | From | Only if | To | Sockets close with |\n| --- | --- | --- | --- | --- | --- |\n" + table.String()
+		"| Cause | By | From | Reward | Only if | To | Sockets close with |\n| --- | --- | --- | --- | --- | --- | --- |\n" + table.String()
 }
 
 func TestTheManualShowsTheTable(t *testing.T) {

@@ -33,6 +33,9 @@ const (
 // acknowledge, the socket is a plain one: frames have no numbers, and the only
 // status is the first, which is empty.
 func (c *Conn) NewStream(ctx context.Context, _ *grpc.StreamDesc, method string, _ ...grpc.CallOption) (grpc.ClientStream, error) {
+	if method == pb.RegistryService_WatchEvents_FullMethodName {
+		return &eventStream{conn: c, ctx: ctx}, nil
+	}
 	if method != pb.TunnelService_Join_FullMethodName {
 		return nil, noRoute(method)
 	}

@@ -67,14 +67,14 @@ func TestEveryReferenceLeadsSomewhere(t *testing.T) {
 func TestStatusesAndNamesAreThoseOfTheContract(t *testing.T) {
 	paths := published(t).Paths
 	create := slices.Sorted(maps.Keys(paths["/v1/gigs/create"]["post"].Responses))
-	if want := []int{201, 400, 402, 409, 413, 429, 500, 503}; !slices.Equal(create, want) {
+	if want := []int{201, 400, 402, 403, 409, 413, 429, 500, 503}; !slices.Equal(create, want) {
 		t.Errorf("create answers %v, want %v", create, want)
 	}
 	var query []string
 	for _, p := range paths["/v1/gigs/discover"]["get"].Parameters {
 		query = append(query, p.Name)
 	}
-	if want := []string{"task_type", "min_bounty_sats", "q", "limit", "page_token"}; !slices.Equal(query, want) {
+	if want := []string{"task_type", "min_bounty_sats", "q", "limit", "page_token", "min_reward_amount", "include_restricted"}; !slices.Equal(query, want) {
 		t.Errorf("discover takes %v, want %v", query, want)
 	}
 }

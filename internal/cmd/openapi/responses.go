@@ -22,10 +22,13 @@ func newResponse(description string, body content) response {
 func (d *document) addSuccess(op *operation, m wire.Method) {
 	reply := d.ref(m.Output(), schema.Reply)
 	r := newResponse(schema.Comment(m.Output()), jsonContent(reply))
+	if m.Rule.GetNoContentWhenEmpty() {
+		op.Responses[http.StatusNoContent] = newResponse("Nothing came in time.", nil)
+	}
 	if m.IsStreamingServer() {
 		r.Content = content{"text/event-stream": {
-			Schema:    &jsonschema.Schema{Type: "string", Description: "Server-Sent Events, each with JSON as its data."},
-			EventData: reply,
+			Schema:    &jsonschema.Schema{Type: "string", Description: "Server-Sent Events, each with its cursor as id and JSON as data."},
+			EventData: d.ref(m.Output().Fields().ByName("event").Message(), schema.Reply),
 		}}
 	}
 	for _, f := range wire.Fields(m.Output()) {

@@ -1,0 +1,93 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/edge"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+const (
+	// heartbeat keeps proxies from closing a stream that has no events.
+	heartbeat = 15 * time.Second
+	// writePatience is how long a client may leave an event unread.
+	writePatience = 30 * time.Second
+)
+
+// events serves WatchEvents as Server-Sent Events, which the generated handler
+// can't write: an event's id is its cursor, and its data the GigEvent.
+type events struct{ registry pb.RegistryServiceClient }
+
+func (e events) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	stream, opening, err := e.open(ctx, r)
+	if err != nil {
+		edge.WriteError(w, err)
+		return
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Accel-Buffering", "no")
+	if r.Method == http.MethodHead {
+		return
+	}
+
+	replies := make(chan *pb.WatchEventsResponse)
+	go func() {
+		defer close(replies)
+		for reply, err := stream.Recv(); err == nil; reply, err = stream.Recv() {
+			select {
+			case replies <- reply:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	beat := time.NewTicker(heartbeat)
+	defer beat.Stop()
+	out := http.NewResponseController(w)
+	// An id without data fires no event, and tells a client where to resume.
+	for block := fmt.Sprintf("retry: 1000\nid: %d\n\n", opening.GetCursor()); ; {
+		_ = out.SetWriteDeadline(time.Now().Add(writePatience)) // a connection that is gone fails the write
+		if _, err := w.Write([]byte(block)); err != nil || out.Flush() != nil {
+			return
+		}
+		select {
+		case reply, open := <-replies:
+			if !open {
+				return
+			}
+			block = fmt.Sprintf("id: %d\ndata: %s\n\n", reply.GetCursor(), wire.Marshal(reply.GetEvent()))
+		case <-beat.C:
+			block = ":\n\n"
+		}
+	}
+}
+
+func (e events) open(ctx context.Context, r *http.Request) (pb.RegistryService_WatchEventsClient, *pb.WatchEventsResponse, error) {
+	req, ex := new(pb.WatchEventsRequest), &exchange{request: r, route: &route{}}
+	if err := ex.complete(req); err != nil {
+		return nil, nil, err
+	}
+	// A browser that reconnects sends its first URL again, so the header wins.
+	if last := strings.TrimSpace(r.Header.Get("Last-Event-ID")); last != "" {
+		after, err := strconv.ParseUint(last, 10, 63)
+		if err != nil {
+			return nil, nil, fault.InvalidField("Last-Event-ID", "must be the id of an event")
+		}
+		req.After = new(int64(after))
+	}
+	stream, err := e.registry.WatchEvents(ctx, req)
+	if err != nil {
+		return nil, nil, err
+	}
+	opening, err := stream.Recv()
+	return stream, opening, err
+}
