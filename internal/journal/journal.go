@@ -161,9 +161,14 @@ func (e *Entry) Conclude(o Outcome, now time.Time) bool {
 }
 
 // Postpone sets when an open entry is looked into again: soon at first, when
-// most holds end, and then less and less often.
+// most holds end, and then less and less often. A cheque's hold begins at
+// its submission, which may come hours after it was signed.
 func (e *Entry) Postpone(now time.Time) {
-	e.DueAt = now.Add(min(max(now.Sub(e.CreatedAt)/4, 2*time.Second), 5*time.Minute))
+	since := e.CreatedAt
+	if e.Submissions > 0 {
+		since = e.SubmittedAt
+	}
+	e.DueAt = now.Add(min(max(now.Sub(since)/4, 2*time.Second), 5*time.Minute))
 }
 
 // Resolve checks that an operator may end the entry so. An authorization that
