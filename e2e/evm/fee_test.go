@@ -3,6 +3,7 @@
 package evm
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"net/http"
 	"net/http/httptest"
@@ -39,6 +40,8 @@ type world struct {
 	buyer, payee common.Address
 	// Each loses the next settlement's message, between board and facilitator.
 	loseRequest, loseReply atomic.Bool
+	// settlements counts the board's calls to /settle, lost or not.
+	settlements atomic.Int32
 }
 
 func start(t *testing.T) *world {
@@ -59,7 +62,11 @@ func (w *world) lossy(facilitator string) string {
 	w.ok(err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	link := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-		switch settle := r.URL.Path == "/settle"; {
+		settle := r.URL.Path == "/settle"
+		if settle {
+			w.settlements.Add(1)
+		}
+		switch {
 		case settle && w.loseReply.Swap(false):
 			proxy.ServeHTTP(httptest.NewRecorder(), r)
 			panic(http.ErrAbortHandler)
@@ -110,11 +117,15 @@ func (w *world) postHeld() {
 	}
 }
 
+func (w *world) operator() context.Context {
+	return servertest.Bearer(w.Context(), w.board.SignIn(w.board.Operator, pb.Scope_SCOPE_HUB_OPERATE))
+}
+
 // payment lets the board look at the chain, and gives its only payment.
 func (w *world) payment(want pb.PaymentStatus) *pb.Payment {
 	w.Helper()
 	w.board.Advance(30 * time.Second)
-	ctx := servertest.Bearer(w.Context(), w.board.SignIn(w.board.Operator, pb.Scope_SCOPE_HUB_OPERATE))
+	ctx := w.operator()
 	// The board's own timer may have taken this look, and still be at it.
 	for patience := time.After(20 * time.Second); ; {
 		list, err := pb.NewPaymentServiceClient(w.board.Conn).ListPayments(ctx, &pb.ListPaymentsRequest{})
