@@ -16,6 +16,9 @@ type history struct {
 	// signedFor gives the request that each nonce was sent with.
 	signedFor map[string]string
 	receipts  []receipt
+	// cheques gives the gig that each reward's nonce was signed for, and deals are by gig.
+	cheques map[string]string
+	deals   map[string]deal
 	// seen gives when anyone was first shown each gig.
 	seen map[string]time.Time
 	// The board's gigs by id and its journal by nonce, after the last kill.
@@ -33,6 +36,10 @@ const (
 	accountedFor  = "every settlement is one gig or one credit"
 	nothingLost   = "no acknowledged gig is lost"
 	nothingUnpaid = "no unpaid gig is visible"
+	rewardedOnce  = "no reward is paid twice"
+	rightWorker   = "no earlier worker is paid"
+	onlyAccepted  = "no reward is paid without acceptance"
+	rewardKept    = "no accepted reward is lost"
 )
 
 type reporter func(format string, args ...any)
@@ -43,6 +50,10 @@ var rules = map[string]func(*history, reporter){
 	accountedFor:  (*history).checkSettlements,
 	nothingLost:   (*history).checkReceipts,
 	nothingUnpaid: (*history).checkSightings,
+	rewardedOnce:  (*history).checkPayouts,
+	rightWorker:   (*history).checkPayees,
+	onlyAccepted:  (*history).checkAcceptances,
+	rewardKept:    (*history).checkAcceptedRewards,
 }
 
 // check gives the breaches of each rule that was broken.
@@ -59,11 +70,11 @@ func (h *history) check() map[string][]string {
 // bought gives the gig that the journal says a transfer paid for, or nil.
 func (h *history) bought(t transfer) *pb.Gig { return h.gigs[h.journal[t.nonce].GetSubject()] }
 
-// settlementsBy groups the transfers that moved money, in the order of their submission.
+// settlementsBy groups the fees that moved money, in the order of their submission.
 func (h *history) settlementsBy(key func(transfer) string) map[string][]transfer {
 	groups := map[string][]transfer{}
 	for _, t := range h.ledger {
-		if t.paid() {
+		if t.paid() && !h.isCheque(t.nonce) {
 			groups[key(t)] = append(groups[key(t)], t)
 		}
 	}
@@ -110,7 +121,7 @@ func (h *history) checkSettlements(report reporter) {
 		p, g := h.journal[nonce], h.bought(t)
 		credit := p.GetCredit() == pb.CreditStatus_CREDIT_STATUS_AVAILABLE
 		switch {
-		case !t.paid():
+		case !t.paid(), h.isCheque(nonce):
 		case p.GetStatus() != pb.PaymentStatus_PAYMENT_STATUS_SETTLED:
 			report("%s moved money, and the journal has it as %s", nonce, p.GetStatus())
 		case g == nil && !credit:

@@ -40,6 +40,7 @@ func soundHistory() *history {
 	h.post("gig D", "D", "passed on", 6)
 	h.pay("anew", "C", "gig C", 7)
 	h.post("gig C", "C", "anew", 8)
+	h.addSoundRewards()
 	return h
 }
 
@@ -49,11 +50,14 @@ func TestCheckerPassesASoundHistory(t *testing.T) {
 	}
 }
 
+// A doctoring falsifies the sound history, and names the breach that must be reported.
+type doctoring struct {
+	name, rule, want string
+	doctor           func(*history)
+}
+
 func TestCheckerCatchesEveryDoctoredHistory(t *testing.T) {
-	cases := []struct {
-		name, rule, want string
-		doctor           func(*history)
-	}{
+	wantCaught(t, []doctoring{
 		{"a retry is settled", settledOnce, "request A was paid by", func(h *history) { h.pay("again", "A", "hidden too", 9) }},
 		{"a credit is passed over", settledOnce, "request B was paid by", func(h *history) { h.pay("again", "B", "gig B", 9) }},
 		{"a retry is settled before the credit goes elsewhere", settledOnce, "request C was paid by", func(h *history) { h.pay("anew", "C", "gig C", 5) }},
@@ -73,7 +77,10 @@ func TestCheckerCatchesEveryDoctoredHistory(t *testing.T) {
 		{"a receipt is wrong", nothingLost, "did not pay", func(h *history) { h.receipts[0].transaction = transactionOf("credit") }},
 		{"an unpaid gig is shown", nothingUnpaid, "never paid", func(h *history) { h.seen["gig F"] = second(9) }},
 		{"a gig is shown too soon", nothingUnpaid, "before it was paid", func(h *history) { h.seen["gig A"] = second(0) }},
-	}
+	})
+}
+
+func wantCaught(t *testing.T, cases []doctoring) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			h := soundHistory()

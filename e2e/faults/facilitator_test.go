@@ -48,16 +48,17 @@ func startFacilitator(t *testing.T, counts *tally) *facilitator {
 	mux.HandleFunc("GET /supported", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"kinds":[{"x402Version":2,"scheme":"exact","network":%q}]}`, x402.BaseSepolia)
 	})
-	mux.Handle("POST /verify", f.handle(1, f.verify))
-	mux.Handle("POST /settle", f.handle(2, f.settle))
+	mux.Handle("POST /verify", f.handle(f.verify))
+	mux.Handle("POST /settle", f.handle(f.settle))
 	f.Server = httptest.NewServer(mux)
 	t.Cleanup(f.Close)
 	return f
 }
 
 // handle draws a call's luck from its nonce, and so from the run's seed,
-// whatever order the calls come in.
-func (f *facilitator) handle(stream uint64, serve func(*call)) http.HandlerFunc {
+// whatever order the calls come in. Each /verify draws anew, or a cheque that
+// once stalled would stall at every reading of its result.
+func (f *facilitator) handle(serve func(*call)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		data, err := io.ReadAll(r.Body)
 		if err != nil {
@@ -69,8 +70,12 @@ func (f *facilitator) handle(stream uint64, serve func(*call)) http.HandlerFunc 
 			w.WriteHeader(http.StatusBadRequest)
 			return
 		}
+		var stream uint64
+		if r.URL.Path == "/verify" {
+			stream = f.ledger.change(a.Nonce.Hex(), func(t *transfer) { t.verified++ }).verified
+		}
 		luck := rand.New(rand.NewPCG(binary.BigEndian.Uint64(a.Nonce[:]), stream))
-		serve(&call{w: w, luck: luck, nonce: a.Nonce.Hex(), payer: a.From.Hex()})
+		serve(&call{w: w, luck: luck, signed: a, nonce: a.Nonce.Hex(), payer: a.From.Hex()})
 	}
 }
 
@@ -104,7 +109,7 @@ func (f *facilitator) verify(c *call) {
 }
 
 func (f *facilitator) settle(c *call) {
-	if !f.ledger.submit(c.nonce, c.payer) {
+	if !f.ledger.submit(c.signed) {
 		c.fail(x402.ReasonNonceUsed, "")
 		return
 	}
@@ -118,6 +123,7 @@ func (f *facilitator) settle(c *call) {
 		c.succeed()
 	case roll < 64:
 		f.tally.add("settle: refusal")
+		f.ledger.refuse(c.nonce)
 		c.fail(x402.ReasonFunds, "")
 	case roll < 70:
 		f.tally.add("settle: late success")
@@ -127,6 +133,7 @@ func (f *facilitator) settle(c *call) {
 	case roll < 73:
 		f.tally.add("settle: late refusal")
 		c.stall()
+		f.ledger.refuse(c.nonce)
 		c.fail(x402.ReasonFunds, "")
 	default:
 		f.misbehave(c)
@@ -155,6 +162,7 @@ func (f *facilitator) misbehave(c *call) {
 type call struct {
 	w            http.ResponseWriter
 	luck         *rand.Rand
+	signed       x402.Authorization
 	nonce, payer string
 }
 

@@ -5,11 +5,15 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/automata-board/automata/internal/x402"
 )
 
 // transfer is all that the facilitator knows of one authorization.
 type transfer struct {
-	nonce, payer string
+	nonce, payer, payTo, amount string
+	// verified counts the calls to /verify.
+	verified uint64
 	// submitted has the time of each call to /settle.
 	submitted []time.Time
 	// mined is zero unless the money moved.
@@ -17,9 +21,13 @@ type transfer struct {
 	// busy is set while the money may yet move, or an answer may yet be sent.
 	busy      bool
 	cancelled bool
+	// refused is set if /settle gave a final refusal, heard or not.
+	refused bool
 }
 
 func (t transfer) paid() bool { return !t.mined.IsZero() }
+
+func (t transfer) arrived() bool { return len(t.submitted) > 0 }
 
 func transactionOf(nonce string) string { return crypto.Keccak256Hash([]byte(nonce)).Hex() }
 
@@ -41,9 +49,10 @@ func (l *ledger) change(nonce string, edit func(*transfer)) transfer {
 }
 
 // submit reports whether the authorization can still be mined. If so, the caller must release it.
-func (l *ledger) submit(nonce, payer string) (usable bool) {
-	l.change(nonce, func(t *transfer) {
-		t.payer, t.submitted = payer, append(t.submitted, time.Now())
+func (l *ledger) submit(a x402.Authorization) (usable bool) {
+	l.change(a.Nonce.Hex(), func(t *transfer) {
+		t.payer, t.payTo, t.amount = a.From.Hex(), a.To.Hex(), a.Value.String()
+		t.submitted = append(t.submitted, time.Now())
 		usable = !t.busy && !t.cancelled && !t.paid()
 		t.busy = t.busy || usable
 	})
@@ -51,6 +60,10 @@ func (l *ledger) submit(nonce, payer string) (usable bool) {
 }
 
 func (l *ledger) mine(nonce string) { l.change(nonce, func(t *transfer) { t.mined = time.Now() }) }
+
+func (l *ledger) refuse(nonce string) { l.change(nonce, func(t *transfer) { t.refused = true }) }
+
+func (l *ledger) read(nonce string) transfer { return l.change(nonce, func(*transfer) {}) }
 
 func (l *ledger) release(nonce string) { l.change(nonce, func(t *transfer) { t.busy = false }) }
 

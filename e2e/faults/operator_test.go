@@ -3,6 +3,7 @@ package faults
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/accounts"
@@ -43,18 +44,30 @@ func (r *run) journal(ctx context.Context, status pb.PaymentStatus) (payments []
 	}
 }
 
-// resolveHolds ends each hold as the ledger says, and reports whether there was any.
+func isReward(p *pb.Payment) bool { return p.GetPurpose() == pb.PaymentPurpose_PAYMENT_PURPOSE_REWARD }
+
+// resolveHolds ends each hold as the ledger says, and reports whether any may be
+// left to end. A cheque that moved no money stays held: it is owed to its worker,
+// and cancelling it would hide that.
 func (r *run) resolveHolds(ctx context.Context) bool {
 	holds, err := r.journal(ctx, pb.PaymentStatus_PAYMENT_STATUS_HELD)
 	r.tolerate(ctx, "listing the holds", err)
+	holds = slices.DeleteFunc(holds, func(p *pb.Payment) bool {
+		t := r.facilitator.ledger.read(p.GetNonce())
+		return isReward(p) && !t.busy && !t.paid()
+	})
 	for _, p := range holds {
 		// A young hold is left for buyers to run into.
 		if time.Since(p.GetUpdatedAt().AsTime()) < boardPatience/2 {
 			continue
 		}
 		req := &pb.ResolvePaymentRequest{Id: p.GetId(), Note: "Read from the facilitator's ledger."}
-		switch t := r.facilitator.ledger.cancel(p.GetNonce()); {
-		case t.busy:
+		look := r.facilitator.ledger.cancel
+		if isReward(p) {
+			look = r.facilitator.ledger.read
+		}
+		switch t := look(p.GetNonce()); {
+		case t.busy, isReward(p) && !t.paid():
 			continue
 		case t.paid():
 			req.Decision, req.Transaction = pb.Resolution_RESOLUTION_PAID, transactionOf(t.nonce)
@@ -81,7 +94,7 @@ func (r *run) watch(ctx context.Context) {
 	for _, status := range []pb.PaymentStatus{pb.PaymentStatus_PAYMENT_STATUS_PENDING, pb.PaymentStatus_PAYMENT_STATUS_HELD} {
 		open, err := r.journal(ctx, status)
 		r.tolerate(ctx, "listing open payments", err)
-		for _, p := range open {
+		for _, p := range slices.DeleteFunc(open, isReward) {
 			switch reply, err := registry.GetGig(ctx, &pb.GetGigRequest{Id: p.GetSubject()}); {
 			case err == nil:
 				r.saw(reply.GetGig())

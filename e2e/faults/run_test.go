@@ -55,6 +55,7 @@ func TestFaultRun(t *testing.T) {
 		"answer: held", "answer: none, buyer hung up", "retry: same header", "retry: fresh signature", "retry: new message_id",
 		"credits: USED", "resolved by the operator: SETTLED", "resolved by the operator: FAILED",
 		"watcher: listings read", "watcher: open fees whose gig was hidden",
+		"workers: abandoned with a cheque", "workers: abandoned after delivery", "rewards accepted: PAID", "rewards not accepted: VOID",
 	} {
 		if r.tally.count(name) == 0 {
 			t.Errorf("the run had no %q", name)
@@ -116,12 +117,19 @@ func (r *run) trade() {
 func (r *run) finish() *history {
 	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
 	defer cancel()
+	// A kill between an acceptance and its cheque leaves that to the board's timer.
+	// If it never acts, the checker names the gig.
+	waiting, giveUp := context.WithTimeout(ctx, patience/4)
+	defer giveUp()
+	repeat(waiting, 100*time.Millisecond, func() bool { _, owing := r.readDeals(ctx); return owing })
 	r.board.crash()
 	repeat(ctx, 20*time.Millisecond, func() bool { return r.resolveHolds(ctx) })
 	r.facilitator.Close() // waits for the transfers under way
 
 	listed, err := r.board.listing(ctx)
 	must(r.t, err)
+	hired, _ := r.readDeals(ctx)
+	listed = append(listed, hired...)
 	r.saw(listed...)
 	payments, err := r.journal(ctx, pb.PaymentStatus_PAYMENT_STATUS_UNSPECIFIED)
 	must(r.t, err)
@@ -143,7 +151,7 @@ func (r *run) finish() *history {
 func newHistory() *history {
 	return &history{
 		ledger: map[string]transfer{}, signedFor: map[string]string{}, seen: map[string]time.Time{},
-		gigs: map[string]*pb.Gig{}, journal: map[string]*pb.Payment{},
+		gigs: map[string]*pb.Gig{}, journal: map[string]*pb.Payment{}, cheques: map[string]string{}, deals: map[string]deal{},
 	}
 }
 

@@ -34,11 +34,25 @@ func (t *tally) addOutcomes(h *history) {
 		t.add("gigs")
 	}
 	for _, transfer := range h.ledger {
-		if transfer.paid() {
-			t.add("settlements")
+		switch {
+		case transfer.paid() && h.isCheque(transfer.nonce):
+			t.add("transfers: rewards")
+		case transfer.paid():
+			t.add("transfers: fees")
+		}
+	}
+	for gig, d := range h.deals {
+		if status := wire.Name(h.gigs[gig].GetRewardStatus()); d.accepted.IsZero() {
+			t.add("rewards not accepted: " + status)
+		} else {
+			t.add("rewards accepted: " + status)
 		}
 	}
 	for _, p := range h.journal {
+		if isReward(p) {
+			t.addCheque(p, h.ledger[p.GetNonce()])
+			continue
+		}
 		t.add("journal: " + wire.Name(p.GetStatus()))
 		if p.GetCredit() != pb.CreditStatus_CREDIT_STATUS_UNSPECIFIED {
 			t.add("credits: " + wire.Name(p.GetCredit()))
@@ -46,6 +60,19 @@ func (t *tally) addOutcomes(h *history) {
 		if p.GetNote() != "" {
 			t.add("resolved by the operator: " + wire.Name(p.GetStatus()))
 		}
+	}
+}
+
+func (t *tally) addCheque(p *pb.Payment, truth transfer) {
+	switch held := p.GetStatus() == pb.PaymentStatus_PAYMENT_STATUS_HELD; {
+	case p.GetNote() != "":
+		t.add("cheques: resolved as paid by the operator")
+	case held && !truth.arrived():
+		t.add("cheques: held, never reached the facilitator")
+	case held && truth.paid():
+		t.add("cheques: held, paid")
+	case held:
+		t.add("cheques: held, reached the facilitator and moved no money")
 	}
 }
 

@@ -26,15 +26,22 @@ const (
 // errand is a buyer's wish for one gig. Its choices come from the seed and its number.
 type errand struct {
 	*run
-	luck *rand.Rand
-	key  *ecdsa.PrivateKey
-	req  *pb.CreateGigRequest
+	luck     *rand.Rand
+	key      *ecdsa.PrivateKey
+	req      *pb.CreateGigRequest
+	rewarded bool
+	// posted is the last acknowledgement.
+	posted *pb.CreateGigResponse
 }
 
-// buy retries until the board acknowledges a gig.
+// buy retries until the board acknowledges a gig, and hires for it if it has a reward.
 func (r *run) buy(ctx context.Context, number uint64) error {
-	e := &errand{run: r, luck: rand.New(rand.NewPCG(*seed, number))}
+	e := &errand{run: r, luck: rand.New(rand.NewPCG(*seed, number)), rewarded: number%rewardEvery == 0}
 	e.key = r.wallets[e.luck.IntN(wallets)]
+	if e.rewarded {
+		// A bounced cheque bars its wallet, which must not stop other errands.
+		e.key = servertest.NewKey()
+	}
 	if err := e.startOver(); err != nil {
 		return err
 	}
@@ -46,6 +53,9 @@ func (r *run) buy(ctx context.Context, number uint64) error {
 		}
 		// One acknowledgement in ten is lost on its way, so the buyer asks again.
 		if err == nil && e.luck.IntN(10) > 0 {
+			if e.rewarded {
+				return e.hire(ctx)
+			}
 			return nil
 		}
 		time.Sleep(time.Duration(e.luck.Int64N(int64(boardPatience))))
@@ -76,19 +86,27 @@ func (e *errand) startOver() error {
 	e.req.MessageId = fmt.Sprintf("%016x%016x", e.luck.Uint64(), e.luck.Uint64())
 	// The title ties a gig to its request without the journal's word for it.
 	e.req.Payload.Title = e.req.GetMessageId()
+	if task := e.req.GetPayload(); e.rewarded {
+		task.RewardAmount, task.MaxAttempts, task.ReviewMinutes = new(rewardAmount), new(int32(maxAttempts)), new(int32(60))
+	}
 	return e.sign()
 }
 
-func (e *errand) sign() error {
-	offer := e.challenge.GetAccepts()[0]
+func (e *errand) sign() (err error) {
+	e.req.Payment, err = e.pay(e.challenge, func(h *history, nonce string) { h.signedFor[nonce] = e.req.GetMessageId() })
+	return err
+}
+
+// pay answers a challenge with a nonce that comes from the seed, and has it noted.
+func (e *errand) pay(challenge *pb.PaymentRequired, note func(h *history, nonce string)) (*pb.PaymentPayload, error) {
+	offer := challenge.GetAccepts()[0]
 	a, err := x402.Authorize(crypto.PubkeyToAddress(e.key.PublicKey), offer, time.Now())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	a.Nonce = crypto.Keccak256Hash(binary.BigEndian.AppendUint64(nil, e.luck.Uint64()))
-	e.note(func(h *history) { h.signedFor[a.Nonce.Hex()] = e.req.GetMessageId() })
-	e.req.Payment, err = a.Sign(e.key, e.challenge, offer)
-	return err
+	e.note(func(h *history) { note(h, a.Nonce.Hex()) })
+	return a.Sign(e.key, challenge, offer)
 }
 
 func (e *errand) send(ctx context.Context) error {
@@ -103,6 +121,7 @@ func (e *errand) send(ctx context.Context) error {
 		return err
 	case err == nil:
 		e.tally.add("answer: gig")
+		e.posted = reply
 		e.saw(reply.GetGig())
 		e.note(func(h *history) {
 			h.receipts = append(h.receipts, receipt{e.req.GetMessageId(), reply.GetGig().GetGigId(), reply.GetSettlement().GetTransaction()})

@@ -1,0 +1,200 @@
+package faults
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/servertest"
+)
+
+const (
+	// One errand in rewardEvery offers a reward, and sees its gig through.
+	rewardEvery  = 4
+	rewardAmount = "250000"
+	maxAttempts  = 3
+)
+
+// party is one side of a gig.
+type party struct{ address, grant string }
+
+// hiring is what follows the posting of a gig with a reward.
+type hiring struct {
+	*errand
+	gig           string
+	buyer, worker party
+	// cheque is the last one signed.
+	cheque *pb.PaymentPayload
+}
+
+// hire takes on workers until one delivers and stays, or the attempts are used up.
+func (e *errand) hire(ctx context.Context) error {
+	h := &hiring{errand: e, gig: e.posted.GetGig().GetGigId(), buyer: party{e.req.GetSender(), e.posted.GetTunnelGrant().GetToken()}}
+	h.record(func(*deal) {})
+	for range maxAttempts {
+		steps, stays := []func(context.Context) error{h.claim, h.authorize}, false
+		switch roll := h.luck.IntN(10); {
+		case roll < 2:
+			h.tally.add("workers: abandoned with a cheque")
+			steps = append(steps, h.abandon)
+		case roll < 4:
+			h.tally.add("workers: abandoned after delivery")
+			steps = append(steps, h.deliver, h.read, h.abandon)
+		default:
+			h.tally.add("workers: stayed")
+			steps, stays = append(steps, h.deliver, h.read, h.decide), true
+		}
+		for _, step := range steps {
+			if err := step(ctx); err != nil {
+				return fmt.Errorf("gig %s: %w", h.gig, err)
+			}
+		}
+		if stays {
+			break
+		}
+	}
+	return nil
+}
+
+func (h *hiring) record(edit func(*deal)) {
+	h.note(func(all *history) {
+		d := all.deals[h.gig]
+		edit(&d)
+		all.deals[h.gig] = d
+	})
+}
+
+// persist repeats a call until the board answers it.
+func persist(ctx context.Context, doing string, call func() error) error {
+	var err error
+	repeat(ctx, 10*time.Millisecond, func() bool {
+		err = call()
+		return fault.Is(err, pb.ErrorReason_ERROR_REASON_UNAVAILABLE)
+	})
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return fmt.Errorf("%s: %w", doing, err)
+	}
+	return nil
+}
+
+// as makes a call with a party's grant. A posting that the buyer hung up on can
+// overtake its own retry and replace the grant, so the buyer then asks for another.
+func (h *hiring) as(ctx context.Context, by *party, doing string, call func(context.Context) error) error {
+	for ctx.Err() == nil {
+		err := persist(ctx, doing, func() error { return call(servertest.Bearer(ctx, by.grant)) })
+		if by != &h.buyer || !fault.Is(err, pb.ErrorReason_ERROR_REASON_GRANT_INVALID) {
+			return err
+		}
+		h.tally.add("buyers: asked again for a replaced grant")
+		if err := h.sign(); err != nil {
+			return err
+		}
+		if h.send(ctx) == nil {
+			by.grant = h.posted.GetTunnelGrant().GetToken()
+		}
+	}
+	return fmt.Errorf("%s: %w", doing, ctx.Err())
+}
+
+func (h *hiring) claim(ctx context.Context) error {
+	req := &pb.ClaimGigRequest{
+		MessageId: uuid.NewString(), Sender: servertest.Address(servertest.NewKey()),
+		Type: pb.MessageType_MESSAGE_TYPE_TASK_CLAIM, Payload: &pb.TaskClaim{GigId: h.gig},
+	}
+	h.record(func(d *deal) { d.workers = append(d.workers, req.GetSender()) })
+	return persist(ctx, "claiming", func() error {
+		reply, err := pb.NewLifecycleServiceClient(h.board).ClaimGig(ctx, req)
+		h.worker = party{req.GetSender(), reply.GetTunnelGrant().GetToken()}
+		return err
+	})
+}
+
+// authorize begins with the earlier worker's cheque, if there is one, as a buyer
+// would that missed the change of workers. It signs anew at each challenge.
+func (h *hiring) authorize(ctx context.Context) error {
+	if h.cheque != nil {
+		h.tally.add("cheques: offered again for the next worker")
+	}
+	for {
+		var challenge *pb.PaymentRequired
+		err := h.as(ctx, &h.buyer, "authorizing", func(ctx context.Context) error {
+			_, err := pb.NewPaymentServiceClient(h.board).AuthorizeReward(ctx, &pb.AuthorizeRewardRequest{Id: h.gig, Payment: h.cheque})
+			if err != nil {
+				challenge = fault.From(err).Challenge
+			}
+			return err
+		})
+		if challenge == nil {
+			return err
+		}
+		h.tally.add("cheques: signed")
+		if h.cheque, err = h.pay(challenge, func(all *history, nonce string) { all.cheques[nonce] = h.gig }); err != nil {
+			return err
+		}
+	}
+}
+
+// act may hang up on its first try, and then asks again with the same message_id.
+func (h *hiring) act(ctx context.Context, by *party, action pb.MessageType, payload *pb.TaskAction) error {
+	payload.GigId = h.gig
+	req := &pb.ActOnGigRequest{Id: h.gig, MessageId: uuid.NewString(), Sender: by.address, Type: action, Payload: payload}
+	gigs := pb.NewLifecycleServiceClient(h.board)
+	if h.luck.IntN(4) == 0 {
+		h.tally.add("actions sent twice")
+		brief, hangUp := context.WithTimeout(ctx, time.Duration(h.luck.Int64N(int64(40*time.Millisecond))))
+		_, _ = gigs.ActOnGig(servertest.Bearer(brief, by.grant), req)
+		hangUp()
+	}
+	return h.as(ctx, by, action.String(), func(ctx context.Context) error {
+		_, err := gigs.ActOnGig(ctx, req)
+		return err
+	})
+}
+
+func (h *hiring) deliver(ctx context.Context) error {
+	return h.act(ctx, &h.worker, pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY, &pb.TaskAction{Result: new("5")})
+}
+
+func (h *hiring) abandon(ctx context.Context) error {
+	err := h.act(ctx, &h.worker, pb.MessageType_MESSAGE_TYPE_TASK_ABANDONMENT, new(pb.TaskAction))
+	// A gig that is back on the board no longer knows the worker that repeats itself.
+	if fault.Is(err, pb.ErrorReason_ERROR_REASON_GRANT_INVALID) {
+		return nil
+	}
+	return err
+}
+
+func (h *hiring) read(ctx context.Context) error {
+	return h.as(ctx, &h.buyer, "reading the result", func(ctx context.Context) error {
+		_, err := pb.NewPaymentServiceClient(h.board).GetGigResult(ctx, &pb.GetGigResultRequest{Id: h.gig})
+		return err
+	})
+}
+
+func (h *hiring) decide(ctx context.Context) error {
+	switch h.luck.IntN(10) {
+	case 0:
+		return nil // the review time outlasts the run
+	case 1:
+		return h.act(ctx, &h.buyer, pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE, &pb.TaskAction{Reason: new("The sum is wrong.")})
+	}
+	h.record(func(d *deal) { d.accepted = time.Now() })
+	return h.act(ctx, &h.buyer, pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE, new(pb.TaskAction))
+}
+
+// readDeals gives the gigs that were hired for, most of which have left the
+// listing. It reports whether the board has yet to cash a cheque that it owes.
+func (r *run) readDeals(ctx context.Context) (gigs []*pb.Gig, owing bool) {
+	for id, d := range r.history.deals {
+		reply, err := pb.NewRegistryServiceClient(r.board).GetGig(ctx, &pb.GetGigRequest{Id: id})
+		must(r.t, err)
+		gigs = append(gigs, reply.GetGig())
+		owing = owing || !d.accepted.IsZero() && reply.GetGig().GetRewardStatus() == pb.RewardStatus_REWARD_STATUS_AUTHORIZED
+	}
+	return gigs, owing
+}
