@@ -55,7 +55,7 @@ linters:
         rules:
           list-mode: lax
           files:
-            - ${base-path}/internal/{agent,gig,journal,mission,work}/**
+            - ${base-path}/internal/{agent,cleanurl,gig,journal,mission,report,work}/**
             - "!$test"
           deny:
             - pkg: github.com/automata-board/automata/
@@ -69,6 +69,7 @@ linters:
             - pkg: net/http
               desc: the rules do no I/O
           allow:
+            - github.com/automata-board/automata/internal/cleanurl$
             - github.com/automata-board/automata/internal/agent$
             - github.com/automata-board/automata/internal/gig$
             - github.com/automata-board/automata/internal/journal$

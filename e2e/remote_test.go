@@ -146,7 +146,9 @@ func TestHangUpDoesNotCutOffARemoteSettlement(t *testing.T) {
 	answer := leaving.createInBackground(b.signed(key, req))
 	stall.reached(b.client)
 	hangUp()
-	_ = <-answer // the request was cut off on purpose
+	if <-answer == nil {
+		t.Fatal("the request that was cut off succeeded")
+	}
 	b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
 	stall.release()
 	b.createAfterHold(key, req)
@@ -165,7 +167,9 @@ func TestKillDuringASettlementLeavesAHoldAndNoSecondPayment(t *testing.T) {
 	answer := c.createInBackground(paid)
 	stall.reached(c)
 	s.Kill()
-	_ = <-answer // the request was cut off on purpose
+	if <-answer == nil {
+		t.Fatal("the request that was cut off succeeded")
+	}
 	stall.release()
 
 	c = connect(t, binarytest.Serve(t, data, flags...), "rest")

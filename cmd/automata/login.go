@@ -40,7 +40,7 @@ authorizes no payment.`,
 			return errors.New("--lifetime must be from 5m to 24h")
 		}
 		var scopes []pb.Scope
-		for _, name := range strings.Fields(strings.Join(*names, " ")) {
+		for name := range strings.FieldsSeq(strings.Join(*names, " ")) {
 			var scope choice[pb.Scope]
 			if err := scope.Set(name); err != nil {
 				return fmt.Errorf("--scopes: %w", err)

@@ -84,12 +84,11 @@ func (s *shop) ok(err error) {
 	}
 }
 
-func (s *shop) refused(err error, status int) *fault.Error {
+func (s *shop) refused(err error, status int) {
 	s.t.Helper()
 	if err == nil || fault.From(err).HTTPStatus() != status {
 		s.t.Fatalf("got %v, want a %d", err, status)
 	}
-	return fault.From(err)
 }
 
 func (s *shop) quote(key, text string) (string, error) {
@@ -106,7 +105,9 @@ func (s *shop) challenged() (string, *pb.PaymentRequired) {
 	s.t.Helper()
 	id, err := s.quote("report-0001", brief)
 	s.ok(err)
-	return id, s.refused(s.pay(id, nil), 402).Challenge
+	err = s.pay(id, nil)
+	s.refused(err, 402)
+	return id, fault.From(err).Challenge
 }
 
 func TestRacingPaymentsBuyOneReportMadeFromTheDirectory(t *testing.T) {
@@ -171,7 +172,9 @@ func TestHeldQuoteGetsNoReplacementAndEndsAsItsReport(t *testing.T) {
 	id, challenge := s.challenged()
 	s.till.loseReply.Store(true)
 	for range 2 {
-		if e := s.refused(s.pay(id, s.Pay(s.key, challenge)), 409); e.Reason != pb.ErrorReason_ERROR_REASON_PAYMENT_HELD || e.Challenge != nil {
+		err := s.pay(id, s.Pay(s.key, challenge))
+		s.refused(err, 409)
+		if e := fault.From(err); e.Reason != pb.ErrorReason_ERROR_REASON_PAYMENT_HELD || e.Challenge != nil {
 			t.Fatalf("got %+v", e)
 		}
 	}
