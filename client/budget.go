@@ -24,7 +24,8 @@ var ErrOutsideBudget = errors.New("payment outside the budget")
 // 1 USDC is 1,000,000.
 //
 // A signature counts from the moment it is made, even if the board then refuses
-// it, because whoever holds it can still settle it.
+// it, because whoever holds it can still settle it. So a cheque that became void,
+// as when its worker gave up, is not given back.
 type Budget struct {
 	// Total caps the sum of all that one Client signs.
 	Total uint64
@@ -36,7 +37,8 @@ type Budget struct {
 	// Asset is the address of the one token to pay in. The default is the
 	// network's USDC.
 	Asset string
-	// PayTo, unless empty, lists the only addresses that may be paid.
+	// PayTo, unless empty, lists the only addresses that may be paid: the board
+	// for a fee, and a worker for a reward.
 	PayTo []string
 }
 
@@ -76,14 +78,34 @@ func (p *purse) authorized() uint64 {
 	return p.signed
 }
 
-// pay signs the first offer of the challenge that the budget allows.
-func (p *purse) pay(challenge *pb.PaymentRequired) (*pb.PaymentPayload, error) {
+// errand is what a payment is for, beyond what the budget allows.
+type errand struct {
+	// amount and payTo, where set, are the only ones that an offer may have.
+	amount, payTo string
+	// reserve must be left in the budget afterwards.
+	reserve uint64
+}
+
+// covers objects to a reward that could not be signed for.
+func (p *purse) covers(reward uint64) error {
+	left := p.budget.Total - p.authorized()
+	if most := min(left, cmp.Or(p.budget.PerPayment, left)); reward > most {
+		return fmt.Errorf("%w: the reward is %d atomic units, and %d may be paid", ErrOutsideBudget, reward, most)
+	}
+	return nil
+}
+
+// pay signs the first offer of the challenge that the budget and the errand allow.
+func (p *purse) pay(challenge *pb.PaymentRequired, e errand) (*pb.PaymentPayload, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	objection := errors.New("the board made no offer")
 	for _, offer := range challenge.GetAccepts() {
 		var amount uint64
 		if amount, objection = p.allow(offer); objection != nil {
+			continue
+		}
+		if objection = e.allow(offer, p.budget.Total-p.signed-amount); objection != nil {
 			continue
 		}
 		draft, err := x402.Authorize(crypto.PubkeyToAddress(p.wallet.key.PublicKey), offer, time.Now())
@@ -122,6 +144,18 @@ func (p *purse) allow(offer *pb.PaymentRequirements) (uint64, error) {
 		return 0, fmt.Errorf("the price is %d atomic units, and %d are left", amount, b.Total-p.signed)
 	}
 	return amount, nil
+}
+
+func (e errand) allow(offer *pb.PaymentRequirements, leftAfter uint64) error {
+	switch {
+	case e.amount != "" && offer.GetAmount() != e.amount:
+		return fmt.Errorf("the board asks for %s atomic units, and the reward is %.20s", offer.GetAmount(), e.amount)
+	case e.payTo != "" && !isAmong(offer.GetPayTo(), e.payTo):
+		return fmt.Errorf("the recipient %.50q is not the gig's worker %.50q", offer.GetPayTo(), e.payTo)
+	case leftAfter < e.reserve:
+		return fmt.Errorf("the fee would leave %d atomic units, and the reward is %d", leftAfter, e.reserve)
+	}
+	return nil
 }
 
 func isAmong(address string, allowed ...string) bool {

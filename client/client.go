@@ -1,7 +1,8 @@
 // Package client is the Go SDK for an Automata board.
 //
-// A buyer calls [Client.Post] and a worker [Client.Claim]. Each gets a [Party],
-// with which it joins the gig's [Tunnel] and moves the gig on.
+// A buyer calls [Client.Hire] and a worker [Client.Work]. To go step by step,
+// they call [Client.Post] and [Client.Claim]: each gets a [Party], with which it
+// joins the gig's [Tunnel] and moves the gig on.
 //
 // A call that meets an unreachable board, a rate limit or a held payment is sent
 // again under the same message id, so it takes effect once and is paid for once.
@@ -29,13 +30,15 @@ const defaultRetryFor = 2 * time.Minute
 // Config says who a client is and what it may do. The zero value can look gigs
 // up, and nothing else.
 type Config struct {
-	// Wallet pays posting fees. A worker needs none.
+	// Wallet pays fees and rewards. A worker needs none.
 	Wallet *Wallet
 	// Sender is the client's public name. The default is the wallet's address.
+	// A worker is paid there, so only an EVM address gets gigs with a reward.
 	Sender string
 	// Budget limits what the wallet signs. The zero value pays nothing.
 	Budget Budget
-	// Token goes with the calls made through [Client.Conn]. [Client.SignIn] gets one.
+	// Token goes with listings, claims and the calls made through [Client.Conn].
+	// [Client.SignIn] gets one.
 	Token string
 	// SignInHost is the one host, with any port, that the wallet signs in to: that
 	// of the board's public URL. The default is the host given to [New]; with
@@ -53,6 +56,9 @@ type Config struct {
 	OnPayment func(offer *pb.PaymentRequirements)
 	// OnRetry, if set, is told of each failure that will be retried after wait.
 	OnRetry func(err error, wait time.Duration)
+	// OnGrant, if set, is told of each grant that is issued or rotated, before it
+	// is used. The last one of a gig is what [Client.Resume] needs.
+	OnGrant func(gigID string, grant *pb.TunnelGrant)
 }
 
 // Client talks to one board. It is safe for concurrent use.
@@ -62,6 +68,7 @@ type Client struct {
 	conn      grpc.ClientConnInterface
 	registry  pb.RegistryServiceClient
 	lifecycle pb.LifecycleServiceClient
+	payments  pb.PaymentServiceClient
 	tunnels   pb.TunnelServiceClient
 }
 
@@ -100,6 +107,7 @@ func NewGRPC(conn grpc.ClientConnInterface, config Config) (*Client, error) {
 		conn:      conn,
 		registry:  pb.NewRegistryServiceClient(conn),
 		lifecycle: pb.NewLifecycleServiceClient(conn),
+		payments:  pb.NewPaymentServiceClient(conn),
 		tunnels:   pb.NewTunnelServiceClient(conn),
 	}, nil
 }

@@ -19,6 +19,11 @@ type tokenConn struct {
 	token  string
 }
 
+// signedIn has a call carry the configured Token, which a gig's worker_policy may ask for.
+func (c *Client) signedIn(ctx context.Context) context.Context {
+	return tokenConn{c, c.config.Token}.authorize(ctx)
+}
+
 func (t tokenConn) Invoke(ctx context.Context, method string, req, reply any, opts ...grpc.CallOption) error {
 	limited := func(reason pb.ErrorReason) bool { return reason == pb.ErrorReason_ERROR_REASON_RATE_LIMITED }
 	_, err := retryIf(ctx, t.client, limited, func() (any, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strconv"
 
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
@@ -35,6 +36,10 @@ func (c *Client) Post(ctx context.Context, task *pb.TaskDelegation) (*Posting, e
 // fee, and a new grant that ends the earlier one. Each call signs anew to prove
 // the wallet, which counts against the budget though the board doesn't settle it.
 func (c *Client) PostWithID(ctx context.Context, messageID string, task *pb.TaskDelegation) (*Posting, error) {
+	return c.post(ctx, messageID, task, errand{})
+}
+
+func (c *Client) post(ctx context.Context, messageID string, task *pb.TaskDelegation, e errand) (*Posting, error) {
 	req := &pb.CreateGigRequest{
 		MessageId: messageID, Sender: c.config.Sender, Type: pb.MessageType_MESSAGE_TYPE_TASK_DELEGATION, Payload: task,
 	}
@@ -51,14 +56,11 @@ func (c *Client) PostWithID(ctx context.Context, messageID string, task *pb.Task
 		if !refused || refusal.challenge == nil {
 			break
 		}
-		if req.Payment, err = c.purse.pay(refusal.challenge); err != nil {
+		if req.Payment, err = c.sign(refusal.challenge, e); err != nil {
 			if signatures > 0 {
 				err = fmt.Errorf("%w; %w", refusal, err)
 			}
 			return nil, err
-		}
-		if c.config.OnPayment != nil {
-			c.config.OnPayment(proto.CloneOf(req.GetPayment().GetAccepted()))
 		}
 		sends = 0
 		resp, err = call(ctx, c, create, req)
@@ -66,7 +68,17 @@ func (c *Client) PostWithID(ctx context.Context, messageID string, task *pb.Task
 	if err != nil {
 		return nil, err
 	}
-	return &Posting{c.Resume(resp.GetGig().GetGigId(), resp.GetTunnelGrant()), resp.GetGig(), resp.GetSettlement()}, nil
+	party := c.granted(resp.GetGig().GetGigId(), resp.GetTunnelGrant())
+	party.posted = new(task.GetRewardAmount())
+	return &Posting{party, resp.GetGig(), resp.GetSettlement()}, nil
+}
+
+func (c *Client) sign(challenge *pb.PaymentRequired, e errand) (*pb.PaymentPayload, error) {
+	payment, err := c.purse.pay(challenge, e)
+	if err == nil && c.config.OnPayment != nil {
+		c.config.OnPayment(proto.CloneOf(payment.GetAccepted()))
+	}
+	return payment, err
 }
 
 // Discover yields the gigs that can be claimed, latest expiry first, fetching
@@ -77,7 +89,7 @@ func (c *Client) Discover(ctx context.Context, filter *pb.DiscoverGigsRequest) i
 		req := new(pb.DiscoverGigsRequest)
 		proto.Merge(req, filter)
 		for {
-			page, err := call(ctx, c, c.registry.DiscoverGigs, req)
+			page, err := call(c.signedIn(ctx), c, c.registry.DiscoverGigs, req)
 			if err != nil {
 				yield(nil, err)
 				return
@@ -104,12 +116,33 @@ func (c *Client) Gig(ctx context.Context, gigID string) (*pb.Gig, error) {
 // GIG_TAKEN. The gig goes back on the board unless the worker joins its tunnel
 // within the board's claim timeout.
 func (c *Client) Claim(ctx context.Context, gigID string) (*Party, error) {
-	resp, err := call(ctx, c, c.lifecycle.ClaimGig, &pb.ClaimGigRequest{
+	resp, err := call(c.signedIn(ctx), c, c.lifecycle.ClaimGig, &pb.ClaimGigRequest{
 		MessageId: NewMessageID(), Sender: c.config.Sender, Type: pb.MessageType_MESSAGE_TYPE_TASK_CLAIM,
 		Payload: &pb.TaskClaim{GigId: gigID},
 	})
 	if err != nil {
 		return nil, err
 	}
-	return c.Resume(resp.GetGigId(), resp.GetTunnelGrant()), nil
+	return c.granted(resp.GetGigId(), resp.GetTunnelGrant()), nil
+}
+
+// ClaimNext waits for a gig and claims it, the oldest first. It takes any kind if
+// taskType is unspecified; minReward is in atomic units.
+func (c *Client) ClaimNext(ctx context.Context, taskType pb.TaskType, minReward uint64) (*Party, *pb.Gig, error) {
+	req := &pb.ClaimNextGigRequest{MessageId: NewMessageID(), Sender: c.config.Sender, TaskType: taskType, WaitSeconds: longPoll}
+	if minReward > 0 {
+		req.MinRewardAmount = strconv.FormatUint(minReward, 10)
+	}
+	for {
+		resp, err := call(c.signedIn(ctx), c, c.lifecycle.ClaimNextGig, req)
+		if err != nil {
+			return nil, nil, err
+		}
+		if resp.GetGigId() != "" {
+			return c.granted(resp.GetGigId(), resp.GetTunnelGrant()), resp.GetGig(), nil
+		}
+		if !pause(ctx, breather) {
+			return nil, nil, ctx.Err()
+		}
+	}
 }

@@ -52,7 +52,7 @@ func (c *Client) PayQuote(ctx context.Context, quoteID string) (*pb.PayQuoteResp
 	if !refused || refusal.challenge == nil {
 		return reply, err
 	}
-	if req.Payment, err = c.purse.pay(refusal.challenge); err != nil {
+	if req.Payment, err = c.purse.pay(refusal.challenge, errand{}); err != nil {
 		return nil, err
 	}
 	if c.config.OnPayment != nil {

@@ -1,10 +1,17 @@
 package client
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
+	"unicode/utf8"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
@@ -24,10 +31,15 @@ type Party struct {
 	actionID string
 	grant    atomic.Pointer[pb.TunnelGrant]
 
+	// posted is the reward_amount that this client posted; nil after Resume.
+	posted *string
+
 	rotation sync.Mutex
 	// rotationID lasts until a reconnect is answered, since only a repeat of it
 	// can fetch a grant whose reply was lost.
 	rotationID string
+	// unanswered is set while the board may have a newer grant than the party.
+	unanswered bool
 }
 
 // Resume picks a gig up again from a stored [Party.Grant].
@@ -37,10 +49,24 @@ func (c *Client) Resume(gigID string, grant *pb.TunnelGrant) *Party {
 	return p
 }
 
+// granted makes the party of a grant that has just been issued.
+func (c *Client) granted(gigID string, grant *pb.TunnelGrant) *Party {
+	p := c.Resume(gigID, grant)
+	p.announce()
+	return p
+}
+
+func (p *Party) announce() {
+	if tell := p.client.config.OnGrant; tell != nil {
+		tell(p.gigID, p.Grant())
+	}
+}
+
 // GigID gives the gig's UUID.
 func (p *Party) GigID() string { return p.gigID }
 
-// Grant gives the party's secret. Reconnect replaces it, and so may Join.
+// Grant gives the party's secret. Reconnect replaces it, and so may Join and a
+// [Tunnel] that resumes; see [Config.OnGrant].
 func (p *Party) Grant() *pb.TunnelGrant { return proto.CloneOf(p.grant.Load()) }
 
 // Deliver tells, as the worker, that the work is done.
@@ -48,7 +74,42 @@ func (p *Party) Deliver(ctx context.Context) (pb.LifecycleState, error) {
 	return p.act(ctx, pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY, "")
 }
 
-// Accept takes the delivery, as the buyer, which closes the gig.
+// DeliverResult delivers, as the worker, any JSON value but null. The board
+// stores it for the buyer, so no tunnel is needed.
+func (p *Party) DeliverResult(ctx context.Context, result json.RawMessage) (pb.LifecycleState, error) {
+	var text bytes.Buffer
+	if err := json.Compact(&text, result); err != nil {
+		return 0, fmt.Errorf("the result is not JSON: %w", err)
+	}
+	if !utf8.Valid(result) || text.String() == "null" {
+		return 0, errors.New("a result must be UTF-8, and not null")
+	}
+	resp, err := p.send(ctx, pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY, &pb.TaskAction{GigId: p.gigID, Result: new(text.String())})
+	return resp.GetLifecycleState(), err
+}
+
+// Result gives the stored result and its SHA-256 in hex. The buyer's first read
+// has the board verify the cheque; a bad one gives the reason REWARD_BOUNCED.
+func (p *Party) Result(ctx context.Context) (result json.RawMessage, digest string, err error) {
+	resp, err := callAs(ctx, p, p.client.payments.GetGigResult, &pb.GetGigResultRequest{Id: p.gigID})
+	if err != nil {
+		return nil, "", err
+	}
+	return json.RawMessage(resp.GetResult()), resp.GetDigest(), nil
+}
+
+// Status tells where the gig stands and who may do what. A worker's call keeps
+// its claim alive.
+func (p *Party) Status(ctx context.Context) (*pb.GetGigStatusResponse, error) {
+	return callAs(ctx, p, p.client.registry.GetGigStatus, &pb.GetGigStatusRequest{Id: p.gigID})
+}
+
+// Dispute contests, as the buyer, the delivery of a gig with a reward.
+func (p *Party) Dispute(ctx context.Context, reason string) (pb.LifecycleState, error) {
+	return p.act(ctx, pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE, reason)
+}
+
+// Accept takes the delivery, as the buyer, which pays any reward and closes the gig.
 func (p *Party) Accept(ctx context.Context) (pb.LifecycleState, error) {
 	return p.act(ctx, pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE, "")
 }
@@ -64,24 +125,45 @@ func (p *Party) Abandon(ctx context.Context, reason string) (pb.LifecycleState, 
 }
 
 func (p *Party) act(ctx context.Context, action pb.MessageType, reason string) (pb.LifecycleState, error) {
-	grant, payload := p.grant.Load(), &pb.TaskAction{GigId: p.gigID}
+	payload := &pb.TaskAction{GigId: p.gigID}
 	if reason != "" {
 		payload.Reason = &reason
 	}
-	resp, err := call(withGrant(ctx, grant), p.client, p.client.lifecycle.ActOnGig, &pb.ActOnGigRequest{
-		Id: p.gigID, MessageId: p.actionID, Sender: grant.GetAgentIdentity(), Type: action, Payload: payload,
-	})
-	if ReasonOf(err) == pb.ErrorReason_ERROR_REASON_GRANT_INVALID && p.settledGrant() != grant {
-		return p.act(ctx, action, reason)
-	}
+	resp, err := p.send(ctx, action, payload)
 	return resp.GetLifecycleState(), err
 }
 
-// settledGrant gives the grant once any reconnect that is under way has ended.
-func (p *Party) settledGrant() *pb.TunnelGrant {
+func (p *Party) send(ctx context.Context, action pb.MessageType, payload *pb.TaskAction) (*pb.ActOnGigResponse, error) {
+	return callAs(ctx, p, p.client.lifecycle.ActOnGig, &pb.ActOnGigRequest{
+		Id: p.gigID, MessageId: p.actionID, Sender: p.grant.Load().GetAgentIdentity(), Type: action, Payload: payload,
+	})
+}
+
+// callAs is call with the party's grant, which may be rotated meanwhile.
+func callAs[Req, Resp any](
+	ctx context.Context, p *Party, rpc func(context.Context, Req, ...grpc.CallOption) (Resp, error), req Req,
+) (Resp, error) {
+	for {
+		grant := p.grant.Load()
+		resp, err := call(withGrant(ctx, grant), p.client, rpc, req)
+		if !p.outdated(ctx, grant, err) {
+			return resp, err
+		}
+	}
+}
+
+// outdated reports whether err came of using a grant that has a successor, once
+// any reconnect that was begun has ended.
+func (p *Party) outdated(ctx context.Context, grant *pb.TunnelGrant, err error) bool {
+	if ReasonOf(err) != pb.ErrorReason_ERROR_REASON_GRANT_INVALID {
+		return false
+	}
 	p.rotation.Lock()
 	defer p.rotation.Unlock()
-	return p.grant.Load()
+	if p.unanswered {
+		_ = p.rotate(ctx) // if it fails, the caller's own error stands
+	}
+	return p.grant.Load() != grant
 }
 
 // Reconnect trades the grant for a fresh one, which ends the old one and closes
@@ -89,15 +171,31 @@ func (p *Party) settledGrant() *pb.TunnelGrant {
 func (p *Party) Reconnect(ctx context.Context) error {
 	p.rotation.Lock()
 	defer p.rotation.Unlock()
+	return p.rotate(ctx)
+}
+
+func (p *Party) rotate(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	grant := p.grant.Load()
-	resp, err := call(withGrant(ctx, grant), p.client, p.client.tunnels.Reconnect, &pb.ReconnectRequest{
+	// The reply holds the only copy of the new grant, so a request that is under
+	// way outlasts its context a little.
+	reconnect := func(ctx context.Context, req *pb.ReconnectRequest, opts ...grpc.CallOption) (*pb.ReconnectResponse, error) {
+		lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		defer cancel()
+		defer context.AfterFunc(ctx, func() { time.AfterFunc(leaveTimeout, cancel) })()
+		return p.client.tunnels.Reconnect(lasting, req, opts...)
+	}
+	resp, err := call(withGrant(ctx, grant), p.client, reconnect, &pb.ReconnectRequest{
 		Id: p.gigID, MessageId: p.rotationID, Sender: grant.GetAgentIdentity(), Role: grant.GetRole(), Takeover: true,
 	})
-	if err != nil {
+	if p.unanswered = err != nil && (ctx.Err() != nil || passes(ReasonOf(err))); err != nil {
 		return err
 	}
 	p.grant.Store(resp.GetTunnelGrant())
 	p.rotationID = NewMessageID()
+	p.announce()
 	return nil
 }
 

@@ -16,6 +16,13 @@ import (
 // the 30 seconds that a board may wait for its facilitator.
 const attemptTimeout = time.Minute
 
+// longPoll is how many seconds the board is asked to hold a call that waits.
+const longPoll = 30
+
+// breather follows a wait that brought nothing, since a board that is stopping
+// answers every such call at once.
+const breather = 100 * time.Millisecond
+
 // NewMessageID makes an idempotency key that is long and random enough for a
 // board to honour a retry from any address. Keep it as secret as a grant.
 func NewMessageID() string { return uuid.NewString() }
@@ -37,12 +44,17 @@ func retry[T any](ctx context.Context, c *Client, attempt func() (T, error)) (T,
 }
 
 func retryIf[T any](ctx context.Context, c *Client, again func(pb.ErrorReason) bool, attempt func() (T, error)) (T, error) {
-	deadline, pace := time.Now().Add(c.config.RetryFor), newPace(5*time.Second)
+	var deadline time.Time
+	pace := newPace(5 * time.Second)
 	for {
 		result, err := attempt()
 		e, refused := errors.AsType[*Error](err)
 		if !refused || !again(e.Reason) {
 			return result, err
+		}
+		if deadline.IsZero() {
+			// The time that a long poll spent waiting is no part of the outage.
+			deadline = time.Now().Add(c.config.RetryFor)
 		}
 		wait := max(pace.NextBackOff(), e.RetryAfter)
 		if wait > time.Until(deadline) {

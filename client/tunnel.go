@@ -1,10 +1,12 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -21,7 +23,7 @@ const leaveTimeout = 5 * time.Second
 // ClosedError tells why a tunnel ended.
 type ClosedError struct {
 	// Code is the WebSocket close code: 4003 when the gig or the claim ended, 4001
-	// when a new grant took over, 1012 for a restart, 1000 after [Tunnel.Close].
+	// when a new grant took over, 1000 after [Tunnel.Close].
 	Code int
 	// Reason is the cause in words, such as "Gig completed".
 	Reason string
@@ -30,150 +32,167 @@ type ClosedError struct {
 // Error gives the reason and the code.
 func (e *ClosedError) Error() string { return fmt.Sprintf("tunnel closed: %s (%d)", e.Reason, e.Code) }
 
-// Tunnel is a party's connection to the other party. It is safe for concurrent
-// use. If it breaks, frames in flight may be lost, and [Party.Join] opens another.
+// Tunnel is a party's channel to the other party of one claim. It is safe for
+// concurrent use.
+//
+// It keeps each frame until the other party has received it. When its connection
+// breaks or the board restarts it connects again, with a new grant, and goes on:
+// between two Tunnels every frame arrives once and in order.
 type Tunnel struct {
-	stream  pb.TunnelService_JoinClient
-	cut     context.CancelFunc
-	sending sync.Mutex
-	leaving sync.Once
+	party *Party
+	abort context.CancelFunc
+	ended chan struct{}
 
-	frames chan *pb.Frame
-	left   chan struct{} // closed by Close, after which frames are thrown away
-	ended  chan struct{}
-	err    error // set before ended is closed
+	mu sync.Mutex
+	// changed, if anyone waits, is closed at the next change of what follows.
+	changed chan struct{}
+	out     outbox
+	in      inbox
+	status  *pb.TunnelStatus
+	leaving bool
+	err     error
 }
 
 // Join opens the gig's tunnel, in place of any that the party has open. A buyer
-// waits here until a worker has claimed. The context bounds the joining only;
-// the tunnel must be closed.
+// waits here until a worker has claimed, and must [Party.Authorize] any reward
+// first. The context bounds the joining only; the tunnel must be closed.
 func (p *Party) Join(ctx context.Context) (*Tunnel, error) {
-	pace, fresh := newPace(time.Second), false
 	for {
-		t, err := retry(ctx, p.client, func() (*Tunnel, error) { return p.open(ctx) })
-		switch reason := ReasonOf(err); {
-		case reason == pb.ErrorReason_ERROR_REASON_GIG_UNCLAIMED:
-			if !pause(ctx, pace.NextBackOff()) {
-				return nil, ctx.Err()
-			}
-		case reason == pb.ErrorReason_ERROR_REASON_GRANT_SPENT && !fresh:
-			if err := p.Reconnect(ctx); err != nil {
-				return nil, err
-			}
-			fresh = true
-		default:
+		t, err := p.enter(ctx)
+		if ReasonOf(err) != pb.ErrorReason_ERROR_REASON_GIG_UNCLAIMED {
 			return t, err
+		}
+		status, err := p.Status(ctx)
+		if status.GetLifecycleState() == pb.LifecycleState_LIFECYCLE_STATE_DISCOVERABLE {
+			_, err = p.statusAfter(ctx, status.GetLifecycleVersion())
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 }
 
-func (p *Party) open(ctx context.Context) (*Tunnel, error) {
-	grant := p.grant.Load()
-	life, cut := context.WithCancel(withGrant(context.WithoutCancel(ctx), grant))
-	defer context.AfterFunc(ctx, cut)()
-	stream, err := p.client.tunnels.Join(life)
-	var first *pb.JoinResponse
-	if err == nil {
-		// A send that fails leaves its cause to Recv.
-		_ = stream.Send(&pb.JoinRequest{Kind: &pb.JoinRequest_Open{
-			Open: &pb.TunnelOpen{GigId: p.gigID, AgentIdentity: grant.GetAgentIdentity()},
-		}})
-		first, err = stream.Recv()
-	}
+// enter is Join without the wait for a worker.
+func (p *Party) enter(ctx context.Context) (*Tunnel, error) {
+	l, err := p.connect(ctx)
 	if err != nil {
-		cut()
-		return nil, public(ctx, err)
+		return nil, err
 	}
-	t := &Tunnel{stream: stream, cut: cut, frames: make(chan *pb.Frame), left: make(chan struct{}), ended: make(chan struct{})}
+	life, abort := context.WithCancel(context.WithoutCancel(ctx))
+	t := &Tunnel{
+		party: p, abort: abort, ended: make(chan struct{}),
+		out: newOutbox(), in: inbox{streams: map[string]*place{}}, status: l.first.GetStatus(),
+	}
 	go func() {
 		defer close(t.ended)
-		defer cut()
-		t.err = t.read(first)
+		defer abort()
+		err := t.run(life, l)
+		t.change(func() { t.err = err })
 	}()
 	return t, nil
 }
 
-func (t *Tunnel) read(resp *pb.JoinResponse) error {
-	for {
-		for _, frame := range resp.GetFrames() {
-			select {
-			case t.frames <- frame:
-			case <-t.left:
-			}
-		}
-		if closed := resp.GetClose(); closed != nil {
-			return &ClosedError{int(closed.GetCode()), closed.GetReason()}
-		}
-		var err error
-		if resp, err = t.stream.Recv(); errors.Is(err, io.EOF) {
-			return &ClosedError{1000, "Left the tunnel"}
-		} else if err != nil {
-			return public(context.Background(), err)
-		}
+func (t *Tunnel) change(edit func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	edit()
+	t.wake()
+}
+
+func (t *Tunnel) wake() {
+	if t.changed != nil {
+		close(t.changed)
+		t.changed = nil
 	}
 }
 
-// Receive gives the other party's next frame. After the last one the error is a
-// [*ClosedError], or an [*Error] if the connection broke. A context that ends
-// leaves the tunnel open and loses no frame.
-func (t *Tunnel) Receive(ctx context.Context) (*pb.Frame, error) {
-	select {
-	case frame := <-t.frames:
-		return frame, nil
-	case <-t.ended:
-		return nil, t.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
+// await repeats try, under the lock, until it succeeds or the tunnel has ended.
+func (t *Tunnel) await(ctx context.Context, try func() bool) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for ctx.Err() == nil {
+		if try() {
+			t.wake()
+			return nil
+		}
+		if t.err != nil {
+			return t.err
+		}
+		if t.changed == nil {
+			t.changed = make(chan struct{})
+		}
+		changed := t.changed
+		t.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		t.mu.Lock()
 	}
+	return ctx.Err()
 }
 
-// SendText sends UTF-8 text, as SendBinary sends bytes. The board itself answers
-// a JSON object whose "type" is "ping", and doesn't pass it on.
+// Receive gives the other party's next frame, which then counts as received.
+// After the last one the error is a [*ClosedError], or an [*Error] if the board
+// stayed out of reach for [Config.RetryFor]. A context that ends leaves the
+// tunnel open and loses no frame.
+func (t *Tunnel) Receive(ctx context.Context) (frame *pb.Frame, err error) {
+	err = t.await(ctx, func() bool {
+		if !t.leaving {
+			frame = t.in.take()
+		}
+		return frame != nil
+	})
+	return frame, err
+}
+
+// SendText sends UTF-8 text, as SendBinary sends bytes.
 func (t *Tunnel) SendText(ctx context.Context, text string) error {
 	if !utf8.ValidString(text) {
 		return errors.New("a text frame must be UTF-8; send other bytes as binary")
 	}
-	return t.send(ctx, len(text), &pb.Frame{Data: &pb.Frame_Text{Text: text}})
+	return t.send(ctx, &pb.Frame{Data: &pb.Frame_Text{Text: text}})
 }
 
-// SendBinary sends up to [MaxFrame] bytes. It blocks while the other party is too
-// far behind, and a context that ends meanwhile breaks the tunnel. On a tunnel
-// that has ended it gives io.ErrClosedPipe, and Receive tells why.
+// SendBinary sends a copy of up to [MaxFrame] bytes. It blocks while the other
+// party has 512 KiB still to receive; if the context ends meanwhile, the frame is
+// not sent and the tunnel stays open. On a tunnel that has ended it gives
+// io.ErrClosedPipe, and Receive tells why.
 func (t *Tunnel) SendBinary(ctx context.Context, data []byte) error {
-	return t.send(ctx, len(data), &pb.Frame{Data: &pb.Frame_Binary{Binary: data}})
+	return t.send(ctx, &pb.Frame{Data: &pb.Frame_Binary{Binary: bytes.Clone(data)}})
 }
 
-func (t *Tunnel) send(ctx context.Context, size int, frame *pb.Frame) error {
-	if size > MaxFrame {
-		return fmt.Errorf("a frame of %d bytes is over the limit of %d", size, MaxFrame)
+func (t *Tunnel) send(ctx context.Context, frame *pb.Frame) error {
+	if size(frame) > MaxFrame {
+		return fmt.Errorf("a frame of %d bytes is over the limit of %d", size(frame), MaxFrame)
 	}
-	if err := ctx.Err(); err != nil {
-		return err
+	err := t.await(ctx, func() bool { return t.accept(frame) })
+	if err != nil && ctx.Err() == nil {
+		return io.ErrClosedPipe
 	}
-	defer context.AfterFunc(ctx, t.cut)()
-	t.sending.Lock()
-	defer t.sending.Unlock()
-	if t.stream.Send(&pb.JoinRequest{Kind: &pb.JoinRequest_Frame{Frame: frame}}) == nil {
-		return nil
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	return io.ErrClosedPipe
+	return err
 }
 
-// Close leaves the tunnel; the gig goes on. An error means that the connection
-// broke before the board confirmed the frames that were sent.
+// offer sends a frame if that takes no waiting.
+func (t *Tunnel) offer(frame *pb.Frame) { t.change(func() { t.accept(frame) }) }
+
+func (t *Tunnel) accept(frame *pb.Frame) bool { return t.err == nil && !t.leaving && t.out.push(frame) }
+
+// Flush waits until the other party has received all that was sent. If the
+// tunnel ends first, the error is that of Receive.
+func (t *Tunnel) Flush(ctx context.Context) error {
+	return t.await(ctx, func() bool { return len(t.out.frames) == 0 })
+}
+
+// Close leaves the tunnel; the gig goes on. Frames that the other party has yet
+// to receive are left with the board, which loses them if it restarts; to rule
+// that out, Flush first. An error means that the board may not have them all.
 func (t *Tunnel) Close() error {
-	t.leaving.Do(func() {
-		close(t.left)
-		defer time.AfterFunc(leaveTimeout, t.cut).Stop()
-		t.sending.Lock()
-		_ = t.stream.CloseSend() // its failure is the reader's too
-		t.sending.Unlock()
-		<-t.ended
-	})
-	if _, clean := errors.AsType[*ClosedError](t.err); clean {
+	t.change(func() { t.leaving = true })
+	defer time.AfterFunc(leaveTimeout, t.abort).Stop()
+	<-t.ended
+	closed, told := errors.AsType[*ClosedError](t.err)
+	if told && !slices.Contains(setbacks, closed.Code) || t.leftEmpty() {
 		return nil
 	}
 	return t.err

@@ -1,0 +1,38 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+)
+
+// Authorize signs, as the buyer, a cheque for the reward to the gig's present
+// worker. No money moves until the delivery is accepted. If the worker has its
+// cheque already, nothing is signed.
+//
+// The cheque counts against the [Budget]. It is signed only if it goes to the
+// gig's worker and is for the reward that was posted; after [Client.Resume], that
+// is the reward which the board shows.
+func (p *Party) Authorize(ctx context.Context) (pb.RewardStatus, error) {
+	req := &pb.AuthorizeRewardRequest{Id: p.gigID}
+	resp, err := callAs(ctx, p, p.client.payments.AuthorizeReward, req)
+	refusal, refused := errors.AsType[*Error](err)
+	if !refused || refusal.challenge == nil {
+		return resp.GetRewardStatus(), err
+	}
+	gig, err := p.client.Gig(ctx, p.gigID)
+	if err != nil {
+		return 0, err
+	}
+	cheque := errand{amount: *cmp.Or(p.posted, new(gig.GetRewardAmount())), payTo: gig.GetWorkerPubkey()}
+	if cheque.amount == "" || cheque.payTo == "" {
+		return 0, &Error{Reason: pb.ErrorReason_ERROR_REASON_WRONG_STATE, Message: "the gig has no reward or no worker, so no cheque was signed"}
+	}
+	if req.Payment, err = p.client.sign(refusal.challenge, cheque); err != nil {
+		return 0, err
+	}
+	resp, err = callAs(ctx, p, p.client.payments.AuthorizeReward, req)
+	return resp.GetRewardStatus(), err
+}

@@ -1,0 +1,192 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+)
+
+// standBack is how long a worker that gave a gig up, or holds too many, leaves
+// the board to others.
+const standBack = time.Second
+
+// Job is a gig that a worker has claimed.
+type Job struct {
+	// Gig is the gig as it was claimed. A stranger wrote it.
+	Gig *pb.Gig
+
+	tunnel *Tunnel
+}
+
+// Text gives task_params.text, or else the params as JSON.
+func (j *Job) Text() string {
+	if text, ok := member(j.Gig.GetPayloadJson(), "text"); ok {
+		return text
+	}
+	return j.Gig.GetPayloadJson()
+}
+
+// Handler does a job, and gives any JSON value but null. An error abandons the
+// gig; the buyer isn't told what it was. The context ends at the gig's deadline,
+// or when the claim is lost.
+type Handler func(ctx context.Context, job *Job) (json.RawMessage, error)
+
+// Stage is how far a worker has come with a gig.
+type Stage string
+
+// A gig is claimed, is started once any reward is authorized, and ends in one of
+// the other three stages.
+const (
+	StageClaimed   Stage = "claimed"
+	StageStarted   Stage = "started"
+	StageDelivered Stage = "delivered"
+	StageAbandoned Stage = "abandoned"
+	// StageLost means that the claim ended without the worker's doing, or that the
+	// board is out of reach.
+	StageLost Stage = "lost"
+)
+
+// WorkEvent tells that a gig has reached a stage.
+type WorkEvent struct {
+	Gig   *pb.Gig
+	Stage Stage
+	// Err is why a gig was abandoned or lost.
+	Err error
+}
+
+// WorkOptions says which gigs a worker takes. The zero value takes any, one at a time.
+type WorkOptions struct {
+	// TaskType, if specified, is the only kind to take.
+	TaskType pb.TaskType
+	// MinReward is in atomic units.
+	MinReward uint64
+	// Concurrency is how many gigs may be held at once.
+	Concurrency int
+	// OnEvent, if set, is called for one event at a time.
+	OnEvent func(WorkEvent)
+}
+
+// Work claims gigs, waits for their cheques, and delivers what the handler makes
+// of them. When the context ends it claims no more, abandons the gigs that still
+// wait for a cheque, finishes those that it has started, and gives nil. It stops
+// in the same way, with the error, if the board refuses to hand out gigs or stays
+// out of reach for [Config.RetryFor].
+func (c *Client) Work(ctx context.Context, options WorkOptions, handle Handler) error {
+	if handle == nil || options.Concurrency < 0 {
+		return errors.New("a worker needs a handler, and a Concurrency that isn't negative")
+	}
+	w := &worker{handle: handle, onEvent: options.OnEvent}
+	var jobs sync.WaitGroup
+	defer jobs.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	slots := make(chan struct{}, max(options.Concurrency, 1))
+	for {
+		select {
+		case slots <- struct{}{}:
+		case <-ctx.Done():
+			return nil
+		}
+		party, gig, err := c.ClaimNext(ctx, options.TaskType, options.MinReward)
+		switch {
+		case err == nil:
+			jobs.Go(func() {
+				w.take(ctx, party, gig)
+				<-slots
+			})
+		case ctx.Err() != nil:
+			return nil
+		case ReasonOf(err) == pb.ErrorReason_ERROR_REASON_LIMIT_REACHED:
+			if c.config.OnRetry != nil {
+				c.config.OnRetry(err, standBack)
+			}
+			pause(ctx, standBack)
+			<-slots
+		default:
+			return err
+		}
+	}
+}
+
+// worker is one call of Work.
+type worker struct {
+	handle  Handler
+	telling sync.Mutex
+	onEvent func(WorkEvent)
+}
+
+func (w *worker) tell(gig *pb.Gig, stage Stage, err error) {
+	if w.onEvent != nil {
+		w.telling.Lock()
+		defer w.telling.Unlock()
+		w.onEvent(WorkEvent{Gig: gig, Stage: stage, Err: err})
+	}
+}
+
+// take sees one claim to its end, which may be after the shift's.
+func (w *worker) take(shift context.Context, party *Party, gig *pb.Gig) {
+	w.tell(gig, StageClaimed, nil)
+	ctx := context.WithoutCancel(shift)
+	result, err := w.perform(shift, party, gig)
+	if err == nil {
+		if _, err = party.DeliverResult(ctx, result); err == nil {
+			w.tell(gig, StageDelivered, nil)
+			return
+		}
+		if err = fmt.Errorf("delivering: %w", err); passes(ReasonOf(err)) {
+			// The board may have the result, and abandoning would take it back.
+			w.tell(gig, StageLost, err)
+			return
+		}
+	}
+	if _, refused := party.Abandon(ctx, ""); refused != nil {
+		w.tell(gig, StageLost, err)
+		return
+	}
+	w.tell(gig, StageAbandoned, err)
+	pause(shift, standBack)
+}
+
+// perform runs the handler while it holds the tunnel, which keeps the claim
+// alive and tells of the cheque and of the claim's end.
+func (w *worker) perform(shift context.Context, party *Party, gig *pb.Gig) (json.RawMessage, error) {
+	ctx, cancel := context.WithDeadline(context.WithoutCancel(shift), gig.GetExpiresAt().AsTime())
+	defer cancel()
+	t, err := party.enter(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("joining the tunnel: %w", err)
+	}
+	defer t.Close()
+	claim, lose := context.WithCancelCause(ctx)
+	defer lose(nil)
+	go func() {
+		for claim.Err() == nil {
+			if _, err := t.Receive(claim); err != nil {
+				lose(err)
+			}
+		}
+	}()
+	if err := t.await(shift, func() bool {
+		return t.status.GetRewardStatus() != pb.RewardStatus_REWARD_STATUS_OFFERED && t.err == nil
+	}); err != nil {
+		return nil, fmt.Errorf("waiting for the cheque: %w", err)
+	}
+	w.tell(gig, StageStarted, nil)
+	result, err := w.handle(claim, &Job{Gig: gig, tunnel: t})
+	if err == nil {
+		return result, nil
+	}
+	if cause := context.Cause(claim); cause != nil && !errors.Is(err, cause) {
+		return nil, fmt.Errorf("%w: %w", cause, err)
+	}
+	// Abandoning empties the tunnel, where the progress that explains it may wait.
+	patience, giveUp := context.WithTimeout(claim, lastWords)
+	defer giveUp()
+	_ = t.Flush(patience) // a buyer needn't listen
+	return nil, err
+}
