@@ -75,7 +75,8 @@ func Open(ctx context.Context, options Options) (_ *Store, err error) {
 		closers = append(closers, pool.Close)
 		return db, nil
 	}
-	db, err := open(1, "journal_mode(WAL)", "synchronous(FULL)", "temp_store(MEMORY)")
+	// Without secure_delete, an erased result or cheque stays readable in the file's free pages.
+	db, err := open(1, "journal_mode(WAL)", "synchronous(FULL)", "temp_store(MEMORY)", "secure_delete(ON)")
 	if err != nil {
 		return nil, err
 	}
