@@ -56,6 +56,8 @@ func (g *Gig) Act(a Action, now time.Time) (duplicate bool, err error) {
 		return false, g.ended()
 	case by != role:
 		return false, ErrGrantInvalid.Because("%s needs the %s's grant", a.Cause, by)
+	case a.Cause == Dispute && strings.TrimSpace(a.Reason) == "":
+		return false, refusal.Invalid("payload.reason", "is needed to dispute a delivery")
 	}
 	p.Used = true
 	p.Done += key
