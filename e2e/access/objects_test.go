@@ -46,7 +46,7 @@ func (w *world) makers() map[string]func() string {
 				`type:MESSAGE_TYPE_TASK_DELIVERY payload{gig_id:"$rewardedGig" result:"5"}`).text("gig_id")
 		},
 		"disputedGig": func() string {
-			return w.do(w.object("patronGrant"), "ActOnGig", `id:"$deliveredGig" type:MESSAGE_TYPE_TASK_DISPUTE payload{gig_id:"$deliveredGig"}`+envelope).text("gig_id")
+			return w.do(w.object("patronGrant"), "ActOnGig", `id:"$deliveredGig" type:MESSAGE_TYPE_TASK_DISPUTE payload{gig_id:"$deliveredGig" reason:"Wrong."}`+envelope).text("gig_id")
 		},
 		"barredWallet": w.bounceCheque,
 

@@ -2,9 +2,6 @@ package journal
 
 import "time"
 
-// maxSubmissions bounds how often a cheque is sent to the facilitator.
-const maxSubmissions = 3
-
 // Reasons that only a cheque is given.
 const (
 	ReasonVoid = "cheque_void"
@@ -46,7 +43,9 @@ func (e *Entry) Cash(now time.Time) bool {
 // worker can't, and would lose its reward to a crash just before the first
 // submission. The token takes a nonce once, so this can't pay twice.
 func (e *Entry) CashAgain(now time.Time) bool {
-	if e.Status != Held || e.Sealed == nil || e.Submissions >= maxSubmissions || now.Before(e.SubmittedAt.Add(lease)) {
+	// The pause grows, and the tries go on for as long as the cheque is valid.
+	pause := lease * time.Duration(min(max(e.Submissions, 1), 10))
+	if e.Status != Held || e.Sealed == nil || now.Before(e.SubmittedAt.Add(pause)) {
 		return false
 	}
 	e.submit(now)

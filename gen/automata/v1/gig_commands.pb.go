@@ -686,7 +686,7 @@ type TaskAction struct {
 	GigId string `protobuf:"bytes,1,opt,name=gig_id,json=gigId,proto3" json:"gig_id,omitempty"`
 	// Why, in the sender's words.
 	Reason *string `protobuf:"bytes,2,opt,name=reason,proto3,oneof" json:"reason,omitempty"`
-	// With TaskDelivery: any JSON value but null, kept digit for digit. It is stored for
+	// With TaskDelivery: any JSON value, kept digit for digit. It is stored for
 	// the buyer, and no tunnel is needed.
 	Result        *string `protobuf:"bytes,3,opt,name=result,proto3,oneof" json:"result,omitempty"`
 	unknownFields protoimpl.UnknownFields
