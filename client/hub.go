@@ -9,7 +9,6 @@ import (
 	"github.com/ethereum/go-ethereum/accounts"
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
-	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/x402"
@@ -52,11 +51,8 @@ func (c *Client) PayQuote(ctx context.Context, quoteID string) (*pb.PayQuoteResp
 	if !refused || refusal.challenge == nil {
 		return reply, err
 	}
-	if req.Payment, err = c.purse.pay(refusal.challenge, errand{}); err != nil {
+	if req.Payment, err = c.sign(refusal.challenge, errand{}); err != nil {
 		return nil, err
-	}
-	if c.config.OnPayment != nil {
-		c.config.OnPayment(proto.CloneOf(req.GetPayment().GetAccepted()))
 	}
 	return payments.PayQuote(ctx, req)
 }

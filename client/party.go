@@ -74,7 +74,7 @@ func (p *Party) Deliver(ctx context.Context) (pb.LifecycleState, error) {
 	return p.act(ctx, pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY, "")
 }
 
-// DeliverResult delivers, as the worker, any JSON value but null. The board
+// DeliverResult delivers, as the worker, any JSON value. The board
 // stores it for the buyer, so no tunnel is needed.
 func (p *Party) DeliverResult(ctx context.Context, result json.RawMessage) (pb.LifecycleState, error) {
 	var text bytes.Buffer

@@ -31,7 +31,7 @@ func (j *Job) Text() string {
 	return j.Gig.GetPayloadJson()
 }
 
-// Handler does a job, and gives any JSON value but null. An error abandons the
+// Handler does a job, and gives any JSON value. An error abandons the
 // gig; the buyer isn't told what it was. The context ends at the gig's deadline,
 // or when the claim is lost.
 type Handler func(ctx context.Context, job *Job) (json.RawMessage, error)
@@ -171,9 +171,11 @@ func (w *worker) perform(shift context.Context, party *Party, gig *pb.Gig) (json
 			}
 		}
 	}()
-	if err := t.await(shift, func() bool {
-		return t.status.GetRewardStatus() != pb.RewardStatus_REWARD_STATUS_OFFERED && t.err == nil
-	}); err != nil {
+	covered := func() bool {
+		reward := t.status.GetRewardStatus()
+		return t.err == nil && (reward == pb.RewardStatus_REWARD_STATUS_UNSPECIFIED || reward == pb.RewardStatus_REWARD_STATUS_AUTHORIZED)
+	}
+	if err := t.await(shift, covered); err != nil {
 		return nil, fmt.Errorf("waiting for the cheque: %w", err)
 	}
 	w.tell(gig, StageStarted, nil)

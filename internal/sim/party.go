@@ -21,7 +21,7 @@ func withdraw(ctx context.Context, say Narrator, did string, action func(context
 }
 
 // inTunnel runs talk in the party's tunnel, and again in a new one whenever the
-// tunnel ends while the gig goes on.
+// claim times out or the board stays away.
 func inTunnel(ctx context.Context, party *client.Party, say Narrator, talk func(*client.Tunnel) error) error {
 	for {
 		t, err := party.Join(ctx)
@@ -41,9 +41,8 @@ func inTunnel(ctx context.Context, party *client.Party, say Narrator, talk func(
 }
 
 func isSetback(err error) bool {
-	const restart = 1012
 	if closed, ok := errors.AsType[*client.ClosedError](err); ok {
-		return closed.Code == restart || closed.Reason == "Claim timed out"
+		return closed.Reason == "Claim timed out"
 	}
 	return client.ReasonOf(err) == pb.ErrorReason_ERROR_REASON_UNAVAILABLE
 }
