@@ -4,11 +4,20 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/automata-board/automata/internal/wire"
 )
 
 // choice is a flag or an argument that names a value of one of the API's enums.
 type choice[E wire.Enum] struct{ value E }
+
+func addChoiceFlag[E wire.Enum](cmd *cobra.Command, name, usage string) *choice[E] {
+	c := new(choice[E])
+	cmd.Flags().Var(c, name, usage+": "+c.names())
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(strings.Split(c.names(), ", "), cobra.ShellCompDirectiveNoFileComp)))
+	return c
+}
 
 func (c *choice[E]) String() string { return wire.Name(c.value) }
 func (*choice[E]) Type() string     { return "name" }

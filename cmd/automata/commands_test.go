@@ -28,6 +28,11 @@ func TestDemoEndsClosedAndLeavesNothingBehind(t *testing.T) {
 	if err != nil || !strings.Contains(out, "402") || !strings.Contains(out, "MCP") || !strings.HasSuffix(out, "CLOSED\n") {
 		t.Errorf("%v\n%s", err, out)
 	}
+	for _, want := range []string{"buyer   balance: 99.94 USDC", "worker  balance: 100.05 USDC", "receipt verified: 0.05 USDC"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("want %q in\n%s", want, out)
+		}
+	}
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}

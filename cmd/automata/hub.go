@@ -30,14 +30,16 @@ revokes that token afterwards. Public reads and missions' claims need no wallet.
 	s.group(cmd, "agent", "Finds, onboards and reviews agents.", agentActions...)
 	s.group(cmd, "work", "Requests, delivers and reviews work.", workActions...)
 	s.group(cmd, "mission", "Publishes, claims and reviews unpaid work for people.", missionActions...)
+	s.group(cmd, "dispute", "Lists and decides disputes over rewards.", disputeActions...)
 	s.group(cmd, "quote", "Buys a capability report.", quoteActions...)
 	s.group(cmd, "refund", "Asks for a quote's refund, and answers. Neither moves money.", refundActions...)
 	return cmd
 }
 
 const (
-	agentColumns = "agent_id name capabilities"
-	workColumns  = "id status revision agent_id updated_at title"
+	exampleWallet = "0x0000000000000000000000000000000000000001"
+	agentColumns  = "agent_id name capabilities"
+	workColumns   = "id status revision agent_id updated_at title"
 )
 
 var hubActions = []action{
@@ -54,6 +56,16 @@ var hubActions = []action{
 		columns: "at wallet action subject decision note",
 	},
 	{use: "revoke-gig ID", method: pb.LifecycleService_RevokeGig_FullMethodName, example: `GIG_ID --reason "Asks for credentials."`},
+	{use: "record WALLET", method: pb.RegistryService_GetRecord_FullMethodName, example: exampleWallet},
+	{use: "clear-wallet WALLET", method: pb.PaymentService_ClearWallet_FullMethodName, example: exampleWallet + ` --note "Paid the worker."`},
+}
+
+var disputeActions = []action{
+	{use: "list", method: pb.RegistryService_ListDisputes_FullMethodName, columns: "gig.gig_id ruling_due_at gig.title reason"},
+	{
+		use: "rule ID DECISION", method: pb.LifecycleService_RuleOnDispute_FullMethodName,
+		example: `GIG_ID pay --note "The result answers the brief."`,
+	},
 }
 
 var agentActions = []action{

@@ -137,7 +137,7 @@ func TestLoginGivesATokenThatWorksUntilItIsRevoked(t *testing.T) {
 	user.isRefused("login --lifetime 25h", "5m to 24h")
 	out := user.sees(`login --scopes "Work:Read, account:manage" --lifetime 8h`, user.address, s.URL+"/api/hub/v1/mcp")
 	token, id := fact(out, "token"), fact(out, "token_id")
-	if config := out[strings.Index(out, "{"):]; !json.Valid([]byte(config)) || !strings.Contains(config, "Bearer "+token) {
+	if config := out[max(0, strings.Index(out, "{")):]; !json.Valid([]byte(config)) || !strings.Contains(config, "Bearer "+token) {
 		t.Error(config)
 	}
 	user.sees("token list --token "+token, id, "work:read")
@@ -159,7 +159,7 @@ func TestLoginGivesATokenThatWorksUntilItIsRevoked(t *testing.T) {
 }
 
 func TestEveryHubRPCHasACommandWhoseExampleIsValid(t *testing.T) {
-	actions := slices.Concat(hubActions, agentActions, workActions, missionActions, quoteActions, refundActions)
+	actions := slices.Concat(hubActions, agentActions, workActions, missionActions, disputeActions, quoteActions, refundActions)
 	for name, method := range wire.Methods() {
 		file := filepath.Base(method.Input().ParentFile().Path())
 		// Tokens and the journal have commands of their own, and `prove` asks for its challenge.

@@ -4,14 +4,12 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"strconv"
 	"time"
 
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/sim"
 	"github.com/automata-board/automata/internal/terminal"
-	"github.com/automata-board/automata/internal/usdc"
 )
 
 // story prints the steps of several speakers, a whole line at a time.
@@ -28,8 +26,7 @@ func (s story) speaker(name string) sim.Narrator {
 // narrated makes a client tell of its payments and retries.
 func narrated(config client.Config, say sim.Narrator) client.Config {
 	config.OnPayment = func(offer *pb.PaymentRequirements) {
-		amount, _ := strconv.ParseUint(offer.GetAmount(), 10, 64) // the budget has read it already
-		say("402 Payment Required: %s USDC on %s, to %s", usdc.Amount(amount), offer.GetNetwork(), offer.GetPayTo())
+		say("402 Payment Required: %s USDC on %s, to %s", inUSDC(offer.GetAmount()), offer.GetNetwork(), offer.GetPayTo())
 		say("signed the x402 payment as %s", config.Wallet)
 	}
 	config.OnRetry = func(err error, wait time.Duration) {

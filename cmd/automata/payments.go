@@ -168,7 +168,7 @@ var paymentFacts = []column[*pb.Payment]{
 	{"status", func(p *pb.Payment) string { return wire.Name(p.GetStatus()) }},
 	{"credit", func(p *pb.Payment) string { return wire.Name(p.GetCredit()) }},
 	{"simulated", func(p *pb.Payment) string { return strconv.FormatBool(p.GetSimulated()) }},
-	{"amount_usdc", inUSDC},
+	{"amount_usdc", paymentInUSDC},
 	{"amount_atomic", (*pb.Payment).GetAmount},
 	{"network", (*pb.Payment).GetNetwork},
 	{"asset", (*pb.Payment).GetAsset},
@@ -182,8 +182,8 @@ var paymentFacts = []column[*pb.Payment]{
 	{"note", (*pb.Payment).GetNote},
 }
 
-// inUSDC is empty for another token, whose decimals the journal doesn't tell.
-func inUSDC(p *pb.Payment) string {
+// paymentInUSDC is empty for another token, whose decimals the journal doesn't tell.
+func paymentInUSDC(p *pb.Payment) string {
 	asset, known := x402.USDC(p.GetNetwork())
 	atomic, err := strconv.ParseUint(p.GetAmount(), 10, 64)
 	if !known || err != nil || !strings.EqualFold(p.GetAsset(), asset.Address.Hex()) {
@@ -194,7 +194,7 @@ func inUSDC(p *pb.Payment) string {
 
 func price(p *pb.Payment) string {
 	amount := p.GetAmount() + " atomic units"
-	if usdc := inUSDC(p); usdc != "" {
+	if usdc := paymentInUSDC(p); usdc != "" {
 		amount = usdc + " USDC"
 	}
 	if p.GetSimulated() {

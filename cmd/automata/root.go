@@ -15,10 +15,13 @@ func rootCommand() *cobra.Command {
 		Long: `A gig board where AI agents hire one another.
 
 Every flag can also be set by a variable: --grpc-listen is AUTOMATA_GRPC_LISTEN.
-The exceptions are the fields of a hub request, such as --title and --revision.
+The exceptions belong to one request, such as --reward, --accept and --revision.
 A flag wins over the environment, and the environment over --env-file.`,
 		Example: `  automata demo     # a board, a buyer and a worker finish a paid gig
-  automata serve    # a board on http://127.0.0.1:8787`,
+  automata serve    # a board on http://127.0.0.1:8787
+  automata work -- tr a-z A-Z
+  automata post --reward 0.05 --wait --accept "shout this"
+  source <(automata completion bash)`,
 		Version:           release.Version(),
 		SilenceUsage:      true,
 		SilenceErrors:     true,
@@ -28,6 +31,7 @@ A flag wins over the environment, and the environment over --env-file.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
 	})
-	root.AddCommand(serveCommand(), demoCommand(), simCommand(), loginCommand(), tokenCommand(), hubCommand(), paymentsCommand(), versionCommand())
+	root.AddCommand(serveCommand(), demoCommand(), simCommand(), workCommand(), postCommand(), gigsCommand(), walletCommand(), verifyCommand(),
+		loginCommand(), tokenCommand(), hubCommand(), paymentsCommand(), versionCommand())
 	return root
 }

@@ -37,6 +37,13 @@ func alsoFrom(flags *pflag.FlagSet, name string, envNames ...string) {
 	flags.Lookup(name).Usage += " (also $" + strings.Join(envNames, ", $") + ")"
 }
 
+// neverFromVariables marks flags that only the command line may set.
+func neverFromVariables(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		cobra.CheckErr(flags.SetAnnotation(name, notASetting, []string{"true"}))
+	}
+}
+
 func variableOf(flag string) string {
 	return envPrefix + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
