@@ -111,6 +111,7 @@ func converse(t *testing.T, a, b end, halfway func()) {
 	t.Helper()
 	var talk sync.WaitGroup
 	reached, reach := context.WithCancel(t.Context())
+	defer reach()
 	for _, e := range []end{a, b} {
 		talk.Go(func() {
 			for i := range manyFrames {
