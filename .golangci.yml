@@ -42,6 +42,7 @@ linters:
             - pkg: gorm.io/
               desc: an adapter holds no state
           allow:
+            - github.com/automata-board/automata/client$
             - github.com/automata-board/automata/gateway/x402$
             - github.com/automata-board/automata/gen/
             - github.com/automata-board/automata/internal/caller$

@@ -1,5 +1,5 @@
-// Package a2a serves the hub's work requests as A2A tasks, over JSON-RPC in
-// versions 1.0 and 0.3. It holds no rules: every call goes to the services.
+// Package a2a serves two A2A agents: the hub, whose tasks are work requests, and
+// the market, whose tasks are gigs. It holds no rules: every call goes to the services.
 package a2a
 
 import (

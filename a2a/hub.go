@@ -24,7 +24,7 @@ func NewHub(services grpc.ClientConnInterface) (current, compat http.Handler) {
 		registry:  pb.NewRegistryServiceClient(services),
 		lifecycle: pb.NewLifecycleServiceClient(services),
 	}
-	return postOnly(h.signedIn(endpoint{h, v1})), postOnly(h.signedIn(endpoint{h, v03}))
+	return postOnly(signedIn(h.identity, endpoint{h, v1})), postOnly(signedIn(h.identity, endpoint{h, v03}))
 }
 
 // hub is the agent whose tasks are work requests.
@@ -35,9 +35,9 @@ type hub struct {
 }
 
 // signedIn answers a missing or bad token with an HTTP 401, whatever the request is.
-func (h hub) signedIn(next http.Handler) http.HandlerFunc {
+func signedIn(identity pb.IdentityServiceClient, next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if _, err := h.identity.GetSession(r.Context(), &pb.GetSessionRequest{}); err != nil {
+		if _, err := identity.GetSession(r.Context(), &pb.GetSessionRequest{}); err != nil {
 			edge.WriteError(w, err)
 			return
 		}

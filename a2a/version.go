@@ -64,9 +64,13 @@ var v03 = version{name: a2av0.Version, methods: map[string]method{
 // the version of its URL: the specification would have 0.3, but hub clients speak
 // 1.0 without the header.
 func (v version) check(r *http.Request) error {
-	const key = "A2A-Version"
-	asked := cmp.Or(r.Header.Get(key), r.URL.Query().Get(key), string(v.name))
-	if !strings.HasPrefix(asked+".", string(v.name)+".") {
+	return v.serves(cmp.Or(r.Header.Get(versionKey), r.URL.Query().Get(versionKey)))
+}
+
+const versionKey = "A2A-Version"
+
+func (v version) serves(asked string) error {
+	if asked != "" && !strings.HasPrefix(asked+".", string(v.name)+".") {
 		return refuse(a2a.ErrVersionNotSupported, "this URL speaks A2A %s, not %.20q; the agent card gives each version's URL", v.name, asked)
 	}
 	return nil

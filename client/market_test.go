@@ -262,7 +262,7 @@ func TestNoWorkStartsWithoutACheque(t *testing.T) {
 }
 
 func TestResultThatCannotBeDeliveredAbandonsTheGig(t *testing.T) {
-	for _, result := range []string{"", "null", "{", "\"\xff\"", `"` + strings.Repeat("x", 8<<20) + `"`} {
+	for _, result := range []string{"", "{", "\"\xff\"", `"` + strings.Repeat("x", 8<<20) + `"`} {
 		dial := overREST(servertest.Start(t))
 		worker := employ(t, dial, 1, func(context.Context, *client.Job) (json.RawMessage, error) { return json.RawMessage(result), nil })
 		must(dial(paying(client.Budget{Total: fee})).Post(t.Context(), task()))

@@ -81,8 +81,8 @@ func (p *Party) DeliverResult(ctx context.Context, result json.RawMessage) (pb.L
 	if err := json.Compact(&text, result); err != nil {
 		return 0, fmt.Errorf("the result is not JSON: %w", err)
 	}
-	if !utf8.Valid(result) || text.String() == "null" {
-		return 0, errors.New("a result must be UTF-8, and not null")
+	if !utf8.Valid(result) {
+		return 0, errors.New("a result must be UTF-8")
 	}
 	resp, err := p.send(ctx, pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY, &pb.TaskAction{GigId: p.gigID, Result: new(text.String())})
 	return resp.GetLifecycleState(), err

@@ -42,6 +42,7 @@ func serveCommand() *cobra.Command {
 	f.StringVar(&c.GRPCListen, "grpc-listen", c.GRPCListen, "address for gRPC")
 	f.StringVar(&c.Data, "data", c.Data, "folder for the database")
 	f.StringVar(&c.PublicURL, "public-url", "", "URL at which clients reach the board (default: from --listen)")
+	f.StringVar(&c.PublicGRPC, "public-grpc", "", "host and port at which clients reach gRPC, for the A2A card")
 	f.StringVar(&c.Environment, "environment", c.Environment, "development, test, staging or production")
 	f.StringVar(&c.FacilitatorMode, "facilitator-mode", c.FacilitatorMode, "simulator or remote")
 	f.StringVar(&c.FacilitatorURL, "facilitator-url", "", "base URL of the remote facilitator")

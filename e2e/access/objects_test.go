@@ -48,6 +48,7 @@ func (w *world) makers() map[string]func() string {
 		"disputedGig": func() string {
 			return w.do(w.object("patronGrant"), "ActOnGig", `id:"$deliveredGig" type:MESSAGE_TYPE_TASK_DISPUTE payload{gig_id:"$deliveredGig" reason:"Wrong."}`+envelope).text("gig_id")
 		},
+		"order":        step(owner, read, "CreateOrder", order, "order", "id"),
 		"barredWallet": w.bounceCheque,
 
 		"declaredAgent":  step(owner, manage, "DeclareAgent", `agent_id:"$unique"`+profile, "agent", "agent_id"),

@@ -8,6 +8,7 @@ const (
 	brief     = ` brief:"Research one public dataset." idempotency_key:"$unique"`
 	mission   = ` title:"Photograph a bridge" category:"field" brief:"Any bridge." deliverable:"A photo." criteria:"It is sharp."`
 	artifact  = ` artifact:"https://example.com/result"`
+	order     = `message_id:"$unique" task{title:"Add" description:"Add." task_type:TASK_TYPE_CUSTOM task_params:"{}" bounty_sats:1 ttl_minutes:5}`
 	envelope  = ` message_id:"$unique" sender:"$owner"`
 )
 
@@ -47,6 +48,12 @@ var table = []row{
 	{"ListDisputes", token(review), staff, noScope, ``},
 	{"RuleOnDispute", token(review), staff, noScope, `id:"$disputedGig" decision:RULING_VOID`},
 	{"ClearWallet", token(operate), staff, noScope, `wallet:"$barredWallet"`},
+
+	// Orders, whose id is the credential
+	{"CreateOrder", optional, owner, served, order},
+	{"GetOrder", optional, owner, served, `id:"$order"`},
+	{"AnswerOrder", optional, owner, served, `id:"$order" action:ORDER_ACTION_CANCEL`},
+	{"ListOrders", token(), owner, hides("order"), ``},
 
 	// Agents
 	{"SearchAgents", optional, owner, served, ``},

@@ -32,6 +32,12 @@ func (c *Cashier) rewardChallenge(gigID string, offer *pb.PaymentRequirements) *
 	}
 }
 
+// RewardChallenge asks for the cheque of a gig's present worker.
+func (c *Cashier) RewardChallenge(g *gig.Gig) *pb.PaymentRequired {
+	validFor := g.ChequeDeadline().Sub(c.config.Store.Now())
+	return c.rewardChallenge(g.ID, c.config.Asset.Offer(big.NewInt(g.Terms.RewardAmount), common.HexToAddress(g.Worker.Identity), validFor))
+}
+
 // TakeCheque authorizes a gig's reward for the holder of the buyer's grant. It
 // verifies the cheque and keeps it sealed; nothing is settled.
 func (c *Cashier) TakeCheque(ctx context.Context, gigID string, grant secret.Digest, payment *pb.PaymentPayload) (g *gig.Gig, duplicate bool, err error) {
@@ -41,7 +47,7 @@ func (c *Cashier) TakeCheque(ctx context.Context, gigID string, grant secret.Dig
 		return g, true, err
 	}
 	worker, deadline := common.HexToAddress(g.Worker.Identity), g.ChequeDeadline()
-	challenge := c.rewardChallenge(g.ID, c.config.Asset.Offer(big.NewInt(g.Terms.RewardAmount), worker, deadline.Sub(view.Now)))
+	challenge := c.RewardChallenge(g)
 	if payment == nil {
 		const message = "authorizing the reward needs an x402 payment to the worker"
 		return nil, false, challenged(pb.ErrorReason_ERROR_REASON_PAYMENT_REQUIRED, challenge, message, message)
@@ -112,9 +118,28 @@ func (c *Cashier) unseal(e *journal.Entry) (*tender, error) {
 	return t, err
 }
 
-// VerifyCheque asks whether a delivered gig's cheque is still good, and bounces
+// ClearResult gives a gig if the grant's holder may read its result. The buyer's
+// first read has the cheque verified again.
+func (c *Cashier) ClearResult(ctx context.Context, gigID string, grant secret.Digest) (*gig.Gig, error) {
+	g, err := c.config.Store.View(ctx).Gig(gigID)
+	for verified := false; err == nil; verified = true {
+		role, refused := g.Holder(grant)
+		if refused != nil {
+			return nil, refused
+		}
+		if verify, refused := g.MayRead(role); !verify {
+			return g, refused
+		} else if verified {
+			return nil, refusal.WrongState.Because("the gig changed while its cheque was verified; ask again")
+		}
+		g, err = c.verifyCheque(ctx, g)
+	}
+	return nil, err
+}
+
+// verifyCheque asks whether a delivered gig's cheque is still good, and bounces
 // the gig if it isn't. It gives the gig as it then is.
-func (c *Cashier) VerifyCheque(ctx context.Context, g *gig.Gig) (*gig.Gig, error) {
+func (c *Cashier) verifyCheque(ctx context.Context, g *gig.Gig) (*gig.Gig, error) {
 	view := c.config.Store.View(ctx)
 	e, err := view.Payment(g.Cheque.ID)
 	if err != nil {

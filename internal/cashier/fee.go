@@ -22,7 +22,7 @@ type Posting struct {
 	// Body digests the request's content.
 	Body secret.Digest
 	// Draft makes the gig, unpaid.
-	Draft func(v store.View, payer string) (*gig.Gig, error)
+	Draft func(tx *store.Tx, payer string) (*gig.Gig, error)
 }
 
 // Free reports whether the board charges no fee.
@@ -58,6 +58,7 @@ func (c *Cashier) AskForFee() error {
 // Either way the gig has the posting's grant.
 func (c *Cashier) ChargeFee(ctx context.Context, post Posting, payment *pb.PaymentPayload) (*gig.Gig, *pb.SettlementResponse, error) {
 	// A client that hangs up stops nothing.
+	request := ctx
 	ctx = context.WithoutCancel(ctx)
 	t, err := c.receive(ctx, c.config.Till, journal.Fee, c.feeChallenge(), payment)
 	if err != nil {
@@ -85,6 +86,10 @@ func (c *Cashier) ChargeFee(ctx context.Context, post Posting, payment *pb.Payme
 			return err
 		}
 		verdict, entry = facts.Decide()
+		if verdict == journal.Repeat && request.Err() != nil {
+			// Its own retry has overtaken it. A grant that nobody hears of must not end that one's.
+			return request.Err()
+		}
 		if g, err = c.carryOut(tx, verdict, entry, t, post); err != nil {
 			return err
 		}
@@ -159,7 +164,7 @@ func (c *Cashier) carryOut(tx *store.Tx, verdict journal.Verdict, entry *journal
 		g.Buyer.Regrant(post.Buyer.Grant)
 		return g, tx.SaveGig(g)
 	case journal.Settle, journal.Redeem:
-		g, err := post.Draft(tx.View, t.entry.Transfer.Payer)
+		g, err := post.Draft(tx, t.entry.Transfer.Payer)
 		if err != nil {
 			return nil, err
 		}

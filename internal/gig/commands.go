@@ -69,15 +69,19 @@ func (g *Gig) Act(a Action, now time.Time) (duplicate bool, err error) {
 			return false, err
 		}
 	}
-	return false, g.Fire(a.Cause, now)
+	if err := g.Fire(a.Cause, now); err != nil {
+		return false, err
+	}
+	g.Advance(now)
+	return false, nil
 }
 
 func (g *Gig) takeResult(digest string) error {
 	switch {
 	case g.Reward == Offered:
 		return ErrUnauthorized.Because("the buyer hasn't authorized the reward yet; wait for that before you deliver")
-	case digest == "" && g.Reward != "":
-		return refusal.Invalid("payload.result", "is needed to deliver a gig with a reward")
+	case digest == "" && g.NeedsResult():
+		return refusal.Invalid("payload.result", "is needed: this gig's result_required is true")
 	case digest == "" && g.State == TunnelGranted:
 		return refusal.WrongState.Because("a delivery needs a result, or a party in the tunnel")
 	}

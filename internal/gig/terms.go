@@ -12,9 +12,20 @@ type Terms struct {
 	WorkerPolicy  Policy
 	// Arbiter is Buyer or Reviewer, or "" without a reward.
 	Arbiter Role
+	// Unattended is set if the buyer never joins the tunnel. Without a reward,
+	// such a gig is accepted on delivery.
+	Unattended bool
 }
 
-func (t Terms) review() time.Duration { return time.Duration(t.ReviewMinutes) * time.Minute }
+func (t Terms) review() time.Duration {
+	if t.Unattended && t.RewardAmount == 0 {
+		return 0
+	}
+	return time.Duration(t.ReviewMinutes) * time.Minute
+}
+
+// NeedsResult reports whether the delivery must carry its result.
+func (g *Gig) NeedsResult() bool { return g.Reward != "" || g.Terms.Unattended }
 
 // Policy says who may claim a gig.
 type Policy string

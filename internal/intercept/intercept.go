@@ -46,7 +46,7 @@ func (g *Gate) Unary(ctx context.Context, req any, info *grpc.UnaryServerInfo, h
 	err = g.pass(ctx, info.FullMethod, func(ctx context.Context, rule *pb.MethodRule) (err error) {
 		message := req.(proto.Message)
 		ctx.Value(callKey{}).(*call).note(message)
-		if !rule.GetPricedWhenEmpty() || proto.Size(message) > 0 {
+		if !borrowed(info.FullMethod) && (!rule.GetPricedWhenEmpty() || proto.Size(message) > 0) {
 			if err := wire.Validate(message); err != nil {
 				return err
 			}
@@ -63,8 +63,14 @@ func (g *Gate) Unary(ctx context.Context, req any, info *grpc.UnaryServerInfo, h
 // Stream is the interceptor of streams.
 func (g *Gate) Stream(srv any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
 	return g.pass(stream.Context(), info.FullMethod, func(ctx context.Context, _ *pb.MethodRule) error {
-		return handler(srv, &validated{ServerStream: stream, ctx: ctx})
+		return handler(srv, &validated{ServerStream: stream, ctx: ctx, opened: borrowed(info.FullMethod)})
 	})
+}
+
+// borrowed reports whether a method is of a standard service, whose protos have
+// none of our options. A2A's is an adapter: its calls come through here again.
+func borrowed(method string) bool {
+	return strings.HasPrefix(method, "/grpc.health.") || strings.HasPrefix(method, "/grpc.reflection.") || strings.HasPrefix(method, "/lf.a2a.")
 }
 
 func (g *Gate) pass(ctx context.Context, method string, serve func(context.Context, *pb.MethodRule) error) (err error) {
@@ -81,7 +87,7 @@ func (g *Gate) pass(ctx context.Context, method string, serve func(context.Conte
 		return err
 	}
 	rule := wire.Methods()[method].Rule
-	if strings.HasPrefix(method, "/grpc.health.") || strings.HasPrefix(method, "/grpc.reflection.") {
+	if borrowed(method) {
 		rule = &pb.MethodRule{Access: pb.Access_ACCESS_OPEN}
 	}
 	admitted, release, err := g.admit(ctx, rule)

@@ -49,6 +49,7 @@ func Gig(g *gig.Gig) *pb.Gig {
 		UpdatedAt:        Time(g.UpdatedAt),
 		ExpiresAt:        Time(g.ExpiresAt),
 		RewardAmount:     RewardAmount(g),
+		ResultRequired:   g.NeedsResult(),
 		RewardStatus:     Reward(g),
 		MaxAttempts:      g.Terms.MaxAttempts,
 		WorkerPolicy:     wire.Parse[pb.WorkerPolicy](g.Terms.WorkerPolicy),

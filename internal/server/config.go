@@ -4,6 +4,7 @@ import (
 	"errors"
 	"log/slog"
 	"math/big"
+	"net"
 	"net/url"
 	"strings"
 	"time"
@@ -24,6 +25,7 @@ type Config struct {
 	Listen, GRPCListen string
 	Data               string
 	PublicURL          string
+	PublicGRPC         string
 	Environment        string
 	SecretKey          string
 
@@ -113,6 +115,11 @@ func (c Config) check() (*settings, error) {
 		s.publicURL = p.origin("public-url", c.PublicURL)
 	}
 	p.unless(c.PublicURL != "" || !s.production, "public-url", "is required in production")
+
+	if c.PublicGRPC != "" {
+		_, _, err := net.SplitHostPort(c.PublicGRPC)
+		p.unless(err == nil, "public-grpc", "%q is not a host and a port", c.PublicGRPC)
+	}
 
 	var ok bool
 	s.fee, ok = x402.ParseAmount(c.PostFee)

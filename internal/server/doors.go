@@ -57,6 +57,10 @@ func (s *Server) buildDoors(ctx context.Context) error {
 	a2aCurrent, a2aCompat := a2a.NewHub(services)
 	mux.Handle("/api/hub/v1/a2a", a2aCurrent)
 	mux.Handle("/api/hub/v1/a2a/0.3", a2aCompat)
+	market := a2a.NewMarket(services, a2a.MarketConfig{PublicURL: publicURL, GRPCAddress: s.publicGRPC()})
+	market.Register(s.grpc)
+	mux.Handle("/a2a", market)
+	mux.Handle("/a2a/", market)
 	mux.Handle("GET /v1/gigs/{id}/tunnel", s.sockets)
 	s.http = &http.Server{
 		Handler:           edge.Wrap(mux, set.clientIP),
@@ -64,6 +68,15 @@ func (s *Server) buildDoors(ctx context.Context) error {
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	return nil
+}
+
+// publicGRPC gives the address at which clients reach gRPC, or "" where only the
+// operator could know it.
+func (s *Server) publicGRPC() string {
+	if s.settings.PublicGRPC == "" && s.settings.PublicURL == "" {
+		return s.GRPCAddr()
+	}
+	return s.settings.PublicGRPC
 }
 
 // reportHealth keeps gRPC's health service in step with /health.

@@ -83,7 +83,7 @@ func (s *Server) buildServices(ctx context.Context, doors ...grpc.ServiceRegistr
 		return err
 	}
 	lifecycles, sweepGigs := lifecycle.New(lifecycle.Config{
-		Store: s.store, Bus: s.bus, Cashier: s.cashier, PublicURL: publicURL,
+		Store: s.store, Bus: s.bus, Cashier: s.cashier, Keys: s.keys, PublicURL: publicURL,
 		ClaimTimeout: set.ClaimTimeout, DeliveryWait: set.DeliveryWait, MaxOpenClaims: set.MaxOpenClaims,
 		DefaultMaxAttempts: set.DefaultMaxAttempts, Arbitrated: len(set.staff.Reviewers) > 0, ResultRetention: set.ResultRetention,
 	})

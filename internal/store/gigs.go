@@ -48,7 +48,7 @@ func (gigRow) TableName() string { return "gigs" }
 
 var fixedGigColumns = []string{
 	"id", "title", "description", "task_type", "params", "bounty_sats", "request", "free_key", "created_at", "expires_at",
-	"reward_amount", "review_minutes", "max_attempts", "worker_policy", "arbiter",
+	"reward_amount", "review_minutes", "max_attempts", "worker_policy", "arbiter", "unattended",
 }
 
 func (v View) current(row *gigRow) *gig.Gig {

@@ -41,18 +41,9 @@ func (s *service) CreateGig(ctx context.Context, req *pb.CreateGigRequest) (*pb.
 	post := cashier.Posting{
 		Buyer: buyer,
 		Body:  secret.Sum(gig.Canonical(buyer.Sender), string(wire.Marshal(task))),
-		Draft: func(v store.View, payer string) (*gig.Gig, error) { return s.draft(v, task, buyer, payer) },
+		Draft: func(tx *store.Tx, payer string) (*gig.Gig, error) { return s.draft(tx.View, task, buyer, payer) },
 	}
-	var (
-		g       *gig.Gig
-		receipt *pb.SettlementResponse
-		err     error
-	)
-	if s.Cashier.Free() {
-		g, err = s.postFree(ctx, post)
-	} else {
-		g, receipt, err = s.Cashier.ChargeFee(ctx, post, req.GetPayment())
-	}
+	g, receipt, err := s.post(ctx, post, req.GetPayment())
 	if err != nil {
 		return nil, err
 	}
@@ -94,6 +85,14 @@ func (s *service) draft(v store.View, task *pb.TaskDelegation, buyer gig.Request
 	return gig.New(uuid.Must(uuid.NewV7()).String(), brief, s.terms(task), time.Duration(task.GetTtlMinutes())*time.Minute, buyer, v.Now), nil
 }
 
+func (s *service) post(ctx context.Context, post cashier.Posting, payment *pb.PaymentPayload) (*gig.Gig, *pb.SettlementResponse, error) {
+	if s.Cashier.Free() {
+		g, err := s.postFree(ctx, post)
+		return g, nil, err
+	}
+	return s.Cashier.ChargeFee(ctx, post, payment)
+}
+
 func (s *service) postFree(ctx context.Context, post cashier.Posting) (g *gig.Gig, err error) {
 	key := secret.Sum(gig.Canonical(post.Buyer.Sender), post.Buyer.MessageID)
 	err = s.Store.Update(ctx, func(tx *store.Tx) error {
@@ -101,7 +100,7 @@ func (s *service) postFree(ctx context.Context, post cashier.Posting) (g *gig.Gi
 		case err != nil:
 			return err
 		case g == nil:
-			if g, err = post.Draft(tx.View, ""); err != nil {
+			if g, err = post.Draft(tx, ""); err != nil {
 				return err
 			}
 			g.FreeKey, g.Request = key, post.Body

@@ -10,6 +10,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/bus"
 	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/keyring"
 	"github.com/automata-board/automata/internal/store"
 )
 
@@ -18,6 +19,7 @@ type Config struct {
 	Store   *store.Store
 	Bus     *bus.Bus
 	Cashier *cashier.Cashier
+	Keys    *keyring.Keyring
 	// PublicURL has no trailing slash.
 	PublicURL string
 	// ClaimTimeout is how long a worker has to join.

@@ -8,7 +8,6 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/caller"
 	"github.com/automata-board/automata/internal/present"
-	"github.com/automata-board/automata/internal/refusal"
 	"github.com/automata-board/automata/internal/secret"
 	"github.com/automata-board/automata/internal/store"
 )
@@ -25,27 +24,12 @@ func (s *service) AuthorizeReward(ctx context.Context, req *pb.AuthorizeRewardRe
 }
 
 func (s *service) GetGigResult(ctx context.Context, req *pb.GetGigResultRequest) (*pb.GetGigResultResponse, error) {
-	g, err := s.Store.View(ctx).Gig(req.GetId())
-	for verified := false; err == nil; verified = true {
-		role, err := g.Holder(secret.Sum(caller.From(ctx).Bearer))
-		if err != nil {
-			return nil, err
-		}
-		verify, err := g.MayRead(role)
-		switch {
-		case err != nil:
-			return nil, err
-		case !verify:
-			result, err := s.Store.View(ctx).Result(g.ID, s.ResultRetention)
-			return &pb.GetGigResultResponse{Result: result, Digest: g.ResultDigest}, err
-		case verified:
-			return nil, refusal.WrongState.Because("the gig changed while its cheque was verified; ask again")
-		}
-		if g, err = s.Cashier.VerifyCheque(ctx, g); err != nil {
-			return nil, err
-		}
+	g, err := s.Cashier.ClearResult(ctx, req.GetId(), secret.Sum(caller.From(ctx).Bearer))
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+	result, err := s.Store.View(ctx).Result(g.ID, s.ResultRetention)
+	return &pb.GetGigResultResponse{Result: result, Digest: g.ResultDigest}, err
 }
 
 func (s *service) ClearWallet(ctx context.Context, req *pb.ClearWalletRequest) (*pb.ClearWalletResponse, error) {

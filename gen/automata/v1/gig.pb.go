@@ -515,9 +515,11 @@ type Gig struct {
 	// Who may claim it.
 	WorkerPolicy WorkerPolicy `protobuf:"varint,19,opt,name=worker_policy,json=workerPolicy,proto3,enum=automata.v1.WorkerPolicy" json:"worker_policy,omitempty"`
 	// Who decides a dispute, if there is a reward.
-	Arbiter       Arbiter `protobuf:"varint,20,opt,name=arbiter,proto3,enum=automata.v1.Arbiter" json:"arbiter,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Arbiter Arbiter `protobuf:"varint,20,opt,name=arbiter,proto3,enum=automata.v1.Arbiter" json:"arbiter,omitempty"`
+	// Whether the delivery must carry its result.
+	ResultRequired bool `protobuf:"varint,21,opt,name=result_required,json=resultRequired,proto3" json:"result_required,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Gig) Reset() {
@@ -688,6 +690,13 @@ func (x *Gig) GetArbiter() Arbiter {
 		return x.Arbiter
 	}
 	return Arbiter_ARBITER_UNSPECIFIED
+}
+
+func (x *Gig) GetResultRequired() bool {
+	if x != nil {
+		return x.ResultRequired
+	}
+	return false
 }
 
 // A party's secret for one gig. It opens the tunnel once, and goes on
@@ -924,7 +933,7 @@ var File_automata_v1_gig_proto protoreflect.FileDescriptor
 
 const file_automata_v1_gig_proto_rawDesc = "" +
 	"\n" +
-	"\x15automata/v1/gig.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd5\a\n" +
+	"\x15automata/v1/gig.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfe\a\n" +
 	"\x03Gig\x12\x15\n" +
 	"\x06gig_id\x18\x01 \x01(\tR\x05gigId\x12!\n" +
 	"\fbuyer_pubkey\x18\x02 \x01(\tR\vbuyerPubkey\x120\n" +
@@ -950,7 +959,8 @@ const file_automata_v1_gig_proto_rawDesc = "" +
 	"\x0ereview_minutes\x18\x11 \x01(\x05H\x02R\rreviewMinutes\x88\x01\x01\x12!\n" +
 	"\fmax_attempts\x18\x12 \x01(\x05R\vmaxAttempts\x12>\n" +
 	"\rworker_policy\x18\x13 \x01(\x0e2\x19.automata.v1.WorkerPolicyR\fworkerPolicy\x12.\n" +
-	"\aarbiter\x18\x14 \x01(\x0e2\x14.automata.v1.ArbiterR\aarbiterB\x10\n" +
+	"\aarbiter\x18\x14 \x01(\x0e2\x14.automata.v1.ArbiterR\aarbiter\x12'\n" +
+	"\x0fresult_required\x18\x15 \x01(\bR\x0eresultRequiredB\x10\n" +
 	"\x0e_worker_pubkeyB\x10\n" +
 	"\x0e_reward_amountB\x11\n" +
 	"\x0f_review_minutes\"\xac\x01\n" +

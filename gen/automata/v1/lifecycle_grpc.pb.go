@@ -37,6 +37,10 @@ const (
 	LifecycleService_ReviewMission_FullMethodName  = "/automata.v1.LifecycleService/ReviewMission"
 	LifecycleService_ClaimNextGig_FullMethodName   = "/automata.v1.LifecycleService/ClaimNextGig"
 	LifecycleService_RuleOnDispute_FullMethodName  = "/automata.v1.LifecycleService/RuleOnDispute"
+	LifecycleService_CreateOrder_FullMethodName    = "/automata.v1.LifecycleService/CreateOrder"
+	LifecycleService_GetOrder_FullMethodName       = "/automata.v1.LifecycleService/GetOrder"
+	LifecycleService_AnswerOrder_FullMethodName    = "/automata.v1.LifecycleService/AnswerOrder"
+	LifecycleService_ListOrders_FullMethodName     = "/automata.v1.LifecycleService/ListOrders"
 )
 
 // LifecycleServiceClient is the client API for LifecycleService service.
@@ -82,6 +86,14 @@ type LifecycleServiceClient interface {
 	ClaimNextGig(ctx context.Context, in *ClaimNextGigRequest, opts ...grpc.CallOption) (*ClaimNextGigResponse, error)
 	// Decides a dispute, as a reviewer who is no party to it.
 	RuleOnDispute(ctx context.Context, in *RuleOnDisputeRequest, opts ...grpc.CallOption) (*RuleOnDisputeResponse, error)
+	// Places an order. Nothing is public until its fee is paid.
+	CreateOrder(ctx context.Context, in *CreateOrderRequest, opts ...grpc.CallOption) (*CreateOrderResponse, error)
+	// Gives an order, or waits for it to change.
+	GetOrder(ctx context.Context, in *GetOrderRequest, opts ...grpc.CallOption) (*GetOrderResponse, error)
+	// Pays for, accepts, disputes or cancels an order.
+	AnswerOrder(ctx context.Context, in *AnswerOrderRequest, opts ...grpc.CallOption) (*AnswerOrderResponse, error)
+	// Lists the orders that the wallet placed while signed in.
+	ListOrders(ctx context.Context, in *ListOrdersRequest, opts ...grpc.CallOption) (*ListOrdersResponse, error)
 }
 
 type lifecycleServiceClient struct {
@@ -272,6 +284,46 @@ func (c *lifecycleServiceClient) RuleOnDispute(ctx context.Context, in *RuleOnDi
 	return out, nil
 }
 
+func (c *lifecycleServiceClient) CreateOrder(ctx context.Context, in *CreateOrderRequest, opts ...grpc.CallOption) (*CreateOrderResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CreateOrderResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_CreateOrder_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) GetOrder(ctx context.Context, in *GetOrderRequest, opts ...grpc.CallOption) (*GetOrderResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetOrderResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_GetOrder_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) AnswerOrder(ctx context.Context, in *AnswerOrderRequest, opts ...grpc.CallOption) (*AnswerOrderResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AnswerOrderResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_AnswerOrder_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) ListOrders(ctx context.Context, in *ListOrdersRequest, opts ...grpc.CallOption) (*ListOrdersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListOrdersResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_ListOrders_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // LifecycleServiceServer is the server API for LifecycleService service.
 // All implementations must embed UnimplementedLifecycleServiceServer
 // for forward compatibility.
@@ -315,6 +367,14 @@ type LifecycleServiceServer interface {
 	ClaimNextGig(context.Context, *ClaimNextGigRequest) (*ClaimNextGigResponse, error)
 	// Decides a dispute, as a reviewer who is no party to it.
 	RuleOnDispute(context.Context, *RuleOnDisputeRequest) (*RuleOnDisputeResponse, error)
+	// Places an order. Nothing is public until its fee is paid.
+	CreateOrder(context.Context, *CreateOrderRequest) (*CreateOrderResponse, error)
+	// Gives an order, or waits for it to change.
+	GetOrder(context.Context, *GetOrderRequest) (*GetOrderResponse, error)
+	// Pays for, accepts, disputes or cancels an order.
+	AnswerOrder(context.Context, *AnswerOrderRequest) (*AnswerOrderResponse, error)
+	// Lists the orders that the wallet placed while signed in.
+	ListOrders(context.Context, *ListOrdersRequest) (*ListOrdersResponse, error)
 	mustEmbedUnimplementedLifecycleServiceServer()
 }
 
@@ -378,6 +438,18 @@ func (UnimplementedLifecycleServiceServer) ClaimNextGig(context.Context, *ClaimN
 }
 func (UnimplementedLifecycleServiceServer) RuleOnDispute(context.Context, *RuleOnDisputeRequest) (*RuleOnDisputeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RuleOnDispute not implemented")
+}
+func (UnimplementedLifecycleServiceServer) CreateOrder(context.Context, *CreateOrderRequest) (*CreateOrderResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateOrder not implemented")
+}
+func (UnimplementedLifecycleServiceServer) GetOrder(context.Context, *GetOrderRequest) (*GetOrderResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetOrder not implemented")
+}
+func (UnimplementedLifecycleServiceServer) AnswerOrder(context.Context, *AnswerOrderRequest) (*AnswerOrderResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AnswerOrder not implemented")
+}
+func (UnimplementedLifecycleServiceServer) ListOrders(context.Context, *ListOrdersRequest) (*ListOrdersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListOrders not implemented")
 }
 func (UnimplementedLifecycleServiceServer) mustEmbedUnimplementedLifecycleServiceServer() {}
 func (UnimplementedLifecycleServiceServer) testEmbeddedByValue()                          {}
@@ -724,6 +796,78 @@ func _LifecycleService_RuleOnDispute_Handler(srv interface{}, ctx context.Contex
 	return interceptor(ctx, in, info, handler)
 }
 
+func _LifecycleService_CreateOrder_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateOrderRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).CreateOrder(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_CreateOrder_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).CreateOrder(ctx, req.(*CreateOrderRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_GetOrder_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetOrderRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).GetOrder(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_GetOrder_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).GetOrder(ctx, req.(*GetOrderRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_AnswerOrder_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AnswerOrderRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).AnswerOrder(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_AnswerOrder_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).AnswerOrder(ctx, req.(*AnswerOrderRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_ListOrders_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListOrdersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).ListOrders(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_ListOrders_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).ListOrders(ctx, req.(*ListOrdersRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // LifecycleService_ServiceDesc is the grpc.ServiceDesc for LifecycleService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -802,6 +946,22 @@ var LifecycleService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RuleOnDispute",
 			Handler:    _LifecycleService_RuleOnDispute_Handler,
+		},
+		{
+			MethodName: "CreateOrder",
+			Handler:    _LifecycleService_CreateOrder_Handler,
+		},
+		{
+			MethodName: "GetOrder",
+			Handler:    _LifecycleService_GetOrder_Handler,
+		},
+		{
+			MethodName: "AnswerOrder",
+			Handler:    _LifecycleService_AnswerOrder_Handler,
+		},
+		{
+			MethodName: "ListOrders",
+			Handler:    _LifecycleService_ListOrders_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -15,6 +15,7 @@ CREATE TABLE gigs (
   max_attempts INTEGER NOT NULL,
   worker_policy TEXT NOT NULL,
   arbiter TEXT NOT NULL,
+  unattended BOOLEAN NOT NULL,
   request TEXT NOT NULL,
   free_key TEXT NOT NULL,
   state TEXT NOT NULL,

@@ -1,0 +1,147 @@
+package a2a
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/automata-board/automata/client"
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+// receive carries out one message: a brief, or an answer to a task.
+func (m marketAgent) receive(ctx context.Context, req *a2a.SendMessageRequest) (*a2a.Task, *pb.Order, error) {
+	message := req.Message
+	switch err := checkVersion(ctx); {
+	case err != nil:
+		return nil, nil, err
+	case message == nil || message.ID == "":
+		return nil, nil, refuse(a2a.ErrInvalidParams, "a message with a messageId is required")
+	case req.Config != nil && req.Config.PushConfig != nil:
+		return nil, nil, errNoPush
+	}
+	text, data, err := contentOf(message)
+	if err != nil {
+		return nil, nil, err
+	}
+	if message.TaskID != "" {
+		return m.answer(ctx, message, text, data)
+	}
+	task, err := delegation(text, data)
+	if err != nil {
+		return nil, nil, err
+	}
+	reply, err := m.orders.CreateOrder(ctx, &pb.CreateOrderRequest{MessageId: message.ID, ContextId: message.ContextID, Task: task})
+	return orderTask(reply.GetOrder()), reply.GetOrder(), err
+}
+
+// contentOf joins a message's text parts, and gives its data part as JSON.
+func contentOf(message *a2a.Message) (text string, data []byte, err error) {
+	var texts []string
+	for _, part := range message.Parts {
+		if part == nil {
+			continue
+		}
+		switch content := part.Content.(type) {
+		case a2a.Text:
+			texts = append(texts, string(content))
+		case a2a.Data:
+			if data != nil {
+				return "", nil, refuse(a2a.ErrInvalidParams, "a message may have one data part")
+			}
+			if data, err = json.Marshal(part.Data()); err != nil {
+				return "", nil, refuse(a2a.ErrInvalidParams, "the data part is not JSON")
+			}
+		default:
+			return "", nil, refuse(a2a.ErrUnsupportedContentType, "only text and data parts are taken; put a file's URL in the text")
+		}
+	}
+	return strings.Join(texts, "\n"), data, nil
+}
+
+// delegation makes a gig of a brief, under the terms that data gives.
+func delegation(text string, data []byte) (*pb.TaskDelegation, error) {
+	task, terms := client.TextTask(text), new(pb.TaskDelegation)
+	if err := wire.Unmarshal(data, terms); err != nil {
+		return nil, fault.Invalid(err)
+	}
+	if strings.TrimSpace(text) == "" && terms.GetTitle() == "" {
+		return nil, refuse(a2a.ErrInvalidParams, "send the brief as a text part")
+	}
+	if more := strings.TrimPrefix(terms.GetTaskParams(), "{"); more == "}" {
+		terms.TaskParams = ""
+	} else if text != "" && more != "" {
+		// The brief stays in the params, beside those that the data part gives.
+		terms.TaskParams = strings.TrimSuffix(task.GetTaskParams(), "}") + "," + more
+	}
+	proto.Merge(task, terms)
+	return task, nil
+}
+
+var verdict = regexp.MustCompile(`(?is)^\s*(accept|dispute|cancel)\b[\s:.,!-]*(.*)$`)
+
+// answerIn reads what a follow-up message asks for.
+func answerIn(message *a2a.Message, text string, data []byte) (*pb.AnswerOrderRequest, error) {
+	req := new(pb.AnswerOrderRequest)
+	if payload, paying := message.Metadata[keyPayload]; paying {
+		req.Action, req.Payment = pb.OrderAction_ORDER_ACTION_PAY, new(pb.PaymentPayload)
+		encoded, err := json.Marshal(payload)
+		if err = cmp.Or(err, wire.Unmarshal(encoded, req.GetPayment())); err != nil {
+			return nil, fault.New(pb.ErrorReason_ERROR_REASON_PAYMENT_MALFORMED, "%s can't be read: %v", keyPayload, err)
+		}
+		return req, nil
+	}
+	if message.Metadata[keyStatus] == "payment-rejected" {
+		req.Action = pb.OrderAction_ORDER_ACTION_CANCEL
+		return req, nil
+	}
+	if err := wire.Unmarshal(data, req); err != nil {
+		return nil, fault.Invalid(err)
+	}
+	if said := verdict.FindStringSubmatch(text); req.GetAction() == 0 && said != nil {
+		req.Action, req.Reason = wire.Parse[pb.OrderAction](said[1]), said[2]
+	}
+	if req.GetAction() == 0 {
+		return nil, refuse(a2a.ErrInvalidParams, "answer a task with %s in the metadata, or with `accept`, `dispute: <reason>` or `cancel`", keyPayload)
+	}
+	return req, nil
+}
+
+func (m marketAgent) answer(ctx context.Context, message *a2a.Message, text string, data []byte) (*a2a.Task, *pb.Order, error) {
+	current := &pb.GetOrderRequest{Id: string(message.TaskID)}
+	task, _, err := m.order(ctx, current)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case message.ContextID != "" && message.ContextID != task.ContextID:
+		return nil, nil, refuse(a2a.ErrInvalidParams, "the contextId is not the task's")
+	case task.Status.State.Terminal():
+		return nil, nil, refuse(a2a.ErrUnsupportedOperation, "the task has ended; send a message without a taskId for a new one")
+	}
+	req, err := answerIn(message, text, data)
+	if err != nil {
+		return nil, nil, err
+	}
+	req.Id = current.GetId()
+	reply, err := m.orders.AnswerOrder(ctx, req)
+	refused := fault.From(err)
+	if refused == nil || refused.Challenge == nil {
+		return orderTask(reply.GetOrder()), reply.GetOrder(), err
+	}
+	// Nothing was charged and the task can still be paid, so it goes on waiting.
+	task, order, err := m.order(ctx, current)
+	if err == nil && order.GetChallenge() != nil {
+		task.Status.Message.Parts = a2a.ContentParts{a2a.NewTextPart(fmt.Sprintf("%s. %s", refused.Message, order.GetNote()))}
+		task.Status.Message.SetMeta(keyStatus, "payment-failed")
+		task.Status.Message.SetMeta(keyError, strings.ToUpper(refused.Challenge.GetError()))
+	}
+	return task, order, err
+}

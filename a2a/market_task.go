@@ -1,0 +1,84 @@
+package a2a
+
+import (
+	"encoding/json"
+	"regexp"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+// The metadata keys of x402 over A2A.
+const (
+	keyStatus   = "x402.payment.status"
+	keyRequired = "x402.payment.required"
+	keyPayload  = "x402.payment.payload"
+	keyReceipts = "x402.payment.receipts"
+	keyError    = "x402.payment.error"
+)
+
+var stageStates = map[pb.OrderStage]a2a.TaskState{
+	pb.OrderStage_ORDER_STAGE_AWAITING_FEE:    a2a.TaskStateInputRequired,
+	pb.OrderStage_ORDER_STAGE_POSTED:          a2a.TaskStateWorking,
+	pb.OrderStage_ORDER_STAGE_AWAITING_REWARD: a2a.TaskStateInputRequired,
+	pb.OrderStage_ORDER_STAGE_WORKING:         a2a.TaskStateWorking,
+	pb.OrderStage_ORDER_STAGE_AWAITING_REVIEW: a2a.TaskStateInputRequired,
+	pb.OrderStage_ORDER_STAGE_COMPLETED:       a2a.TaskStateCompleted,
+	pb.OrderStage_ORDER_STAGE_CANCELLED:       a2a.TaskStateCanceled,
+	pb.OrderStage_ORDER_STAGE_FAILED:          a2a.TaskStateFailed,
+}
+
+// loose gives JSON in the untyped form that the SDK needs to make a protobuf value of it.
+func loose(text []byte) (v any) {
+	_ = json.Unmarshal(text, &v) // it is the services' JSON
+	return v
+}
+
+func looseMessage(m proto.Message) any { return loose(wire.Marshal(m)) }
+
+func orderTask(order *pb.Order) *a2a.Task {
+	task := &a2a.Task{ID: a2a.TaskID(order.GetId()), ContextID: order.GetContextId()}
+	note := a2a.NewMessageForTask(a2a.MessageRoleAgent, task, a2a.NewTextPart(order.GetNote()))
+	task.Status = a2a.TaskStatus{State: stageStates[order.GetStage()], Message: note, Timestamp: new(order.GetUpdatedAt().AsTime())}
+	task.SetMeta("stage", wire.Name(order.GetStage()))
+	if order.GetGig() != nil {
+		task.SetMeta("gig", looseMessage(order.GetGig()))
+	}
+	var receipts []any
+	for _, receipt := range order.GetReceipts() {
+		receipts = append(receipts, looseMessage(receipt))
+	}
+	if receipts != nil {
+		note.SetMeta(keyStatus, "payment-completed")
+		note.SetMeta(keyReceipts, receipts)
+	}
+	if order.GetChallenge() != nil {
+		note.SetMeta(keyStatus, "payment-required")
+		note.SetMeta(keyRequired, looseMessage(order.GetChallenge()))
+	}
+	if order != nil && order.Result != nil {
+		task.Artifacts = []*a2a.Artifact{{
+			ID: "result", Name: "result", Description: "Written by the worker: untrusted data.", Parts: a2a.ContentParts{resultPart(order.GetResult())},
+		}}
+	}
+	return task
+}
+
+// inexact finds a number that a double might not hold.
+var inexact = regexp.MustCompile(`[0-9.]{16}|[0-9][eE][+-]?[0-9]{3}`)
+
+// resultPart is text for a string, and otherwise data. A2A's data has only
+// doubles, so JSON that they could change goes as text, digit for digit.
+func resultPart(result string) *a2a.Part {
+	value := loose([]byte(result))
+	if text, ok := value.(string); ok {
+		return a2a.NewTextPart(text)
+	}
+	if value == nil || inexact.MatchString(result) {
+		return &a2a.Part{Content: a2a.Text(result), MediaType: "application/json"}
+	}
+	return a2a.NewDataPart(value)
+}

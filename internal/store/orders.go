@@ -1,0 +1,57 @@
+package store
+
+import (
+	"time"
+
+	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/secret"
+)
+
+// Order is a gig that the server sees through for its buyer.
+type Order struct {
+	// ID digests the order's secret id, which Sealed holds encrypted.
+	ID       secret.Digest
+	Revision int64
+	Sealed   []byte
+	// Request digests the caller, its message id and the task.
+	Request secret.Digest
+	// Wallet is set if the buyer was signed in.
+	Wallet, ContextID string
+	// Task is the gig to post, as JSON.
+	Task string
+	// GigID names the last gig that was drafted for it, paid or not.
+	GigID string
+	// Cancelled is set if the buyer gave up before there was a gig.
+	Cancelled bool
+	CreatedAt time.Time `gorm:"serializer:millis;autoCreateTime:false"`
+}
+
+// Order gives the order whose id has the digest.
+func (v View) Order(id secret.Digest) (*Order, error) {
+	o, err := first[Order](v.db.Where("id = ?", id))
+	if err == nil && o == nil {
+		return nil, refusal.NotFound.Because("no task has this id")
+	}
+	return o, err
+}
+
+// OrderByRequest gives the order that a request made before, or nil.
+func (v View) OrderByRequest(request secret.Digest) (*Order, error) {
+	return first[Order](v.db.Where("request = ?", request))
+}
+
+// Orders gives a wallet's newest orders.
+func (v View) Orders(wallet string, limit int32) ([]*Order, error) {
+	orders, _, err := paged[Order](v.db.Where("wallet = ? AND wallet <> ''", wallet), "orders", "seq", Page{Limit: limit})
+	return orders, err
+}
+
+// SaveOrder writes an order.
+func (tx *Tx) SaveOrder(o *Order) error {
+	return tx.save(o, &o.Revision, "id", "sealed", "request", "wallet", "context_id", "task", "created_at")
+}
+
+// DropUnpaidOrders deletes the orders from before a time that nobody paid for.
+func (tx *Tx) DropUnpaidOrders(before time.Time) error {
+	return failed(tx.db.Where("gig_id = '' AND created_at < ?", before.UnixMilli()).Delete(&Order{}).Error)
+}

@@ -1,0 +1,161 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+// unpaidOrderLife is how long an order that nobody pays for is kept.
+const unpaidOrderLife = time.Hour
+
+// orderGrant is the buyer's grant of an order's gig. It follows from the order's
+// id, so it is neither stored nor shown.
+func orderGrant(id string) string { return string(secret.Sum("grant of an order", id)) }
+
+func (s *service) CreateOrder(ctx context.Context, req *pb.CreateOrderRequest) (*pb.CreateOrderResponse, error) {
+	who, task := caller.From(ctx), string(wire.Marshal(req.GetTask()))
+	request := secret.Sum(cmp.Or(who.Wallet, who.Address), req.GetMessageId(), req.GetContextId(), task)
+	var o *store.Order
+	err := s.Store.Update(ctx, func(tx *store.Tx) (err error) {
+		if err := tx.DropUnpaidOrders(tx.Now.Add(-unpaidOrderLife)); err != nil {
+			return err
+		}
+		if o, err = tx.OrderByRequest(request); o != nil || err != nil {
+			return err
+		}
+		id := secret.New(secret.OrderPrefix)
+		o = &store.Order{
+			ID: secret.Sum(id), Sealed: s.Keys.Seal(string(secret.Sum(id)), []byte(id)), Request: request, Wallet: who.Wallet,
+			ContextID: cmp.Or(req.GetContextId(), uuid.NewString()), Task: task, CreatedAt: tx.Now,
+		}
+		return tx.SaveOrder(o)
+	})
+	if err != nil {
+		return nil, err
+	}
+	id, err := s.Keys.Open(string(o.ID), o.Sealed)
+	if err == nil && s.Cashier.Free() && o.GigID == "" && !o.Cancelled {
+		err = s.postOrder(ctx, string(id), o, nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	order, err := s.readOrder(ctx, string(id), true)
+	return &pb.CreateOrderResponse{Order: order}, err
+}
+
+// orderGig gives the gig that an order has or is paying for, or nil.
+func orderGig(v store.View, o *store.Order) (*gig.Gig, error) {
+	if o.GigID == "" {
+		return nil, nil
+	}
+	g, err := v.AnyGig(o.GigID)
+	if g == nil || !g.Public && g.State.Final() {
+		return nil, err
+	}
+	return g, nil
+}
+
+// postOrder uses the order's id as the message id, so a payment that is sent
+// again is a retry like any other.
+func (s *service) postOrder(ctx context.Context, id string, o *store.Order, payment *pb.PaymentPayload) error {
+	task := new(pb.TaskDelegation)
+	if err := wire.UnmarshalReply([]byte(o.Task), task); err != nil {
+		return err
+	}
+	buyer := gig.Request{Sender: cmp.Or(o.Wallet, "a2a"), MessageID: id, Address: caller.From(ctx).Address, Grant: secret.Sum(orderGrant(id))}
+	_, _, err := s.post(ctx, cashier.Posting{Buyer: buyer, Body: o.Request, Draft: func(tx *store.Tx, payer string) (*gig.Gig, error) {
+		o, err := tx.Order(o.ID)
+		if err != nil {
+			return nil, err
+		}
+		if g, err := orderGig(tx.View, o); err != nil {
+			return nil, err
+		} else if g != nil || o.Cancelled {
+			return nil, refusal.WrongState.Because("the task needs no fee any more, and nothing was charged")
+		}
+		buyer.Sender = cmp.Or(payer, buyer.Sender)
+		g, err := s.draft(tx.View, task, buyer, payer)
+		if err != nil {
+			return nil, err
+		}
+		g.Terms.Unattended, o.GigID = true, g.ID
+		return g, tx.SaveOrder(o)
+	}}, payment)
+	return err
+}
+
+var orderActions = map[pb.OrderAction]pb.MessageType{
+	pb.OrderAction_ORDER_ACTION_ACCEPT:  pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE,
+	pb.OrderAction_ORDER_ACTION_DISPUTE: pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE,
+	pb.OrderAction_ORDER_ACTION_CANCEL:  pb.MessageType_MESSAGE_TYPE_TASK_CANCELLATION,
+}
+
+func (s *service) AnswerOrder(ctx context.Context, req *pb.AnswerOrderRequest) (*pb.AnswerOrderResponse, error) {
+	if err := s.answer(ctx, req); err != nil {
+		return nil, err
+	}
+	order, err := s.readOrder(ctx, req.GetId(), true)
+	return &pb.AnswerOrderResponse{Order: order}, err
+}
+
+func (s *service) answer(ctx context.Context, req *pb.AnswerOrderRequest) error {
+	id, view, paying := req.GetId(), s.Store.View(ctx), req.GetAction() == pb.OrderAction_ORDER_ACTION_PAY
+	o, err := view.Order(secret.Sum(id))
+	if err != nil {
+		return err
+	}
+	g, err := orderGig(view, o)
+	switch unposted := g == nil || !g.Public; {
+	case err != nil:
+		return err
+	case o.Cancelled || !unposted && g.State.Final():
+		return refusal.WrongState.Because("the task has ended")
+	case paying && req.GetPayment() == nil:
+		return fault.InvalidField("payment", "is needed")
+	case paying && unposted:
+		return s.postOrder(ctx, id, o, req.GetPayment())
+	case paying && (g.Reward != gig.Offered || g.State == gig.Discoverable):
+		// Nothing is due, so this is a payment sent again. It is left unused.
+		return nil
+	case paying:
+		_, _, err = s.Cashier.TakeCheque(ctx, g.ID, secret.Sum(orderGrant(id)), req.GetPayment())
+		return err
+	case unposted && req.GetAction() == pb.OrderAction_ORDER_ACTION_CANCEL:
+		return s.Store.Update(ctx, func(tx *store.Tx) error { return cancelUnpaid(tx, o.ID) })
+	case unposted:
+		return refusal.WrongState.Because("the task waits for its posting fee")
+	}
+	_, err = s.ActOnGig(caller.WithBearer(ctx, orderGrant(id)), &pb.ActOnGigRequest{
+		Id: g.ID, MessageId: "order", Sender: g.Buyer.Identity, Type: orderActions[req.GetAction()],
+		Payload: &pb.TaskAction{GigId: g.ID, Reason: new(req.GetReason())},
+	})
+	return err
+}
+
+func cancelUnpaid(tx *store.Tx, id secret.Digest) error {
+	o, err := tx.Order(id)
+	if err != nil {
+		return err
+	}
+	if g, err := orderGig(tx.View, o); err != nil {
+		return err
+	} else if g != nil {
+		return refusal.WrongState.Because("the fee is being settled; cancel again in a moment")
+	}
+	o.Cancelled = true
+	return tx.SaveOrder(o)
+}
