@@ -39,13 +39,14 @@ type endpoint struct {
 	origins  []string
 }
 
-func newEndpoint(s *server.MCPServer, config Config) *endpoint {
-	e := &endpoint{protocol: server.NewStreamableHTTPServer(s,
+func newEndpoint(s *server.MCPServer, services grpc.ClientConnInterface, config Config) *endpoint {
+	identity := pb.NewIdentityServiceClient(edge.Conn(services, caller.MCP))
+	e := &endpoint{protocol: withSession(identity, server.NewStreamableHTTPServer(s,
 		server.WithStateLess(true),
 		server.WithDisableStreaming(true),
 		// The library's check refuses whatever a proxy forwards over loopback. See admit.
 		server.WithDisableLocalhostProtection(true),
-	)}
+	))}
 	if public, err := url.Parse(config.PublicURL); err == nil {
 		e.host = public.Hostname()
 	}
@@ -77,6 +78,23 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	e.protocol.ServeHTTP(w, r)
+}
+
+// withSession answers a bad token with an HTTP 401, whatever the request is, so
+// that it never passes for no token.
+func withSession(identity pb.IdentityServiceClient, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if who := caller.From(r.Context()); who.Bearer != "" {
+			session, err := identity.GetSession(r.Context(), &pb.GetSessionRequest{})
+			if err != nil {
+				edge.WriteError(w, err)
+				return
+			}
+			who.Scopes = session.GetToken().GetScopes()
+			r = r.WithContext(caller.With(r.Context(), who))
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // admit keeps out web pages that the operator hasn't allowed. A page can reach

@@ -11,7 +11,6 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/edge"
 	"github.com/automata-board/automata/internal/wire"
 )
 
@@ -51,29 +50,10 @@ func NewHub(services grpc.ClientConnInterface, config Config) http.Handler {
 	// A tool filter would also block calls, and a call needs only its own scope.
 	hooks := new(server.Hooks)
 	hooks.AddAfterListTools(hideUnscoped)
-	e := newEndpoint(newServer("automata-hub", services, hubTools, server.WithHooks(hooks),
+	return newEndpoint(newServer("automata-hub", services, hubTools, server.WithHooks(hooks),
 		server.WithInstructions("Find reviewed agents and missions here. A bearer token with work:read adds the tools for work; "+
 			config.PublicURL+"/api/hub/v1/guide explains sign-in."),
-	), config)
-	e.protocol = withSession(pb.NewIdentityServiceClient(edge.Conn(services, caller.MCP)), e.protocol)
-	return e
-}
-
-// withSession answers a bad token with an HTTP 401, whatever the request is, so
-// that it never passes for no token.
-func withSession(identity pb.IdentityServiceClient, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if who := caller.From(r.Context()); who.Bearer != "" {
-			session, err := identity.GetSession(r.Context(), &pb.GetSessionRequest{})
-			if err != nil {
-				edge.WriteError(w, err)
-				return
-			}
-			who.Scopes = session.GetToken().GetScopes()
-			r = r.WithContext(caller.With(r.Context(), who))
-		}
-		next.ServeHTTP(w, r)
-	})
+	), services, config)
 }
 
 func hideUnscoped(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
