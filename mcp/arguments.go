@@ -106,33 +106,19 @@ func (t tool) readArguments(given map[string]json.RawMessage, into proto.Message
 	if given == nil {
 		return "", fault.InvalidField("arguments", "must be a JSON object")
 	}
-	given, fallbacks := maps.Clone(given), map[string]json.RawMessage{}
-	for field, name := range t.renamed {
-		if value, ok := given[name]; ok {
-			given[field] = value
-			delete(given, name)
-		}
-	}
-	var unread wire.Violations
+	fallbacks := map[string]json.RawMessage{}
 	for name, a := range t.arguments {
 		if a.fallback != "" {
 			fallbacks[name] = json.RawMessage(a.fallback)
 		}
 	}
-	targets := []proto.Message{into}
-	if m := into.ProtoReflect(); t.flattened != "" {
-		targets = append(targets, m.Mutable(m.Descriptor().Fields().ByName(protoreflect.Name(t.flattened))).Message().Interface())
-	}
-	for _, layer := range []map[string]json.RawMessage{fallbacks, given} {
-		// Each message takes the members that it knows.
-		for _, target := range targets {
-			err := wire.Unmarshal(object(layer), target)
-			found, ok := errors.AsType[wire.Violations](err)
-			if err != nil && !ok {
-				return "", fault.Invalid(err)
-			}
-			unread = append(unread, found...)
+	var unread wire.Violations
+	for _, layer := range [][]byte{object(fallbacks), object(t.asFields(given))} {
+		found, err := t.decode(layer, into)
+		if err != nil {
+			return "", fault.Invalid(err)
 		}
+		unread = append(unread, found...)
 	}
 	if t.grant != nil {
 		_ = json.Unmarshal(given[grantArgument], &grant) // what isn't a string is no grant
@@ -144,6 +130,38 @@ func (t tool) readArguments(given map[string]json.RawMessage, into proto.Message
 		return "", fault.Invalid(t.complete(unread, into))
 	}
 	return grant, nil
+}
+
+// asFields gives arguments their fields' names. It also lifts those that were nested as REST has them.
+func (t tool) asFields(given map[string]json.RawMessage) map[string]json.RawMessage {
+	fields := map[string]json.RawMessage{}
+	maps.Copy(fields, members(given[t.flattened]))
+	maps.Copy(fields, given)
+	delete(fields, t.flattened)
+	for field, name := range t.renamed {
+		if value, ok := fields[name]; ok {
+			fields[field] = value
+			delete(fields, name)
+		}
+	}
+	return fields
+}
+
+// decode offers one object to the request and to its flattened message. Each takes the members that it knows.
+func (t tool) decode(object []byte, into proto.Message) (wire.Violations, error) {
+	err := wire.Unmarshal(object, into)
+	unread, ok := errors.AsType[wire.Violations](err)
+	if err != nil && !ok {
+		return nil, err
+	}
+	if m := into.ProtoReflect(); t.flattened != "" {
+		inner := m.Mutable(m.Descriptor().Fields().ByName(protoreflect.Name(t.flattened))).Message().Interface()
+		found, _ := errors.AsType[wire.Violations](wire.Unmarshal(object, inner)) // it is JSON, as the first reading showed
+		for _, v := range found {
+			unread = append(unread, &pb.FieldViolation{Field: t.flattened + "." + v.GetField(), Message: v.GetMessage()})
+		}
+	}
+	return unread, nil
 }
 
 // object writes members back as they came. json.Marshal would escape < and &

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -180,7 +181,8 @@ func unwrapResult(action *pb.TaskAction) {
 	if json.Unmarshal([]byte(action.GetResult()), &text) != nil {
 		return
 	}
-	if inner := wire.Trim([]byte(text)); json.Valid(inner) && inner[0] == '{' {
-		action.Result = new(string(inner))
+	var inner bytes.Buffer
+	if json.Compact(&inner, wire.Trim([]byte(text))) == nil && inner.Bytes()[0] == '{' {
+		action.Result = new(inner.String())
 	}
 }
