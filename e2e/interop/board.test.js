@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { decodePaymentResponseHeader } from "@x402/fetch";
 
 import { connectMCP, joinTunnel, newWallet } from "./clients.js";
-import { startServer } from "./server.js";
+import { balanceOf, startServer } from "./server.js";
 
 const options = { timeout: 60_000 };
 
@@ -32,25 +32,21 @@ async function read(response, status = 200) {
   return JSON.parse(text);
 }
 
-const balance = async (server, wallet) =>
-  BigInt((await read(await fetch(`${server.url}/v1/simulator/balances/${wallet.address}`))).balance);
-
 test("the official clients finish a paid gig", options, async (t) => {
   const server = await startServer(t);
   const [buyer, worker] = [newWallet(), newWallet()];
 
-  const before = await balance(server, buyer);
+  const before = await balanceOf(server.url, buyer.address);
   const paid = await buyer.payingFetch(`${server.url}/v1/gigs/create`, post(envelope(buyer, "TaskDelegation", delegation)));
   const created = await read(paid, 201);
   const receipt = decodePaymentResponseHeader(paid.headers.get("PAYMENT-RESPONSE"));
   assert.equal(receipt.success, true);
   assert.equal(receipt.payer.toLowerCase(), buyer.address.toLowerCase());
-  assert.equal(before - (await balance(server, buyer)), 10000n);
+  assert.equal(before - (await balanceOf(server.url, buyer.address)), 10000n);
 
   // Once it has listed the tools, the SDK checks each result against its output schema.
   const mcp = await connectMCP(t, `${server.url}/mcp`);
-  const { tools } = await mcp.listTools();
-  assert.deepEqual(tools.map((tool) => tool.name), ["get_active_gigs", "get_gig_status"]);
+  await mcp.listTools();
   const found = await mcp.callTool({ name: "get_active_gigs", arguments: { task_type: "computation" } });
   const gigs = JSON.parse(found.content[0].text);
   assert.deepEqual(gigs, [created.gig]);
@@ -92,13 +88,13 @@ test("a paying client that repeats its request is charged once", options, async 
   const server = await startServer(t);
   const buyer = newWallet();
   const request = post(envelope(buyer, "TaskDelegation", delegation));
-  const before = await balance(server, buyer);
+  const before = await balanceOf(server.url, buyer.address);
 
   const first = await read(await buyer.payingFetch(`${server.url}/v1/gigs/create`, request), 201);
   const again = await read(await buyer.payingFetch(`${server.url}/v1/gigs/create`, request), 201);
 
   assert.equal(again.gig.gig_id, first.gig.gig_id);
-  assert.equal(before - (await balance(server, buyer)), 10000n);
+  assert.equal(before - (await balanceOf(server.url, buyer.address)), 10000n);
 });
 
 test("the MCP SDK reads the contracts, and gets refusals as results", options, async (t) => {

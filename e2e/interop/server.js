@@ -59,3 +59,39 @@ export async function startServer(t, ...flags) {
     },
   };
 }
+
+/**
+ * Runs `automata work` with a new wallet until the test ends.
+ *
+ * @param {import("node:test").TestContext} t
+ * @param {string} url
+ * @param {string[]} command
+ */
+export async function startWorker(t, url, ...command) {
+  const folder = await mkdtemp(join(tmpdir(), "automata-worker-"));
+  const child = spawn(binary, ["work", "--url", url, "--wallet", join(folder, "wallet.json"), "--", ...command], {
+    env: { PATH: process.env.PATH },
+    stdio: ["ignore", "ignore", "pipe"],
+  });
+  let logs = "";
+  child.stderr.on("data", (chunk) => (logs += chunk));
+  const exit = once(child, "close");
+  t.after(async () => {
+    child.kill("SIGKILL");
+    const [code] = await exit;
+    await rm(folder, { recursive: true });
+    if (code !== null) throw new Error(`automata work exited with ${code}:\n${logs}`);
+  });
+}
+
+/**
+ * Gives an address's balance on the simulated chain, in atomic units.
+ *
+ * @param {string} url
+ * @param {string} address
+ */
+export async function balanceOf(url, address) {
+  const reply = await fetch(`${url}/v1/simulator/balances/${address}`);
+  if (!reply.ok) throw new Error(`no balance: ${await reply.text()}`);
+  return BigInt(/** @type {{balance: string}} */ (await reply.json()).balance);
+}
