@@ -40,6 +40,10 @@ type Budget struct {
 	// PayTo, unless empty, lists the only addresses that may be paid: the board
 	// for a fee, and a worker for a reward.
 	PayTo []string
+	// Record, if set, is called with the amount of each payment that the rest of the
+	// budget allows, before it is signed. If it gives an error, nothing is signed and
+	// the call fails with that error. It can keep a cap that outlives the Client.
+	Record func(amount uint64) error
 }
 
 // purse is the only place where a wallet signs a payment.
@@ -111,6 +115,11 @@ func (p *purse) pay(challenge *pb.PaymentRequired, e errand) (*pb.PaymentPayload
 		draft, err := x402.Authorize(crypto.PubkeyToAddress(p.wallet.key.PublicKey), offer, time.Now())
 		if err != nil {
 			return nil, err
+		}
+		if p.budget.Record != nil {
+			if err := p.budget.Record(amount); err != nil {
+				return nil, err
+			}
 		}
 		payment, err := draft.Sign(p.wallet.key, challenge, offer)
 		if err == nil {

@@ -1,6 +1,6 @@
-// Package gigbook remembers the gigs that a user has posted, and their grants,
-// in files that only that user can read. Each gig has its own file, so any
-// number of processes may share a book.
+// Package gigbook remembers the gigs that a user has posted or claimed, their
+// grants, and what a wallet has signed for, in files that only that user can
+// read. Any number of processes may share a book.
 package gigbook
 
 import (
@@ -18,7 +18,10 @@ import (
 	"github.com/google/uuid"
 )
 
-// Entry is what a buyer needs to pick a gig up again.
+// ErrUnknown is wrapped by the error for a gig that a book doesn't have.
+var ErrUnknown = errors.New("there is no grant for it")
+
+// Entry is what a party needs to pick a gig up again.
 type Entry struct {
 	GigID string `json:"gig_id"`
 	// Board is the URL that issued the grant, and the only one to show it to.
@@ -31,6 +34,8 @@ type Entry struct {
 	// Reward and Attempts are as the user gave them, so a board can't raise a later spending cap.
 	Reward   uint64 `json:"reward"`
 	Attempts int32  `json:"attempts"`
+	// Hired means that each worker gets its cheque unasked, also after a restart.
+	Hired bool `json:"hired,omitempty"`
 }
 
 // Book is a folder of entries.
@@ -43,6 +48,12 @@ func Open() (Book, error) {
 		return Book{}, fmt.Errorf("no folder to remember gigs in: %w", err)
 	}
 	return Book{filepath.Join(dir, "automata", "gigs")}, nil
+}
+
+// Claims gives the book of the gigs that a wallet has claimed. It is apart from
+// the posted ones, as a user's two wallets may be the two parties of one gig.
+func (b Book) Claims(wallet string) Book {
+	return Book{filepath.Join(filepath.Dir(b.dir), "claims", wallet)}
 }
 
 // path takes only a UUID, as the id may come from a board.
@@ -78,7 +89,7 @@ func (b Book) Find(gigID string) (Entry, error) {
 	}
 	e, err := read(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("gig %s was not posted by this user: there is no grant for it in %s", gigID, b.dir)
+		err = fmt.Errorf("gig %s was not posted by this user: %w in %s", gigID, ErrUnknown, b.dir)
 	}
 	return e, err
 }
