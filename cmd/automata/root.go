@@ -31,7 +31,7 @@ A flag wins over the environment, and the environment over --env-file.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
 	})
-	root.AddCommand(serveCommand(), demoCommand(), simCommand(), workCommand(), postCommand(), gigsCommand(), walletCommand(), verifyCommand(),
-		loginCommand(), tokenCommand(), hubCommand(), paymentsCommand(), versionCommand())
+	root.AddCommand(serveCommand(), demoCommand(), simCommand(), workCommand(), postCommand(), mcpCommand(), gigsCommand(), walletCommand(),
+		verifyCommand(), loginCommand(), tokenCommand(), hubCommand(), paymentsCommand(), versionCommand())
 	return root
 }
