@@ -51,6 +51,7 @@ linters:
             - github.com/automata-board/automata/internal/release$
             - github.com/automata-board/automata/internal/schema$
             - github.com/automata-board/automata/internal/secret$
+            - github.com/automata-board/automata/internal/usdc$
             - github.com/automata-board/automata/internal/wire$
             - github.com/automata-board/automata/internal/x402$
         rules:

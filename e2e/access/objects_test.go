@@ -27,6 +27,11 @@ func (w *world) makers() map[string]func() string {
 			return w.answer(w.do("", "CreateChallenge", `wallet:"$owner" scopes:SCOPE_WORK_READ ttl_seconds:300`))
 		},
 
+		"linkCode": func() string {
+			_, code, _ := strings.Cut(step(owner, manage, "CreateSignInLink", ``, "url")(), "#code=")
+			return code
+		},
+
 		"paidGigRequest": func() string { return prototext.Format(w.paidGigRequest()) },
 		"gig":            w.postGig,
 		"buyerGrant":     func() string { w.object("gig"); return w.objects["buyerGrant"] },

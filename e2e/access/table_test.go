@@ -22,7 +22,12 @@ var table = []row{
 	{"ListTokens", token(manage), owner, hides("tokenID"), ``},
 	{"RevokeToken", tokenCheckedByHandler(manage), owner, notFound, `id:"$tokenID"`},
 
+	{"CreateSignInLink", token(manage), owner, served, ``},
+	{"RedeemSignInLink", open, owner, served, `code:"$linkCode"`},
+
 	// Gigs
+	{"ListGigEvents", open, owner, served, `id:"$gig"`},
+	{"GetActivity", open, owner, served, ``},
 	{"CreateGig", open, owner, served, `$paidGigRequest`},
 	{"ClaimGig", optional, provider, served, `message_id:"$unique" sender:"$provider" type:MESSAGE_TYPE_TASK_CLAIM payload{gig_id:"$gig"}`},
 	{"DiscoverGigs", optional, owner, served, ``},

@@ -32,6 +32,7 @@ const (
 	WebSocket Door = "websocket"
 	MCP       Door = "mcp"
 	A2A       Door = "a2a"
+	Console   Door = "console"
 )
 
 // Caller is the origin of one call.

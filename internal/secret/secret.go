@@ -13,6 +13,7 @@ import (
 // The prefixes of our secrets, by which scanners and people can tell them.
 const (
 	GrantPrefix = "atg_v1_"
+	LinkPrefix  = "atl_v1_"
 	OrderPrefix = "ato_v1_"
 	TokenPrefix = "att_v1_"
 )

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/reflection"
 
 	"github.com/automata-board/automata/a2a"
+	"github.com/automata-board/automata/console"
 	"github.com/automata-board/automata/gateway"
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/edge"
@@ -50,7 +51,7 @@ func (s *Server) buildDoors(ctx context.Context) error {
 	}
 	s.sockets = tunnel.New(services, tunnel.Config{PingInterval: set.PingInterval})
 	mux := http.NewServeMux()
-	mux.Handle("/", rest)
+	mux.Handle("/", console.New(services, console.Config{PublicURL: publicURL}, rest))
 	mcpConfig := mcp.Config{PublicURL: publicURL, AllowedOrigins: set.AllowedOrigins}
 	mux.Handle("/mcp", mcp.New(services, mcpConfig))
 	mux.Handle("/api/hub/v1/mcp", mcp.NewHub(services, mcpConfig))

@@ -108,12 +108,8 @@ func (s *service) sendEvents(stream pb.RegistryService_WatchEventsServer, filter
 		var events []store.Event
 		events, err = view.Events(filter, cursor, last, batch)
 		for i := 0; err == nil && i < len(events); i++ {
-			e := &events[i]
-			cursor = e.Seq
-			err = stream.Send(&pb.WatchEventsResponse{Cursor: cursor, Event: &pb.GigEvent{
-				GigId: e.GigID, TaskType: wire.Parse[pb.TaskType](e.TaskType), LifecycleState: wire.Parse[pb.LifecycleState](e.State),
-				LifecycleVersion: e.Version, RewardStatus: wire.Parse[pb.RewardStatus](e.Reward), Cause: string(e.Cause), At: present.Time(e.At),
-			}})
+			cursor = events[i].Seq
+			err = stream.Send(&pb.WatchEventsResponse{Cursor: cursor, Event: presentEvent(events[i])})
 		}
 		if len(events) < batch {
 			cursor = last

@@ -19,11 +19,13 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	IdentityService_CreateChallenge_FullMethodName = "/automata.v1.IdentityService/CreateChallenge"
-	IdentityService_CreateToken_FullMethodName     = "/automata.v1.IdentityService/CreateToken"
-	IdentityService_GetSession_FullMethodName      = "/automata.v1.IdentityService/GetSession"
-	IdentityService_ListTokens_FullMethodName      = "/automata.v1.IdentityService/ListTokens"
-	IdentityService_RevokeToken_FullMethodName     = "/automata.v1.IdentityService/RevokeToken"
+	IdentityService_CreateChallenge_FullMethodName  = "/automata.v1.IdentityService/CreateChallenge"
+	IdentityService_CreateToken_FullMethodName      = "/automata.v1.IdentityService/CreateToken"
+	IdentityService_GetSession_FullMethodName       = "/automata.v1.IdentityService/GetSession"
+	IdentityService_ListTokens_FullMethodName       = "/automata.v1.IdentityService/ListTokens"
+	IdentityService_RevokeToken_FullMethodName      = "/automata.v1.IdentityService/RevokeToken"
+	IdentityService_CreateSignInLink_FullMethodName = "/automata.v1.IdentityService/CreateSignInLink"
+	IdentityService_RedeemSignInLink_FullMethodName = "/automata.v1.IdentityService/RedeemSignInLink"
 )
 
 // IdentityServiceClient is the client API for IdentityService service.
@@ -43,6 +45,10 @@ type IdentityServiceClient interface {
 	// Revokes a token at once. Any token may revoke itself; revoking another needs
 	// `account:manage`.
 	RevokeToken(ctx context.Context, in *RevokeTokenRequest, opts ...grpc.CallOption) (*RevokeTokenResponse, error)
+	// Gives a one-time link that signs a browser in to the console as this wallet.
+	CreateSignInLink(ctx context.Context, in *CreateSignInLinkRequest, opts ...grpc.CallOption) (*CreateSignInLinkResponse, error)
+	// Trades a link's code for a token.
+	RedeemSignInLink(ctx context.Context, in *RedeemSignInLinkRequest, opts ...grpc.CallOption) (*RedeemSignInLinkResponse, error)
 }
 
 type identityServiceClient struct {
@@ -103,6 +109,26 @@ func (c *identityServiceClient) RevokeToken(ctx context.Context, in *RevokeToken
 	return out, nil
 }
 
+func (c *identityServiceClient) CreateSignInLink(ctx context.Context, in *CreateSignInLinkRequest, opts ...grpc.CallOption) (*CreateSignInLinkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CreateSignInLinkResponse)
+	err := c.cc.Invoke(ctx, IdentityService_CreateSignInLink_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *identityServiceClient) RedeemSignInLink(ctx context.Context, in *RedeemSignInLinkRequest, opts ...grpc.CallOption) (*RedeemSignInLinkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RedeemSignInLinkResponse)
+	err := c.cc.Invoke(ctx, IdentityService_RedeemSignInLink_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // IdentityServiceServer is the server API for IdentityService service.
 // All implementations must embed UnimplementedIdentityServiceServer
 // for forward compatibility.
@@ -120,6 +146,10 @@ type IdentityServiceServer interface {
 	// Revokes a token at once. Any token may revoke itself; revoking another needs
 	// `account:manage`.
 	RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error)
+	// Gives a one-time link that signs a browser in to the console as this wallet.
+	CreateSignInLink(context.Context, *CreateSignInLinkRequest) (*CreateSignInLinkResponse, error)
+	// Trades a link's code for a token.
+	RedeemSignInLink(context.Context, *RedeemSignInLinkRequest) (*RedeemSignInLinkResponse, error)
 	mustEmbedUnimplementedIdentityServiceServer()
 }
 
@@ -144,6 +174,12 @@ func (UnimplementedIdentityServiceServer) ListTokens(context.Context, *ListToken
 }
 func (UnimplementedIdentityServiceServer) RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RevokeToken not implemented")
+}
+func (UnimplementedIdentityServiceServer) CreateSignInLink(context.Context, *CreateSignInLinkRequest) (*CreateSignInLinkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateSignInLink not implemented")
+}
+func (UnimplementedIdentityServiceServer) RedeemSignInLink(context.Context, *RedeemSignInLinkRequest) (*RedeemSignInLinkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RedeemSignInLink not implemented")
 }
 func (UnimplementedIdentityServiceServer) mustEmbedUnimplementedIdentityServiceServer() {}
 func (UnimplementedIdentityServiceServer) testEmbeddedByValue()                         {}
@@ -256,6 +292,42 @@ func _IdentityService_RevokeToken_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _IdentityService_CreateSignInLink_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateSignInLinkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(IdentityServiceServer).CreateSignInLink(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: IdentityService_CreateSignInLink_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(IdentityServiceServer).CreateSignInLink(ctx, req.(*CreateSignInLinkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _IdentityService_RedeemSignInLink_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RedeemSignInLinkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(IdentityServiceServer).RedeemSignInLink(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: IdentityService_RedeemSignInLink_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(IdentityServiceServer).RedeemSignInLink(ctx, req.(*RedeemSignInLinkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // IdentityService_ServiceDesc is the grpc.ServiceDesc for IdentityService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -282,6 +354,14 @@ var IdentityService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RevokeToken",
 			Handler:    _IdentityService_RevokeToken_Handler,
+		},
+		{
+			MethodName: "CreateSignInLink",
+			Handler:    _IdentityService_CreateSignInLink_Handler,
+		},
+		{
+			MethodName: "RedeemSignInLink",
+			Handler:    _IdentityService_RedeemSignInLink_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

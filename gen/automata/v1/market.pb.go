@@ -673,6 +673,245 @@ func (x *GigEvent) GetAt() *timestamppb.Timestamp {
 	return nil
 }
 
+// Asks for a gig's history.
+type ListGigEventsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The gig's UUID.
+	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListGigEventsRequest) Reset() {
+	*x = ListGigEventsRequest{}
+	mi := &file_automata_v1_market_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListGigEventsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListGigEventsRequest) ProtoMessage() {}
+
+func (x *ListGigEventsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_market_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListGigEventsRequest.ProtoReflect.Descriptor instead.
+func (*ListGigEventsRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_market_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ListGigEventsRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// A gig's history.
+type ListGigEventsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its first 200 transitions, oldest first.
+	Events        []*GigEvent `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListGigEventsResponse) Reset() {
+	*x = ListGigEventsResponse{}
+	mi := &file_automata_v1_market_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListGigEventsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListGigEventsResponse) ProtoMessage() {}
+
+func (x *ListGigEventsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_market_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListGigEventsResponse.ProtoReflect.Descriptor instead.
+func (*ListGigEventsResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_market_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ListGigEventsResponse) GetEvents() []*GigEvent {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+// Asks what the board has been doing.
+type GetActivityRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetActivityRequest) Reset() {
+	*x = GetActivityRequest{}
+	mi := &file_automata_v1_market_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetActivityRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetActivityRequest) ProtoMessage() {}
+
+func (x *GetActivityRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_market_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetActivityRequest.ProtoReflect.Descriptor instead.
+func (*GetActivityRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_market_proto_rawDescGZIP(), []int{11}
+}
+
+// The last two hours, as far as the board's newest 20,000 events cover them.
+type GetActivityResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Intervals of 5 minutes, oldest first.
+	Intervals     []*ActivityInterval `protobuf:"bytes,1,rep,name=intervals,proto3" json:"intervals,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetActivityResponse) Reset() {
+	*x = GetActivityResponse{}
+	mi := &file_automata_v1_market_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetActivityResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetActivityResponse) ProtoMessage() {}
+
+func (x *GetActivityResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_market_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetActivityResponse.ProtoReflect.Descriptor instead.
+func (*GetActivityResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_market_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *GetActivityResponse) GetIntervals() []*ActivityInterval {
+	if x != nil {
+		return x.Intervals
+	}
+	return nil
+}
+
+// Five minutes on the board.
+type ActivityInterval struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When they began.
+	Start *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=start,proto3" json:"start,omitempty"`
+	// Gigs that were posted.
+	Posted int32 `protobuf:"varint,2,opt,name=posted,proto3" json:"posted,omitempty"`
+	// Gigs that were closed after acceptance.
+	Completed     int32 `protobuf:"varint,3,opt,name=completed,proto3" json:"completed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ActivityInterval) Reset() {
+	*x = ActivityInterval{}
+	mi := &file_automata_v1_market_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ActivityInterval) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ActivityInterval) ProtoMessage() {}
+
+func (x *ActivityInterval) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_market_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ActivityInterval.ProtoReflect.Descriptor instead.
+func (*ActivityInterval) Descriptor() ([]byte, []int) {
+	return file_automata_v1_market_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ActivityInterval) GetStart() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Start
+	}
+	return nil
+}
+
+func (x *ActivityInterval) GetPosted() int32 {
+	if x != nil {
+		return x.Posted
+	}
+	return 0
+}
+
+func (x *ActivityInterval) GetCompleted() int32 {
+	if x != nil {
+		return x.Completed
+	}
+	return 0
+}
+
 var File_automata_v1_market_proto protoreflect.FileDescriptor
 
 const file_automata_v1_market_proto_rawDesc = "" +
@@ -727,7 +966,19 @@ const file_automata_v1_market_proto_rawDesc = "" +
 	"\x11lifecycle_version\x18\x04 \x01(\x05R\x10lifecycleVersion\x12>\n" +
 	"\rreward_status\x18\x05 \x01(\x0e2\x19.automata.v1.RewardStatusR\frewardStatus\x12\x14\n" +
 	"\x05cause\x18\x06 \x01(\tR\x05cause\x12*\n" +
-	"\x02at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x02atBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x02at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x02at\"2\n" +
+	"\x14ListGigEventsRequest\x12\x1a\n" +
+	"\x02id\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"F\n" +
+	"\x15ListGigEventsResponse\x12-\n" +
+	"\x06events\x18\x01 \x03(\v2\x15.automata.v1.GigEventR\x06events\"\x14\n" +
+	"\x12GetActivityRequest\"R\n" +
+	"\x13GetActivityResponse\x12;\n" +
+	"\tintervals\x18\x01 \x03(\v2\x1d.automata.v1.ActivityIntervalR\tintervals\"z\n" +
+	"\x10ActivityInterval\x120\n" +
+	"\x05start\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12\x16\n" +
+	"\x06posted\x18\x02 \x01(\x05R\x06posted\x12\x1c\n" +
+	"\tcompleted\x18\x03 \x01(\x05R\tcompletedBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_market_proto_rawDescOnce sync.Once
@@ -741,7 +992,7 @@ func file_automata_v1_market_proto_rawDescGZIP() []byte {
 	return file_automata_v1_market_proto_rawDescData
 }
 
-var file_automata_v1_market_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_automata_v1_market_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_automata_v1_market_proto_goTypes = []any{
 	(*ClaimNextGigRequest)(nil),     // 0: automata.v1.ClaimNextGigRequest
 	(*ClaimNextGigResponse)(nil),    // 1: automata.v1.ClaimNextGigResponse
@@ -752,35 +1003,43 @@ var file_automata_v1_market_proto_goTypes = []any{
 	(*WatchEventsRequest)(nil),      // 6: automata.v1.WatchEventsRequest
 	(*WatchEventsResponse)(nil),     // 7: automata.v1.WatchEventsResponse
 	(*GigEvent)(nil),                // 8: automata.v1.GigEvent
-	(TaskType)(0),                   // 9: automata.v1.TaskType
-	(*TunnelGrant)(nil),             // 10: automata.v1.TunnelGrant
-	(*NextAction)(nil),              // 11: automata.v1.NextAction
-	(*Gig)(nil),                     // 12: automata.v1.Gig
-	(*PaymentPayload)(nil),          // 13: automata.v1.PaymentPayload
-	(LifecycleState)(0),             // 14: automata.v1.LifecycleState
-	(RewardStatus)(0),               // 15: automata.v1.RewardStatus
-	(*timestamppb.Timestamp)(nil),   // 16: google.protobuf.Timestamp
+	(*ListGigEventsRequest)(nil),    // 9: automata.v1.ListGigEventsRequest
+	(*ListGigEventsResponse)(nil),   // 10: automata.v1.ListGigEventsResponse
+	(*GetActivityRequest)(nil),      // 11: automata.v1.GetActivityRequest
+	(*GetActivityResponse)(nil),     // 12: automata.v1.GetActivityResponse
+	(*ActivityInterval)(nil),        // 13: automata.v1.ActivityInterval
+	(TaskType)(0),                   // 14: automata.v1.TaskType
+	(*TunnelGrant)(nil),             // 15: automata.v1.TunnelGrant
+	(*NextAction)(nil),              // 16: automata.v1.NextAction
+	(*Gig)(nil),                     // 17: automata.v1.Gig
+	(*PaymentPayload)(nil),          // 18: automata.v1.PaymentPayload
+	(LifecycleState)(0),             // 19: automata.v1.LifecycleState
+	(RewardStatus)(0),               // 20: automata.v1.RewardStatus
+	(*timestamppb.Timestamp)(nil),   // 21: google.protobuf.Timestamp
 }
 var file_automata_v1_market_proto_depIdxs = []int32{
-	9,  // 0: automata.v1.ClaimNextGigRequest.task_type:type_name -> automata.v1.TaskType
-	10, // 1: automata.v1.ClaimNextGigResponse.tunnel_grant:type_name -> automata.v1.TunnelGrant
-	11, // 2: automata.v1.ClaimNextGigResponse.next_actions:type_name -> automata.v1.NextAction
-	12, // 3: automata.v1.ClaimNextGigResponse.gig:type_name -> automata.v1.Gig
-	13, // 4: automata.v1.AuthorizeRewardRequest.payment:type_name -> automata.v1.PaymentPayload
-	14, // 5: automata.v1.AuthorizeRewardResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
-	15, // 6: automata.v1.AuthorizeRewardResponse.reward_status:type_name -> automata.v1.RewardStatus
-	11, // 7: automata.v1.AuthorizeRewardResponse.next_actions:type_name -> automata.v1.NextAction
-	9,  // 8: automata.v1.WatchEventsRequest.task_type:type_name -> automata.v1.TaskType
+	14, // 0: automata.v1.ClaimNextGigRequest.task_type:type_name -> automata.v1.TaskType
+	15, // 1: automata.v1.ClaimNextGigResponse.tunnel_grant:type_name -> automata.v1.TunnelGrant
+	16, // 2: automata.v1.ClaimNextGigResponse.next_actions:type_name -> automata.v1.NextAction
+	17, // 3: automata.v1.ClaimNextGigResponse.gig:type_name -> automata.v1.Gig
+	18, // 4: automata.v1.AuthorizeRewardRequest.payment:type_name -> automata.v1.PaymentPayload
+	19, // 5: automata.v1.AuthorizeRewardResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
+	20, // 6: automata.v1.AuthorizeRewardResponse.reward_status:type_name -> automata.v1.RewardStatus
+	16, // 7: automata.v1.AuthorizeRewardResponse.next_actions:type_name -> automata.v1.NextAction
+	14, // 8: automata.v1.WatchEventsRequest.task_type:type_name -> automata.v1.TaskType
 	8,  // 9: automata.v1.WatchEventsResponse.event:type_name -> automata.v1.GigEvent
-	9,  // 10: automata.v1.GigEvent.task_type:type_name -> automata.v1.TaskType
-	14, // 11: automata.v1.GigEvent.lifecycle_state:type_name -> automata.v1.LifecycleState
-	15, // 12: automata.v1.GigEvent.reward_status:type_name -> automata.v1.RewardStatus
-	16, // 13: automata.v1.GigEvent.at:type_name -> google.protobuf.Timestamp
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	14, // 10: automata.v1.GigEvent.task_type:type_name -> automata.v1.TaskType
+	19, // 11: automata.v1.GigEvent.lifecycle_state:type_name -> automata.v1.LifecycleState
+	20, // 12: automata.v1.GigEvent.reward_status:type_name -> automata.v1.RewardStatus
+	21, // 13: automata.v1.GigEvent.at:type_name -> google.protobuf.Timestamp
+	8,  // 14: automata.v1.ListGigEventsResponse.events:type_name -> automata.v1.GigEvent
+	13, // 15: automata.v1.GetActivityResponse.intervals:type_name -> automata.v1.ActivityInterval
+	21, // 16: automata.v1.ActivityInterval.start:type_name -> google.protobuf.Timestamp
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_market_proto_init() }
@@ -798,7 +1057,7 @@ func file_automata_v1_market_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_automata_v1_market_proto_rawDesc), len(file_automata_v1_market_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -25,7 +25,7 @@ var File_automata_v1_registry_proto protoreflect.FileDescriptor
 
 const file_automata_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1aautomata/v1/registry.proto\x12\vautomata.v1\x1a\x17automata/v1/agent.proto\x1a\x1eautomata/v1/agent_export.proto\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/dispute.proto\x1a\x1dautomata/v1/gig_queries.proto\x1a\x15automata/v1/hub.proto\x1a\x18automata/v1/market.proto\x1a\x19automata/v1/mission.proto\x1a\"automata/v1/mission_commands.proto\x1a\x1cautomata/v1/onboarding.proto\x1a\x19automata/v1/options.proto\x1a\x19automata/v1/receipt.proto\x1a\x16automata/v1/work.proto\x1a\x1cgoogle/api/annotations.proto2\xc9%\n" +
+	"\x1aautomata/v1/registry.proto\x12\vautomata.v1\x1a\x17automata/v1/agent.proto\x1a\x1eautomata/v1/agent_export.proto\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/dispute.proto\x1a\x1dautomata/v1/gig_queries.proto\x1a\x15automata/v1/hub.proto\x1a\x18automata/v1/market.proto\x1a\x19automata/v1/mission.proto\x1a\"automata/v1/mission_commands.proto\x1a\x1cautomata/v1/onboarding.proto\x1a\x19automata/v1/options.proto\x1a\x19automata/v1/receipt.proto\x1a\x16automata/v1/work.proto\x1a\x1cgoogle/api/annotations.proto2\xb7'\n" +
 	"\x0fRegistryService\x12t\n" +
 	"\fDiscoverGigs\x12 .automata.v1.DiscoverGigsRequest\x1a!.automata.v1.DiscoverGigsResponse\"\x1f\u008c\x19\x02\b\x02\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/gigs/discover\x12b\n" +
 	"\x06GetGig\x12\x1a.automata.v1.GetGigRequest\x1a\x1b.automata.v1.GetGigResponse\"\x1f\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x02\x0f\x12\r/v1/gigs/{id}\x12{\n" +
@@ -70,7 +70,9 @@ const file_automata_v1_registry_proto_rawDesc = "" +
 	"\x0eGetReceiptKeys\x12\".automata.v1.GetReceiptKeysRequest\x1a#.automata.v1.GetReceiptKeysResponse\"$\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\x18\x12\x16/.well-known/jwks.json\x12n\n" +
 	"\tGetRecord\x12\x1d.automata.v1.GetRecordRequest\x1a\x1e.automata.v1.GetRecordResponse\"\"\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/records/{wallet}\x12\x83\x01\n" +
 	"\fListDisputes\x12 .automata.v1.ListDisputesRequest\x1a!.automata.v1.ListDisputesResponse\".\u008c\x19\x05\b\x03\x12\x01\n" +
-	"\x82\xd3\xe4\x93\x02\x1f\x12\x1d/api/hub/v1/operator/disputesB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x82\xd3\xe4\x93\x02\x1f\x12\x1d/api/hub/v1/operator/disputes\x12~\n" +
+	"\rListGigEvents\x12!.automata.v1.ListGigEventsRequest\x1a\".automata.v1.ListGigEventsResponse\"&\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/gigs/{id}/events\x12l\n" +
+	"\vGetActivity\x12\x1f.automata.v1.GetActivityRequest\x1a .automata.v1.GetActivityResponse\"\x1a\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\x0e\x12\f/v1/activityB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var file_automata_v1_registry_proto_goTypes = []any{
 	(*DiscoverGigsRequest)(nil),              // 0: automata.v1.DiscoverGigsRequest
@@ -109,42 +111,46 @@ var file_automata_v1_registry_proto_goTypes = []any{
 	(*GetReceiptKeysRequest)(nil),            // 33: automata.v1.GetReceiptKeysRequest
 	(*GetRecordRequest)(nil),                 // 34: automata.v1.GetRecordRequest
 	(*ListDisputesRequest)(nil),              // 35: automata.v1.ListDisputesRequest
-	(*DiscoverGigsResponse)(nil),             // 36: automata.v1.DiscoverGigsResponse
-	(*GetGigResponse)(nil),                   // 37: automata.v1.GetGigResponse
-	(*GetGigStatusResponse)(nil),             // 38: automata.v1.GetGigStatusResponse
-	(*GetBoardResponse)(nil),                 // 39: automata.v1.GetBoardResponse
-	(*GetHealthResponse)(nil),                // 40: automata.v1.GetHealthResponse
-	(*SearchAgentsResponse)(nil),             // 41: automata.v1.SearchAgentsResponse
-	(*GetAgentResponse)(nil),                 // 42: automata.v1.GetAgentResponse
-	(*GetAgentCardResponse)(nil),             // 43: automata.v1.GetAgentCardResponse
-	(*GetAgentRegistrationResponse)(nil),     // 44: automata.v1.GetAgentRegistrationResponse
-	(*ListMyAgentsResponse)(nil),             // 45: automata.v1.ListMyAgentsResponse
-	(*ListAgentQueueResponse)(nil),           // 46: automata.v1.ListAgentQueueResponse
-	(*DeclareAgentResponse)(nil),             // 47: automata.v1.DeclareAgentResponse
-	(*UpdateAgentResponse)(nil),              // 48: automata.v1.UpdateAgentResponse
-	(*ReviewAgentResponse)(nil),              // 49: automata.v1.ReviewAgentResponse
-	(*CreateOwnershipChallengeResponse)(nil), // 50: automata.v1.CreateOwnershipChallengeResponse
-	(*ProveOwnershipResponse)(nil),           // 51: automata.v1.ProveOwnershipResponse
-	(*ActivateAgentResponse)(nil),            // 52: automata.v1.ActivateAgentResponse
-	(*PutAgentEndpointResponse)(nil),         // 53: automata.v1.PutAgentEndpointResponse
-	(*SuspendAgentResponse)(nil),             // 54: automata.v1.SuspendAgentResponse
-	(*ReinstateAgentResponse)(nil),           // 55: automata.v1.ReinstateAgentResponse
-	(*GetWorkResponse)(nil),                  // 56: automata.v1.GetWorkResponse
-	(*ListWorkResponse)(nil),                 // 57: automata.v1.ListWorkResponse
-	(*ListWorkQueueResponse)(nil),            // 58: automata.v1.ListWorkQueueResponse
-	(*ListOutcomesResponse)(nil),             // 59: automata.v1.ListOutcomesResponse
-	(*ListMissionsResponse)(nil),             // 60: automata.v1.ListMissionsResponse
-	(*GetMissionResponse)(nil),               // 61: automata.v1.GetMissionResponse
-	(*GetMissionProofTemplateResponse)(nil),  // 62: automata.v1.GetMissionProofTemplateResponse
-	(*GetMissionClaimResponse)(nil),          // 63: automata.v1.GetMissionClaimResponse
-	(*GetHubStatsResponse)(nil),              // 64: automata.v1.GetHubStatsResponse
-	(*GetProtocolsResponse)(nil),             // 65: automata.v1.GetProtocolsResponse
-	(*ListAuditResponse)(nil),                // 66: automata.v1.ListAuditResponse
-	(*WatchEventsResponse)(nil),              // 67: automata.v1.WatchEventsResponse
-	(*GetGigReceiptResponse)(nil),            // 68: automata.v1.GetGigReceiptResponse
-	(*GetReceiptKeysResponse)(nil),           // 69: automata.v1.GetReceiptKeysResponse
-	(*GetRecordResponse)(nil),                // 70: automata.v1.GetRecordResponse
-	(*ListDisputesResponse)(nil),             // 71: automata.v1.ListDisputesResponse
+	(*ListGigEventsRequest)(nil),             // 36: automata.v1.ListGigEventsRequest
+	(*GetActivityRequest)(nil),               // 37: automata.v1.GetActivityRequest
+	(*DiscoverGigsResponse)(nil),             // 38: automata.v1.DiscoverGigsResponse
+	(*GetGigResponse)(nil),                   // 39: automata.v1.GetGigResponse
+	(*GetGigStatusResponse)(nil),             // 40: automata.v1.GetGigStatusResponse
+	(*GetBoardResponse)(nil),                 // 41: automata.v1.GetBoardResponse
+	(*GetHealthResponse)(nil),                // 42: automata.v1.GetHealthResponse
+	(*SearchAgentsResponse)(nil),             // 43: automata.v1.SearchAgentsResponse
+	(*GetAgentResponse)(nil),                 // 44: automata.v1.GetAgentResponse
+	(*GetAgentCardResponse)(nil),             // 45: automata.v1.GetAgentCardResponse
+	(*GetAgentRegistrationResponse)(nil),     // 46: automata.v1.GetAgentRegistrationResponse
+	(*ListMyAgentsResponse)(nil),             // 47: automata.v1.ListMyAgentsResponse
+	(*ListAgentQueueResponse)(nil),           // 48: automata.v1.ListAgentQueueResponse
+	(*DeclareAgentResponse)(nil),             // 49: automata.v1.DeclareAgentResponse
+	(*UpdateAgentResponse)(nil),              // 50: automata.v1.UpdateAgentResponse
+	(*ReviewAgentResponse)(nil),              // 51: automata.v1.ReviewAgentResponse
+	(*CreateOwnershipChallengeResponse)(nil), // 52: automata.v1.CreateOwnershipChallengeResponse
+	(*ProveOwnershipResponse)(nil),           // 53: automata.v1.ProveOwnershipResponse
+	(*ActivateAgentResponse)(nil),            // 54: automata.v1.ActivateAgentResponse
+	(*PutAgentEndpointResponse)(nil),         // 55: automata.v1.PutAgentEndpointResponse
+	(*SuspendAgentResponse)(nil),             // 56: automata.v1.SuspendAgentResponse
+	(*ReinstateAgentResponse)(nil),           // 57: automata.v1.ReinstateAgentResponse
+	(*GetWorkResponse)(nil),                  // 58: automata.v1.GetWorkResponse
+	(*ListWorkResponse)(nil),                 // 59: automata.v1.ListWorkResponse
+	(*ListWorkQueueResponse)(nil),            // 60: automata.v1.ListWorkQueueResponse
+	(*ListOutcomesResponse)(nil),             // 61: automata.v1.ListOutcomesResponse
+	(*ListMissionsResponse)(nil),             // 62: automata.v1.ListMissionsResponse
+	(*GetMissionResponse)(nil),               // 63: automata.v1.GetMissionResponse
+	(*GetMissionProofTemplateResponse)(nil),  // 64: automata.v1.GetMissionProofTemplateResponse
+	(*GetMissionClaimResponse)(nil),          // 65: automata.v1.GetMissionClaimResponse
+	(*GetHubStatsResponse)(nil),              // 66: automata.v1.GetHubStatsResponse
+	(*GetProtocolsResponse)(nil),             // 67: automata.v1.GetProtocolsResponse
+	(*ListAuditResponse)(nil),                // 68: automata.v1.ListAuditResponse
+	(*WatchEventsResponse)(nil),              // 69: automata.v1.WatchEventsResponse
+	(*GetGigReceiptResponse)(nil),            // 70: automata.v1.GetGigReceiptResponse
+	(*GetReceiptKeysResponse)(nil),           // 71: automata.v1.GetReceiptKeysResponse
+	(*GetRecordResponse)(nil),                // 72: automata.v1.GetRecordResponse
+	(*ListDisputesResponse)(nil),             // 73: automata.v1.ListDisputesResponse
+	(*ListGigEventsResponse)(nil),            // 74: automata.v1.ListGigEventsResponse
+	(*GetActivityResponse)(nil),              // 75: automata.v1.GetActivityResponse
 }
 var file_automata_v1_registry_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.RegistryService.DiscoverGigs:input_type -> automata.v1.DiscoverGigsRequest
@@ -183,44 +189,48 @@ var file_automata_v1_registry_proto_depIdxs = []int32{
 	33, // 33: automata.v1.RegistryService.GetReceiptKeys:input_type -> automata.v1.GetReceiptKeysRequest
 	34, // 34: automata.v1.RegistryService.GetRecord:input_type -> automata.v1.GetRecordRequest
 	35, // 35: automata.v1.RegistryService.ListDisputes:input_type -> automata.v1.ListDisputesRequest
-	36, // 36: automata.v1.RegistryService.DiscoverGigs:output_type -> automata.v1.DiscoverGigsResponse
-	37, // 37: automata.v1.RegistryService.GetGig:output_type -> automata.v1.GetGigResponse
-	38, // 38: automata.v1.RegistryService.GetGigStatus:output_type -> automata.v1.GetGigStatusResponse
-	39, // 39: automata.v1.RegistryService.GetBoard:output_type -> automata.v1.GetBoardResponse
-	40, // 40: automata.v1.RegistryService.GetHealth:output_type -> automata.v1.GetHealthResponse
-	41, // 41: automata.v1.RegistryService.SearchAgents:output_type -> automata.v1.SearchAgentsResponse
-	42, // 42: automata.v1.RegistryService.GetAgent:output_type -> automata.v1.GetAgentResponse
-	43, // 43: automata.v1.RegistryService.GetAgentCard:output_type -> automata.v1.GetAgentCardResponse
-	44, // 44: automata.v1.RegistryService.GetAgentRegistration:output_type -> automata.v1.GetAgentRegistrationResponse
-	45, // 45: automata.v1.RegistryService.ListMyAgents:output_type -> automata.v1.ListMyAgentsResponse
-	46, // 46: automata.v1.RegistryService.ListAgentQueue:output_type -> automata.v1.ListAgentQueueResponse
-	47, // 47: automata.v1.RegistryService.DeclareAgent:output_type -> automata.v1.DeclareAgentResponse
-	48, // 48: automata.v1.RegistryService.UpdateAgent:output_type -> automata.v1.UpdateAgentResponse
-	49, // 49: automata.v1.RegistryService.ReviewAgent:output_type -> automata.v1.ReviewAgentResponse
-	50, // 50: automata.v1.RegistryService.CreateOwnershipChallenge:output_type -> automata.v1.CreateOwnershipChallengeResponse
-	51, // 51: automata.v1.RegistryService.ProveOwnership:output_type -> automata.v1.ProveOwnershipResponse
-	52, // 52: automata.v1.RegistryService.ActivateAgent:output_type -> automata.v1.ActivateAgentResponse
-	53, // 53: automata.v1.RegistryService.PutAgentEndpoint:output_type -> automata.v1.PutAgentEndpointResponse
-	54, // 54: automata.v1.RegistryService.SuspendAgent:output_type -> automata.v1.SuspendAgentResponse
-	55, // 55: automata.v1.RegistryService.ReinstateAgent:output_type -> automata.v1.ReinstateAgentResponse
-	56, // 56: automata.v1.RegistryService.GetWork:output_type -> automata.v1.GetWorkResponse
-	57, // 57: automata.v1.RegistryService.ListWork:output_type -> automata.v1.ListWorkResponse
-	58, // 58: automata.v1.RegistryService.ListWorkQueue:output_type -> automata.v1.ListWorkQueueResponse
-	59, // 59: automata.v1.RegistryService.ListOutcomes:output_type -> automata.v1.ListOutcomesResponse
-	60, // 60: automata.v1.RegistryService.ListMissions:output_type -> automata.v1.ListMissionsResponse
-	61, // 61: automata.v1.RegistryService.GetMission:output_type -> automata.v1.GetMissionResponse
-	62, // 62: automata.v1.RegistryService.GetMissionProofTemplate:output_type -> automata.v1.GetMissionProofTemplateResponse
-	63, // 63: automata.v1.RegistryService.GetMissionClaim:output_type -> automata.v1.GetMissionClaimResponse
-	64, // 64: automata.v1.RegistryService.GetHubStats:output_type -> automata.v1.GetHubStatsResponse
-	65, // 65: automata.v1.RegistryService.GetProtocols:output_type -> automata.v1.GetProtocolsResponse
-	66, // 66: automata.v1.RegistryService.ListAudit:output_type -> automata.v1.ListAuditResponse
-	67, // 67: automata.v1.RegistryService.WatchEvents:output_type -> automata.v1.WatchEventsResponse
-	68, // 68: automata.v1.RegistryService.GetGigReceipt:output_type -> automata.v1.GetGigReceiptResponse
-	69, // 69: automata.v1.RegistryService.GetReceiptKeys:output_type -> automata.v1.GetReceiptKeysResponse
-	70, // 70: automata.v1.RegistryService.GetRecord:output_type -> automata.v1.GetRecordResponse
-	71, // 71: automata.v1.RegistryService.ListDisputes:output_type -> automata.v1.ListDisputesResponse
-	36, // [36:72] is the sub-list for method output_type
-	0,  // [0:36] is the sub-list for method input_type
+	36, // 36: automata.v1.RegistryService.ListGigEvents:input_type -> automata.v1.ListGigEventsRequest
+	37, // 37: automata.v1.RegistryService.GetActivity:input_type -> automata.v1.GetActivityRequest
+	38, // 38: automata.v1.RegistryService.DiscoverGigs:output_type -> automata.v1.DiscoverGigsResponse
+	39, // 39: automata.v1.RegistryService.GetGig:output_type -> automata.v1.GetGigResponse
+	40, // 40: automata.v1.RegistryService.GetGigStatus:output_type -> automata.v1.GetGigStatusResponse
+	41, // 41: automata.v1.RegistryService.GetBoard:output_type -> automata.v1.GetBoardResponse
+	42, // 42: automata.v1.RegistryService.GetHealth:output_type -> automata.v1.GetHealthResponse
+	43, // 43: automata.v1.RegistryService.SearchAgents:output_type -> automata.v1.SearchAgentsResponse
+	44, // 44: automata.v1.RegistryService.GetAgent:output_type -> automata.v1.GetAgentResponse
+	45, // 45: automata.v1.RegistryService.GetAgentCard:output_type -> automata.v1.GetAgentCardResponse
+	46, // 46: automata.v1.RegistryService.GetAgentRegistration:output_type -> automata.v1.GetAgentRegistrationResponse
+	47, // 47: automata.v1.RegistryService.ListMyAgents:output_type -> automata.v1.ListMyAgentsResponse
+	48, // 48: automata.v1.RegistryService.ListAgentQueue:output_type -> automata.v1.ListAgentQueueResponse
+	49, // 49: automata.v1.RegistryService.DeclareAgent:output_type -> automata.v1.DeclareAgentResponse
+	50, // 50: automata.v1.RegistryService.UpdateAgent:output_type -> automata.v1.UpdateAgentResponse
+	51, // 51: automata.v1.RegistryService.ReviewAgent:output_type -> automata.v1.ReviewAgentResponse
+	52, // 52: automata.v1.RegistryService.CreateOwnershipChallenge:output_type -> automata.v1.CreateOwnershipChallengeResponse
+	53, // 53: automata.v1.RegistryService.ProveOwnership:output_type -> automata.v1.ProveOwnershipResponse
+	54, // 54: automata.v1.RegistryService.ActivateAgent:output_type -> automata.v1.ActivateAgentResponse
+	55, // 55: automata.v1.RegistryService.PutAgentEndpoint:output_type -> automata.v1.PutAgentEndpointResponse
+	56, // 56: automata.v1.RegistryService.SuspendAgent:output_type -> automata.v1.SuspendAgentResponse
+	57, // 57: automata.v1.RegistryService.ReinstateAgent:output_type -> automata.v1.ReinstateAgentResponse
+	58, // 58: automata.v1.RegistryService.GetWork:output_type -> automata.v1.GetWorkResponse
+	59, // 59: automata.v1.RegistryService.ListWork:output_type -> automata.v1.ListWorkResponse
+	60, // 60: automata.v1.RegistryService.ListWorkQueue:output_type -> automata.v1.ListWorkQueueResponse
+	61, // 61: automata.v1.RegistryService.ListOutcomes:output_type -> automata.v1.ListOutcomesResponse
+	62, // 62: automata.v1.RegistryService.ListMissions:output_type -> automata.v1.ListMissionsResponse
+	63, // 63: automata.v1.RegistryService.GetMission:output_type -> automata.v1.GetMissionResponse
+	64, // 64: automata.v1.RegistryService.GetMissionProofTemplate:output_type -> automata.v1.GetMissionProofTemplateResponse
+	65, // 65: automata.v1.RegistryService.GetMissionClaim:output_type -> automata.v1.GetMissionClaimResponse
+	66, // 66: automata.v1.RegistryService.GetHubStats:output_type -> automata.v1.GetHubStatsResponse
+	67, // 67: automata.v1.RegistryService.GetProtocols:output_type -> automata.v1.GetProtocolsResponse
+	68, // 68: automata.v1.RegistryService.ListAudit:output_type -> automata.v1.ListAuditResponse
+	69, // 69: automata.v1.RegistryService.WatchEvents:output_type -> automata.v1.WatchEventsResponse
+	70, // 70: automata.v1.RegistryService.GetGigReceipt:output_type -> automata.v1.GetGigReceiptResponse
+	71, // 71: automata.v1.RegistryService.GetReceiptKeys:output_type -> automata.v1.GetReceiptKeysResponse
+	72, // 72: automata.v1.RegistryService.GetRecord:output_type -> automata.v1.GetRecordResponse
+	73, // 73: automata.v1.RegistryService.ListDisputes:output_type -> automata.v1.ListDisputesResponse
+	74, // 74: automata.v1.RegistryService.ListGigEvents:output_type -> automata.v1.ListGigEventsResponse
+	75, // 75: automata.v1.RegistryService.GetActivity:output_type -> automata.v1.GetActivityResponse
+	38, // [38:76] is the sub-list for method output_type
+	0,  // [0:38] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name

@@ -55,6 +55,8 @@ const (
 	RegistryService_GetReceiptKeys_FullMethodName           = "/automata.v1.RegistryService/GetReceiptKeys"
 	RegistryService_GetRecord_FullMethodName                = "/automata.v1.RegistryService/GetRecord"
 	RegistryService_ListDisputes_FullMethodName             = "/automata.v1.RegistryService/ListDisputes"
+	RegistryService_ListGigEvents_FullMethodName            = "/automata.v1.RegistryService/ListGigEvents"
+	RegistryService_GetActivity_FullMethodName              = "/automata.v1.RegistryService/GetActivity"
 )
 
 // RegistryServiceClient is the client API for RegistryService service.
@@ -138,6 +140,10 @@ type RegistryServiceClient interface {
 	// Lists the disputes that wait for a ruling, with their results. Those that the
 	// reviewer is a party to are left out.
 	ListDisputes(ctx context.Context, in *ListDisputesRequest, opts ...grpc.CallOption) (*ListDisputesResponse, error)
+	// Gives a gig's transitions.
+	ListGigEvents(ctx context.Context, in *ListGigEventsRequest, opts ...grpc.CallOption) (*ListGigEventsResponse, error)
+	// Counts the gigs that were posted and completed lately.
+	GetActivity(ctx context.Context, in *GetActivityRequest, opts ...grpc.CallOption) (*GetActivityResponse, error)
 }
 
 type registryServiceClient struct {
@@ -517,6 +523,26 @@ func (c *registryServiceClient) ListDisputes(ctx context.Context, in *ListDisput
 	return out, nil
 }
 
+func (c *registryServiceClient) ListGigEvents(ctx context.Context, in *ListGigEventsRequest, opts ...grpc.CallOption) (*ListGigEventsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListGigEventsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListGigEvents_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetActivity(ctx context.Context, in *GetActivityRequest, opts ...grpc.CallOption) (*GetActivityResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetActivityResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetActivity_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // RegistryServiceServer is the server API for RegistryService service.
 // All implementations must embed UnimplementedRegistryServiceServer
 // for forward compatibility.
@@ -598,6 +624,10 @@ type RegistryServiceServer interface {
 	// Lists the disputes that wait for a ruling, with their results. Those that the
 	// reviewer is a party to are left out.
 	ListDisputes(context.Context, *ListDisputesRequest) (*ListDisputesResponse, error)
+	// Gives a gig's transitions.
+	ListGigEvents(context.Context, *ListGigEventsRequest) (*ListGigEventsResponse, error)
+	// Counts the gigs that were posted and completed lately.
+	GetActivity(context.Context, *GetActivityRequest) (*GetActivityResponse, error)
 	mustEmbedUnimplementedRegistryServiceServer()
 }
 
@@ -715,6 +745,12 @@ func (UnimplementedRegistryServiceServer) GetRecord(context.Context, *GetRecordR
 }
 func (UnimplementedRegistryServiceServer) ListDisputes(context.Context, *ListDisputesRequest) (*ListDisputesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListDisputes not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListGigEvents(context.Context, *ListGigEventsRequest) (*ListGigEventsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListGigEvents not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetActivity(context.Context, *GetActivityRequest) (*GetActivityResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetActivity not implemented")
 }
 func (UnimplementedRegistryServiceServer) mustEmbedUnimplementedRegistryServiceServer() {}
 func (UnimplementedRegistryServiceServer) testEmbeddedByValue()                         {}
@@ -1378,6 +1414,42 @@ func _RegistryService_ListDisputes_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RegistryService_ListGigEvents_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListGigEventsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListGigEvents(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListGigEvents_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListGigEvents(ctx, req.(*ListGigEventsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetActivity_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetActivityRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetActivity(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetActivity_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetActivity(ctx, req.(*GetActivityRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // RegistryService_ServiceDesc is the grpc.ServiceDesc for RegistryService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -1524,6 +1596,14 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListDisputes",
 			Handler:    _RegistryService_ListDisputes_Handler,
+		},
+		{
+			MethodName: "ListGigEvents",
+			Handler:    _RegistryService_ListGigEvents_Handler,
+		},
+		{
+			MethodName: "GetActivity",
+			Handler:    _RegistryService_GetActivity_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

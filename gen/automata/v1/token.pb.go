@@ -682,6 +682,199 @@ func (x *RevokeTokenResponse) GetToken() *Token {
 	return nil
 }
 
+// Asks for a link that signs a browser in.
+type CreateSignInLinkRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateSignInLinkRequest) Reset() {
+	*x = CreateSignInLinkRequest{}
+	mi := &file_automata_v1_token_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateSignInLinkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateSignInLinkRequest) ProtoMessage() {}
+
+func (x *CreateSignInLinkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_token_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateSignInLinkRequest.ProtoReflect.Descriptor instead.
+func (*CreateSignInLinkRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_token_proto_rawDescGZIP(), []int{11}
+}
+
+// A link that can be used once, within 5 minutes.
+type CreateSignInLinkResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The link. Its code is in the fragment, which browsers send to no server.
+	Url string `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	// When it lapses.
+	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateSignInLinkResponse) Reset() {
+	*x = CreateSignInLinkResponse{}
+	mi := &file_automata_v1_token_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateSignInLinkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateSignInLinkResponse) ProtoMessage() {}
+
+func (x *CreateSignInLinkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_token_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateSignInLinkResponse.ProtoReflect.Descriptor instead.
+func (*CreateSignInLinkResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_token_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *CreateSignInLinkResponse) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *CreateSignInLinkResponse) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
+// Trades a link's code for a token.
+type RedeemSignInLinkRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The code.
+	Code          string `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RedeemSignInLinkRequest) Reset() {
+	*x = RedeemSignInLinkRequest{}
+	mi := &file_automata_v1_token_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RedeemSignInLinkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RedeemSignInLinkRequest) ProtoMessage() {}
+
+func (x *RedeemSignInLinkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_token_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RedeemSignInLinkRequest.ProtoReflect.Descriptor instead.
+func (*RedeemSignInLinkRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_token_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *RedeemSignInLinkRequest) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
+}
+
+// A new token, with the scopes and the expiry of the one that made the link.
+type RedeemSignInLinkResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The bearer token. It is shown once.
+	Token string `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	// When it lapses.
+	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RedeemSignInLinkResponse) Reset() {
+	*x = RedeemSignInLinkResponse{}
+	mi := &file_automata_v1_token_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RedeemSignInLinkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RedeemSignInLinkResponse) ProtoMessage() {}
+
+func (x *RedeemSignInLinkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_token_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RedeemSignInLinkResponse.ProtoReflect.Descriptor instead.
+func (*RedeemSignInLinkResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_token_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *RedeemSignInLinkResponse) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *RedeemSignInLinkResponse) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
 var File_automata_v1_token_proto protoreflect.FileDescriptor
 
 const file_automata_v1_token_proto_rawDesc = "" +
@@ -735,7 +928,19 @@ const file_automata_v1_token_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"?\n" +
 	"\x13RevokeTokenResponse\x12(\n" +
-	"\x05token\x18\x01 \x01(\v2\x12.automata.v1.TokenR\x05tokenBC\xc0\x8c\x19\x02Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x05token\x18\x01 \x01(\v2\x12.automata.v1.TokenR\x05token\"\x19\n" +
+	"\x17CreateSignInLinkRequest\"g\n" +
+	"\x18CreateSignInLinkResponse\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x129\n" +
+	"\n" +
+	"expires_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"9\n" +
+	"\x17RedeemSignInLinkRequest\x12\x1e\n" +
+	"\x04code\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x04code\"k\n" +
+	"\x18RedeemSignInLinkResponse\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x129\n" +
+	"\n" +
+	"expires_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAtBC\xc0\x8c\x19\x02Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_token_proto_rawDescOnce sync.Once
@@ -749,39 +954,45 @@ func file_automata_v1_token_proto_rawDescGZIP() []byte {
 	return file_automata_v1_token_proto_rawDescData
 }
 
-var file_automata_v1_token_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_automata_v1_token_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_automata_v1_token_proto_goTypes = []any{
-	(*CreateChallengeRequest)(nil),  // 0: automata.v1.CreateChallengeRequest
-	(*CreateChallengeResponse)(nil), // 1: automata.v1.CreateChallengeResponse
-	(*CreateTokenRequest)(nil),      // 2: automata.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),     // 3: automata.v1.CreateTokenResponse
-	(*Token)(nil),                   // 4: automata.v1.Token
-	(*GetSessionRequest)(nil),       // 5: automata.v1.GetSessionRequest
-	(*GetSessionResponse)(nil),      // 6: automata.v1.GetSessionResponse
-	(*ListTokensRequest)(nil),       // 7: automata.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),      // 8: automata.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),      // 9: automata.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),     // 10: automata.v1.RevokeTokenResponse
-	(Scope)(0),                      // 11: automata.v1.Scope
-	(*timestamppb.Timestamp)(nil),   // 12: google.protobuf.Timestamp
+	(*CreateChallengeRequest)(nil),   // 0: automata.v1.CreateChallengeRequest
+	(*CreateChallengeResponse)(nil),  // 1: automata.v1.CreateChallengeResponse
+	(*CreateTokenRequest)(nil),       // 2: automata.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),      // 3: automata.v1.CreateTokenResponse
+	(*Token)(nil),                    // 4: automata.v1.Token
+	(*GetSessionRequest)(nil),        // 5: automata.v1.GetSessionRequest
+	(*GetSessionResponse)(nil),       // 6: automata.v1.GetSessionResponse
+	(*ListTokensRequest)(nil),        // 7: automata.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),       // 8: automata.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),       // 9: automata.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),      // 10: automata.v1.RevokeTokenResponse
+	(*CreateSignInLinkRequest)(nil),  // 11: automata.v1.CreateSignInLinkRequest
+	(*CreateSignInLinkResponse)(nil), // 12: automata.v1.CreateSignInLinkResponse
+	(*RedeemSignInLinkRequest)(nil),  // 13: automata.v1.RedeemSignInLinkRequest
+	(*RedeemSignInLinkResponse)(nil), // 14: automata.v1.RedeemSignInLinkResponse
+	(Scope)(0),                       // 15: automata.v1.Scope
+	(*timestamppb.Timestamp)(nil),    // 16: google.protobuf.Timestamp
 }
 var file_automata_v1_token_proto_depIdxs = []int32{
-	11, // 0: automata.v1.CreateChallengeRequest.scopes:type_name -> automata.v1.Scope
-	12, // 1: automata.v1.CreateChallengeResponse.expires_at:type_name -> google.protobuf.Timestamp
-	11, // 2: automata.v1.CreateTokenResponse.scopes:type_name -> automata.v1.Scope
-	12, // 3: automata.v1.CreateTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
-	11, // 4: automata.v1.Token.scopes:type_name -> automata.v1.Scope
-	12, // 5: automata.v1.Token.created_at:type_name -> google.protobuf.Timestamp
-	12, // 6: automata.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
-	12, // 7: automata.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
+	15, // 0: automata.v1.CreateChallengeRequest.scopes:type_name -> automata.v1.Scope
+	16, // 1: automata.v1.CreateChallengeResponse.expires_at:type_name -> google.protobuf.Timestamp
+	15, // 2: automata.v1.CreateTokenResponse.scopes:type_name -> automata.v1.Scope
+	16, // 3: automata.v1.CreateTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
+	15, // 4: automata.v1.Token.scopes:type_name -> automata.v1.Scope
+	16, // 5: automata.v1.Token.created_at:type_name -> google.protobuf.Timestamp
+	16, // 6: automata.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
+	16, // 7: automata.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
 	4,  // 8: automata.v1.GetSessionResponse.token:type_name -> automata.v1.Token
 	4,  // 9: automata.v1.ListTokensResponse.tokens:type_name -> automata.v1.Token
 	4,  // 10: automata.v1.RevokeTokenResponse.token:type_name -> automata.v1.Token
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	16, // 11: automata.v1.CreateSignInLinkResponse.expires_at:type_name -> google.protobuf.Timestamp
+	16, // 12: automata.v1.RedeemSignInLinkResponse.expires_at:type_name -> google.protobuf.Timestamp
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_token_proto_init() }
@@ -797,7 +1008,7 @@ func file_automata_v1_token_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_automata_v1_token_proto_rawDesc), len(file_automata_v1_token_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

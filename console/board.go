@@ -1,0 +1,96 @@
+package console
+
+import (
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/fault"
+)
+
+type boardPage struct {
+	Page  *pb.DiscoverGigsResponse
+	Open  int32
+	Fee   *pb.GetPostingFeeResponse
+	Chart chart
+}
+
+func loadBoard(v *visit) (any, error) {
+	filter, err := filled(v, &pb.DiscoverGigsRequest{IncludeRestricted: true, Limit: new(int32(30))}, "q", "task_type", "min_reward_amount", "page_token")
+	if err != nil {
+		return nil, err
+	}
+	var p boardPage
+	if p.Page, err = v.registry.DiscoverGigs(v.ctx, filter); err != nil {
+		return nil, err
+	}
+	if p.Fee, err = v.payments.GetPostingFee(v.ctx, &pb.GetPostingFeeRequest{}); err != nil {
+		return nil, err
+	}
+	board, err := v.registry.GetBoard(v.ctx, &pb.GetBoardRequest{})
+	if err != nil {
+		return nil, err
+	}
+	activity, err := v.registry.GetActivity(v.ctx, &pb.GetActivityRequest{})
+	p.Open, p.Chart = board.GetActiveTasks(), draw(activity.GetIntervals())
+	return p, err
+}
+
+// chart is bars in a box of 240 by 60.
+type chart struct {
+	Bars                    []bar
+	Posted, Completed, Peak int32
+}
+
+type bar struct {
+	Kind         string
+	X, Y, Height int32
+}
+
+func draw(intervals []*pb.ActivityInterval) (c chart) {
+	for _, in := range intervals {
+		c.Posted, c.Completed, c.Peak = c.Posted+in.GetPosted(), c.Completed+in.GetCompleted(), max(c.Peak, in.GetPosted(), in.GetCompleted())
+	}
+	add := func(kind string, x, count int32) {
+		if count > 0 {
+			height := max(2, count*58/c.Peak)
+			c.Bars = append(c.Bars, bar{kind, x, 60 - height, height})
+		}
+	}
+	for i, in := range intervals {
+		add("posted", int32(i)*10, in.GetPosted())
+		add("completed", int32(i)*10+4, in.GetCompleted())
+	}
+	return c
+}
+
+type gigPage struct {
+	Gig     *pb.Gig
+	Next    []*pb.NextAction
+	Events  []*pb.GigEvent
+	Receipt *pb.GetGigReceiptResponse
+}
+
+func loadGig(v *visit) (any, error) {
+	id := v.r.PathValue("id")
+	gig, err := v.registry.GetGig(v.ctx, &pb.GetGigRequest{Id: id})
+	if err != nil {
+		return nil, err
+	}
+	status, err := v.registry.GetGigStatus(v.ctx, &pb.GetGigStatusRequest{Id: id})
+	if err != nil {
+		return nil, err
+	}
+	history, err := v.registry.ListGigEvents(v.ctx, &pb.ListGigEventsRequest{Id: id})
+	if err != nil {
+		return nil, err
+	}
+	p := gigPage{Gig: gig.GetGig(), Next: status.GetNextActions(), Events: history.GetEvents()}
+	v.Title = p.Gig.GetTitle()
+	p.Receipt, err = v.registry.GetGigReceipt(v.ctx, &pb.GetGigReceiptRequest{Id: id})
+	if fault.Is(err, pb.ErrorReason_ERROR_REASON_WRONG_STATE) {
+		err = nil
+	}
+	return p, err
+}
+
+func loadRecord(v *visit) (any, error) {
+	return v.registry.GetRecord(v.ctx, &pb.GetRecordRequest{Wallet: v.r.PathValue("address")})
+}

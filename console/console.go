@@ -1,0 +1,133 @@
+// Package console serves the board, the hub and missions to a browser. Pages are
+// rendered here from gRPC replies, and each form is one RPC; it holds no rule.
+package console
+
+import (
+	"bytes"
+	"embed"
+	"html/template"
+	"net/http"
+	"strings"
+
+	"google.golang.org/grpc"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/edge"
+	"github.com/automata-board/automata/internal/fault"
+)
+
+//go:embed templates static
+var files embed.FS
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+
+// Config is what the console can't learn from the services.
+type Config struct {
+	// PublicURL has no trailing slash. If it is https, so must the cookies' requests be.
+	PublicURL string
+}
+
+type console struct {
+	Config
+	services  grpc.ClientConnInterface
+	registry  pb.RegistryServiceClient
+	payments  pb.PaymentServiceClient
+	identity  pb.IdentityServiceClient
+	templates *template.Template
+}
+
+// page is a path, the template that shows it, and the reads that fill that.
+type page struct {
+	path, template, title string
+	load                  func(*visit) (any, error)
+	// private pages ask a stranger to sign in.
+	private bool
+}
+
+// New returns a handler that serves the pages, and leaves all else to next.
+func New(services grpc.ClientConnInterface, config Config, next http.Handler) http.Handler {
+	services = edge.Conn(services, caller.Console)
+	c := &console{
+		Config: config, services: services, registry: pb.NewRegistryServiceClient(services),
+		payments: pb.NewPaymentServiceClient(services), identity: pb.NewIdentityServiceClient(services),
+		templates: template.Must(template.New("").Funcs(formats).ParseFS(files, "templates/*.html")),
+	}
+	guard := http.NewCrossOriginProtection()
+	// Behind a proxy, Host may not be the public one. The server has checked the URL's form.
+	_ = guard.AddTrustedOrigin(config.PublicURL)
+
+	mux := http.NewServeMux()
+	mux.Handle("/", next)
+	mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "max-age=300")
+		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
+	})
+	for _, p := range pages {
+		serve := guard.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { c.serve(w, r, p) }))
+		if p.path == "/{$}" {
+			serve = forBrowsers(serve, next)
+		}
+		mux.Handle("GET "+p.path, serve)
+		mux.Handle("POST "+p.path, serve)
+	}
+	return mux
+}
+
+// forBrowsers shares a path between a page and a document for programs.
+func forBrowsers(page, other http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Add("Vary", "Accept")
+		if strings.Contains(strings.ToLower(r.Header.Get("Accept")), "text/html") {
+			page.ServeHTTP(w, r)
+		} else {
+			other.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (c *console) serve(w http.ResponseWriter, r *http.Request, p page) {
+	h := w.Header()
+	h.Set("Content-Security-Policy", contentPolicy)
+	h.Set("Referrer-Policy", "same-origin")
+	h.Set("Cache-Control", "no-store")
+	h.Del("Access-Control-Allow-Origin")
+
+	v := &visit{console: c, w: w, r: r, Title: p.title, Notice: actions[r.URL.Query().Get("done")].done, status: http.StatusOK}
+	err := v.resume()
+	if err == nil && r.Method == http.MethodPost {
+		if next := v.post(); next != "" {
+			http.Redirect(w, r, next, http.StatusSeeOther)
+			return
+		}
+	}
+	name := p.template
+	switch {
+	case err != nil:
+	case p.private && v.Session == nil:
+		name = "signin"
+	case p.load != nil:
+		v.Data, err = p.load(v)
+	}
+	if refused := fault.From(err); refused != nil {
+		name, v.status, v.Title, v.Data = "problem", refused.HTTPStatus(), http.StatusText(refused.HTTPStatus()), refused
+	}
+	c.render(v, name)
+}
+
+func (c *console) render(v *visit, name string) {
+	// The page comes first, so that the layout knows whether its form showed the error.
+	var body, whole bytes.Buffer
+	err := c.templates.ExecuteTemplate(&body, name, v)
+	if v.Body = template.HTML(body.String()); err == nil {
+		err = c.templates.ExecuteTemplate(&whole, "layout", v)
+	}
+	if err != nil {
+		edge.WriteError(v.w, fault.New(pb.ErrorReason_ERROR_REASON_INTERNAL, "the page can't be shown: %v", err))
+		return
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(v.status)
+	_, _ = whole.WriteTo(v.w) // a client that has gone can't be told
+}

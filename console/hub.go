@@ -1,0 +1,147 @@
+package console
+
+import (
+	"encoding/json"
+	"strconv"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/fault"
+)
+
+func loadAgents(v *visit) (any, error) {
+	search, err := filled(v, &pb.SearchAgentsRequest{}, "q", "capability", "pageToken")
+	if err != nil {
+		return nil, err
+	}
+	return v.registry.SearchAgents(v.ctx, search)
+}
+
+type agentPage struct {
+	Agent    *pb.Agent
+	Outcomes []*pb.Outcome
+}
+
+func loadAgent(v *visit) (any, error) {
+	agent, err := v.registry.GetAgent(v.ctx, &pb.GetAgentRequest{Id: v.r.PathValue("id")})
+	if err != nil {
+		return nil, err
+	}
+	v.Title = agent.GetAgent().GetName()
+	outcomes, err := v.registry.ListOutcomes(v.ctx, &pb.ListOutcomesRequest{AgentId: agent.GetAgent().GetAgentId(), Limit: new(int32(10))})
+	return agentPage{agent.GetAgent(), outcomes.GetOutcomes()}, err
+}
+
+func loadOutcomes(v *visit) (any, error) {
+	return v.registry.ListOutcomes(v.ctx, &pb.ListOutcomesRequest{PageToken: v.Query("pageToken")})
+}
+
+func loadMyAgents(v *visit) (any, error) {
+	return v.registry.ListMyAgents(v.ctx, &pb.ListMyAgentsRequest{PageToken: v.Query("pageToken")})
+}
+
+type developersPage struct {
+	// Tokens is nil unless the session may list them.
+	Tokens *pb.ListTokensResponse
+	// MCPConfig has the token that was just issued.
+	MCPConfig string
+}
+
+func loadTokens(v *visit) (_ any, err error) {
+	var p developersPage
+	if issued, ok := v.Reply("CreateToken", "").(*pb.CreateTokenResponse); ok {
+		type server struct {
+			Type    string            `json:"type"`
+			URL     string            `json:"url"`
+			Headers map[string]string `json:"headers"`
+		}
+		hub := server{"http", v.PublicURL + "/api/hub/v1/mcp", map[string]string{"Authorization": "Bearer " + issued.GetToken()}}
+		config, err := json.MarshalIndent(map[string]map[string]server{"mcpServers": {"automata-hub": hub}}, "", "  ")
+		if err != nil {
+			return nil, err
+		}
+		p.MCPConfig = string(config)
+	}
+	if v.Can("account:manage") {
+		p.Tokens, err = v.identity.ListTokens(v.ctx, &pb.ListTokensRequest{PageToken: v.Query("pageToken")})
+	}
+	if p.MCPConfig != "" {
+		// The token is shown this once, whatever became of the list.
+		return p, nil
+	}
+	return p, err
+}
+
+func loadMyWork(v *visit) (any, error) {
+	return v.registry.ListWork(v.ctx, &pb.ListWorkRequest{PageToken: v.Query("pageToken")})
+}
+
+// workCard is a work request with the forms that its viewer is offered.
+type workCard struct {
+	Page *visit
+	Work *pb.Work
+	// Accept and Deliver name the provider's actions, if the viewer is that.
+	Accept, Deliver string
+}
+
+func loadWork(v *visit) (any, error) {
+	work, err := v.registry.GetWork(v.ctx, &pb.GetWorkRequest{Id: v.r.PathValue("id")})
+	if err != nil {
+		return nil, err
+	}
+	card := workCard{Page: v, Work: work.GetWork()}
+	v.Title = card.Work.GetTitle()
+	provider, err := v.registry.GetAgent(v.ctx, &pb.GetAgentRequest{Id: card.Work.GetAgentId()})
+	switch {
+	case fault.Is(err, pb.ErrorReason_ERROR_REASON_NOT_FOUND):
+		err = nil
+	case v.Mine(provider.GetAgent().GetOwner()):
+		card.Accept, card.Deliver = "AcceptWork", "DeliverWork"
+	case provider.GetAgent().GetHubOperated() && v.Can("hub:operate"):
+		card.Accept, card.Deliver = "AcceptHubWork", "DeliverHubWork"
+	}
+	return card, err
+}
+
+type missionsPage struct {
+	Missions []*pb.Mission
+	NextPage string
+}
+
+func listMissions(v *visit, filter *pb.ListMissionsRequest) (missionsPage, error) {
+	list, err := v.registry.ListMissions(v.ctx, filter)
+	p := missionsPage{Missions: list.GetMissions()}
+	if list.GetPage()*list.GetLimit() < list.GetTotal() {
+		p.NextPage = v.With("page", strconv.Itoa(int(list.GetPage()+1)))
+	}
+	return p, err
+}
+
+func loadMissions(v *visit) (any, error) {
+	filter, err := filled(v, &pb.ListMissionsRequest{}, "q", "status", "page")
+	if err != nil {
+		return nil, err
+	}
+	return listMissions(v, filter)
+}
+
+type missionPage struct {
+	Mission *pb.Mission
+	// Claim is set if this browser made the mission's latest claim.
+	Claim *pb.GetMissionClaimResponse
+}
+
+func loadMission(v *visit) (any, error) {
+	mission, err := v.registry.GetMission(v.ctx, &pb.GetMissionRequest{Id: v.r.PathValue("slug")})
+	if err != nil {
+		return nil, err
+	}
+	p := missionPage{Mission: mission.GetMission()}
+	v.Title = p.Mission.GetTitle()
+	if v.cookie(claimCookie) != "" {
+		p.Claim, err = v.registry.GetMissionClaim(v.asClaimant(), &pb.GetMissionClaimRequest{Id: p.Mission.GetId()})
+	}
+	if fault.Is(err, pb.ErrorReason_ERROR_REASON_CLAIM_INVALID) {
+		err = nil
+	}
+	return p, err
+}

@@ -1,0 +1,81 @@
+package console
+
+import (
+	"cmp"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+// queuePage holds one staff queue, in whichever field fits it.
+type queuePage struct {
+	Name     string
+	Agents   []*pb.Agent
+	Work     []workCard
+	Disputes []*pb.Dispute
+	Missions missionsPage
+	Payments []*pb.Payment
+	Refunds  []*pb.Quote
+	Audit    []*pb.AuditEntry
+	// NextPageToken is empty on the last page.
+	NextPageToken string
+}
+
+func loadQueue(v *visit) (any, error) {
+	p, token := queuePage{Name: v.r.PathValue("queue")}, v.Query("pageToken")
+	v.Title = "Staff: " + p.Name
+	switch p.Name {
+	case "agents":
+		status := cmp.Or(wire.Parse[pb.AgentStatus](v.Query("status")), pb.AgentStatus_AGENT_STATUS_DECLARED)
+		list, err := v.registry.ListAgentQueue(v.ctx, &pb.ListAgentQueueRequest{Status: status, PageToken: token})
+		p.Agents, p.NextPageToken = list.GetAgents(), list.GetNextPageToken()
+		return p, err
+	case "scopes":
+		return p.withWork(v, &pb.ListWorkQueueRequest{Status: pb.WorkStatus_WORK_STATUS_AWAITING_SCOPE, PageToken: token})
+	case "deliveries":
+		return p.withWork(v, &pb.ListWorkQueueRequest{Status: pb.WorkStatus_WORK_STATUS_IN_REVIEW, PageToken: token})
+	case "hub-work":
+		hub, err := v.registry.GetProtocols(v.ctx, &pb.GetProtocolsRequest{})
+		if err != nil {
+			return nil, err
+		}
+		return p.withWork(v, &pb.ListWorkQueueRequest{AgentId: hub.GetHubAgentId(), PageToken: token})
+	case "disputes":
+		list, err := v.registry.ListDisputes(v.ctx, &pb.ListDisputesRequest{PageToken: token})
+		p.Disputes, p.NextPageToken = list.GetDisputes(), list.GetNextPageToken()
+		return p, err
+	case "missions":
+		filter, err := filled(v, &pb.ListMissionsRequest{Status: pb.MissionStatus_MISSION_STATUS_REVIEW}, "page")
+		if err == nil {
+			p.Missions, err = listMissions(v, filter)
+		}
+		return p, err
+	case "payments":
+		list, err := v.payments.ListPayments(v.ctx, &pb.ListPaymentsRequest{Status: pb.PaymentStatus_PAYMENT_STATUS_HELD, PageToken: token})
+		p.Payments, p.NextPageToken = list.GetPayments(), list.GetNextPageToken()
+		return p, err
+	case "refunds":
+		list, err := v.payments.ListRefunds(v.ctx, &pb.ListRefundsRequest{Unanswered: true, PageToken: token})
+		p.Refunds, p.NextPageToken = list.GetQuotes(), list.GetNextPageToken()
+		return p, err
+	case "audit":
+		list, err := v.registry.ListAudit(v.ctx, &pb.ListAuditRequest{PageToken: token})
+		p.Audit, p.NextPageToken = list.GetEntries(), list.GetNextPageToken()
+		return p, err
+	}
+	return nil, fault.New(pb.ErrorReason_ERROR_REASON_ROUTE_NOT_FOUND, "there is no such queue")
+}
+
+func (p queuePage) withWork(v *visit, filter *pb.ListWorkQueueRequest) (any, error) {
+	list, err := v.registry.ListWorkQueue(v.ctx, filter)
+	for _, work := range list.GetWorkRequests() {
+		card := workCard{Page: v, Work: work}
+		if filter.GetAgentId() != "" && v.Can("hub:operate") {
+			card.Accept, card.Deliver = "AcceptHubWork", "DeliverHubWork"
+		}
+		p.Work = append(p.Work, card)
+	}
+	p.NextPageToken = list.GetNextPageToken()
+	return p, err
+}

@@ -1,0 +1,116 @@
+package console
+
+import (
+	"context"
+	"html/template"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+const (
+	sessionCookie = "automata_session"
+	// claimCookie is kept under the path of its mission's page.
+	claimCookie = "automata_claim"
+)
+
+// visit is one request for a page. Templates see its exported parts.
+type visit struct {
+	*console
+	ctx    context.Context
+	w      http.ResponseWriter
+	r      *http.Request
+	status int
+
+	Title, Notice string
+	// Session is nil for a stranger.
+	Session *pb.Token
+	// Data is what the page's load gave, and Body the page inside its layout.
+	Data any
+	Body template.HTML
+	sent submission
+}
+
+func (v *visit) cookie(name string) string {
+	if c, err := v.r.Cookie(name); err == nil {
+		return c.Value
+	}
+	return ""
+}
+
+// setCookie with no value deletes the cookie.
+func (v *visit) setCookie(name, value, path string, expires time.Time) {
+	c := &http.Cookie{
+		Name: name, Value: value, Path: path, Expires: expires,
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: strings.HasPrefix(v.PublicURL, "https:"),
+	}
+	if value == "" {
+		c.MaxAge = -1
+	}
+	http.SetCookie(v.w, c)
+}
+
+// resume finds the session. One that has ended is forgotten.
+func (v *visit) resume() error {
+	token := v.cookie(sessionCookie)
+	v.ctx = caller.WithBearer(v.r.Context(), token)
+	if token == "" {
+		return nil
+	}
+	session, err := v.identity.GetSession(v.ctx, &pb.GetSessionRequest{})
+	if fault.Is(err, pb.ErrorReason_ERROR_REASON_TOKEN_INVALID) {
+		v.setCookie(sessionCookie, "", "/", time.Time{})
+		v.ctx, v.Notice = caller.WithBearer(v.ctx, ""), "Your session has ended."
+		return nil
+	}
+	v.Session = session.GetToken()
+	return err
+}
+
+// Can reports whether the session has any of the scopes.
+func (v *visit) Can(scopes ...string) bool {
+	return slices.ContainsFunc(scopes, func(s string) bool { return slices.Contains(v.Session.GetScopes(), wire.Parse[pb.Scope](s)) })
+}
+
+// Mine reports whether a wallet is the session's.
+func (v *visit) Mine(wallet string) bool { return wallet != "" && wallet == v.Session.GetWallet() }
+
+// Query gives a parameter of the page's URL.
+func (v *visit) Query(name string) string { return v.r.URL.Query().Get(name) }
+
+// Path is the page's.
+func (v *visit) Path() string { return v.r.URL.Path }
+
+// Under reports whether the page is at or below a path.
+func (v *visit) Under(path string) bool {
+	return v.Path() == path || strings.HasPrefix(v.Path(), path+"/")
+}
+
+// With gives the page's URL with one parameter changed.
+func (v *visit) With(name, value string) string {
+	query := v.r.URL.Query()
+	query.Del("done")
+	query.Set(name, value)
+	return (&url.URL{Path: v.Path(), RawQuery: query.Encode()}).String()
+}
+
+// filled reads the named parameters of the URL into a request.
+func filled[M proto.Message](v *visit, req M, names ...string) (M, error) {
+	values := url.Values{}
+	for _, name := range names {
+		values.Set(name, strings.TrimSpace(v.Query(name)))
+	}
+	if err := wire.UnmarshalQuery(values, req); err != nil {
+		return req, fault.Invalid(err)
+	}
+	return req, nil
+}

@@ -1,0 +1,46 @@
+package registry
+
+import (
+	"context"
+	"math"
+	"time"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+func presentEvent(e store.Event) *pb.GigEvent {
+	return &pb.GigEvent{
+		GigId: e.GigID, TaskType: wire.Parse[pb.TaskType](e.TaskType), LifecycleState: wire.Parse[pb.LifecycleState](e.State),
+		LifecycleVersion: e.Version, RewardStatus: wire.Parse[pb.RewardStatus](e.Reward), Cause: string(e.Cause), At: present.Time(e.At),
+	}
+}
+
+func (s *service) ListGigEvents(ctx context.Context, req *pb.ListGigEventsRequest) (*pb.ListGigEventsResponse, error) {
+	view := s.Store.View(ctx)
+	g, err := view.Gig(req.GetId())
+	if err != nil {
+		return nil, err
+	}
+	events, err := view.Events(store.EventFilter{GigID: g.ID}, 0, math.MaxInt64, 200)
+	return &pb.ListGigEventsResponse{Events: present.All(events, presentEvent)}, err
+}
+
+func (s *service) GetActivity(ctx context.Context, _ *pb.GetActivityRequest) (*pb.GetActivityResponse, error) {
+	const length, count, newest = 5 * time.Minute, 24, 20_000
+	view := s.Store.View(ctx)
+	first := view.Now.UnixMilli()/length.Milliseconds() - count + 1
+	reply := new(pb.GetActivityResponse)
+	for slice := first; slice < first+count; slice++ {
+		reply.Intervals = append(reply.Intervals, &pb.ActivityInterval{Start: present.Time(time.UnixMilli(slice * length.Milliseconds()))})
+	}
+	counted, err := view.Activity(length, newest)
+	for _, c := range counted {
+		if i := c.Slice - first; i >= 0 && i < count {
+			reply.Intervals[i].Posted, reply.Intervals[i].Completed = c.Posted, c.Completed
+		}
+	}
+	return reply, err
+}
