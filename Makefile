@@ -1,8 +1,8 @@
 PKGS ?= ./...
 BENCH ?= .
 
-BUF := go tool -modfile=tools/go.mod buf
-LINTER := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+BUF ?= go tool -modfile=tools/go.mod buf
+LINTER ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 BASELINE := proto/baseline.binpb
 
 .DEFAULT_GOAL := help
@@ -17,6 +17,7 @@ generate: protodeps ## Format proto/ and rebuild gen/ from it
 	rm -rf .build/openapi
 	$(BUF) generate
 	$(BUF) build proto --exclude-imports --as-file-descriptor-set -o gen/spec/descriptors.binpb
+	go run ./internal/cmd/comments gen/spec/descriptors.binpb
 	go run ./internal/cmd/openapi .build/openapi gen/spec/openapi.json
 
 lint: ## Run go vet and golangci-lint on PKGS
@@ -31,8 +32,9 @@ lint-proto: protodeps ## Check the protos' style, and that they break no client 
 test: ## Run the Go tests of PKGS
 	go test $(PKGS)
 
+# SQLite is translated C that shares no Go memory, and watching it takes minutes.
 race: ## Run them under the race detector
-	go test -race $(PKGS)
+	go test -race -vet=off -gcflags='modernc.org/...=-race=false -d=checkptr=0' $(PKGS)
 
 interop: e2e/interop/node_modules ## Drive the binary with the official npm clients (needs Node 20)
 	go build -o .build/automata ./cmd/automata

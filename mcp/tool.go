@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -71,11 +72,10 @@ func typed[M proto.Message, R any](hook func(M) R) func(proto.Message) R {
 	return func(m proto.Message) R { return hook(m.(M)) }
 }
 
-// bind panics on a faulty declaration, which any test of the endpoint shows.
-func (t tool) bind(services grpc.ClientConnInterface) server.ServerTool {
-	method := wire.Methods()[t.rpc]
-	request := must(protoregistry.GlobalTypes.FindMessageByName(method.Input().FullName()))
-	reply := must(protoregistry.GlobalTypes.FindMessageByName(method.Output().FullName()))
+// declarations holds each tool's by its name, since schemas are slow to derive.
+var declarations sync.Map
+
+func (t tool) declare(method wire.Method, reply proto.Message) mcp.Tool {
 	declared := mcp.Tool{
 		Name:           t.name,
 		Title:          t.title,
@@ -91,10 +91,22 @@ func (t tool) bind(services grpc.ClientConnInterface) server.ServerTool {
 	}
 	// The TypeScript SDK would check a payment challenge against the output schema, and throw.
 	if headerField(method.Input(), x402.HeaderSignature) == nil {
-		declared.RawOutputSchema = must(json.Marshal(schema.Flat(t.shown(reply.New().Interface()).ProtoReflect().Descriptor(), schema.Reply)))
+		declared.RawOutputSchema = must(json.Marshal(schema.Flat(t.shown(reply).ProtoReflect().Descriptor(), schema.Reply)))
+	}
+	return declared
+}
+
+// bind panics on a faulty declaration, which any test of the endpoint shows.
+func (t tool) bind(services grpc.ClientConnInterface) server.ServerTool {
+	method := wire.Methods()[t.rpc]
+	request := must(protoregistry.GlobalTypes.FindMessageByName(method.Input().FullName()))
+	reply := must(protoregistry.GlobalTypes.FindMessageByName(method.Output().FullName()))
+	declared, known := declarations.Load(t.name)
+	if !known {
+		declared, _ = declarations.LoadOrStore(t.name, t.declare(method, reply.New().Interface()))
 	}
 	return server.ServerTool{
-		Tool: declared,
+		Tool: declared.(mcp.Tool),
 		Handler: func(ctx context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			out := reply.New().Interface()
 			if err := t.invoke(ctx, services, call, request.New().Interface(), out); err != nil {

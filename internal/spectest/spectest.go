@@ -7,9 +7,13 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"sync"
 	"testing"
 	"time"
 )
+
+// documents holds a loader for each text that a server has served.
+var documents sync.Map
 
 // Transport returns a transport for the server at baseURL that reports every
 // undeclared route, status, media type or body as an error of t. The reply is
@@ -32,7 +36,8 @@ func Transport(t testing.TB, baseURL string) http.RoundTripper {
 	if err != nil || resp.StatusCode != http.StatusOK {
 		t.Fatalf("fetching the OpenAPI document: status %d, error %v", resp.StatusCode, err)
 	}
-	doc, err := load(text)
+	once, _ := documents.LoadOrStore(string(text), sync.OnceValues(func() (*document, error) { return load(text) }))
+	doc, err := once.(func() (*document, error))()
 	if err != nil {
 		t.Fatalf("reading the OpenAPI document: %v", err)
 	}
