@@ -24,8 +24,13 @@ func loginCommand() *cobra.Command {
 		Short: "Sign in with the local wallet, and get a token for an agent",
 		Long: `Sign in with the local wallet, and get a token to hand to an agent, which then
 needs no key. The token is shown once and saved nowhere. The signature
-authorizes no payment.`,
+authorizes no payment.
+
+With --browser it prints a one-time link that signs a browser in to the console.
+That session has every scope that the wallet may hold, staff's included, unless
+--scopes names some; account:manage is always among them.`,
 		Example: `  automata login
+  automata login --browser
   automata login --scopes work:read,work:accept,work:deliver --lifetime 8h
   export AUTOMATA_TOKEN=$(automata login --json | jq -r .token)`,
 		Args: cobra.NoArgs,
@@ -35,6 +40,8 @@ authorizes no payment.`,
 	names := cmd.Flags().StringSlice("scopes", []string{"work:read", "work:request", "work:cancel"},
 		"what the token may do, from: "+new(choice[pb.Scope]).names())
 	lifetime := cmd.Flags().Duration("lifetime", time.Hour, "how long it lasts, from 5m to 24h")
+	browser := cmd.Flags().Bool("browser", false, "print a link that signs a browser in, and no token")
+	neverFromVariables(cmd.Flags(), "browser")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *lifetime < sessionLifetime || *lifetime > longestLifetime {
 			return errors.New("--lifetime must be from 5m to 24h")
@@ -50,6 +57,17 @@ authorizes no payment.`,
 		w, err := s.keystore.open(cmd.Context())
 		if err != nil {
 			return err
+		}
+		if *browser {
+			anyOf := widestScopes()
+			if cmd.Flags().Changed("scopes") {
+				anyOf = [][]pb.Scope{append(scopes, pb.Scope_SCOPE_ACCOUNT_MANAGE)}
+			}
+			link, err := s.signInLink(cmd.Context(), w, *lifetime, anyOf)
+			if err != nil {
+				return err
+			}
+			return showLink(s.printer(cmd), link, w)
 		}
 		token, err := s.signIn(cmd.Context(), w, *lifetime, scopes...)
 		if err != nil {
