@@ -71,7 +71,7 @@ func (c *Client) Hire(ctx context.Context, task *pb.TaskDelegation, options Hire
 	return posting.Await(ctx, options)
 }
 
-// Await, as the buyer, authorizes the reward for each worker in turn, waits for
+// Await is for the buyer. It authorizes the reward for each worker in turn, waits for
 // the delivery and reads its result. A gig that is cancelled, expires or fails
 // gives the reason GIG_ENDED. A context that ends leaves the gig as it is, for a
 // later Await. The Delivery is never nil.

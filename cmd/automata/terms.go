@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -59,7 +58,7 @@ func (t *terms) task(text string) (*pb.TaskDelegation, error) {
 		}
 	}
 	if t.reward > 0 {
-		task.RewardAmount = proto.String(strconv.FormatUint(uint64(t.reward), 10))
+		task.RewardAmount = new(strconv.FormatUint(uint64(t.reward), 10))
 	}
 	if t.title != "" {
 		task.Title = t.title

@@ -5,6 +5,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/rand"
 	"net/http"
+	"strings"
 	"testing"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -125,11 +126,11 @@ func (h *workHub) stands(id, status string, revision int32) {
 func (h *workHub) audited(subject, want string) {
 	h.t.Helper()
 	trail, err := h.ListAudit(h.operator, &pb.ListAuditRequest{Subject: subject})
-	got := ""
+	var steps []string
 	for _, e := range trail.GetEntries() {
-		got += e.GetAction() + "(" + e.GetDecision() + ")"
+		steps = append(steps, e.GetAction()+"("+e.GetDecision()+")")
 	}
-	if got != want {
+	if got := strings.Join(steps, ""); got != want {
 		h.t.Errorf("the trail is %s, %v; want %s", got, err, want)
 	}
 }

@@ -123,7 +123,12 @@ func (m *market) ok(err error) {
 	}
 }
 
-func (m *market) refused(err error, status int, reason string) *fault.Error {
+func (m *market) refused(err error, status int, reason string) {
+	m.t.Helper()
+	_ = m.refusal(err, status, reason)
+}
+
+func (m *market) refusal(err error, status int, reason string) *fault.Error {
 	m.t.Helper()
 	if err == nil {
 		m.t.Fatalf("the call succeeded, want %d %s", status, reason)

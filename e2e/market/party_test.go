@@ -154,7 +154,7 @@ func (p *party) offer(cheque *pb.PaymentPayload) (*pb.AuthorizeRewardResponse, e
 
 func (p *party) challenge() *pb.PaymentRequired {
 	p.m.t.Helper()
-	return p.m.refused(errOf(p.offer(nil)), 402, "PAYMENT_REQUIRED").Challenge
+	return p.m.refusal(errOf(p.offer(nil)), 402, "PAYMENT_REQUIRED").Challenge
 }
 
 func (p *party) authorize() *pb.PaymentPayload {

@@ -208,7 +208,7 @@ func TestAChequeMustLastAsLongAsItMayBeNeeded(t *testing.T) {
 			near(t, "the cheque's end", m.Now().Add(time.Duration(offer.GetMaxTimeoutSeconds())*time.Second), m.Now().Add(want))
 
 			offer.MaxTimeoutSeconds -= 90
-			f := m.refused(errOf(buyer.offer(m.Pay(buyer.key, challenge))), 402, "PAYMENT_INVALID")
+			f := m.refusal(errOf(buyer.offer(m.Pay(buyer.key, challenge))), 402, "PAYMENT_INVALID")
 			equal(t, "the cause in "+f.Challenge.GetError(), strings.Contains(f.Challenge.GetError(), "valid_before"), true)
 			offer.MaxTimeoutSeconds += 60
 			m.ok(errOf(buyer.offer(m.Pay(buyer.key, challenge))))

@@ -40,7 +40,7 @@ func TestTermsOutOfRangeAreRefusedBeforePayment(t *testing.T) {
 	} {
 		req := servertest.Gig("buyer")
 		c.term(req.GetPayload())
-		details := m.refused(errOf(m.CreateGig(m.ctx, req)), 400, "INVALID_REQUEST").Body().String()
+		details := m.refusal(errOf(m.CreateGig(m.ctx, req)), 400, "INVALID_REQUEST").Body().String()
 		equal(t, details+" names "+c.field, strings.Contains(details, "payload."+c.field), true)
 	}
 }
