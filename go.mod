@@ -46,7 +46,12 @@ require (
 	github.com/a2aproject/a2a-go/v2 v2.7.0
 )
 
-require golang.org/x/mod v0.42.0 // indirect
+require (
+	github.com/Microsoft/go-winio v0.6.4 // indirect
+	github.com/StackExchange/wmi v1.2.1 // indirect
+	github.com/go-ole/go-ole v1.3.0 // indirect
+	golang.org/x/mod v0.42.0 // indirect
+)
 
 require (
 	cel.dev/cel-go v0.33.2 // indirect
