@@ -7,7 +7,6 @@ import (
 	"embed"
 	"html/template"
 	"net/http"
-	"strings"
 
 	"google.golang.org/grpc"
 
@@ -79,7 +78,7 @@ func New(services grpc.ClientConnInterface, config Config, next http.Handler) ht
 func forBrowsers(page, other http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Add("Vary", "Accept")
-		if strings.Contains(strings.ToLower(r.Header.Get("Accept")), "text/html") {
+		if q := edge.Quality(r, "text/html"); q > 0 && q >= max(edge.Quality(r, "text/markdown"), edge.Quality(r, "application/json")) {
 			page.ServeHTTP(w, r)
 		} else {
 			other.ServeHTTP(w, r)

@@ -6,9 +6,7 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"fmt"
-	"mime"
 	"net/http"
-	"strconv"
 	"strings"
 	"text/template"
 	"time"
@@ -64,25 +62,12 @@ func document(contentType string, render func(context.Context) ([]byte, error)) 
 func (d documents) orGuide(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Add("Vary", "Accept")
-		if q := quality(r, markdown); q > 0 && q >= quality(r, jsonType) {
+		if q := edge.Quality(r, markdown); q > 0 && q >= edge.Quality(r, jsonType) {
 			http.Redirect(w, r, d.publicURL+guidePath, http.StatusTemporaryRedirect)
 			return
 		}
 		next.ServeHTTP(w, r)
 	}
-}
-
-// quality is the weight that Accept gives a media type by name, or 0.
-func quality(r *http.Request, mediaType string) float64 {
-	for item := range strings.SplitSeq(strings.Join(r.Header.Values("Accept"), ","), ",") {
-		if name, params, _ := mime.ParseMediaType(item); name == mediaType {
-			if q, err := strconv.ParseFloat(params["q"], 64); err == nil {
-				return q
-			}
-			return 1
-		}
-	}
-	return 0
 }
 
 func (d documents) tunnelURL() string {

@@ -41,6 +41,13 @@ func serveCommand() *cobra.Command {
 	f.StringVar(&c.Listen, "listen", c.Listen, "address for HTTP")
 	f.StringVar(&c.GRPCListen, "grpc-listen", c.GRPCListen, "address for gRPC")
 	f.StringVar(&c.Data, "data", c.Data, "folder for the database")
+	f.StringVar(&c.Database, "database", "", "PostgreSQL URL, in place of the data folder; needs --secret-key")
+	f.StringVar(&c.NATS, "nats", "", "NATS URLs, for several nodes on one --database")
+	f.StringVar(&c.TLSCert, "tls-cert", "", "PEM `file` with the certificate chain for HTTP and gRPC (default: no TLS)")
+	f.StringVar(&c.TLSKey, "tls-key", "", "PEM `file` with its private key")
+	f.StringVar(&c.MetricsListen, "metrics-listen", "", "private address for Prometheus metrics and Go profiles (default: none)")
+	f.StringVar(&c.OTLPEndpoint, "otlp-endpoint", "", "URL of an OTLP/HTTP collector for traces (default: none)")
+	f.DurationVar(&c.DrainDelay, "drain-delay", 0, "how long to go on serving after SIGTERM, while /health says not ready")
 	f.StringVar(&c.PublicURL, "public-url", "", "URL at which clients reach the board (default: from --listen)")
 	f.StringVar(&c.PublicGRPC, "public-grpc", "", "host and port at which clients reach gRPC, for the A2A card")
 	f.StringVar(&c.Environment, "environment", c.Environment, "development, test, staging or production")
@@ -57,9 +64,12 @@ func serveCommand() *cobra.Command {
 	f.DurationVar(&c.ClaimTimeout, "claim-timeout", c.ClaimTimeout, "how long a worker has to join after its claim")
 	f.Int32Var(&c.DefaultMaxAttempts, "default-max-attempts", c.DefaultMaxAttempts, "how many workers may try a gig that doesn't say, 1 to 5")
 	f.DurationVar(&c.ResultRetention, "result-retention", c.ResultRetention, "how long a result is kept after its gig has ended")
+	f.DurationVar(&c.GigRetention, "gig-retention", 0, "how long a gig is kept after it has ended (default: for ever)")
+	f.DurationVar(&c.EventRetention, "event-retention", 0, "how long an event is kept (default: as long as its gig)")
 	f.StringVar(&c.SecretKey, "secret-key", "", "32 bytes in hex that seal cheques and sign receipts (default: made in the data folder)")
 	f.IntVar(&c.RateLimit, "rate-limit", c.RateLimit, "requests a second for each client address; 0 for no limit")
 	f.IntVar(&c.MaxOpenClaims, "max-open-claims", c.MaxOpenClaims, "undelivered claims for each client address; 0 for no limit")
+	f.IntVar(&c.MaxFrameMemory, "max-frame-memory", c.MaxFrameMemory, "MiB of frames that may wait in all tunnels together")
 	f.StringSliceVar(&c.TrustedProxies, "trusted-proxies", nil, "addresses or CIDR ranges whose X-Forwarded-For is believed")
 	f.StringSliceVar(&c.AllowedOrigins, "allowed-origins", nil, "browser origins that may call MCP, beside the public URL")
 	f.StringSliceVar(&c.Operators, "operators", nil, "wallets that may operate the board")
@@ -84,6 +94,7 @@ func serve(ctx context.Context, c server.Config) error {
 	}
 	select {
 	case <-ctx.Done():
+		s.Drain()
 	case err = <-s.Failed():
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)

@@ -73,7 +73,7 @@ func serve(t *testing.T, refusal *fault.Error) board {
 	mux.Handle("/a2a", market)
 	mux.Handle("/hub/a2a", current)
 	mux.Handle("/hub/a2a/0.3", compat)
-	web := httptest.NewServer(edge.Wrap(mux, realclientip.RemoteAddrStrategy{}))
+	web := httptest.NewServer(edge.Wrap(mux, realclientip.RemoteAddrStrategy{}, nil))
 	t.Cleanup(web.Close)
 	return board{web, conn}
 }

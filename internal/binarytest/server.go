@@ -3,7 +3,6 @@ package binarytest
 import (
 	"bufio"
 	"encoding/json"
-	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -14,7 +13,9 @@ import (
 
 // Server is a running `automata serve`.
 type Server struct {
-	URL      string
+	URL string
+	// Addr is the host and port of URL.
+	Addr     string
 	GRPCAddr string
 
 	t      testing.TB
@@ -49,6 +50,7 @@ func Serve(t testing.TB, data string, flags ...string) *Server {
 	select {
 	case line := <-serving:
 		s.URL, s.GRPCAddr = line.URL, line.GRPC
+		_, s.Addr, _ = strings.Cut(s.URL, "://")
 	case <-s.exited:
 		t.Fatalf("the server didn't start: %v\n%s", s.err, s.Logs())
 	case <-time.After(patience):
@@ -83,25 +85,35 @@ func (s *Server) Logs() string {
 	return s.logs.String()
 }
 
+// PID gives the id of the process.
+func (s *Server) PID() int { return s.cmd.Process.Pid }
+
 // Kill ends the process as kill -9 does.
 func (s *Server) Kill() {
 	s.t.Helper()
-	_ = s.signal(os.Kill) // the error only says that it was killed
+	_ = s.cmd.Process.Kill() // it may have ended already
+	_ = s.Wait()             // the error only says that it was killed
 }
 
 // Stop sends SIGTERM and waits for the process. It returns nil for exit status 0.
 func (s *Server) Stop() error {
 	s.t.Helper()
-	return s.signal(syscall.SIGTERM)
+	s.Terminate()
+	return s.Wait()
 }
 
-func (s *Server) signal(sig os.Signal) error {
+// Terminate sends SIGTERM, and doesn't wait.
+func (s *Server) Terminate() {
+	_ = s.cmd.Process.Signal(syscall.SIGTERM) // it may have ended already
+}
+
+// Wait waits for the process to end. It returns nil for exit status 0.
+func (s *Server) Wait() error {
 	s.t.Helper()
-	_ = s.cmd.Process.Signal(sig) // it may have ended already
 	select {
 	case <-s.exited:
 	case <-time.After(patience):
-		s.t.Fatalf("the server outlived the signal %q:\n%s", sig, s.Logs())
+		s.t.Fatalf("the server didn't end:\n%s", s.Logs())
 	}
 	return s.err
 }

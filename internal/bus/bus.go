@@ -3,6 +3,7 @@
 package bus
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -36,6 +37,7 @@ type Topic[T any] struct {
 	mu sync.Mutex
 	// A slice is never changed in place, so Publish can call it unlocked.
 	listeners map[string][]*func(T)
+	forward   func(key string, message T)
 }
 
 // Subscribe calls listen with each message for the key, until cancel is
@@ -68,8 +70,26 @@ func (t *Topic[T]) Watch(key string) (woken <-chan struct{}, cancel func()) {
 	})
 }
 
-// Publish tells the key's listeners.
+// Keys gives the keys that have listeners, but for Any.
+func (t *Topic[T]) Keys() []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.DeleteFunc(slices.Collect(maps.Keys(t.listeners)), func(key string) bool { return key == Any })
+}
+
+// Forward has Publish also call send. It must come before any Publish.
+func (t *Topic[T]) Forward(send func(key string, message T)) { t.forward = send }
+
+// Publish tells the key's listeners on every node.
 func (t *Topic[T]) Publish(key string, message T) {
+	t.Deliver(key, message)
+	if t.forward != nil {
+		t.forward(key, message)
+	}
+}
+
+// Deliver tells those of this node.
+func (t *Topic[T]) Deliver(key string, message T) {
 	t.mu.Lock()
 	groups := [...][]*func(T){t.listeners[key], t.listeners[Any]}
 	t.mu.Unlock()

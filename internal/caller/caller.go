@@ -14,13 +14,16 @@ import (
 )
 
 // Metadata keys. Those for the address and the door are believed only from an
-// adapter in this process.
+// adapter in this process, or from another node.
 const (
 	KeyAuthorization = "authorization"
 	KeyCorrelation   = "x-correlation-id"
 	KeyAddress       = "automata-client-address"
 	KeyDoor          = "automata-door"
 )
+
+// NodeNetwork is the network of the connections between nodes.
+const NodeNetwork = "automata-node"
 
 // Door is the protocol that a call came in by.
 type Door string
@@ -38,6 +41,8 @@ const (
 // Caller is the origin of one call.
 type Caller struct {
 	Correlation string
+	// Trace is the W3C traceparent of the call, if it is traced.
+	Trace string
 	// Address is the client's IP address.
 	Address string
 	Door    Door

@@ -179,6 +179,7 @@ func (c *Cashier) CashCheque(ctx context.Context, id string) error {
 func (c *Cashier) cash(ctx context.Context, id string, begin func(*journal.Entry, time.Time) bool) error {
 	var t *tender
 	err := c.config.Store.Update(ctx, func(tx *store.Tx) error {
+		t = nil
 		e, err := tx.Payment(id)
 		if err != nil || !begin(e, tx.Now) {
 			return err

@@ -24,7 +24,8 @@ type Tracer interface {
 const traceLimit = time.Minute
 
 // Recover holds the payments that a crash left in flight. It is for the start
-// of the only server of a database, when no settlement can be under way.
+// of the only server of a database, when no settlement can be under way. Among
+// several nodes, Reconcile does the same once an entry's lease has run out.
 func (c *Cashier) Recover(ctx context.Context) error {
 	view := c.config.Store.View(ctx)
 	open, err := view.DuePayments(view.Now.AddDate(1, 0, 0))
@@ -60,10 +61,17 @@ func (c *Cashier) Reconcile(ctx context.Context) error {
 }
 
 func (c *Cashier) reconcile(ctx context.Context, id string) error {
-	var e *journal.Entry
+	var (
+		e   *journal.Entry
+		due bool
+	)
 	err := c.config.Store.Update(ctx, func(tx *store.Tx) (err error) {
-		if e, err = tx.Payment(id); err != nil || !e.Status.Open() {
+		if e, err = tx.Payment(id); err != nil {
 			return err
+		}
+		// Another node may have taken it up since it was found due, and be settling it.
+		if due = e.Status.Open() && !e.DueAt.After(tx.Now); !due {
+			return nil
 		}
 		e.Postpone(tx.Now)
 		if e.Status == journal.Pending {
@@ -73,7 +81,7 @@ func (c *Cashier) reconcile(ctx context.Context, id string) error {
 		}
 		return tx.SavePayment(e)
 	})
-	if err != nil || !e.Status.Open() {
+	if err != nil || !due {
 		return err
 	}
 	return c.trace(ctx, e)

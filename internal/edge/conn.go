@@ -3,6 +3,8 @@ package edge
 import (
 	"context"
 
+	"github.com/automata-board/automata/internal/tracing"
+
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 
@@ -29,6 +31,9 @@ func (c conn) outgoing(ctx context.Context) context.Context {
 	}
 	if who.Bearer != "" {
 		md[caller.KeyAuthorization] = []string{"Bearer " + who.Bearer}
+	}
+	if who.Trace != "" {
+		md[tracing.Key] = []string{who.Trace}
 	}
 	return metadata.NewOutgoingContext(ctx, md)
 }

@@ -6,8 +6,14 @@ import (
 	"errors"
 	"io"
 	"math"
+	"mime"
 	"net/http"
 	"strconv"
+	"strings"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/automata-board/automata/internal/tracing"
 
 	"github.com/realclientip/realclientip-go"
 	"github.com/rs/cors"
@@ -24,8 +30,9 @@ const MaxBody = 1 << 20
 // CorrelationHeader ties a request to its response and its log lines.
 const CorrelationHeader = "X-Correlation-ID"
 
-// Wrap gives every request a caller, a correlation id, CORS and a body limit.
-func Wrap(next http.Handler, clientIP realclientip.Strategy) http.Handler {
+// Wrap gives every request a caller, a correlation id, CORS and a body limit,
+// and a span unless tracer is nil.
+func Wrap(next http.Handler, clientIP realclientip.Strategy, tracer trace.Tracer) http.Handler {
 	next = cors.New(cors.Options{
 		AllowedOrigins: []string{"*"},
 		AllowedMethods: []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete},
@@ -34,14 +41,21 @@ func Wrap(next http.Handler, clientIP realclientip.Strategy) http.Handler {
 		MaxAge:         86400,
 	}).Handler(limitBody(next))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, span := tracing.Serve(r.Context(), tracer, "HTTP", r.Header.Get(tracing.Key))
+		defer span.End()
 		c := caller.Caller{
+			Trace:       tracing.Parent(ctx),
 			Correlation: caller.Correlation(r.Header.Get(CorrelationHeader)),
 			Address:     clientIP.ClientIP(r.Header, r.RemoteAddr),
 			Bearer:      caller.Bearer(r.Header.Get("Authorization")),
 		}
 		w.Header().Set(CorrelationHeader, c.Correlation)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		next.ServeHTTP(w, r.WithContext(caller.With(r.Context(), c)))
+		r = r.WithContext(caller.With(ctx, c))
+		next.ServeHTTP(w, r)
+		if span.IsRecording() {
+			span.SetName("HTTP " + r.Pattern)
+		}
 	})
 }
 
@@ -95,4 +109,17 @@ func WriteJSON(w http.ResponseWriter, status int, body []byte) {
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // a client that has gone can't be told
+}
+
+// Quality is the weight that Accept gives a media type by name, or 0.
+func Quality(r *http.Request, mediaType string) float64 {
+	for item := range strings.SplitSeq(strings.Join(r.Header.Values("Accept"), ","), ",") {
+		if name, params, _ := mime.ParseMediaType(item); name == mediaType {
+			if q, err := strconv.ParseFloat(params["q"], 64); err == nil {
+				return q
+			}
+			return 1
+		}
+	}
+	return 0
 }

@@ -82,7 +82,9 @@ type Gig struct {
 	// Round counts the claims that have ended.
 	Round int32
 	// Closing tells the parties why the last claim ended.
-	Closing       string
+	Closing string
+	// Host is the node that relays the gig's tunnel, if the board has several.
+	Host          string
 	Buyer, Worker Party
 	// Attempts counts the workers that gave up or fell silent, and Ignored those
 	// that got no cheque.
@@ -147,6 +149,7 @@ type Notice struct {
 	Version  int32
 	Round    int32
 	Closing  string
+	Host     string
 	// The generations of the parties' current grants.
 	Buyer, Worker int32
 	Reward        Reward
@@ -162,7 +165,7 @@ type Listing struct {
 // Notice describes the gig as it is now.
 func (g *Gig) Notice() Notice {
 	return Notice{
-		ID: g.ID, Revision: g.Revision, State: g.State, Version: g.Version, Round: g.Round, Closing: g.Closing,
+		ID: g.ID, Revision: g.Revision, State: g.State, Version: g.Version, Round: g.Round, Closing: g.Closing, Host: g.Host,
 		Buyer: g.Buyer.Generation, Worker: g.Worker.Generation, Reward: g.Reward,
 		Listing: Listing{TaskType: g.Brief.TaskType, Buyer: g.Buyer.Identity, Terms: g.Terms},
 	}

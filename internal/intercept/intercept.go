@@ -10,6 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/realclientip/realclientip-go"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/automata-board/automata/internal/tracing"
+
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
@@ -30,6 +35,10 @@ type Config struct {
 	// RateLimit is requests a second for each client address, or 0 for no limit.
 	RateLimit int
 	Now       func() time.Time
+	ClientIP  realclientip.Strategy
+	// Tracer and Count may be nil.
+	Tracer trace.Tracer
+	Count  func(rpc string, door caller.Door, status int, took time.Duration)
 }
 
 // Gate holds the interceptors.
@@ -75,7 +84,9 @@ func borrowed(method string) bool {
 
 func (g *Gate) pass(ctx context.Context, method string, serve func(context.Context, *pb.MethodRule) error) (err error) {
 	c := &call{method: method, began: time.Now()}
-	who := identify(ctx)
+	ctx, span := tracing.Serve(ctx, g.config.Tracer, method[1:], sent(ctx, tracing.Key))
+	defer span.End()
+	who, passedOn := g.identify(ctx)
 	ctx = context.WithValue(caller.With(ctx, who), callKey{}, c)
 	defer func() {
 		if p := recover(); p != nil {
@@ -83,8 +94,10 @@ func (g *Gate) pass(ctx context.Context, method string, serve func(context.Conte
 		}
 		err = g.report(ctx, c, err)
 	}()
-	if err := g.limits.allow(who.Address, g.config.Now()); err != nil {
-		return err
+	if !passedOn {
+		if err := g.limits.allow(who.Address, g.config.Now()); err != nil {
+			return err
+		}
 	}
 	rule := wire.Methods()[method].Rule
 	if borrowed(method) {

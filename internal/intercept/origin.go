@@ -2,7 +2,9 @@ package intercept
 
 import (
 	"context"
-	"net"
+	"net/http"
+
+	"github.com/automata-board/automata/internal/tracing"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
@@ -11,28 +13,30 @@ import (
 	"github.com/automata-board/automata/internal/caller"
 )
 
-// identify reads who is calling. Only an adapter in this process is believed
-// about the address and the door.
-func identify(ctx context.Context) caller.Caller {
-	sent := func(key string) string {
-		if values := metadata.ValueFromIncomingContext(ctx, key); len(values) > 0 {
-			return values[0]
-		}
-		return ""
+func sent(ctx context.Context, key string) string {
+	if values := metadata.ValueFromIncomingContext(ctx, key); len(values) > 0 {
+		return values[0]
 	}
-	who := caller.Caller{
-		Correlation: caller.Correlation(sent(caller.KeyCorrelation)),
-		Bearer:      caller.Bearer(sent(caller.KeyAuthorization)),
+	return ""
+}
+
+// identify reads who is calling, and whether another node has passed the call on.
+// Only that node, or an adapter in this process, is believed about the address and the door.
+func (g *Gate) identify(ctx context.Context) (who caller.Caller, passedOn bool) {
+	who = caller.Caller{
+		Correlation: caller.Correlation(sent(ctx, caller.KeyCorrelation)),
+		Bearer:      caller.Bearer(sent(ctx, caller.KeyAuthorization)),
 		Door:        caller.GRPC,
+		Trace:       tracing.Parent(ctx),
 	}
-	p, known := peer.FromContext(ctx)
-	if known && p.Addr.Network() == "inproc" {
-		who.Address, who.Door = sent(caller.KeyAddress), caller.Door(sent(caller.KeyDoor))
-		return who
-	}
-	if known {
-		who.Address, _, _ = net.SplitHostPort(p.Addr.String())
+	if p, known := peer.FromContext(ctx); known {
+		if network := p.Addr.Network(); network == "inproc" || network == caller.NodeNetwork {
+			who.Address, who.Door = sent(ctx, caller.KeyAddress), caller.Door(sent(ctx, caller.KeyDoor))
+			return who, network == caller.NodeNetwork
+		}
+		forwarded := http.Header{"X-Forwarded-For": metadata.ValueFromIncomingContext(ctx, "x-forwarded-for")}
+		who.Address = g.config.ClientIP.ClientIP(forwarded, p.Addr.String())
 	}
 	_ = grpc.SetHeader(ctx, metadata.Pairs(caller.KeyCorrelation, who.Correlation)) // fails only once the caller has gone
-	return who
+	return who, false
 }

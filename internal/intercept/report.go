@@ -8,6 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/google/uuid"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -54,7 +58,8 @@ func (g *Gate) report(ctx context.Context, c *call, err error) error {
 	if success := wire.Methods()[c.method].Rule.GetSuccessStatus(); success != 0 {
 		code = int(success)
 	}
-	attrs := append(make([]slog.Attr, 0, 9), slog.String("rpc", c.method[strings.LastIndexByte(c.method, '/')+1:]),
+	rpc, took := c.method[strings.LastIndexByte(c.method, '/')+1:], time.Since(c.began)
+	attrs := append(make([]slog.Attr, 0, 9), slog.String("rpc", rpc),
 		slog.String("door", string(who.Door)), slog.String("client", who.Address))
 	if c.subject != "" {
 		attrs = append(attrs, slog.String("subject", c.subject))
@@ -74,8 +79,18 @@ func (g *Gate) report(ctx context.Context, c *call, err error) error {
 			err = shown
 		}
 	}
-	attrs = append(attrs, slog.Int("status", code), slog.Float64("duration_ms", float64(time.Since(c.began).Microseconds())/1000))
+	attrs = append(attrs, slog.Int("status", code), slog.Float64("duration_ms", float64(took.Microseconds())/1000))
 	g.config.Log.LogAttrs(ctx, level, "call", attrs...)
+	if g.config.Count != nil {
+		g.config.Count(rpc, who.Door, code, took)
+	}
+	if span := trace.SpanFromContext(ctx); span.IsRecording() {
+		span.SetAttributes(attribute.String("automata.door", string(who.Door)), attribute.Int("automata.status", code),
+			attribute.String("automata.correlation_id", who.Correlation))
+		if level == slog.LevelError {
+			span.SetStatus(codes.Error, "")
+		}
+	}
 	return err
 }
 

@@ -125,7 +125,7 @@ func (e *Entry) Begin(subject string, now time.Time) {
 // Prove marks a new entry as spent without being submitted.
 func (e *Entry) Prove(subject string, now time.Time) {
 	e.Subject, e.Status = subject, Proof
-	e.CreatedAt, e.UpdatedAt = now, now
+	e.CreatedAt, e.UpdatedAt, e.DueAt = now, now, time.Time{}
 }
 
 // Outcome is what somebody found out about a payment. Its status is Settled,

@@ -75,6 +75,11 @@ func Load(folder string) (*Keyring, error) {
 	return keys, nil
 }
 
+// ID tells whether two servers have the same secret, and gives none of it away.
+func (k *Keyring) ID() string {
+	return hex.EncodeToString(k.Signer.Public().(ed25519.PublicKey)[:8])
+}
+
 // Seal encrypts a secret so that it opens only under the same label.
 func (k *Keyring) Seal(label string, plain []byte) []byte {
 	return k.sealer.Seal(nil, nil, plain, []byte(label))

@@ -13,6 +13,7 @@ const maxBatch = 64 << 10
 // lane is one direction of a tunnel: the frames that have been accepted and not
 // yet received.
 type lane struct {
+	memory *memory
 	frames []*pb.Frame
 	bytes  int
 	// handed counts the frames that the present receiver has been given.
@@ -36,7 +37,9 @@ func size(f *pb.Frame) int { return len(f.GetText()) + len(f.GetBinary()) }
 // cost is a frame's share of the limits. Empty frames take memory too.
 func cost(f *pb.Frame) int { return max(size(f), 32) }
 
-func (l *lane) full() bool { return l.bytes >= MaxWaiting }
+func (l *lane) full() bool {
+	return l.bytes >= MaxWaiting || l.bytes > 0 && l.memory.crowded() || l.memory.spent()
+}
 
 // unused reports whether a new lane would do as well as this one.
 func (l *lane) unused() bool { return len(l.frames) == 0 && l.accepted == mark{} }
@@ -58,6 +61,7 @@ func (l *lane) push(f *pb.Frame) {
 	}
 	l.frames = append(l.frames, f)
 	l.bytes += cost(f)
+	l.memory.used.Add(int64(cost(f)))
 }
 
 // hand gives the next frames for the receiver. They stay until they are dropped.
@@ -77,10 +81,18 @@ func (l *lane) confirm(m mark) {
 	}
 }
 
+// discard frees the frames that nobody will receive.
+func (l *lane) discard() {
+	received := l.received
+	l.drop(len(l.frames))
+	l.received = received
+}
+
 // drop counts the first n frames as received.
 func (l *lane) drop(n int) {
 	for _, f := range l.frames[:n] {
 		l.bytes -= cost(f)
+		l.memory.used.Add(-int64(cost(f)))
 		if f.GetStream() != l.own.stream {
 			l.received = mark{f.GetStream(), f.GetSeq()}
 		}

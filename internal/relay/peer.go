@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 )
@@ -14,6 +15,9 @@ var ErrEnded = errors.New("the connection has ended")
 
 // maxReplies bounds the server's own frames that wait for a party.
 const maxReplies = 16
+
+// drainTime is how long frames wait for a party once its tunnel has ended.
+const drainTime = 30 * time.Second
 
 // Peer is one connection of a party. One goroutine may call Next, and one other
 // Send, Reply and Confirm.
@@ -28,8 +32,9 @@ type Peer struct {
 
 	// The rest is guarded by the room's lock.
 
-	in, out *lane
-	replies []*pb.Frame
+	in, out  *lane
+	replies  []*pb.Frame
+	draining *time.Timer
 	// over is set when the peer has lost its seat; closing is then what it has
 	// still to be told.
 	over    bool
@@ -85,7 +90,13 @@ func (p *Peer) when(ctx context.Context, try func() bool) error {
 		} else if done {
 			return nil
 		}
+		// Nobody tells of space that other tunnels make.
+		var again <-chan time.Time
+		if p.room.memory.crowded() {
+			again = time.After(100 * time.Millisecond)
+		}
 		select {
+		case <-again:
 		case <-p.space:
 		case <-p.ended:
 		case <-ctx.Done():
@@ -180,7 +191,20 @@ func (p *Peer) HangUp() {
 // Leave ends the connection and lets go of the tunnel. It is called once.
 func (p *Peer) Leave() {
 	p.HangUp()
+	p.endDrain()
 	p.exit()
+}
+
+// drain gives a party time to read a lane that its room has given up.
+func (p *Peer) drain() { p.draining = time.AfterFunc(drainTime, p.endDrain) }
+
+func (p *Peer) endDrain() {
+	p.room.mu.Lock()
+	defer p.room.mu.Unlock()
+	if p.draining != nil {
+		p.draining.Stop()
+		p.in.discard()
+	}
 }
 
 func (p *Peer) end(closing *pb.TunnelClose) {

@@ -5,6 +5,9 @@ package relay
 
 import (
 	"sync"
+	"sync/atomic"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
 
 	"github.com/automata-board/automata/internal/bus"
 	"github.com/automata-board/automata/internal/gig"
@@ -32,7 +35,9 @@ const (
 
 // Relay holds the tunnels of one server.
 type Relay struct {
-	gigs *bus.Topic[gig.Notice]
+	gigs        *bus.Topic[gig.Notice]
+	memory      memory
+	connections atomic.Int64
 
 	// mu is taken before any room's.
 	mu      sync.Mutex
@@ -40,9 +45,10 @@ type Relay struct {
 	stopped chan struct{}
 }
 
-// New makes a relay that follows the gigs on the topic.
-func New(gigs *bus.Topic[gig.Notice]) *Relay {
-	return &Relay{gigs: gigs, rooms: map[string]*room{}, stopped: make(chan struct{})}
+// New makes a relay that follows the gigs on the topic, and lets up to
+// maxBytes wait in all its tunnels together.
+func New(gigs *bus.Topic[gig.Notice], maxBytes int64) *Relay {
+	return &Relay{gigs: gigs, memory: memory{limit: maxBytes}, rooms: map[string]*room{}, stopped: make(chan struct{})}
 }
 
 // Admission is what the rules say of a join that they allowed.
@@ -66,7 +72,11 @@ func (r *Relay) Join(gigID string, admit func() (Admission, error)) (*Peer, erro
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	p := rm.seat(admission, func() { r.exit(rm) })
+	r.connections.Add(1)
+	p := rm.seat(admission, func() {
+		r.connections.Add(-1)
+		r.exit(rm)
+	})
 	select {
 	case <-r.stopped:
 		p.Close(CloseRestart, restarting)
@@ -80,7 +90,7 @@ func (r *Relay) enter(gigID string) *room {
 	defer r.mu.Unlock()
 	rm := r.rooms[gigID]
 	if rm == nil {
-		rm = newRoom(gigID)
+		rm = newRoom(gigID, &r.memory)
 		rm.unsubscribe = r.gigs.Subscribe(gigID, func(n gig.Notice) {
 			rm.notify(n)
 			r.mu.Lock()
@@ -121,7 +131,19 @@ func (r *Relay) Departure(gigID string, role gig.Role) <-chan struct{} {
 	return nil
 }
 
+// Connections counts the parties that have joined and not left.
+func (r *Relay) Connections() int64 { return r.connections.Load() }
+
+// Waiting counts the bytes that wait for their receivers.
+func (r *Relay) Waiting() int64 { return r.memory.used.Load() }
+
 const restarting = "Server restarting"
+
+// Restart tells a party to reconnect and resume.
+func Restart() *pb.TunnelClose { return &pb.TunnelClose{Code: CloseRestart, Reason: restarting} }
+
+// Stopped is closed by Stop.
+func (r *Relay) Stopped() <-chan struct{} { return r.stopped }
 
 // Stop tells every party, present or to come, to reconnect later.
 func (r *Relay) Stop() {

@@ -10,7 +10,8 @@ import (
 
 // room is one gig's tunnel.
 type room struct {
-	id string
+	id     string
+	memory *memory
 	// visitors and unsubscribe are guarded by the relay's lock.
 	visitors    int
 	unsubscribe func()
@@ -34,7 +35,9 @@ func side(role gig.Role) int {
 
 func generation(n gig.Notice, side int) int32 { return [2]int32{n.Buyer, n.Worker}[side] }
 
-func newRoom(id string) *room { return &room{id: id, lanes: [2]*lane{{}, {}}} }
+func newRoom(id string, m *memory) *room {
+	return &room{id: id, memory: m, lanes: [2]*lane{{memory: m}, {memory: m}}}
+}
 
 func (rm *room) seated(side int) *Peer {
 	rm.mu.Lock()
@@ -58,9 +61,15 @@ func (rm *room) follow(n gig.Notice) {
 	if n.Revision <= rm.gig.Revision {
 		return
 	}
-	if n.Round != rm.gig.Round {
-		// Those who are seated keep the old lanes, and drain them.
-		rm.lanes = [2]*lane{{}, {}}
+	if n.Round != rm.gig.Round || n.Host != rm.gig.Host {
+		for s, old := range rm.lanes {
+			rm.lanes[s] = &lane{memory: rm.memory}
+			if receiver := rm.seats[1-s]; receiver == nil || len(old.frames) == 0 {
+				old.discard()
+			} else {
+				receiver.drain()
+			}
+		}
 	}
 	rm.gig = n
 	for _, p := range rm.seats {
@@ -71,11 +80,13 @@ func (rm *room) follow(n gig.Notice) {
 	rm.wake()
 }
 
-// review closes a peer whose claim or grant is no longer the current one.
+// review closes a peer whose claim, node or grant is no longer the current one.
 func (rm *room) review(p *Peer) {
 	switch {
 	case p.admitted.Gig.Round != rm.gig.Round:
 		p.end(&pb.TunnelClose{Code: CloseEnded, Reason: rm.gig.Closing})
+	case p.admitted.Gig.Host != rm.gig.Host:
+		p.end(Restart())
 	case generation(p.admitted.Gig, p.side) != generation(rm.gig, p.side):
 		p.end(&pb.TunnelClose{Code: CloseReplaced, Reason: "Replaced by a newer grant"})
 	}

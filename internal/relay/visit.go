@@ -12,6 +12,7 @@ import (
 // Why a call without a socket is refused.
 const (
 	errFull      refusal.Reason = "LIMIT_REACHED"
+	errMoved     refusal.Reason = "UNAVAILABLE"
 	errConnected refusal.Reason = "STILL_CONNECTED"
 )
 
@@ -29,10 +30,10 @@ func (r *Relay) visit(gigID string, admit func() (Admission, error), call func(*
 	return call(rm, a)
 }
 
-// current reports whether an admission's claim and grant are still the gig's.
+// current reports whether an admission's claim, node and grant are still the gig's.
 func (rm *room) current(a Admission) bool {
 	s := side(a.Role)
-	return a.Gig.Round == rm.gig.Round && generation(a.Gig, s) == generation(rm.gig, s)
+	return a.Gig.Round == rm.gig.Round && a.Gig.Host == rm.gig.Host && generation(a.Gig, s) == generation(rm.gig, s)
 }
 
 // Post accepts one frame from a party that has no socket. It can't slow the
@@ -41,11 +42,13 @@ func (r *Relay) Post(gigID string, admit func() (Admission, error), f *pb.Frame)
 	err = r.visit(gigID, admit, func(rm *room, a Admission) error {
 		out := rm.lanes[side(a.Role)]
 		switch {
+		case a.Gig.Host != rm.gig.Host:
+			return errMoved.Because("the tunnel moved to another node during the call; send the same request again")
 		case !rm.current(a):
 			return gig.ErrGrantInvalid.Because("the grant ended during the call")
 		case out.repeats(f):
 		case out.full():
-			return errFull.Because("%d bytes wait for the other party already; send this again once it has read some", MaxWaiting)
+			return errFull.Because("%d bytes wait for the other party, and there is no room for more; send this again once it has read some", out.bytes)
 		default:
 			out.push(f)
 			rm.wake()

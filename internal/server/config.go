@@ -1,6 +1,7 @@
 package server
 
 import (
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"math/big"
@@ -22,12 +23,16 @@ import (
 
 // Config holds the settings as an operator writes them. Start checks them.
 type Config struct {
-	Listen, GRPCListen string
-	Data               string
-	PublicURL          string
-	PublicGRPC         string
-	Environment        string
-	SecretKey          string
+	Listen, GRPCListen          string
+	Data                        string
+	PublicURL                   string
+	PublicGRPC                  string
+	Environment                 string
+	SecretKey                   string
+	Database, NATS              string
+	TLSCert, TLSKey             string
+	MetricsListen, OTLPEndpoint string
+	DrainDelay                  time.Duration
 
 	FacilitatorMode, FacilitatorURL string
 	FacilitatorAuth                 string
@@ -40,9 +45,11 @@ type Config struct {
 	Network            string
 	AllowMainnet       bool
 
-	ClaimTimeout             time.Duration
-	DefaultMaxAttempts       int32
-	ResultRetention          time.Duration
+	ClaimTimeout                                  time.Duration
+	DefaultMaxAttempts                            int32
+	ResultRetention, GigRetention, EventRetention time.Duration
+	// MaxFrameMemory is in MiB.
+	MaxFrameMemory           int
 	RateLimit, MaxOpenClaims int
 	TrustedProxies           []string
 	AllowedOrigins           []string
@@ -72,7 +79,7 @@ func Defaults() Config {
 		Listen: "127.0.0.1:8787", GRPCListen: "127.0.0.1:8788", Data: "./automata-data", Environment: "development",
 		FacilitatorMode: "simulator", FacilitatorAuth: "none", ChainConfirmations: chain.DefaultConfirmations,
 		FacilitatorTimeout: 3 * time.Second, PostFee: "10000", Network: x402.BaseSepolia,
-		ClaimTimeout: 5 * time.Minute, RateLimit: 100, MaxOpenClaims: 32,
+		ClaimTimeout: 5 * time.Minute, RateLimit: 100, MaxOpenClaims: 32, MaxFrameMemory: 128,
 		HubAgentID: "astra6", HoldingsMin: "1", DefaultMaxAttempts: 1, ResultRetention: 24 * time.Hour,
 		Log: slog.New(slog.DiscardHandler), Now: time.Now, PingInterval: 30 * time.Second, DeliveryWait: 2 * time.Second,
 	}
@@ -100,6 +107,8 @@ type settings struct {
 	staff    signin.Staff
 	holdings registry.Holdings
 	clientIP realclientip.Strategy
+	// tls is nil on plain ports.
+	tls *tls.Config
 }
 
 func (c Config) check() (*settings, error) {
@@ -110,7 +119,9 @@ func (c Config) check() (*settings, error) {
 	s.production = environment == "production"
 	p.unless(s.production || environment == "development" || environment == "test" || environment == "staging",
 		"environment", "%q is not development, test, staging or production", c.Environment)
-	p.unless(c.Data != "", "data", "needs a folder")
+	s.checkData(&p)
+	s.checkTLS(&p)
+	p.unless(c.DrainDelay >= 0, "drain-delay", "must not be negative")
 	if c.PublicURL != "" {
 		s.publicURL = p.origin("public-url", c.PublicURL)
 	}
@@ -139,12 +150,7 @@ func (c Config) check() (*settings, error) {
 
 	p.unless(c.ClaimTimeout >= time.Second, "claim-timeout", "must be at least 1s")
 	p.unless(c.DefaultMaxAttempts >= 1 && c.DefaultMaxAttempts <= 5, "default-max-attempts", "must be from 1 to 5")
-	p.unless(c.ResultRetention >= time.Minute, "result-retention", "must be at least 1m")
-	if c.SecretKey != "" {
-		var err error
-		s.keys, err = keyring.Parse(c.SecretKey)
-		p.unless(err == nil, "secret-key", "%v", err)
-	}
+	p.unless(c.MaxFrameMemory >= 1, "max-frame-memory", "must be at least 1")
 	p.unless(c.RateLimit >= 0, "rate-limit", "must not be negative")
 	p.unless(c.MaxOpenClaims >= 0, "max-open-claims", "must not be negative")
 	s.staff = signin.Staff{Operators: p.addresses("operators", c.Operators), Reviewers: p.addresses("reviewers", c.Reviewers)}

@@ -4,7 +4,14 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
+
+	"google.golang.org/grpc/credentials"
+
+	"github.com/automata-board/automata/internal/cluster"
+	"github.com/automata-board/automata/internal/metrics"
+	"github.com/automata-board/automata/internal/relay"
 
 	"github.com/fullstorydev/grpchan/inprocgrpc"
 	"google.golang.org/grpc"
@@ -16,24 +23,32 @@ import (
 	"github.com/automata-board/automata/a2a"
 	"github.com/automata-board/automata/console"
 	"github.com/automata-board/automata/gateway"
-	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/edge"
 	"github.com/automata-board/automata/internal/intercept"
 	"github.com/automata-board/automata/mcp"
 	"github.com/automata-board/automata/tunnel"
 )
 
+const headerTimeout = 10 * time.Second
+
 // buildDoors makes the gRPC server and the HTTP server. The adapters behind the
 // second call the services in process, through the same gate.
 func (s *Server) buildDoors(ctx context.Context) error {
 	set, publicURL := s.settings, s.settings.publicURL.String()
-	gate := intercept.New(intercept.Config{Store: s.store, Bus: s.bus, Log: s.log, Staff: set.staff, RateLimit: set.RateLimit, Now: set.Now})
-	s.grpc = grpc.NewServer(
-		grpc.UnaryInterceptor(gate.Unary), grpc.StreamInterceptor(gate.Stream),
-		grpc.MaxRecvMsgSize(edge.MaxBody), grpc.WaitForHandlers(true),
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 30 * time.Second, Timeout: time.Minute}),
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
-	)
+	s.relay = relay.New(&s.bus.Gigs, int64(set.MaxFrameMemory)<<20)
+	gateConfig := intercept.Config{
+		Store: s.store, Bus: s.bus, Log: s.log, Staff: set.staff, RateLimit: set.RateLimit, Now: set.Now, ClientIP: set.clientIP, Tracer: s.tracer,
+	}
+	if s.metricsListener != nil {
+		s.metrics = metrics.New(metrics.Sources{Store: s.store, Relay: s.relay, Ready: s.ready.Load, Cut: s.cut})
+		gateConfig.Count = s.metrics.Call
+	}
+	gate := intercept.New(gateConfig)
+	common := []grpc.ServerOption{
+		grpc.UnaryInterceptor(gate.Unary), grpc.StreamInterceptor(gate.Stream), grpc.MaxRecvMsgSize(edge.MaxBody), grpc.WaitForHandlers(true),
+	}
+	s.peers = grpc.NewServer(slices.Concat(common, cluster.ServerOptions())...)
+	s.grpc = grpc.NewServer(slices.Concat(common, s.publicGRPCOptions())...)
 	services := new(inprocgrpc.Channel).
 		WithServerUnaryInterceptor(s.calls.unary(gate.Unary)).
 		WithServerStreamInterceptor(s.calls.stream(gate.Stream))
@@ -64,11 +79,22 @@ func (s *Server) buildDoors(ctx context.Context) error {
 	mux.Handle("/a2a/", market)
 	mux.Handle("GET /v1/gigs/{id}/tunnel", s.sockets)
 	s.http = &http.Server{
-		Handler:           edge.Wrap(mux, set.clientIP),
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: edge.Wrap(mux, set.clientIP, s.tracer), TLSConfig: set.tls.Clone(),
+		ReadHeaderTimeout: headerTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
-	return nil
+	return s.reportHealth(ctx)
+}
+
+func (s *Server) publicGRPCOptions() []grpc.ServerOption {
+	options := []grpc.ServerOption{
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 30 * time.Second, Timeout: time.Minute}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
+	}
+	if s.settings.tls != nil {
+		options = append(options, grpc.Creds(credentials.NewTLS(s.settings.tls)))
+	}
+	return options
 }
 
 // publicGRPC gives the address at which clients reach gRPC, or "" where only the
@@ -78,18 +104,4 @@ func (s *Server) publicGRPC() string {
 		return s.GRPCAddr()
 	}
 	return s.settings.PublicGRPC
-}
-
-// reportHealth keeps gRPC's health service in step with /health.
-func (s *Server) reportHealth(ctx context.Context) error {
-	reply, err := s.registry.GetHealth(ctx, &pb.GetHealthRequest{})
-	status := healthpb.HealthCheckResponse_NOT_SERVING
-	if reply.GetStatus() == pb.Readiness_READINESS_READY {
-		status = healthpb.HealthCheckResponse_SERVING
-	}
-	s.health.SetServingStatus("", status)
-	for service := range s.grpc.GetServiceInfo() {
-		s.health.SetServingStatus(service, status)
-	}
-	return err
 }

@@ -9,19 +9,23 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"net/url"
-	"strconv"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/bus"
 	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/cluster"
 	"github.com/automata-board/automata/internal/keyring"
+	"github.com/automata-board/automata/internal/metrics"
 	"github.com/automata-board/automata/internal/relay"
 	"github.com/automata-board/automata/internal/release"
 	"github.com/automata-board/automata/internal/store"
@@ -36,99 +40,107 @@ type Server struct {
 	settings *settings
 	log      *slog.Logger
 
-	store   *store.Store
-	bus     *bus.Bus
-	keys    *keyring.Keyring
-	relay   *relay.Relay
-	cashier *cashier.Cashier
-	// chain is nil without --chain-rpc.
-	chain    *chain.Chain
+	store    *store.Store
+	bus      *bus.Bus
+	keys     *keyring.Keyring
+	relay    *relay.Relay
+	cashier  *cashier.Cashier
 	registry pb.RegistryServiceServer
 	sweeps   []func(context.Context) error
 
+	// Each of these is nil without its setting.
+	chain           *chain.Chain
+	node            *cluster.Node
+	metrics         *metrics.Metrics
+	metricsListener net.Listener
+	tracer          trace.Tracer
+
 	httpListener, grpcListener net.Listener
 	http                       *http.Server
-	grpc                       *grpc.Server
-	sockets                    *tunnel.Handler
-	health                     *health.Server
-	calls                      tracker
+	// peers serves the other nodes.
+	grpc, peers     *grpc.Server
+	sockets         *tunnel.Handler
+	health          *health.Server
+	ready, draining atomic.Bool
+	calls           tracker
 
 	background     sync.WaitGroup
 	stopBackground context.CancelFunc
 	failed         chan error
+	closers        []func() error
 }
 
 // Start checks the settings, opens the data and begins to serve. ctx bounds
 // only the start.
-func Start(ctx context.Context, c Config) (_ *Server, err error) {
+func Start(ctx context.Context, c Config) (*Server, error) {
 	set, err := c.check()
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{settings: set, log: slog.New(correlated{c.Log.Handler()}), bus: bus.New(), failed: make(chan error, 2)}
-	var undo []func() error
-	defer func() {
-		for i := 0; err != nil && i < len(undo); i++ {
-			_ = undo[i]() // the first error is the one to tell
-		}
-	}()
-
-	if err := s.openStore(ctx); err != nil {
-		return nil, fmt.Errorf("--data: %w", err)
-	}
-	undo = append(undo, s.store.Close)
-	if s.keys = set.keys; s.keys == nil {
-		if s.keys, err = keyring.Load(c.Data); err != nil {
-			return nil, fmt.Errorf("--data: %w", err)
+	s := &Server{settings: set, log: slog.New(correlated{c.Log.Handler()}), bus: bus.New(), failed: make(chan error, 1)}
+	for _, step := range []func(context.Context) error{s.startTracing, s.openData, s.dialChain, s.listen, s.joinCluster, s.buildDoors} {
+		if err := step(ctx); err != nil {
+			_ = s.close() // the first error is the one to tell
+			return nil, err
 		}
 	}
-	if rpc := strings.TrimSpace(c.ChainRPC); rpc != "" {
-		if s.chain, err = chain.Dial(ctx, rpc, set.asset.Network, c.ChainConfirmations); err != nil {
-			return nil, fmt.Errorf("--chain-rpc: %w", err)
-		}
-		undo = append(undo, func() error { s.chain.Close(); return nil })
-	}
-	var listen net.ListenConfig
-	if s.httpListener, err = listen.Listen(ctx, "tcp", c.Listen); err != nil {
-		return nil, fmt.Errorf("--listen: %w", err)
-	}
-	undo = append(undo, s.httpListener.Close)
-	if s.grpcListener, err = listen.Listen(ctx, "tcp", c.GRPCListen); err != nil {
-		return nil, fmt.Errorf("--grpc-listen: %w", err)
-	}
-	undo = append(undo, s.grpcListener.Close)
-	if set.publicURL == nil {
-		set.publicURL = &url.URL{Scheme: "http", Host: reachable(s.httpListener)}
-	}
-	if err := s.buildDoors(ctx); err != nil {
-		return nil, err
-	}
-
 	ctx, s.stopBackground = context.WithCancel(context.WithoutCancel(ctx))
-	// Each sweep keeps its own time, so that a slow chain delays no timer.
-	for _, sweep := range s.sweeps {
-		s.background.Go(func() { s.repeat(ctx, sweep) })
+	s.run(ctx)
+	about := []any{"url", s.URL(), "grpc", s.GRPCAddr(), "public_url", set.publicURL.String(), "version", release.Version()}
+	if s.metrics != nil {
+		about = append(about, "metrics", s.MetricsURL())
 	}
-	s.background.Go(func() { s.failed <- s.http.Serve(s.httpListener) })
-	s.background.Go(func() { s.failed <- s.grpc.Serve(s.grpcListener) })
-	s.log.InfoContext(ctx, "serving", "url", s.URL(), "grpc", s.GRPCAddr(), "public_url", set.publicURL.String(), "version", release.Version())
+	if s.node != nil {
+		about = append(about, "node", s.node.ID())
+	}
+	s.log.InfoContext(ctx, "serving", about...)
 	return s, nil
 }
 
-// reachable gives an address at which this machine can reach a listener.
-func reachable(l net.Listener) string {
-	address := l.Addr().(*net.TCPAddr)
-	if address.IP.IsUnspecified() {
-		return net.JoinHostPort("127.0.0.1", strconv.Itoa(address.Port))
+func (s *Server) dialChain(ctx context.Context) (err error) {
+	if rpc := strings.TrimSpace(s.settings.ChainRPC); rpc != "" {
+		if s.chain, err = chain.Dial(ctx, rpc, s.settings.asset.Network, s.settings.ChainConfirmations); err != nil {
+			return fmt.Errorf("--chain-rpc: %w", err)
+		}
+		s.atClose(func() error { s.chain.Close(); return nil })
 	}
-	return address.String()
+	return nil
 }
 
-// URL is where this machine reaches the HTTP listener.
-func (s *Server) URL() string { return "http://" + reachable(s.httpListener) }
+// run starts the server's goroutines.
+func (s *Server) run(ctx context.Context) {
+	// Each sweep keeps its own time, so that a slow chain delays no timer.
+	for _, sweep := range s.sweeps {
+		s.repeat(ctx, sweepInterval, sweep)
+	}
+	if s.node != nil {
+		s.repeat(ctx, cluster.BeatInterval, s.node.Beat)
+		if l := s.node.Listener(); l != nil {
+			s.repeat(ctx, cluster.CatchUpInterval, s.node.CatchUp)
+			s.serve(s.peers.Serve, l)
+		}
+	}
+	if s.metrics != nil {
+		private := &http.Server{Handler: s.metrics, ReadHeaderTimeout: headerTimeout}
+		s.atClose(private.Close)
+		s.serve(private.Serve, s.metricsListener)
+	}
+	s.serve(s.grpc.Serve, s.grpcListener)
+	if s.settings.tls == nil {
+		s.serve(s.http.Serve, s.httpListener)
+	} else {
+		s.serve(func(l net.Listener) error { return s.http.ServeTLS(l, "", "") }, s.httpListener)
+	}
+}
 
-// GRPCAddr is where this machine reaches the gRPC listener.
-func (s *Server) GRPCAddr() string { return reachable(s.grpcListener) }
+func (s *Server) serve(serve func(net.Listener) error, l net.Listener) {
+	go func() {
+		select {
+		case s.failed <- serve(l):
+		default:
+		}
+	}()
+}
 
 // Failed tells of a listener that has stopped by itself.
 func (s *Server) Failed() <-chan error { return s.failed }
@@ -141,33 +153,48 @@ func (s *Server) Sweep(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *Server) repeat(ctx context.Context, sweep func(context.Context) error) {
-	tick := time.NewTicker(sweepInterval)
-	defer tick.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-			if err := sweep(ctx); err != nil && ctx.Err() == nil {
-				s.log.ErrorContext(ctx, "sweep failed", "error", err)
+func (s *Server) repeat(ctx context.Context, interval time.Duration, sweep func(context.Context) error) {
+	s.background.Go(func() {
+		tick, complain := time.NewTicker(interval), rate.Sometimes{Interval: 10 * time.Second}
+		defer tick.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-tick.C:
+				if err := sweep(ctx); err != nil && ctx.Err() == nil {
+					complain.Do(func() { s.log.ErrorContext(ctx, "sweep failed", "error", err) })
+				}
 			}
 		}
-	}
+	})
+}
+
+// Drain has the server say that it isn't ready, and go on serving for the drain
+// delay, so that a load balancer turns away before any request is refused.
+func (s *Server) Drain() {
+	s.draining.Store(true)
+	s.health.Shutdown()
+	s.log.Info("draining", "delay", s.settings.DrainDelay.String())
+	time.Sleep(s.settings.DrainDelay)
 }
 
 // Stop closes the tunnels, lets requests and settlements finish for as long as
 // ctx allows, and closes the data.
 func (s *Server) Stop(ctx context.Context) error {
+	s.draining.Store(true)
 	s.health.Shutdown()
 	s.stopBackground()
+	s.leaveCluster(ctx)
 	s.bus.Stop()
 	s.relay.Stop()
 	var doors sync.WaitGroup
-	doors.Go(func() {
-		defer context.AfterFunc(ctx, s.grpc.Stop)()
-		s.grpc.GracefulStop()
-	})
+	for _, door := range []*grpc.Server{s.grpc, s.peers} {
+		doors.Go(func() {
+			defer context.AfterFunc(ctx, door.Stop)()
+			door.GracefulStop()
+		})
+	}
 	doors.Go(func() {
 		if s.http.Shutdown(ctx) != nil {
 			_ = s.http.Close() // Shutdown has closed the listener, which is all that can fail
@@ -178,10 +205,16 @@ func (s *Server) Stop(ctx context.Context) error {
 	doors.Wait()
 	s.background.Wait()
 	s.cashier.Stop(ctx)
-	if s.chain != nil {
-		s.chain.Close()
-	}
-	err := s.store.Close()
+	err := s.close()
 	s.log.InfoContext(ctx, "stopped")
+	return err
+}
+
+func (s *Server) atClose(closer func() error) { s.closers = append(s.closers, closer) }
+
+func (s *Server) close() (err error) {
+	for _, closer := range slices.Backward(s.closers) {
+		err = errors.Join(err, closer())
+	}
 	return err
 }

@@ -7,11 +7,14 @@ import (
 	"context"
 	"crypto/ecdsa"
 	"log/slog"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/automata-board/automata/internal/pgtest"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
@@ -22,7 +25,7 @@ import (
 
 // Server is a board that stops with its test.
 type Server struct {
-	URL, GRPCAddr string
+	URL, GRPCAddr, MetricsURL string
 	// Conn reaches the gRPC listener.
 	Conn *grpc.ClientConn
 	// The keys of the board's staff.
@@ -31,14 +34,14 @@ type Server struct {
 	t       testing.TB
 	config  server.Config
 	running *server.Server
-	ahead   atomic.Int64
+	ahead   *atomic.Int64
 	logs    logBuffer
 }
 
 // Start starts a board without limits on rate or open claims, unless tune sets them.
 func Start(t testing.TB, tune ...func(*server.Config)) *Server {
 	t.Helper()
-	s := &Server{t: t, Operator: NewKey(), Reviewer: NewKey(), config: server.Defaults()}
+	s := &Server{t: t, Operator: NewKey(), Reviewer: NewKey(), config: server.Defaults(), ahead: new(atomic.Int64)}
 	c := &s.config
 	c.Listen, c.GRPCListen, c.Data = "127.0.0.1:0", "127.0.0.1:0", t.TempDir()
 	c.RateLimit, c.MaxOpenClaims = 0, 0
@@ -46,12 +49,40 @@ func Start(t testing.TB, tune ...func(*server.Config)) *Server {
 	c.FacilitatorTimeout = 30 * time.Second
 	c.Operators, c.Reviewers = []string{Address(s.Operator)}, []string{Address(s.Reviewer)}
 	c.Log, c.Now = slog.New(slog.NewJSONHandler(&s.logs, nil)), s.Now
+	if os.Getenv(pgtest.Shared) != "" {
+		c.Database, c.SecretKey = pgtest.Database(t), SecretKey
+	}
+	return s.open(tune)
+}
+
+// SecretKey is for the boards of tests on PostgreSQL.
+const SecretKey = "5ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2"
+
+// OnSQLite tunes the board of a test that looks into the data folder.
+func OnSQLite(c *server.Config) { c.Database, c.SecretKey = "", "" }
+
+// Twin starts another server with this one's settings, staff and clock.
+func (s *Server) Twin(tune ...func(*server.Config)) *Server {
+	s.t.Helper()
+	twin := &Server{t: s.t, Operator: s.Operator, Reviewer: s.Reviewer, config: s.config, ahead: s.ahead}
+	twin.config.Listen, twin.config.GRPCListen = "127.0.0.1:0", "127.0.0.1:0"
+	twin.config.Log = slog.New(slog.NewJSONHandler(&twin.logs, nil))
+	return twin.open(tune)
+}
+
+// Config gives the board's settings.
+func (s *Server) Config() server.Config { return s.config }
+
+func (s *Server) open(tune []func(*server.Config)) *Server {
+	t, c := s.t, &s.config
+	t.Helper()
 	for _, f := range tune {
 		f(c)
 	}
 	s.start()
-	s.URL, s.GRPCAddr = s.running.URL(), s.running.GRPCAddr()
-	c.Listen, c.GRPCListen = strings.TrimPrefix(s.URL, "http://"), s.GRPCAddr
+	s.URL, s.GRPCAddr, s.MetricsURL = s.running.URL(), s.running.GRPCAddr(), s.running.MetricsURL()
+	_, c.Listen, _ = strings.Cut(s.URL, "://")
+	c.GRPCListen = s.GRPCAddr
 
 	conn, err := grpc.NewClient(s.GRPCAddr, grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithDefaultCallOptions(grpc.WaitForReady(true)),
@@ -62,7 +93,7 @@ func Start(t testing.TB, tune ...func(*server.Config)) *Server {
 	s.must(err)
 	t.Cleanup(func() {
 		_ = conn.Close()
-		s.stop()
+		s.Stop()
 		if t.Failed() {
 			for line := range strings.Lines(s.Logs()) {
 				if strings.Contains(line, `"level":"ERROR"`) {
@@ -88,7 +119,8 @@ func (s *Server) start() {
 	s.must(err)
 }
 
-func (s *Server) stop() {
+// Stop stops the board before the end of its test.
+func (s *Server) Stop() {
 	if s.running == nil {
 		return
 	}
@@ -103,7 +135,7 @@ func (s *Server) stop() {
 // Restart stops the board and starts it again, with the same data and ports.
 func (s *Server) Restart(tune ...func(*server.Config)) {
 	s.t.Helper()
-	s.stop()
+	s.Stop()
 	for _, f := range tune {
 		f(&s.config)
 	}

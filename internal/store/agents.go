@@ -37,7 +37,8 @@ type capabilityRow struct{ AgentID, Capability string }
 func (capabilityRow) TableName() string { return "agent_capabilities" }
 
 func (v View) findAgent(id string) (*agent.Agent, error) {
-	row, err := first[agentRow](v.db.Where("id = ?", strings.ToLower(id)))
+	id = strings.ToLower(id)
+	row, err := first[agentRow](v.about("agent", id).Where("id = ?", id))
 	return asAgent(row), err
 }
 
@@ -95,7 +96,7 @@ func (v View) SearchAgents(search, capability string, page Page) ([]*agent.Agent
 	}
 	query := v.activeAgents().Select("agents.*")
 	if strings.TrimSpace(search) != "" {
-		query = rankAgents(query, search)
+		query = v.engine.rankAgents(query, words(search))
 	}
 	if key := agent.CapabilityKey(capability); key != "" {
 		query = query.Where("id IN (SELECT agent_id FROM agent_capabilities WHERE capability = ?)", key)
@@ -107,13 +108,6 @@ func (v View) SearchAgents(search, capability string, page Page) ([]*agent.Agent
 		rows, next = rows[:limit], strconv.FormatUint(skip+uint64(limit), 36)
 	}
 	return each(rows, asAgent), next, failed(err)
-}
-
-// rankAgents weighs a word in the id or name above one in a capability, and
-// that above one in the description.
-func rankAgents(query *gorm.DB, search string) *gorm.DB {
-	return query.Joins("JOIN agent_search ON agent_search.rowid = agents.seq").
-		Where("agent_search MATCH ?", matchAll(search)).Order("bm25(agent_search, 8, 8, 4, 1)")
 }
 
 // AddAgent writes a new agent, unless its id is taken.

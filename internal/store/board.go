@@ -53,32 +53,35 @@ func (f BoardFilter) narrow(query *gorm.DB) *gorm.DB {
 
 // OldestOpen gives the gig that has waited longest for a worker, or nil.
 func (v View) OldestOpen(filter BoardFilter) (*gig.Gig, error) {
-	return v.firstGig(filter.narrow(v.db.Where("state = 'DISCOVERABLE' AND expires_at > ?", v.Now.UnixMilli())).Order("seq"))
+	oldest := func(query *gorm.DB) (*gig.Gig, error) {
+		return v.firstGig(filter.narrow(query.Where("state = 'DISCOVERABLE' AND expires_at > ?", v.Now.UnixMilli())).Order("seq"))
+	}
+	if g, err := oldest(v.unlocked()); g != nil || err != nil {
+		return g, err
+	}
+	// Whoever is working on a gig may leave it open, and nobody would hear of that.
+	return oldest(v.rows())
 }
 
 // open selects the gigs that can be claimed. The state is a literal so that
 // the partial index applies.
-func (v View) open(position string) *gorm.DB {
-	return v.db.Where("state = 'DISCOVERABLE' AND "+position+" >= ?", (v.Now.UnixMilli()+1)<<20)
+func (v View) open(query *gorm.DB, position string) *gorm.DB {
+	return query.Where("state = 'DISCOVERABLE' AND "+position+" >= ?", (v.Now.UnixMilli()+1)<<20)
 }
 
 // Board lists the gigs that can be claimed, latest expiry first.
 func (v View) Board(filter BoardFilter, page Page) ([]*gig.Gig, string, error) {
-	position := "position"
-	query := v.open(position)
+	query, position := v.db, "position"
 	if strings.TrimSpace(filter.Words) != "" {
-		position = "gig_search.rowid"
-		query = v.open(position).
-			Joins("JOIN gig_search ON gig_search.rowid = gigs.position").
-			Where("gig_search MATCH ?", matchAll(filter.Words))
+		query, position = v.engine.matchGigs(query, words(filter.Words))
 	}
-	rows, next, err := paged[gigRow](filter.narrow(query), "gigs", position, page)
+	rows, next, err := paged[gigRow](filter.narrow(v.open(query, position)), "gigs", position, page)
 	return each(rows, v.current), next, err
 }
 
 // BoardSize counts the gigs that can be claimed.
 func (v View) BoardSize() (n int64, err error) {
-	err = v.open("position").Model(&gigRow{}).Count(&n).Error
+	err = v.open(v.db, "position").Model(&gigRow{}).Count(&n).Error
 	return n, failed(err)
 }
 
@@ -87,6 +90,3 @@ func (v View) BoardSize() (n int64, err error) {
 func words(search string) []string {
 	return strings.FieldsFunc(search, func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) })
 }
-
-// matchAll is the FTS5 query for text with every word. With no word it matches nothing.
-func matchAll(search string) string { return `"` + strings.Join(words(search), `" "`) + `"` }

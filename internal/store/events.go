@@ -8,7 +8,7 @@ import (
 
 // Event is one transition of a public gig.
 type Event struct {
-	// Seq grows in the order of commits.
+	// Seq is the event's cursor.
 	Seq      int64 `gorm:"->"`
 	GigID    string
 	TaskType string
@@ -19,23 +19,29 @@ type Event struct {
 	At       time.Time `gorm:"serializer:millis"`
 }
 
-func (tx *Tx) addEvents(g *gig.Gig, changes []gig.Change) error {
-	if !g.Public || len(changes) == 0 {
+func (tx *Tx) addEvents(g *gig.Gig, changes []gig.Change) {
+	for i := 0; g.Public && i < len(changes); i++ {
+		c := changes[i]
+		tx.events = append(tx.events, Event{GigID: g.ID, TaskType: g.Brief.TaskType, State: c.To, Reward: c.Reward, Version: c.Version, Cause: c.Cause, At: c.At})
+	}
+}
+
+// writeEvents is a transaction's last step, since readers of LastEvent wait from
+// here until its commit.
+func (tx *Tx) writeEvents() error {
+	if len(tx.events) == 0 {
 		return nil
 	}
-	events := make([]Event, len(changes))
-	for i, c := range changes {
-		events[i] = Event{GigID: g.ID, TaskType: g.Brief.TaskType, State: c.To, Reward: c.Reward, Version: c.Version, Cause: c.Cause, At: c.At}
-	}
-	return failed(tx.db.Create(events).Error)
+	return failed(tx.db.Create(tx.events).Error)
 }
 
 // EventFilter narrows the events. Its zero value lets all through.
 type EventFilter struct{ GigID, TaskType string }
 
-// LastEvent gives the cursor of the newest event, or 0.
-func (v View) LastEvent() (cursor int64, err error) {
-	err = v.db.Model(&Event{}).Select("coalesce(max(seq), 0)").Scan(&cursor).Error
+// LastEvent gives the cursor of the newest event, or 0. No event that commits
+// later has a lower one.
+func (v View) LastEvent() (int64, error) {
+	cursor, err := v.engine.lastEvent(v.db)
 	return cursor, failed(err)
 }
 

@@ -25,6 +25,7 @@ type gigRow struct {
 	Public        bool
 	Round         int32
 	Closing       string
+	Host          string
 	Buyer         gig.Party `gorm:"embedded;embeddedPrefix:buyer_"`
 	Worker        gig.Party `gorm:"embedded;embeddedPrefix:worker_"`
 	Attempts      int32
@@ -75,38 +76,32 @@ func (v View) Gig(id string) (*gig.Gig, error) {
 
 // AnyGig gives a gig even if it was never paid for, or nil.
 func (v View) AnyGig(id string) (*gig.Gig, error) {
-	return v.firstGig(v.db.Where("id = ?", strings.ToLower(id)))
+	return v.firstGig(v.rows().Where("id = ?", strings.ToLower(id)))
 }
 
 // FreeGig gives the gig that was posted without a fee under the key, or nil.
 func (v View) FreeGig(key secret.Digest) (*gig.Gig, error) {
-	return v.firstGig(v.db.Where("free_key = ? AND free_key <> ''", key))
+	return v.firstGig(v.about("free gig", string(key)).Where("free_key = ? AND free_key <> ''", key))
 }
 
-// DueGigs gives gigs with a timer that has fired and isn't saved.
+// DueGigs gives gigs with a timer that has fired and isn't saved. A
+// transaction passes over those that another is working on.
 func (v View) DueGigs(limit int) ([]*gig.Gig, error) {
 	var rows []*gigRow
-	err := v.db.Where("due_at > 0 AND due_at <= ?", v.Now.UnixMilli()).Order("due_at").Limit(limit).Find(&rows).Error
+	err := v.unlocked().Where("due_at > 0 AND due_at <= ?", v.Now.UnixMilli()).Order("due_at").Limit(limit).Find(&rows).Error
 	return each(rows, v.current), failed(err)
 }
 
 // QueuedClaim gives the gig that the same claim-next took before, or nil.
 func (v View) QueuedClaim(r gig.Request) (*gig.Gig, error) {
 	var rows []*gigRow
-	err := v.db.Where("worker_queued AND worker_message_id = ?", secret.Sum(r.MessageID)).Find(&rows).Error
+	err := v.about("claim", r.MessageID).Where("worker_queued AND worker_message_id = ?", secret.Sum(r.MessageID)).Find(&rows).Error
 	for _, g := range each(rows, v.current) {
 		if gig.Canonical(g.Worker.Identity) == gig.Canonical(r.Sender) {
 			return g, nil
 		}
 	}
 	return nil, failed(err)
-}
-
-// ConnectedWorkers gives the gigs whose worker's silence counts once its socket has ended.
-func (v View) ConnectedWorkers() ([]*gig.Gig, error) {
-	var rows []*gigRow
-	err := v.db.Where("state IN ('TUNNEL_GRANTED', 'IN_PROGRESS') AND worker_connected AND max_attempts > 1").Find(&rows).Error
-	return each(rows, v.current), failed(err)
 }
 
 // Disputes lists the gigs that wait for a ruling, newest first.
@@ -117,6 +112,9 @@ func (v View) Disputes(page Page) ([]*gig.Gig, string, error) {
 
 // OpenClaims counts the gigs claimed from a network address and not delivered.
 func (v View) OpenClaims(address string) (n int64, err error) {
+	if err := v.about("claims", address).Error; err != nil {
+		return 0, failed(err)
+	}
 	err = v.db.Model(&gigRow{}).
 		Where("state IN ('TUNNEL_GRANTED', 'IN_PROGRESS') AND worker_address = ? AND due_at > ?", address, v.Now.UnixMilli()).
 		Count(&n).Error
@@ -131,10 +129,8 @@ func (tx *Tx) SaveGig(g *gig.Gig) error {
 	notice, changes := g.Notice(), g.Changes
 	g.Changes = nil
 	tx.After(func(ctx context.Context) { tx.options.GigSaved(ctx, notice, changes) })
-	if err := tx.saveEffects(g, len(changes) > 0 && g.State.Final()); err != nil {
-		return err
-	}
-	return tx.addEvents(g, changes)
+	tx.addEvents(g, changes)
+	return tx.saveEffects(g, len(changes) > 0 && g.State.Final())
 }
 
 // ChangeGig applies a command to a gig and saves it, all in one transaction.

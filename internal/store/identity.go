@@ -39,7 +39,7 @@ func (tx *Tx) AddChallenge(c *Challenge) error {
 
 // Challenge gives a challenge that can still be answered, or nil.
 func (v View) Challenge(id, purpose string) (*Challenge, error) {
-	return first[Challenge](v.db.Where("id = ? AND purpose = ? AND expires_at > ?", id, purpose, v.Now.UnixMilli()))
+	return first[Challenge](v.rows().Where("id = ? AND purpose = ? AND expires_at > ?", id, purpose, v.Now.UnixMilli()))
 }
 
 // UseChallenge removes a challenge, and reports whether it was still there.
@@ -59,12 +59,12 @@ func (tx *Tx) RevokeToken(t *Token) error {
 
 // TokenByDigest gives the token with a secret, good or not, or nil.
 func (v View) TokenByDigest(digest secret.Digest) (*Token, error) {
-	return first[Token](v.db.Where("digest = ?", digest))
+	return first[Token](v.rows().Where("digest = ?", digest))
 }
 
 // Token gives one of a wallet's tokens, or nil.
 func (v View) Token(wallet, id string) (*Token, error) {
-	return first[Token](v.db.Where("id = ? AND wallet = ?", id, wallet))
+	return first[Token](v.rows().Where("id = ? AND wallet = ?", id, wallet))
 }
 
 // Tokens lists a wallet's tokens, newest first.

@@ -37,7 +37,7 @@ func (v View) currentMission(row *missionRow) *mission.Mission {
 
 // Mission gives a mission by its id or slug.
 func (v View) Mission(name string) (*mission.Mission, error) {
-	row, err := first[missionRow](v.db.Where("id = ? OR slug = ?", strings.ToUpper(name), strings.ToLower(name)))
+	row, err := first[missionRow](v.rows().Where("id = ? OR slug = ?", strings.ToUpper(name), strings.ToLower(name)))
 	if err != nil {
 		return nil, err
 	}
@@ -64,13 +64,9 @@ func (v View) filteredMissions(f MissionFilter) *gorm.DB {
 		query = query.Where("category_key = ?", key)
 	}
 	if strings.TrimSpace(f.Words) != "" {
-		query = matchMissions(query, f.Words)
+		query = v.engine.matchMissions(query, words(f.Words))
 	}
 	return query
-}
-
-func matchMissions(query *gorm.DB, search string) *gorm.DB {
-	return query.Where("seq IN (SELECT rowid FROM mission_search WHERE mission_search MATCH ?)", matchAll(search))
 }
 
 // Missions lists missions, newest first. Pages count from 1.
@@ -86,9 +82,18 @@ func (v View) CountMissions(f MissionFilter) (n int64, err error) {
 	return n, failed(err)
 }
 
+// NextMission gives the number of the mission that is published next.
+func (tx *Tx) NextMission() (int64, error) {
+	if err := tx.about("missions", "").Error; err != nil {
+		return 0, failed(err)
+	}
+	published, err := tx.CountMissions(MissionFilter{})
+	return published + 1, err
+}
+
 // AddMission writes a new mission, unless its slug is taken.
 func (tx *Tx) AddMission(m *mission.Mission) error {
-	if taken, err := first[missionRow](tx.db.Where("slug = ?", m.Slug)); err != nil {
+	if taken, err := first[missionRow](tx.rows().Where("slug = ?", m.Slug)); err != nil {
 		return err
 	} else if taken != nil {
 		return refusal.AlreadyExists.Because("the slug %q is taken by %s", m.Slug, taken.ID)

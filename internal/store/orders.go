@@ -28,7 +28,7 @@ type Order struct {
 
 // Order gives the order whose id has the digest.
 func (v View) Order(id secret.Digest) (*Order, error) {
-	o, err := first[Order](v.db.Where("id = ?", id))
+	o, err := first[Order](v.rows().Where("id = ?", id))
 	if err == nil && o == nil {
 		return nil, refusal.NotFound.Because("no task has this id")
 	}
@@ -37,7 +37,7 @@ func (v View) Order(id secret.Digest) (*Order, error) {
 
 // OrderByRequest gives the order that a request made before, or nil.
 func (v View) OrderByRequest(request secret.Digest) (*Order, error) {
-	return first[Order](v.db.Where("request = ?", request))
+	return first[Order](v.about("order", string(request)).Where("request = ?", request))
 }
 
 // Orders gives a wallet's newest orders.

@@ -50,41 +50,44 @@ func allPayments(query *gorm.DB) ([]*journal.Entry, error) {
 
 // Payment gives an entry of the journal.
 func (v View) Payment(id string) (*journal.Entry, error) {
-	e, err := firstPayment(v.db.Where("id = ?", id))
+	e, err := firstPayment(v.rows().Where("id = ?", id))
 	if err == nil && e == nil {
 		return nil, refusal.NotFound.Because("no payment has this id")
 	}
 	return e, err
 }
 
+// ofPayer has all that is decided about one wallet's payments decided in turn.
+func (v View) ofPayer(payer string) *gorm.DB { return v.about("payer", payer) }
+
 // Spent gives the entry that has used an authorization, or nil.
 func (v View) Spent(t journal.Transfer) (*journal.Entry, error) {
-	return firstPayment(v.db.Where("payer = ? AND nonce = ? AND network = ? AND asset = ?", t.Payer, t.Nonce, t.Network, t.Asset))
+	return firstPayment(v.ofPayer(t.Payer).Where("payer = ? AND nonce = ? AND network = ? AND asset = ?", t.Payer, t.Nonce, t.Network, t.Asset))
 }
 
 // FeeFor gives the payer's fee for a request, unless it failed, or nil.
 func (v View) FeeFor(payer string, request journal.Origin) (*journal.Entry, error) {
 	const standing = "purpose = 'fee' AND status IN ('PENDING', 'HELD', 'SETTLED') AND payer = ? AND "
-	e, err := firstPayment(v.db.Where(standing+"origin_message_id = ?", payer, request.MessageID))
+	e, err := firstPayment(v.ofPayer(payer).Where(standing+"origin_message_id = ?", payer, request.MessageID))
 	if e != nil || err != nil || request.Identifier == "" {
 		return e, err
 	}
-	return firstPayment(v.db.Where(standing+"origin_identifier <> '' AND origin_identifier = ?", payer, request.Identifier))
+	return firstPayment(v.rows().Where(standing+"origin_identifier <> '' AND origin_identifier = ?", payer, request.Identifier))
 }
 
 // Owed gives a payer's held payments and unused credits, oldest first.
 func (v View) Owed(payer string) ([]*journal.Entry, error) {
-	return allPayments(v.db.Where("(status = 'HELD' OR credit = 'AVAILABLE') AND payer = ?", payer).Order("seq"))
+	return allPayments(v.ofPayer(payer).Where("(status = 'HELD' OR credit = 'AVAILABLE') AND payer = ?", payer).Order("seq"))
 }
 
 // SettledFor gives the payments that were made for a gig.
 func (v View) SettledFor(subject string) ([]*journal.Entry, error) {
-	return allPayments(v.db.Where("subject = ? AND status NOT IN ('FAILED', 'PROOF') AND status = 'SETTLED'", subject))
+	return allPayments(v.rows().Where("subject = ? AND status NOT IN ('FAILED', 'PROOF') AND status = 'SETTLED'", subject))
 }
 
 // DuePayments gives the open entries that are to be looked into by a time.
 func (v View) DuePayments(by time.Time) ([]*journal.Entry, error) {
-	return allPayments(v.db.Where("due_at > 0 AND due_at <= ?", by.UnixMilli()).Order("due_at"))
+	return allPayments(v.rows().Where("due_at > 0 AND due_at <= ?", by.UnixMilli()).Order("due_at"))
 }
 
 // PaymentFilter narrows the journal. Its zero value lets everything through.

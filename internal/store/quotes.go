@@ -25,7 +25,7 @@ type Quote struct {
 
 // Quote gives a quote. Unless wallet is empty, it must be that wallet's.
 func (v View) Quote(id, wallet string) (*Quote, error) {
-	q, err := first[Quote](v.db.Where("id = ?", strings.ToLower(id)))
+	q, err := first[Quote](v.rows().Where("id = ?", strings.ToLower(id)))
 	if err == nil && (q == nil || wallet != "" && q.Wallet != wallet) {
 		return nil, refusal.NotFound.Because("no quote has this id")
 	}
@@ -34,12 +34,12 @@ func (v View) Quote(id, wallet string) (*Quote, error) {
 
 // QuoteByKey gives the wallet's quote under an idempotency key, or nil.
 func (v View) QuoteByKey(wallet string, key secret.Digest) (*Quote, error) {
-	return first[Quote](v.db.Where("wallet = ? AND idempotency_key = ?", wallet, key))
+	return first[Quote](v.ofPayer(wallet).Where("wallet = ? AND idempotency_key = ?", wallet, key))
 }
 
 // QuotePayment gives the one payment of a quote that hasn't failed, or nil.
 func (v View) QuotePayment(q *Quote) (*journal.Entry, error) {
-	return firstPayment(v.db.Where("subject = ? AND purpose = 'quote' AND status NOT IN ('FAILED', 'PROOF')", q.ID))
+	return firstPayment(v.ofPayer(q.Wallet).Where("subject = ? AND purpose = 'quote' AND status NOT IN ('FAILED', 'PROOF')", q.ID))
 }
 
 // HeldQuotePayment gives the wallet's held payment for a brief, or nil.

@@ -34,7 +34,7 @@ func (v View) Record(wallet string) (tallies []Tally, err error) {
 
 // Barred reports whether a bounced cheque keeps a wallet from offering rewards.
 func (v View) Barred(wallet string) (bool, error) {
-	row, err := first[barredRow](v.db.Where("wallet = ?", wallet))
+	row, err := first[barredRow](v.rows().Where("wallet = ?", wallet))
 	return row != nil, err
 }
 

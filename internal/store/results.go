@@ -22,24 +22,11 @@ func (tx *Tx) AddResult(gigID, body string) error {
 
 // Result gives what was delivered, unless the gig ended longer ago than results are kept.
 func (v View) Result(gigID string, kept time.Duration) (string, error) {
-	row, err := first[resultRow](v.db.Where("gig_id = ? AND (ended_at = 0 OR ended_at > ?)", gigID, v.Now.Add(-kept).UnixMilli()))
+	row, err := first[resultRow](v.rows().Where("gig_id = ? AND (ended_at = 0 OR ended_at > ?)", gigID, v.Now.Add(-kept).UnixMilli()))
 	if err != nil {
 		return "", err
 	} else if row == nil {
 		return "", refusal.NotFound.Because("the result has been erased")
 	}
 	return row.Body, nil
-}
-
-const lapsedResults = "ended_at > 0 AND ended_at <= ?"
-
-// HasLapsedResults reports whether EraseResults has work to do.
-func (v View) HasLapsedResults(kept time.Duration) (bool, error) {
-	row, err := first[resultRow](v.db.Select("gig_id").Where(lapsedResults, v.Now.Add(-kept).UnixMilli()))
-	return row != nil, err
-}
-
-// EraseResults deletes the results that have been kept long enough.
-func (tx *Tx) EraseResults(kept time.Duration) error {
-	return failed(tx.db.Where(lapsedResults, tx.Now.Add(-kept).UnixMilli()).Delete(&resultRow{}).Error)
 }

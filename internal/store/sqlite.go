@@ -2,15 +2,14 @@ package store
 
 import (
 	"context"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/glebarez/sqlite"
@@ -20,96 +19,115 @@ import (
 	"gorm.io/gorm/logger"
 )
 
-//go:embed migrations
-var migrations embed.FS
+// File is the SQLite database's name in its folder.
+const File = "automata.db"
 
 // statementsNeverExpire is the one lifetime for which gorm's cache of statements
 // starts no goroutine. Nothing can stop that goroutine once it runs.
 const statementsNeverExpire = 10 * 365 * 24 * time.Hour
 
-// Open opens the database in the folder, making and migrating it as needed.
-func Open(ctx context.Context, options Options) (_ *Store, err error) {
-	if err := os.MkdirAll(options.Folder, 0o700); err != nil {
-		return nil, err
+// sqliteEngine has one writer, so a transaction needs no lock and events commit in order.
+type sqliteEngine struct {
+	*writer
+	closers []func() error
+}
+
+func openSQLite(ctx context.Context, folder string) (_ engine, readers *gorm.DB, err error) {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return nil, nil, err
 	}
-	lock := flock.New(filepath.Join(options.Folder, "lock"))
+	lock := flock.New(filepath.Join(folder, "lock"))
 	if locked, err := lock.TryLock(); err != nil {
-		return nil, err
+		return nil, nil, err
 	} else if !locked {
-		return nil, fmt.Errorf("another server is using %s", options.Folder)
+		return nil, nil, fmt.Errorf("another server is using %s; several servers need --database and --nats", folder)
 	}
-	closers := []func() error{lock.Unlock}
-	s := &Store{options: options, close: func() (err error) {
-		for _, closer := range slices.Backward(closers) {
-			err = errors.Join(err, closer())
-		}
-		return err
-	}}
+	e := &sqliteEngine{closers: []func() error{lock.Unlock}}
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, s.close())
+			err = errors.Join(err, e.close())
 		}
 	}()
 
-	path, err := filepath.Abs(filepath.Join(options.Folder, "automata.db"))
-	if err != nil {
-		return nil, err
-	}
-	open := func(connections int, pragmas ...string) (*gorm.DB, error) {
-		query := url.Values{"_txlock": {"immediate"}, "_pragma": append([]string{"busy_timeout(5000)"}, pragmas...)}
-		dsn := url.URL{Scheme: "file", Path: filepath.ToSlash(path), OmitHost: true, RawQuery: query.Encode()}
-		// gorm's own log would quote values.
-		db, err := gorm.Open(sqlite.Open(dsn.String()), &gorm.Config{
-			Logger: logger.Discard, PrepareStmt: true, SkipDefaultTransaction: true,
-			PrepareStmtTTL: statementsNeverExpire, PrepareStmtMaxSize: 1024,
-		})
-		if err != nil {
-			return nil, fmt.Errorf("opening %s: %w", path, err)
-		}
-		pool, err := db.DB()
-		if err != nil {
-			return nil, err
-		}
-		pool.SetMaxOpenConns(connections)
-		pool.SetMaxIdleConns(connections)
-		closers = append(closers, pool.Close)
-		return db, nil
-	}
 	// Without secure_delete, an erased result or cheque stays readable in the file's free pages.
-	db, err := open(1, "journal_mode(WAL)", "synchronous(FULL)", "temp_store(MEMORY)", "secure_delete(ON)")
+	db, err := e.pool(folder, 1, "journal_mode(WAL)", "synchronous(FULL)", "temp_store(MEMORY)", "secure_delete(ON)")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err := migrate(ctx, db); err != nil {
-		return nil, fmt.Errorf("migrating %s: %w", path, err)
-	}
-	if s.readers, err = open(2*runtime.GOMAXPROCS(0), "query_only(1)"); err != nil {
-		return nil, err
-	}
-	s.writer = startWriter(db)
-	return s, nil
-}
-
-func migrate(ctx context.Context, db *gorm.DB) error {
 	pool, err := db.DB()
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	files, err := fs.Sub(migrations, "migrations/sqlite")
+	if err := migrate(ctx, pool, goose.DialectSQLite3, "sqlite"); err != nil {
+		return nil, nil, fmt.Errorf("migrating %s: %w", filepath.Join(folder, File), err)
+	}
+	if readers, err = e.pool(folder, 2*runtime.GOMAXPROCS(0), "query_only(1)"); err != nil {
+		return nil, nil, err
+	}
+	e.writer = startWriter(db)
+	e.closers = append(e.closers, func() error { e.stop(); return nil })
+	return e, readers, nil
+}
+
+// sqliteDSN names the database in a folder to the driver.
+func sqliteDSN(folder string, pragmas ...string) (string, error) {
+	path, err := filepath.Abs(filepath.Join(folder, File))
+	query := url.Values{"_txlock": {"immediate"}, "_pragma": append([]string{"busy_timeout(5000)"}, pragmas...)}
+	dsn := url.URL{Scheme: "file", Path: filepath.ToSlash(path), OmitHost: true, RawQuery: query.Encode()}
+	return dsn.String(), err
+}
+
+func (e *sqliteEngine) pool(folder string, connections int, pragmas ...string) (*gorm.DB, error) {
+	dsn, err := sqliteDSN(folder, pragmas...)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, pool, files)
+	// gorm's own log would quote values.
+	db, err := gorm.Open(sqlite.Open(dsn), &gorm.Config{
+		Logger: logger.Discard, PrepareStmt: true, SkipDefaultTransaction: true,
+		PrepareStmtTTL: statementsNeverExpire, PrepareStmtMaxSize: 1024,
+	})
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("opening %s: %w", filepath.Join(folder, File), err)
 	}
-	current, known, err := provider.GetVersions(ctx)
+	pool, err := db.DB()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if current > known {
-		return fmt.Errorf("its schema is version %d and this release knows only %d: run a newer release", current, known)
+	pool.SetMaxOpenConns(connections)
+	pool.SetMaxIdleConns(connections)
+	e.closers = append(e.closers, pool.Close)
+	return db, nil
+}
+
+func (e *sqliteEngine) close() (err error) {
+	for _, closer := range slices.Backward(e.closers) {
+		err = errors.Join(err, closer())
 	}
-	_, err = provider.Up(ctx)
 	return err
+}
+
+func (*sqliteEngine) lockRows(query *gorm.DB, _ bool) *gorm.DB { return query }
+
+func (*sqliteEngine) lockKey(*gorm.DB, string) error { return nil }
+
+func (*sqliteEngine) lastEvent(db *gorm.DB) (cursor int64, err error) {
+	err = db.Raw("SELECT coalesce(max(seq), 0) FROM events").Scan(&cursor).Error
+	return cursor, err
+}
+
+// matchAll is the FTS5 query for text with every word. With no word it matches nothing.
+func matchAll(words []string) string { return `"` + strings.Join(words, `" "`) + `"` }
+
+func (*sqliteEngine) matchGigs(query *gorm.DB, words []string) (*gorm.DB, string) {
+	return query.Joins("JOIN gig_search ON gig_search.rowid = gigs.position").Where("gig_search MATCH ?", matchAll(words)), "gig_search.rowid"
+}
+
+func (*sqliteEngine) matchMissions(query *gorm.DB, words []string) *gorm.DB {
+	return query.Where("seq IN (SELECT rowid FROM mission_search WHERE mission_search MATCH ?)", matchAll(words))
+}
+
+func (*sqliteEngine) rankAgents(query *gorm.DB, words []string) *gorm.DB {
+	return query.Joins("JOIN agent_search ON agent_search.rowid = agents.seq").
+		Where("agent_search MATCH ?", matchAll(words)).Order("bm25(agent_search, 8, 8, 4, 1)")
 }

@@ -7,11 +7,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"gorm.io/gorm"
 
 	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/tracing"
 )
 
 // ErrUnavailable wraps every failure of the database itself.
@@ -19,74 +22,151 @@ var ErrUnavailable = errors.New("the database failed")
 
 // Options says where the data is and who hears of changes.
 type Options struct {
-	// Folder holds the SQLite file.
-	Folder string
-	Now    func() time.Time
+	// URL names a PostgreSQL database. Without it, Folder holds an SQLite file.
+	URL, Folder string
+	Now         func() time.Time
 	// GigSaved is called after each commit that changed a gig, with the
 	// context of the change.
 	GigSaved func(context.Context, gig.Notice, []gig.Change)
 }
 
+// engine is what differs between SQLite and PostgreSQL.
+type engine interface {
+	// commit runs change in a transaction, perhaps more than once.
+	commit(ctx context.Context, change func(*gorm.DB) error) error
+	// lockRows has a transaction's query lock the rows that it gives. With
+	// skip, it passes over those that another transaction has locked.
+	lockRows(query *gorm.DB, skip bool) *gorm.DB
+	// lockKey makes the transactions that name one key take turns.
+	lockKey(tx *gorm.DB, key string) error
+	// lastEvent gives a cursor at and below which no event is still to come.
+	lastEvent(db *gorm.DB) (int64, error)
+
+	// matchGigs also names the column that holds a match's position.
+	matchGigs(query *gorm.DB, words []string) (_ *gorm.DB, position string)
+	matchMissions(query *gorm.DB, words []string) *gorm.DB
+	// rankAgents weighs a word in the id or name above one in a capability, and
+	// that above one in the description.
+	rankAgents(query *gorm.DB, words []string) *gorm.DB
+
+	close() error
+}
+
 // Store is an open database.
 type Store struct {
 	options Options
+	engine  engine
 	readers *gorm.DB
-	writer  *writer
-	close   func() error
+	// failing is set from a failed write until a probe succeeds.
+	failing atomic.Bool
+}
+
+// Open opens the database, making and migrating its schema as needed.
+func Open(ctx context.Context, options Options) (_ *Store, err error) {
+	s := &Store{options: options}
+	if options.URL != "" {
+		s.engine, s.readers, err = openPostgres(ctx, options.URL)
+	} else {
+		s.engine, s.readers, err = openSQLite(ctx, options.Folder)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, traceReads(s.readers)
 }
 
 // Close waits for the changes under way, and closes the database.
-func (s *Store) Close() error {
-	s.writer.stop()
-	return s.close()
-}
+func (s *Store) Close() error { return s.engine.close() }
 
 // Now is the time, to the millisecond that the database keeps.
 func (s *Store) Now() time.Time { return time.UnixMilli(s.options.Now().UnixMilli()).UTC() }
 
 // View reads what has been committed.
 type View struct {
-	db *gorm.DB
+	db     *gorm.DB
+	engine engine
+	// tx is nil outside a transaction.
+	tx *Tx
 	// Now is the time of the view. What is read has its due timers applied.
 	Now time.Time
 }
 
 // View starts reading.
 func (s *Store) View(ctx context.Context) View {
-	return View{db: s.readers.WithContext(ctx), Now: s.Now()}
+	return View{db: s.readers.WithContext(ctx), engine: s.engine, Now: s.Now()}
 }
 
-// Tx is one atomic change. It reads its own writes.
+// rows begins a query whose rows, in a transaction, nobody else can change until its end.
+func (v View) rows() *gorm.DB {
+	if v.tx == nil {
+		return v.db
+	}
+	return v.engine.lockRows(v.db, false)
+}
+
+// unlocked is rows, without those that another transaction is working on.
+func (v View) unlocked() *gorm.DB {
+	if v.tx == nil {
+		return v.db
+	}
+	return v.engine.lockRows(v.db, true)
+}
+
+// about is rows for a decision that also rests on rows that aren't there. The
+// transactions that name the same key take turns.
+func (v View) about(kind, key string) *gorm.DB {
+	query := v.rows()
+	if key = kind + ":" + key; v.tx != nil && !slices.Contains(v.tx.keys, key) {
+		v.tx.keys = append(v.tx.keys, key)
+		if err := v.engine.lockKey(v.db, key); err != nil {
+			_ = query.AddError(err) // the query fails with it
+		}
+	}
+	return query
+}
+
+// Tx is one atomic change. It reads its own writes, and what it has looked up
+// stays so until it ends.
 type Tx struct {
 	View
 	options *Options
+	keys    []string
+	events  []Event
 	after   []func(context.Context)
+	// revised holds the revisions that save has raised.
+	revised []*int64
 }
 
 // After has f called once the change is committed.
 func (tx *Tx) After(f func(context.Context)) { tx.after = append(tx.after, f) }
 
 // Update runs change in a transaction, and keeps all of it or, on an error,
-// none. Others wait for change, so it must make no network call.
+// none. Others wait for change, so it must make no network call. After a clash
+// with another transaction it is run again, so it must set all its results each time.
 func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
-	var tx *Tx
-	err := s.writer.do(ctx, func(db *gorm.DB) error {
-		tx = &Tx{View: View{db: db, Now: s.Now()}, options: &s.options}
-		return change(tx)
+	_, span := tracing.Child(ctx, "store update")
+	defer span.End()
+	tx := new(Tx)
+	err := s.engine.commit(ctx, func(db *gorm.DB) error {
+		for _, revision := range tx.revised {
+			*revision--
+		}
+		*tx = Tx{View: View{db: db, engine: s.engine, tx: tx, Now: s.Now()}, options: &s.options}
+		if err := change(tx); err != nil {
+			return err
+		}
+		return tx.writeEvents()
 	})
 	if err != nil {
+		if errors.Is(err, ErrUnavailable) {
+			s.failing.Store(true)
+		}
 		return err
 	}
 	for _, f := range tx.after {
 		f(ctx)
 	}
 	return nil
-}
-
-// Ping reports whether the database can be read.
-func (v View) Ping() error {
-	var n int
-	return failed(v.db.Raw("SELECT count(*) FROM goose_db_version").Scan(&n).Error)
 }
 
 func failed(err error) error {
@@ -111,6 +191,7 @@ func first[Row any](query *gorm.DB) (*Row, error) {
 func (tx *Tx) save(row any, revision *int64, fixed ...string) error {
 	read := *revision
 	*revision++
+	tx.revised = append(tx.revised, revision)
 	if read == 0 {
 		return failed(tx.db.Create(row).Error)
 	}

@@ -30,7 +30,7 @@ func asWork(row *workRow) *work.Work { return (*work.Work)(row) }
 
 // Work gives a work request, whoever it belongs to.
 func (v View) Work(id string) (*work.Work, error) {
-	row, err := first[workRow](v.db.Where("id = ?", strings.ToUpper(id)))
+	row, err := first[workRow](v.rows().Where("id = ?", strings.ToUpper(id)))
 	if err == nil && row == nil {
 		return nil, work.ErrNotFound
 	}
@@ -39,7 +39,7 @@ func (v View) Work(id string) (*work.Work, error) {
 
 // WorkByKey gives what a wallet requested under an idempotency key, or nil.
 func (v View) WorkByKey(requester, key string) (*work.Work, error) {
-	row, err := first[workRow](v.db.Where("requester = ? AND idempotency_key = ?", requester, key))
+	row, err := first[workRow](v.about("requester", requester).Where("requester = ? AND idempotency_key = ?", requester, key))
 	return asWork(row), err
 }
 
@@ -94,6 +94,6 @@ func (tx *Tx) SaveWork(w *work.Work) error {
 	if err != nil {
 		return err
 	}
-	return failed(tx.db.Exec(
+	return failed(tx.about("work", "").Exec(
 		"UPDATE work_requests SET last_change = (SELECT coalesce(max(last_change), 0) + 1 FROM work_requests) WHERE id = ?", w.ID).Error)
 }

@@ -38,9 +38,9 @@ func (w *writer) stop() {
 	<-w.done
 }
 
-// do gives up with ctx only while the change hasn't begun, so that a caller
+// commit gives up with ctx only while the change hasn't begun, so that a caller
 // always learns of a commit.
-func (w *writer) do(ctx context.Context, run func(*gorm.DB) error) error {
+func (w *writer) commit(ctx context.Context, run func(*gorm.DB) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -60,14 +60,14 @@ func (w *writer) loop() {
 	for {
 		select {
 		case j := <-w.jobs:
-			w.commit(j)
+			w.commitBatch(j)
 		case <-w.quit:
 			return
 		}
 	}
 }
 
-func (w *writer) commit(next *job) {
+func (w *writer) commitBatch(next *job) {
 	batch := []*job{next}
 	err := w.db.Transaction(func(db *gorm.DB) error {
 		for i := 0; i < len(batch); i++ {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	"buf.build/go/protovalidate"
@@ -110,7 +111,7 @@ func oneOf(f Field) string {
 }
 
 // checkText applies the two rules that hold for all strings: embedded JSON is
-// JSON, and text has no NUL, which SQL engines cut at or refuse.
+// JSON, and text is UTF-8 with no NUL, which SQL engines cut at or refuse.
 func checkText(parent string, m protoreflect.Message, found *Violations) {
 	for _, f := range Fields(m.Descriptor()) {
 		if f.Kind() != protoreflect.StringKind && f.Kind() != protoreflect.MessageKind || !m.Has(f.FieldDescriptor) {
@@ -134,6 +135,8 @@ func checkValue(parent string, f Field, v protoreflect.Value, found *Violations)
 	case embedded == pb.Embedded_EMBEDDED_UNSPECIFIED:
 		if strings.ContainsRune(v.String(), 0) {
 			found.addOnce(join(parent, f.Key), "must not contain a NUL character")
+		} else if !utf8.ValidString(v.String()) {
+			found.addOnce(join(parent, f.Key), "must be UTF-8")
 		}
 	case !jsontext.Value(v.String()).IsValid(tolerant):
 		found.addOnce(join(parent, f.Key), "must be JSON")

@@ -4,7 +4,6 @@ package lifecycle
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -48,18 +47,7 @@ type service struct {
 func New(c Config) (_ pb.LifecycleServiceServer, sweep func(context.Context) error) {
 	s := &service{Config: c}
 	c.Bus.Gigs.Subscribe(bus.Any, s.waiters.hear)
-	return s, s.sweep
-}
-
-func (s *service) sweep(ctx context.Context) error {
-	return errors.Join(s.fireTimers(ctx), s.eraseResults(ctx))
-}
-
-func (s *service) eraseResults(ctx context.Context) error {
-	if lapsed, err := s.Store.View(ctx).HasLapsedResults(s.ResultRetention); !lapsed {
-		return err
-	}
-	return s.Store.Update(ctx, func(tx *store.Tx) error { return tx.EraseResults(s.ResultRetention) })
+	return s, s.fireTimers
 }
 
 func (s *service) fireTimers(ctx context.Context) error {
@@ -68,14 +56,17 @@ func (s *service) fireTimers(ctx context.Context) error {
 		if due, err := s.Store.View(ctx).DueGigs(1); err != nil || len(due) == 0 {
 			return err
 		}
+		var fired int
 		err := s.Store.Update(ctx, func(tx *store.Tx) error {
 			due, err := tx.DueGigs(batch)
+			fired = len(due)
 			for i := 0; err == nil && i < len(due); i++ {
 				err = tx.SaveGig(due[i])
 			}
 			return err
 		})
-		if err != nil {
+		// Another node may be working on those that are due.
+		if err != nil || fired == 0 {
 			return err
 		}
 	}

@@ -19,11 +19,11 @@ func (s *service) PublishMission(ctx context.Context, req *pb.PublishMissionRequ
 	}
 	var m *mission.Mission
 	err := s.Store.Update(ctx, func(tx *store.Tx) error {
-		published, err := tx.CountMissions(store.MissionFilter{})
+		number, err := tx.NextMission()
 		if err != nil {
 			return err
 		}
-		if m, err = mission.New(published+1, req.GetSlug(), brief, publisher, tx.Now); err != nil {
+		if m, err = mission.New(number, req.GetSlug(), brief, publisher, tx.Now); err != nil {
 			return err
 		}
 		if req.GetWorkId() != "" {

@@ -7,6 +7,9 @@ import (
 	"context"
 	"log/slog"
 	"strconv"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/bus"
@@ -25,8 +28,8 @@ type Config struct {
 	Bus   *bus.Bus
 	Keys  *keyring.Keyring
 	Log   *slog.Logger
-	// Warnings are shown by GetHealth.
-	Warnings []string
+	// Condition tells GetHealth what the database can't.
+	Condition func() (draining bool, warnings []string)
 	// QuoteTerms tells GetProtocols whether payments are ready.
 	QuoteTerms func() *pb.GetQuoteTermsResponse
 
@@ -39,10 +42,13 @@ type Config struct {
 type service struct {
 	pb.UnimplementedRegistryServiceServer
 	Config
+	complain rate.Sometimes
 }
 
 // New makes the service.
-func New(c Config) pb.RegistryServiceServer { return &service{Config: c} }
+func New(c Config) pb.RegistryServiceServer {
+	return &service{Config: c, complain: rate.Sometimes{Interval: 10 * time.Second}}
+}
 
 func (s *service) DiscoverGigs(ctx context.Context, req *pb.DiscoverGigsRequest) (*pb.DiscoverGigsResponse, error) {
 	const defaultLimit = 100
@@ -77,13 +83,19 @@ func (s *service) GetBoard(ctx context.Context, _ *pb.GetBoardRequest) (*pb.GetB
 }
 
 func (s *service) GetHealth(ctx context.Context, _ *pb.GetHealthRequest) (*pb.GetHealthResponse, error) {
-	view, database := s.Store.View(ctx), pb.Readiness_READINESS_READY
-	if err := view.Ping(); err != nil {
-		s.Log.ErrorContext(ctx, "health check failed", "error", err)
-		database = pb.Readiness_READINESS_NOT_READY
+	reply := &pb.GetHealthResponse{
+		Service: "automata", Version: release.Version(), Timestamp: present.Time(s.Store.Now()),
+		Status: pb.Readiness_READINESS_READY, Checks: &pb.HealthChecks{Database: pb.Readiness_READINESS_READY},
 	}
-	return &pb.GetHealthResponse{
-		Service: "automata", Version: release.Version(), Status: database, Checks: &pb.HealthChecks{Database: database},
-		Timestamp: present.Time(view.Now), Warnings: s.Warnings,
-	}, nil
+	if err := s.Store.Check(ctx); ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if err != nil {
+		s.complain.Do(func() { s.Log.ErrorContext(ctx, "health check failed", "error", err) })
+		reply.Status, reply.Checks.Database = pb.Readiness_READINESS_NOT_READY, pb.Readiness_READINESS_NOT_READY
+	}
+	var draining bool
+	if draining, reply.Warnings = s.Condition(); draining {
+		reply.Status = pb.Readiness_READINESS_NOT_READY
+	}
+	return reply, nil
 }

@@ -32,8 +32,10 @@ func (s *service) Join(stream pb.TunnelService_JoinServer) error {
 		admission, err = s.admit(ctx, open)
 		return admission, err
 	})
-	if err != nil {
+	if host, err := s.host(ctx, err); err != nil {
 		return err
+	} else if host != nil {
+		return s.joinAt(host, opening, stream)
 	}
 	defer s.noteDeparture(context.WithoutCancel(ctx), admission)
 	defer peer.Leave()
@@ -55,8 +57,10 @@ func (s *service) admit(ctx context.Context, open *pb.TunnelOpen) (relay.Admissi
 	credential := gig.Credential{Grant: secret.Sum(caller.From(ctx).Bearer), Sender: open.GetAgentIdentity()}
 	var role gig.Role
 	g, err := s.Store.ChangeGig(ctx, open.GetGigId(), func(tx *store.Tx, g *gig.Gig) (err error) {
-		role, err = g.Join(credential, tx.Now)
-		return err
+		if role, err = g.Join(credential, tx.Now); err != nil {
+			return err
+		}
+		return s.takeHost(tx.View, g)
 	})
 	if errors.Is(err, gig.ErrNotFound) {
 		// Every refused join is a 401.

@@ -32,13 +32,24 @@ func (s *service) SendMessage(ctx context.Context, req *pb.SendMessageRequest) (
 		return nil, fault.InvalidField("seq", "and stream go together")
 	}
 	status, err := s.Relay.Post(strings.ToLower(req.GetId()), s.visitor(ctx, req.GetId(), false), frame)
-	return &pb.SendMessageResponse{Status: status}, err
+	host, err := s.host(ctx, err)
+	if host == nil {
+		return &pb.SendMessageResponse{Status: status}, err
+	}
+	reply, err := host.SendMessage(ctx, req)
+	return reply, fromHost(err)
 }
 
 func (s *service) ReceiveMessages(ctx context.Context, req *pb.ReceiveMessagesRequest) (*pb.ReceiveMessagesResponse, error) {
 	reply, err := s.Relay.Collect(ctx, strings.ToLower(req.GetId()), s.visitor(ctx, req.GetId(), req.GetAcknowledge()),
 		req.GetAck(), time.Duration(req.GetWaitSeconds())*time.Second)
-	if !errors.Is(err, gig.ErrEnded) {
+	host, err := s.host(ctx, err)
+	if host != nil {
+		ctx, cancel := s.untilStop(ctx, func() {})
+		defer cancel()
+		reply, err = host.ReceiveMessages(ctx, req)
+		return reply, fromHost(err)
+	} else if !errors.Is(err, gig.ErrEnded) {
 		return reply, err
 	}
 	// That the gig is over is an answer to someone who listens, not a fault.
@@ -57,8 +68,10 @@ func (s *service) visitor(ctx context.Context, id string, acknowledges bool) fun
 	return func() (relay.Admission, error) {
 		var role gig.Role
 		g, err := s.Store.ChangeGig(ctx, id, func(tx *store.Tx, g *gig.Gig) (err error) {
-			role, err = g.Visit(secret.Sum(caller.From(ctx).Bearer), tx.Now)
-			return err
+			if role, err = g.Visit(secret.Sum(caller.From(ctx).Bearer), tx.Now); err != nil {
+				return err
+			}
+			return s.takeHost(tx.View, g)
 		})
 		if err != nil {
 			return relay.Admission{}, err

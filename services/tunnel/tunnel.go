@@ -22,6 +22,8 @@ type Config struct {
 	Store *store.Store
 	Relay *relay.Relay
 	Log   *slog.Logger
+	// Cluster is nil for a server that can have no peers.
+	Cluster Cluster
 }
 
 type service struct {
@@ -43,8 +45,11 @@ func (s *service) Reconnect(ctx context.Context, req *pb.ReconnectRequest) (*pb.
 		Role:       gig.Role(wire.Name(req.GetRole())), MessageID: req.GetMessageId(), Fresh: secret.Sum(token),
 	}
 	if !req.GetTakeover() {
-		if err := s.awaitDeparture(ctx, req.GetId(), rotation); err != nil {
+		if host, err := s.host(ctx, s.awaitDeparture(ctx, req.GetId(), rotation)); err != nil {
 			return nil, err
+		} else if host != nil {
+			reply, err := host.Reconnect(ctx, req)
+			return reply, fromHost(err)
 		}
 	}
 	var duplicate bool
@@ -72,6 +77,9 @@ func (s *service) awaitDeparture(ctx context.Context, id string, rotation gig.Ro
 		return err
 	}
 	if _, err := g.Reconnect(rotation, s.Store.Now()); err != nil {
+		return err
+	}
+	if err := s.takeHost(s.Store.View(ctx), g); err != nil {
 		return err
 	}
 	departed := s.Relay.Departure(g.ID, rotation.Role)

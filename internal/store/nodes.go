@@ -1,0 +1,49 @@
+package store
+
+import (
+	"gorm.io/gorm/clause"
+)
+
+// Node is one of the servers that share a database.
+type Node struct {
+	ID     string
+	HasBus bool
+	// KeyID tells whether two nodes have the same secret key.
+	KeyID string
+	// Beats grows for as long as the node lives.
+	Beats int64
+}
+
+// Nodes gives the nodes that count as alive.
+func (tx *Tx) Nodes() (nodes []Node, err error) {
+	err = tx.about("nodes", "").Find(&nodes).Error
+	return nodes, failed(err)
+}
+
+// HasNode reports whether a node counts as alive.
+func (v View) HasNode(id string) (bool, error) {
+	node, err := first[Node](v.db.Where("id = ?", id))
+	return node != nil, err
+}
+
+// SaveNode lists a node, or notes its latest beat.
+func (tx *Tx) SaveNode(n Node) error {
+	return failed(tx.db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&n).Error)
+}
+
+// DropNodes unlists nodes, and starts the clock on the workers whose sockets
+// ended with a server that is gone.
+func (tx *Tx) DropNodes(ids ...string) error {
+	if err := tx.db.Where("id IN ?", ids).Delete(&Node{}).Error; err != nil {
+		return failed(err)
+	}
+	var rows []*gigRow
+	err := failed(tx.rows().Where("state IN ('TUNNEL_GRANTED', 'IN_PROGRESS') AND worker_connected AND max_attempts > 1").
+		Where("host NOT IN (SELECT id FROM nodes)").Find(&rows).Error)
+	for i := 0; err == nil && i < len(rows); i++ {
+		g := tx.current(rows[i])
+		g.Disconnect(tx.Now)
+		err = tx.SaveGig(g)
+	}
+	return err
+}

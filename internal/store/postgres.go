@@ -1,0 +1,176 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"gorm.io/driver/postgres"
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+	"gorm.io/gorm/logger"
+)
+
+const (
+	// postgresPatience bounds a read or a transaction, so that a database that
+	// has gone silent gives errors.
+	postgresPatience = 15 * time.Second
+	// postgresConnections is a node's share, unless the URL has pool_max_conns.
+	postgresConnections = 16
+	// postgresAttempts is how often a transaction that clashes with others is run.
+	postgresAttempts = 5
+)
+
+// sessionSettings are those that the store counts on, whatever the server's defaults are.
+const sessionSettings = `SET default_transaction_isolation = 'read committed';
+-- A node that has frozen must not keep its locks.
+SET idle_in_transaction_session_timeout = '10s';
+SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
+
+// postgresEngine runs transactions side by side, each with the locks that it needs.
+type postgresEngine struct {
+	pool *pgxpool.Pool
+	sql  *sql.DB
+	db   *gorm.DB
+
+	// looks counts the calls of last_event that have begun. The mutex guards the
+	// last answer, and the number of its call.
+	looks          atomic.Int64
+	mu             sync.Mutex
+	answered, last int64
+}
+
+func openPostgres(ctx context.Context, url string) (_ *postgresEngine, _ *gorm.DB, err error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// The library's error may quote a password that it couldn't find to hide.
+		return nil, nil, errors.New("it is not a URL like postgres://user:password@host/database, or one of its parameters or files is wrong")
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = postgresConnections
+	}
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 5*time.Second)
+	if err := migratePostgres(ctx, config.ConnConfig); err != nil {
+		return nil, nil, err
+	}
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, sessionSettings)
+		return err
+	}
+	e := new(postgresEngine)
+	if e.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
+		return nil, nil, err
+	}
+	e.sql = stdlib.OpenDBFromPool(e.pool)
+	// gorm's own log would quote values.
+	e.db, err = gorm.Open(postgres.New(postgres.Config{Conn: e.sql}), &gorm.Config{
+		Logger: logger.Discard, SkipDefaultTransaction: true, DefaultContextTimeout: postgresPatience,
+	})
+	if err != nil {
+		return nil, nil, errors.Join(err, e.close())
+	}
+	return e, e.db, nil
+}
+
+// migratePostgres makes nodes that start together take turns.
+func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
+	turn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer turn.Close(ctx)
+	if _, err := turn.Exec(ctx, "SELECT pg_advisory_lock(hashtextextended('migrations', 0))"); err != nil {
+		return err
+	}
+	db := stdlib.OpenDB(*config)
+	defer db.Close()
+	if err := migrate(ctx, db, goose.DialectPostgres, "postgres"); err != nil {
+		return fmt.Errorf("migrating %s: %w", config.Database, err)
+	}
+	return nil
+}
+
+func (e *postgresEngine) close() error {
+	defer e.pool.Close()
+	return e.sql.Close()
+}
+
+// commit outlasts ctx once it has begun, so that a caller learns of a commit
+// unless the database itself is lost.
+func (e *postgresEngine) commit(ctx context.Context, change func(*gorm.DB) error) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), postgresPatience)
+	defer cancel()
+	for range postgresAttempts {
+		var own error
+		err = e.db.WithContext(ctx).Transaction(func(db *gorm.DB) error {
+			own = change(db)
+			return own
+		})
+		if err = cmp.Or(own, failed(err)); !clashed(err) {
+			break
+		}
+	}
+	return err
+}
+
+// clashed reports whether a transaction lost to another, whose work it will see next time.
+func clashed(err error) bool {
+	const deadlock, uniqueViolation = "40P01", "23505"
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (refusal.Code == deadlock || refusal.Code == uniqueViolation)
+}
+
+func (*postgresEngine) lockRows(query *gorm.DB, skip bool) *gorm.DB {
+	lock := clause.Locking{Strength: clause.LockingStrengthUpdate}
+	if skip {
+		lock.Options = clause.LockingOptionsSkipLocked
+	}
+	return query.Clauses(lock)
+}
+
+func (*postgresEngine) lockKey(tx *gorm.DB, key string) error {
+	return tx.Exec("SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", key).Error
+}
+
+// lastEvent holds up writers for a moment, so those who ask together share an answer.
+func (e *postgresEngine) lastEvent(db *gorm.DB) (int64, error) {
+	asked := e.looks.Load()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.answered <= asked {
+		look := e.looks.Add(1)
+		if err := db.Raw("SELECT last_event()").Scan(&e.last).Error; err != nil {
+			return 0, err
+		}
+		e.answered = look
+	}
+	return e.last, nil
+}
+
+func (*postgresEngine) matchGigs(query *gorm.DB, words []string) (*gorm.DB, string) {
+	return query.Where("search_words(title || ' ' || description) @@ search_query(?)", strings.Join(words, " ")), "position"
+}
+
+func (*postgresEngine) matchMissions(query *gorm.DB, words []string) *gorm.DB {
+	return query.Where("search_words(title || ' ' || text) @@ search_query(?)", strings.Join(words, " "))
+}
+
+func (*postgresEngine) rankAgents(query *gorm.DB, words []string) *gorm.DB {
+	const document = "agent_words(id, name, capabilities, description)"
+	return query.Joins("CROSS JOIN search_query(?) AS wanted", strings.Join(words, " ")).
+		Where(document + " @@ wanted").Order("ts_rank('{0.125, 0, 0.5, 1}', " + document + ", wanted) DESC")
+}
