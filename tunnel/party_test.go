@@ -4,9 +4,13 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/automata-board/automata/internal/natstest"
+	"github.com/automata-board/automata/internal/pgtest"
 
 	"github.com/google/uuid"
 	"github.com/gorilla/websocket"
@@ -34,10 +38,19 @@ type party struct {
 
 func claimedGig(t *testing.T, tune ...func(*server.Config)) (buyer, worker party) {
 	t.Helper()
+	// On PostgreSQL, each party has a node of its own.
+	if os.Getenv(pgtest.Shared) != "" {
+		nats := natstest.Start(t)
+		tune = append(tune, func(c *server.Config) { c.NATS = nats.URL })
+	}
 	s := servertest.Start(t, tune...)
+	other := s
+	if s.Config().NATS != "" {
+		other = s.Twin()
+	}
 	posted := s.Post(servertest.NewKey())
 	id := posted.GetGig().GetGigId()
-	return party{t, s, id, posted.GetTunnelGrant()}, party{t, s, id, s.Claim(id, "José").GetTunnelGrant()}
+	return party{t, s, id, posted.GetTunnelGrant()}, party{t, other, id, s.Claim(id, "José").GetTunnelGrant()}
 }
 
 func (p party) url() string { return p.s.URL + "/v1/gigs/" + p.gigID + "/tunnel" }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/automata-board/automata/internal/server"
+
 	"github.com/automata-board/automata/internal/servertest"
 )
 
@@ -86,5 +88,32 @@ func TestEnvFileIsReadAsEditorsSaveItAndItsFaultsAreNamed(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q: got %v, want %s", content, err, want)
 		}
+	}
+}
+
+func TestBackupOfARunningBoardRestoresWithItsKey(t *testing.T) {
+	s := servertest.Start(t, servertest.OnSQLite)
+	id := s.Post(servertest.NewKey()).GetGig().GetGigId()
+	data, backup := s.Config().Data, filepath.Join(t.TempDir(), "it's new", "monday")
+	if _, err := runCommand(t, "backup", "--data", data, backup); err != nil {
+		t.Fatal(err)
+	}
+	restored := servertest.Start(t, servertest.OnSQLite, func(c *server.Config) { c.Data = backup })
+	restored.Claim(id, "worker")
+	key, _ := os.ReadFile(filepath.Join(data, "secret.key"))
+	if kept, _ := os.ReadFile(filepath.Join(backup, "secret.key")); len(key) == 0 || string(kept) != string(key) {
+		t.Error("the restored board has another key")
+	}
+	for words, args := range map[string][]string{
+		"exists":                  {"backup", "--data", data, backup},
+		"holds no board":          {"backup", "--data", t.TempDir(), backup + "2"},
+		"another server is using": {"migrate", "--data", data, "--to", "postgres://127.0.0.1:1/none"},
+	} {
+		if _, err := runCommand(t, args...); err == nil || !strings.Contains(err.Error(), words) {
+			t.Errorf("%v gave %v, want %q", args, err, words)
+		}
+	}
+	if left, _ := os.ReadDir(filepath.Dir(backup)); len(left) != 1 {
+		t.Errorf("a failed backup left %v", left)
 	}
 }

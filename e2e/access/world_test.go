@@ -41,23 +41,30 @@ type world struct {
 	settleFails atomic.Bool
 }
 
-func newWorld(t *testing.T) *world {
+func newWorld(t *testing.T, tune ...func(*server.Config)) *world {
 	w := &world{t: t, keys: map[party]*ecdsa.PrivateKey{}, objects: map[string]string{}}
 	for _, p := range []party{owner, provider, staff, stranger} {
 		w.keys[p] = servertest.NewKey()
 	}
-	quotes := filepath.Join(t.TempDir(), "x402.json")
-	w.must(os.WriteFile(quotes, []byte(quoteSettings), 0o600))
 	var data string
-	w.Server = servertest.Start(t, w.appointStaff, func(c *server.Config) {
-		c.HubX402Config, data, w.hubAgent = quotes, c.Data, c.HubAgentID
+	w.Server = servertest.Start(t, servertest.OnSQLite, w.appointStaff, func(c *server.Config) {
+		c.HubX402Config, data, w.hubAgent = w.shop(), c.Data, c.HubAgentID
 		c.WrapFacilitator = func(f x402.Facilitator) x402.Facilitator { return facilitator{f, &w.settleFails} }
+		for _, f := range tune {
+			f(c)
+		}
 	})
 	var err error
 	w.db, err = sql.Open("sqlite", filepath.Join(data, "automata.db")+"?_pragma=query_only(1)&_pragma=busy_timeout(5000)")
 	w.must(err)
 	t.Cleanup(func() { _ = w.db.Close() })
 	return w
+}
+
+func (w *world) shop() string {
+	path := filepath.Join(w.t.TempDir(), "x402.json")
+	w.must(os.WriteFile(path, []byte(quoteSettings), 0o600))
+	return path
 }
 
 func (w *world) appointStaff(c *server.Config) {

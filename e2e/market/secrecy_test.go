@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/x402"
 )
 
@@ -67,7 +68,7 @@ func (m *market) chequesAreUnreadable() {
 }
 
 func TestAKeptChequeIsShownToNobody(t *testing.T) {
-	m := open(t)
+	m := open(t, servertest.OnSQLite)
 	buyer, worker := m.claimed()
 	cheque := buyer.authorize()
 	signed, err := x402.Decode(cheque)

@@ -49,7 +49,7 @@ func Gig(sender string) *pb.CreateGigRequest {
 func (s *Server) Pay(key *ecdsa.PrivateKey, challenge *pb.PaymentRequired) *pb.PaymentPayload {
 	s.t.Helper()
 	offer := challenge.GetAccepts()[0]
-	a, err := x402.Authorize(crypto.PubkeyToAddress(key.PublicKey), offer, s.Now())
+	a, err := x402.Authorize(crypto.PubkeyToAddress(key.PublicKey), offer, s.config.Now())
 	s.must(err)
 	payment, err := a.Sign(key, challenge, offer)
 	s.must(err)

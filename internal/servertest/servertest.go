@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/ecdsa"
+	"encoding/hex"
 	"log/slog"
 	"os"
 	"strings"
@@ -13,6 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/automata-board/automata/internal/pgtest"
 
@@ -50,12 +53,12 @@ func Start(t testing.TB, tune ...func(*server.Config)) *Server {
 	c.Operators, c.Reviewers = []string{Address(s.Operator)}, []string{Address(s.Reviewer)}
 	c.Log, c.Now = slog.New(slog.NewJSONHandler(&s.logs, nil)), s.Now
 	if os.Getenv(pgtest.Shared) != "" {
-		c.Database, c.SecretKey = pgtest.Database(t), SecretKey
+		c.Database, c.SecretKey = pgtest.Database(t), hex.EncodeToString(crypto.FromECDSA(NewKey()))
 	}
 	return s.open(tune)
 }
 
-// SecretKey is for the boards of tests on PostgreSQL.
+// SecretKey is for a board that needs a known one.
 const SecretKey = "5ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2"
 
 // OnSQLite tunes the board of a test that looks into the data folder.

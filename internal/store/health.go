@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"crypto/rand"
-	"database/sql"
 	"time"
 
 	"github.com/automata-board/automata/internal/gig"
@@ -22,7 +21,7 @@ func (s *Store) Check(ctx context.Context) error {
 	ballast := make([]byte, 256<<10)
 	rand.Read(ballast)
 	err := s.Update(ctx, func(tx *Tx) error {
-		return failed(tx.db.Exec("INSERT INTO probes VALUES (@b)", sql.Named("b", ballast)).Error)
+		return failed(tx.db.Exec("INSERT INTO probes SELECT ?", ballast).Error)
 	})
 	if err == nil {
 		err = s.Update(ctx, func(tx *Tx) error { return failed(tx.db.Exec("DELETE FROM probes").Error) })
