@@ -34,7 +34,7 @@ test: ## Run the Go tests of PKGS
 
 # SQLite is translated C that shares no Go memory, and watching it takes minutes.
 race: ## Run them under the race detector
-	go test -race -vet=off -gcflags='modernc.org/...=-race=false -d=checkptr=0' $(PKGS)
+	go test -race -vet=off -gcflags='all=-dwarf=false' -gcflags='modernc.org/...=-dwarf=false -race=false -d=checkptr=0' $(PKGS)
 
 interop: e2e/interop/node_modules ## Drive the binary with the official npm clients (needs Node 20)
 	go build -o .build/automata ./cmd/automata

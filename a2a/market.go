@@ -1,11 +1,15 @@
 package a2a
 
 import (
+	"bytes"
 	"encoding/json"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/automata-board/automata/internal/wire"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	a2agrpc "github.com/a2aproject/a2a-go/v2/a2agrpc/v1"
@@ -47,8 +51,21 @@ func NewMarket(services grpc.ClientConnInterface, config MarketConfig) *Market {
 	agent := marketAgent{pb.NewLifecycleServiceClient(services)}
 	return &Market{
 		agent: agent, identity: pb.NewIdentityServiceClient(services), card: marketCard(config),
-		rpc: postOnly(a2asrv.NewJSONRPCHandler(agent, a2asrv.WithTransportKeepAlive(15*time.Second))),
+		rpc: postOnly(withinLimits(a2asrv.NewJSONRPCHandler(agent, a2asrv.WithTransportKeepAlive(15*time.Second)))),
 	}
+}
+
+// withinLimits reads the body first, as the library would call any refusal of it a parse error.
+func withinLimits(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, err := edge.ReadBody(r)
+		if err != nil {
+			edge.WriteError(w, err)
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(wire.Trim(body)))
+		next.ServeHTTP(w, r)
+	})
 }
 
 // Register serves the agent over gRPC too. The server's interceptors must put

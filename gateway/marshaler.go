@@ -1,7 +1,9 @@
 package gateway
 
 import (
+	"context"
 	"io"
+	"sync"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/protobuf/proto"
@@ -17,7 +19,23 @@ type marshaler struct{}
 
 func (marshaler) ContentType(any) string { return jsonType }
 
-func (marshaler) Marshal(v any) ([]byte, error) { return wire.Marshal(v.(proto.Message)), nil }
+// outgoing is a reply with its exchange's buffer, which Marshal has no context to find.
+type outgoing struct {
+	reply  proto.Message
+	buffer *[]byte
+}
+
+var replyBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func withBuffer(ctx context.Context, reply proto.Message) (any, error) {
+	return outgoing{reply, exchangeOf(ctx).buffer}, nil
+}
+
+func (marshaler) Marshal(v any) ([]byte, error) {
+	out := v.(outgoing)
+	*out.buffer = wire.Append((*out.buffer)[:0], out.reply)
+	return *out.buffer, nil
+}
 
 func (marshaler) Unmarshal(data []byte, v any) error { return wire.Unmarshal(data, v.(proto.Message)) }
 

@@ -25,6 +25,8 @@ type exchange struct {
 	io.ReadCloser
 	route   *route
 	request *http.Request
+	// buffer is for the reply.
+	buffer *[]byte
 
 	hasContent bool
 	unreadable error

@@ -42,6 +42,7 @@ func generatedRoutes(ctx context.Context, conn grpc.ClientConnInterface) ([]*rou
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, marshaler{}),
 		runtime.WithOutgoingHeaderMatcher(func(string) (string, bool) { return "", false }),
 		runtime.WithForwardResponseOption(startReply),
+		runtime.WithForwardResponseRewriter(withBuffer),
 		runtime.WithErrorHandler(writeRefusal),
 		runtime.WithWriteContentLength(),
 	)
@@ -117,7 +118,8 @@ func (rt *route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for _, name := range rt.params {
 		params[name] = r.PathValue(name)
 	}
-	ex := &exchange{ReadCloser: r.Body, route: rt, request: r}
+	ex := &exchange{ReadCloser: r.Body, route: rt, request: r, buffer: replyBuffers.Get().(*[]byte)}
+	defer replyBuffers.Put(ex.buffer)
 	url := *r.URL
 	url.RawQuery = ""
 	bare := r.WithContext(context.WithValue(r.Context(), exchangeKey{}, ex))

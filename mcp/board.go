@@ -5,6 +5,7 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net/http"
@@ -18,7 +19,6 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/gen/spec"
 	"github.com/automata-board/automata/internal/release"
-	"github.com/automata-board/automata/internal/wire"
 )
 
 // Config tells an endpoint whom it may answer.
@@ -58,7 +58,7 @@ var lookingTools = []tool{
 		title:  "List open gigs",
 		rpc:    pb.RegistryService_DiscoverGigs_FullMethodName,
 		effect: reads,
-		text:   typed(gigsAsArray),
+		text:   gigsAsArray,
 		open:   true, untrusted: untrustedGig,
 		next: "Next: claim_gig takes one of these, and claim_next_gig waits for a new one.",
 	},
@@ -100,19 +100,12 @@ var lookingTools = []tool{
 
 // gigsAsArray gives the bare array that the contract promises. The way to the
 // next page follows in a block of its own, for clients that only show text.
-func gigsAsArray(page *pb.DiscoverGigsResponse) []string {
-	array := []byte("[")
-	for i, gig := range page.GetGigs() {
-		if i > 0 {
-			array = append(array, ',')
-		}
-		array = append(array, wire.Marshal(gig)...)
+func gigsAsArray(page proto.Message, body []byte) (array []byte, remark string) {
+	if token := page.(*pb.DiscoverGigsResponse).GetNextPageToken(); token != "" {
+		remark = fmt.Sprintf("There are more gigs. Call again with page_token %q.", token)
 	}
-	blocks := []string{string(array) + "]"}
-	if token := page.GetNextPageToken(); token != "" {
-		blocks = append(blocks, fmt.Sprintf("There are more gigs. Call again with page_token %q.", token))
-	}
-	return blocks
+	// The gigs are the page's one list, and its token holds no bracket.
+	return body[bytes.IndexByte(body, '[') : bytes.LastIndexByte(body, ']')+1], remark
 }
 
 const manifest = `{"contractVersion":"` + release.BoardContract + `","compatibility":"additive-within-major",` +

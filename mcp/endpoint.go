@@ -41,12 +41,12 @@ type endpoint struct {
 
 func newEndpoint(s *server.MCPServer, services grpc.ClientConnInterface, config Config) *endpoint {
 	identity := pb.NewIdentityServiceClient(edge.Conn(services, caller.MCP))
-	e := &endpoint{protocol: withSession(identity, server.NewStreamableHTTPServer(s,
+	e := &endpoint{protocol: withSession(identity, spliced(server.NewStreamableHTTPServer(s,
 		server.WithStateLess(true),
 		server.WithDisableStreaming(true),
 		// The library's check refuses whatever a proxy forwards over loopback. See admit.
 		server.WithDisableLocalhostProtection(true),
-	))}
+	)))}
 	if public, err := url.Parse(config.PublicURL); err == nil {
 		e.host = public.Hostname()
 	}

@@ -61,8 +61,8 @@ type tool struct {
 	// result, if set, turns the reply into the message to show. It is also
 	// called with an empty reply, to learn that message's type.
 	result func(proto.Message) proto.Message
-	// text, if set, gives the text blocks of a result in place of its JSON.
-	text func(proto.Message) []string
+	// text, if set, gives the first text block in place of a result's JSON, and any remark on it.
+	text func(reply proto.Message, body []byte) (first []byte, remark string)
 	// next says what to do after a reply that has no next_actions.
 	next string
 }
@@ -112,7 +112,7 @@ func (t tool) bind(services grpc.ClientConnInterface) server.ServerTool {
 			if err := t.invoke(ctx, services, call, request.New().Interface(), out); err != nil {
 				return t.refusal(fault.From(err)), nil
 			}
-			return t.success(t.shown(out)), nil
+			return t.success(ctx, t.shown(out)), nil
 		},
 	}
 }
@@ -166,14 +166,15 @@ func (t tool) warning() string {
 
 // success keeps the first block for the JSON, so that programs can parse it.
 // What a model is told follows in blocks that hold nobody else's words.
-func (t tool) success(m proto.Message) *mcp.CallToolResult {
+func (t tool) success(ctx context.Context, m proto.Message) *mcp.CallToolResult {
 	body := wire.Marshal(m)
-	blocks := []string{string(body)}
+	first, remark := body, ""
 	if t.text != nil {
-		blocks = t.text(m)
+		first, remark = t.text(m, body)
 	}
-	result := &mcp.CallToolResult{StructuredContent: json.RawMessage(body)}
-	for _, block := range append(blocks, t.warning(), cmp.Or(nextSteps(m), t.next)) {
+	first = standIn(ctx, first, true)
+	result := &mcp.CallToolResult{StructuredContent: json.RawMessage(standIn(ctx, body, false))}
+	for _, block := range []string{string(first), remark, t.warning(), cmp.Or(nextSteps(m), t.next)} {
 		if block != "" {
 			result.Content = append(result.Content, mcp.NewTextContent(block))
 		}

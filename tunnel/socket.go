@@ -17,16 +17,28 @@ var batchBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, m
 // gather many frames into one system call.
 type socket struct {
 	net.Conn
-	patience time.Duration
+	patience        time.Duration
+	readBy, writeBy deadline
 
 	mu      sync.Mutex
 	pending *bufio.Writer // nil outside a batch
 }
 
+// deadline is moved in steps, since to move it for each frame costs a system call.
+type deadline struct{ at time.Time }
+
+func (d *deadline) extend(patience time.Duration, set func(time.Time) error) error {
+	if time.Until(d.at) >= patience {
+		return nil
+	}
+	d.at = time.Now().Add(patience + patience/16)
+	return set(d.at)
+}
+
 // Read fails once the peer has been silent for too long. Only time spent reading
 // counts, so a sender that is being held back is never taken for dead.
 func (s *socket) Read(p []byte) (int, error) {
-	if err := s.SetReadDeadline(time.Now().Add(s.patience)); err != nil {
+	if err := s.readBy.extend(s.patience, s.SetReadDeadline); err != nil {
 		return 0, err
 	}
 	return s.Conn.Read(p)
@@ -69,7 +81,7 @@ func (s *socket) batch(write func() error) error {
 type timedWriter struct{ s *socket }
 
 func (w timedWriter) Write(p []byte) (int, error) {
-	if err := w.s.Conn.SetWriteDeadline(time.Now().Add(max(w.s.patience, minWriteTimeout))); err != nil {
+	if err := w.s.writeBy.extend(max(w.s.patience, minWriteTimeout), w.s.Conn.SetWriteDeadline); err != nil {
 		return 0, err
 	}
 	return w.s.Conn.Write(p)

@@ -30,7 +30,7 @@ const (
 	// minPatience keeps a very short ping interval from taking a busy peer for dead.
 	minPatience = 2 * time.Second
 	// readBufferSize is held by every idle socket. Larger reads go around it.
-	readBufferSize = 2 << 10
+	readBufferSize = 1 << 10
 )
 
 // Config tunes the sockets.

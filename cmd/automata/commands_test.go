@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	pb "github.com/automata-board/automata/gen/automata/v1"
+
 	"github.com/automata-board/automata/internal/server"
 
 	"github.com/automata-board/automata/internal/servertest"
@@ -115,5 +117,23 @@ func TestBackupOfARunningBoardRestoresWithItsKey(t *testing.T) {
 	}
 	if left, _ := os.ReadDir(filepath.Dir(backup)); len(left) != 1 {
 		t.Errorf("a failed backup left %v", left)
+	}
+}
+
+func TestBenchGivesEveryFigureAndLeavesNoGigOpen(t *testing.T) {
+	s := servertest.Start(t)
+	out, err := runCommand(t, "bench", "--url", s.URL, "--for", "10ms", "--clients", "2")
+	if err != nil || strings.Count(out, " a second\n") != 5 || strings.Count(out, " µs\n") != 2 || strings.Contains(out, " 0 a second") {
+		t.Errorf("%v\n%s", err, out)
+	}
+	if out, err = runCommand(t, "bench", "--url", s.URL, "--for", "10ms", "--tunnels", "3", "--json"); err != nil || !strings.Contains(out, `"value":3`) {
+		t.Errorf("%v\n%s", err, out)
+	}
+	if board, err := pb.NewRegistryServiceClient(s.Conn).GetBoard(t.Context(), &pb.GetBoardRequest{}); err != nil || board.GetActiveTasks() != 0 {
+		t.Errorf("left %v, %v", board, err)
+	}
+	limited := servertest.Start(t, func(c *server.Config) { c.RateLimit = 1 })
+	if _, err := runCommand(t, "bench", "--url", limited.URL); err == nil || !strings.Contains(err.Error(), "limit") {
+		t.Errorf("on a board with limits: %v", err)
 	}
 }

@@ -32,6 +32,6 @@ A flag wins over the environment, and the environment over --env-file.`,
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
 	})
 	root.AddCommand(serveCommand(), demoCommand(), simCommand(), workCommand(), postCommand(), mcpCommand(), gigsCommand(), walletCommand(),
-		verifyCommand(), loginCommand(), tokenCommand(), hubCommand(), paymentsCommand(), backupCommand(), migrateCommand(), versionCommand())
+		verifyCommand(), loginCommand(), tokenCommand(), hubCommand(), paymentsCommand(), benchCommand(), backupCommand(), migrateCommand(), versionCommand())
 	return root
 }

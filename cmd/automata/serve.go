@@ -67,8 +67,10 @@ func serveCommand() *cobra.Command {
 	f.DurationVar(&c.GigRetention, "gig-retention", 0, "how long a gig is kept after it has ended (default: for ever)")
 	f.DurationVar(&c.EventRetention, "event-retention", 0, "how long an event is kept (default: as long as its gig)")
 	f.StringVar(&c.SecretKey, "secret-key", "", "32 bytes in hex that seal cheques and sign receipts (default: made in the data folder)")
-	f.IntVar(&c.RateLimit, "rate-limit", c.RateLimit, "requests a second for each client address; 0 for no limit")
+	f.IntVar(&c.RateLimit, "rate-limit", c.RateLimit, "requests a second for each client address; 0 lifts this and its limits on connections and bodies")
 	f.IntVar(&c.MaxOpenClaims, "max-open-claims", c.MaxOpenClaims, "undelivered claims for each client address; 0 for no limit")
+	f.IntVar(&c.MaxClientConnections, "max-client-connections", c.MaxClientConnections, "connections, and calls under way, for each client address; 0 for no limit")
+	f.IntVar(&c.MaxConnections, "max-connections", c.MaxConnections, "connections, and calls under way, for all clients together")
 	f.IntVar(&c.MaxFrameMemory, "max-frame-memory", c.MaxFrameMemory, "MiB of frames that may wait in all tunnels together")
 	f.StringSliceVar(&c.TrustedProxies, "trusted-proxies", nil, "addresses or CIDR ranges whose X-Forwarded-For is believed")
 	f.StringSliceVar(&c.AllowedOrigins, "allowed-origins", nil, "browser origins that may call MCP, beside the public URL")
@@ -92,6 +94,7 @@ func serve(ctx context.Context, c server.Config) error {
 	if err != nil {
 		return err
 	}
+	go paceCollector(ctx)
 	select {
 	case <-ctx.Done():
 		s.Drain()

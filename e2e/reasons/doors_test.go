@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/automata-board/automata/internal/limit"
+
 	a2apb "github.com/a2aproject/a2a-go/v2/a2apb/v1"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/realclientip/realclientip-go"
@@ -73,7 +75,7 @@ func serve(t *testing.T, refusal *fault.Error) board {
 	mux.Handle("/a2a", market)
 	mux.Handle("/hub/a2a", current)
 	mux.Handle("/hub/a2a/0.3", compat)
-	web := httptest.NewServer(edge.Wrap(mux, realclientip.RemoteAddrStrategy{}, nil))
+	web := httptest.NewServer(edge.Wrap(mux, edge.Config{ClientIP: realclientip.RemoteAddrStrategy{}, Bodies: &limit.Pool{All: edge.MaxBody}}))
 	t.Cleanup(web.Close)
 	return board{web, conn}
 }

@@ -43,7 +43,7 @@ type Caller struct {
 	Correlation string
 	// Trace is the W3C traceparent of the call, if it is traced.
 	Trace string
-	// Address is the client's IP address.
+	// Address is the client's IP address or, for IPv6, its /64.
 	Address string
 	Door    Door
 	// Bearer is the grant or token as it was sent, unchecked.

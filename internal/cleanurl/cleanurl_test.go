@@ -64,3 +64,18 @@ func TestARefusalNamesItsCause(t *testing.T) {
 		}
 	}
 }
+
+func FuzzCheck(f *testing.F) {
+	for _, seed := range []string{"https://Example.com.:443/a%2Fb", "https://bücher.example.org/é", "https://[2606:4700::1]:8443", "https://0x7f.1/", "https://a@b.org"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, raw string) {
+		clean, err := cleanurl.Check(raw)
+		if err != nil {
+			return
+		}
+		if again, err := cleanurl.Check(clean); again != clean || !strings.HasPrefix(clean, "https://") || strings.ContainsAny(clean, "?#\\ ") {
+			t.Fatalf("%q became %q, and then %q, %v", raw, clean, again, err)
+		}
+	})
+}

@@ -24,18 +24,14 @@ type conn struct {
 
 func (c conn) outgoing(ctx context.Context) context.Context {
 	who := caller.From(ctx)
-	md := metadata.MD{
-		caller.KeyCorrelation: {who.Correlation},
-		caller.KeyAddress:     {who.Address},
-		caller.KeyDoor:        {string(c.door)},
-	}
+	pairs := []string{caller.KeyCorrelation, who.Correlation, caller.KeyAddress, who.Address, caller.KeyDoor, string(c.door)}
 	if who.Bearer != "" {
-		md[caller.KeyAuthorization] = []string{"Bearer " + who.Bearer}
+		pairs = append(pairs, caller.KeyAuthorization, "Bearer "+who.Bearer)
 	}
 	if who.Trace != "" {
-		md[tracing.Key] = []string{who.Trace}
+		pairs = append(pairs, tracing.Key, who.Trace)
 	}
-	return metadata.NewOutgoingContext(ctx, md)
+	return metadata.AppendToOutgoingContext(metadata.NewOutgoingContext(ctx, nil), pairs...)
 }
 
 func (c conn) Invoke(ctx context.Context, method string, req, reply any, opts ...grpc.CallOption) error {

@@ -3,13 +3,13 @@
 package edge
 
 import (
-	"errors"
-	"io"
 	"math"
 	"mime"
 	"net/http"
 	"strconv"
 	"strings"
+
+	"github.com/automata-board/automata/internal/limit"
 
 	"go.opentelemetry.io/otel/trace"
 
@@ -18,35 +18,40 @@ import (
 	"github.com/realclientip/realclientip-go"
 	"github.com/rs/cors"
 
-	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/caller"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/wire"
 )
 
-// MaxBody is the largest request that any door takes.
-const MaxBody = 1 << 20
-
 // CorrelationHeader ties a request to its response and its log lines.
 const CorrelationHeader = "X-Correlation-ID"
 
-// Wrap gives every request a caller, a correlation id, CORS and a body limit,
-// and a span unless tracer is nil.
-func Wrap(next http.Handler, clientIP realclientip.Strategy, tracer trace.Tracer) http.Handler {
+// Config is what every request is held to.
+type Config struct {
+	ClientIP realclientip.Strategy
+	// Bodies counts the bytes of large requests, until they are answered.
+	Bodies *limit.Pool
+	// Rate and Tracer may be nil.
+	Rate   *limit.Rate
+	Tracer trace.Tracer
+}
+
+// Wrap gives every request a caller, a correlation id, a span, CORS and limits.
+func Wrap(next http.Handler, config Config) http.Handler {
 	next = cors.New(cors.Options{
 		AllowedOrigins: []string{"*"},
 		AllowedMethods: []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete},
 		AllowedHeaders: []string{"*"},
 		ExposedHeaders: []string{"PAYMENT-REQUIRED", "PAYMENT-RESPONSE", CorrelationHeader, "Retry-After", "WWW-Authenticate"},
 		MaxAge:         86400,
-	}).Handler(limitBody(next))
+	}).Handler(config.limited(next))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, span := tracing.Serve(r.Context(), tracer, "HTTP", r.Header.Get(tracing.Key))
+		ctx, span := tracing.Serve(r.Context(), config.Tracer, "HTTP", r.Header.Get(tracing.Key))
 		defer span.End()
 		c := caller.Caller{
 			Trace:       tracing.Parent(ctx),
 			Correlation: caller.Correlation(r.Header.Get(CorrelationHeader)),
-			Address:     clientIP.ClientIP(r.Header, r.RemoteAddr),
+			Address:     limit.Client(config.ClientIP.ClientIP(r.Header, r.RemoteAddr)),
 			Bearer:      caller.Bearer(r.Header.Get("Authorization")),
 		}
 		w.Header().Set(CorrelationHeader, c.Correlation)
@@ -59,30 +64,24 @@ func Wrap(next http.Handler, clientIP realclientip.Strategy, tracer trace.Tracer
 	})
 }
 
-func limitBody(next http.Handler) http.Handler {
+func (c Config) limited(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		client := caller.From(r.Context()).Address
+		err := c.Rate.Allow(client)
 		if r.ContentLength > MaxBody {
-			WriteError(w, tooLarge())
+			err = tooLarge()
+		}
+		if err != nil {
+			WriteError(w, err)
 			return
 		}
-		r.Body = http.MaxBytesReader(w, r.Body, MaxBody)
+		if r.ContentLength != 0 {
+			body := &meteredBody{ReadCloser: r.Body, pool: c.Bodies, client: client}
+			defer func() { c.Bodies.Give(client, body.taken) }()
+			r.Body = http.MaxBytesReader(w, body, MaxBody)
+		}
 		next.ServeHTTP(w, r)
 	})
-}
-
-func tooLarge() error {
-	return fault.New(pb.ErrorReason_ERROR_REASON_BODY_TOO_LARGE, "the request body is over the limit of %d bytes", MaxBody)
-}
-
-// ReadBody reads a request's body whole. Its error is a fault.
-func ReadBody(r *http.Request) ([]byte, error) {
-	body, err := io.ReadAll(r.Body)
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge()
-	} else if err != nil {
-		return nil, fault.Invalid(errors.New("the body didn't arrive whole"))
-	}
-	return body, nil
 }
 
 // WriteError answers with the status, headers and body of a refusal.

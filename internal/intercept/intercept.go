@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/automata-board/automata/internal/limit"
+
 	"github.com/realclientip/realclientip-go"
 	"go.opentelemetry.io/otel/trace"
 
@@ -32,10 +34,13 @@ type Config struct {
 	Bus   *bus.Bus
 	Log   *slog.Logger
 	Staff signin.Staff
-	// RateLimit is requests a second for each client address, or 0 for no limit.
-	RateLimit int
-	Now       func() time.Time
-	ClientIP  realclientip.Strategy
+	// Rate may be nil.
+	Rate *limit.Rate
+	// Calls counts those under way, which includes waiters, streams and tunnels.
+	Calls *limit.Pool
+	// Patience is how long a request may take to arrive.
+	Patience time.Duration
+	ClientIP realclientip.Strategy
 	// Tracer and Count may be nil.
 	Tracer trace.Tracer
 	Count  func(rpc string, door caller.Door, status int, took time.Duration)
@@ -44,14 +49,14 @@ type Config struct {
 // Gate holds the interceptors.
 type Gate struct {
 	config Config
-	limits *limiter
 }
 
 // New makes the gate.
-func New(c Config) *Gate { return &Gate{config: c, limits: newLimiter(c.RateLimit)} }
+func New(c Config) *Gate { return &Gate{config: c} }
 
 // Unary is the interceptor of unary calls.
 func (g *Gate) Unary(ctx context.Context, req any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (reply any, err error) {
+	arrived(ctx)
 	err = g.pass(ctx, info.FullMethod, func(ctx context.Context, rule *pb.MethodRule) (err error) {
 		message := req.(proto.Message)
 		ctx.Value(callKey{}).(*call).note(message)
@@ -94,11 +99,11 @@ func (g *Gate) pass(ctx context.Context, method string, serve func(context.Conte
 		}
 		err = g.report(ctx, c, err)
 	}()
-	if !passedOn {
-		if err := g.limits.allow(who.Address, g.config.Now()); err != nil {
-			return err
-		}
+	done, err := g.count(ctx, who.Address, passedOn)
+	if err != nil {
+		return err
 	}
+	defer done()
 	rule := wire.Methods()[method].Rule
 	if borrowed(method) {
 		rule = &pb.MethodRule{Access: pb.Access_ACCESS_OPEN}

@@ -4,6 +4,10 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/automata-board/automata/internal/inproc"
+
+	"github.com/automata-board/automata/internal/limit"
+
 	"github.com/automata-board/automata/internal/tracing"
 
 	"google.golang.org/grpc"
@@ -29,14 +33,18 @@ func (g *Gate) identify(ctx context.Context) (who caller.Caller, passedOn bool) 
 		Door:        caller.GRPC,
 		Trace:       tracing.Parent(ctx),
 	}
-	if p, known := peer.FromContext(ctx); known {
-		if network := p.Addr.Network(); network == "inproc" || network == caller.NodeNetwork {
-			who.Address, who.Door = sent(ctx, caller.KeyAddress), caller.Door(sent(ctx, caller.KeyDoor))
-			return who, network == caller.NodeNetwork
-		}
-		forwarded := http.Header{"X-Forwarded-For": metadata.ValueFromIncomingContext(ctx, "x-forwarded-for")}
-		who.Address = g.config.ClientIP.ClientIP(forwarded, p.Addr.String())
+	if p, known := peer.FromContext(ctx); known && (p.Addr.Network() == inproc.Network || p.Addr.Network() == caller.NodeNetwork) {
+		who.Address, who.Door = sent(ctx, caller.KeyAddress), caller.Door(sent(ctx, caller.KeyDoor))
+		return who, p.Addr.Network() == caller.NodeNetwork
 	}
+	who.Address = g.remote(ctx)
 	_ = grpc.SetHeader(ctx, metadata.Pairs(caller.KeyCorrelation, who.Correlation)) // fails only once the caller has gone
 	return who, false
+}
+
+// remote names the client of a call on the gRPC port.
+func (g *Gate) remote(ctx context.Context) string {
+	p, _ := peer.FromContext(ctx)
+	forwarded := http.Header{"X-Forwarded-For": metadata.ValueFromIncomingContext(ctx, "x-forwarded-for")}
+	return limit.Client(g.config.ClientIP.ClientIP(forwarded, p.Addr.String()))
 }

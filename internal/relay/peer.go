@@ -44,6 +44,9 @@ type Peer struct {
 	toldReceived mark
 }
 
+// Admission is what the party was let in with.
+func (p *Peer) Admission() Admission { return p.admitted }
+
 // Send accepts a frame for the other party, waiting while too many wait.
 func (p *Peer) Send(ctx context.Context, f *pb.Frame) error {
 	if size(f) > MaxFrame {

@@ -49,11 +49,12 @@ type Config struct {
 	DefaultMaxAttempts                            int32
 	ResultRetention, GigRetention, EventRetention time.Duration
 	// MaxFrameMemory is in MiB.
-	MaxFrameMemory           int
-	RateLimit, MaxOpenClaims int
-	TrustedProxies           []string
-	AllowedOrigins           []string
-	Operators, Reviewers     []string
+	MaxFrameMemory                       int
+	RateLimit, MaxOpenClaims             int
+	MaxConnections, MaxClientConnections int
+	TrustedProxies                       []string
+	AllowedOrigins                       []string
+	Operators, Reviewers                 []string
 
 	HubAgentID                 string
 	HoldingsToken, HoldingsMin string
@@ -65,6 +66,8 @@ type Config struct {
 
 	Log *slog.Logger
 	Now func() time.Time
+	// Patience is how long a client may take to send a request, or to read part of a reply.
+	Patience time.Duration
 	// PingInterval is the time between WebSocket pings.
 	PingInterval time.Duration
 	// DeliveryWait is how long an acceptance waits for a delivery that it overtook.
@@ -79,7 +82,8 @@ func Defaults() Config {
 		Listen: "127.0.0.1:8787", GRPCListen: "127.0.0.1:8788", Data: "./automata-data", Environment: "development",
 		FacilitatorMode: "simulator", FacilitatorAuth: "none", ChainConfirmations: chain.DefaultConfirmations,
 		FacilitatorTimeout: 3 * time.Second, PostFee: "10000", Network: x402.BaseSepolia,
-		ClaimTimeout: 5 * time.Minute, RateLimit: 100, MaxOpenClaims: 32, MaxFrameMemory: 128,
+		ClaimTimeout: 5 * time.Minute, RateLimit: 100, MaxOpenClaims: 32,
+		MaxFrameMemory: 128, MaxConnections: 16384, MaxClientConnections: 256, Patience: 30 * time.Second,
 		HubAgentID: "astra6", HoldingsMin: "1", DefaultMaxAttempts: 1, ResultRetention: 24 * time.Hour,
 		Log: slog.New(slog.DiscardHandler), Now: time.Now, PingInterval: 30 * time.Second, DeliveryWait: 2 * time.Second,
 	}
@@ -150,9 +154,7 @@ func (c Config) check() (*settings, error) {
 
 	p.unless(c.ClaimTimeout >= time.Second, "claim-timeout", "must be at least 1s")
 	p.unless(c.DefaultMaxAttempts >= 1 && c.DefaultMaxAttempts <= 5, "default-max-attempts", "must be from 1 to 5")
-	p.unless(c.MaxFrameMemory >= 1, "max-frame-memory", "must be at least 1")
-	p.unless(c.RateLimit >= 0, "rate-limit", "must not be negative")
-	p.unless(c.MaxOpenClaims >= 0, "max-open-claims", "must not be negative")
+	s.checkLimits(&p)
 	s.staff = signin.Staff{Operators: p.addresses("operators", c.Operators), Reviewers: p.addresses("reviewers", c.Reviewers)}
 	s.AllowedOrigins = nil
 	for _, origin := range tidy(c.AllowedOrigins) {

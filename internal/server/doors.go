@@ -7,13 +7,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/automata-board/automata/internal/inproc"
+
+	"github.com/automata-board/automata/internal/limit"
+
 	"google.golang.org/grpc/credentials"
 
 	"github.com/automata-board/automata/internal/cluster"
 	"github.com/automata-board/automata/internal/metrics"
 	"github.com/automata-board/automata/internal/relay"
 
-	"github.com/fullstorydev/grpchan/inprocgrpc"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
@@ -29,15 +32,14 @@ import (
 	"github.com/automata-board/automata/tunnel"
 )
 
-const headerTimeout = 10 * time.Second
-
 // buildDoors makes the gRPC server and the HTTP server. The adapters behind the
 // second call the services in process, through the same gate.
 func (s *Server) buildDoors(ctx context.Context) error {
 	set, publicURL := s.settings, s.settings.publicURL.String()
 	s.relay = relay.New(&s.bus.Gigs, int64(set.MaxFrameMemory)<<20)
 	gateConfig := intercept.Config{
-		Store: s.store, Bus: s.bus, Log: s.log, Staff: set.staff, RateLimit: set.RateLimit, Now: set.Now, ClientIP: set.clientIP, Tracer: s.tracer,
+		Store: s.store, Bus: s.bus, Log: s.log, Staff: set.staff, ClientIP: set.clientIP, Tracer: s.tracer,
+		Rate: limit.NewRate(set.RateLimit, set.Now), Calls: set.pool("calls under way", set.MaxClientConnections, set.MaxConnections), Patience: set.Patience,
 	}
 	if s.metricsListener != nil {
 		s.metrics = metrics.New(metrics.Sources{Store: s.store, Relay: s.relay, Ready: s.ready.Load, Cut: s.cut})
@@ -48,10 +50,9 @@ func (s *Server) buildDoors(ctx context.Context) error {
 		grpc.UnaryInterceptor(gate.Unary), grpc.StreamInterceptor(gate.Stream), grpc.MaxRecvMsgSize(edge.MaxBody), grpc.WaitForHandlers(true),
 	}
 	s.peers = grpc.NewServer(slices.Concat(common, cluster.ServerOptions())...)
-	s.grpc = grpc.NewServer(slices.Concat(common, s.publicGRPCOptions())...)
-	services := new(inprocgrpc.Channel).
-		WithServerUnaryInterceptor(s.calls.unary(gate.Unary)).
-		WithServerStreamInterceptor(s.calls.stream(gate.Stream))
+	s.grpc = grpc.NewServer(slices.Concat(common, s.publicGRPCOptions(gate))...)
+	services := inproc.New(gate.Unary, gate.Stream)
+	s.services = services
 	if err := s.buildServices(ctx, s.grpc, services); err != nil {
 		return err
 	}
@@ -79,16 +80,22 @@ func (s *Server) buildDoors(ctx context.Context) error {
 	mux.Handle("/a2a/", market)
 	mux.Handle("GET /v1/gigs/{id}/tunnel", s.sockets)
 	s.http = &http.Server{
-		Handler: edge.Wrap(mux, set.clientIP, s.tracer), TLSConfig: set.tls.Clone(),
-		ReadHeaderTimeout: headerTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: edge.Wrap(mux, edge.Config{
+			ClientIP: set.clientIP, Tracer: s.tracer, Bodies: set.pool("bytes of large requests under way", clientBodies, allBodies),
+			// It is for the requests that make no call. The others meet the gate's limit first, and hear of it in their own protocol.
+			Rate: limit.NewRate(2*set.RateLimit, set.Now),
+		}),
+		ReadTimeout: set.Patience, TLSConfig: set.tls.Clone(),
+		ReadHeaderTimeout: headerTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: maxHeaders,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	return s.reportHealth(ctx)
 }
 
-func (s *Server) publicGRPCOptions() []grpc.ServerOption {
+func (s *Server) publicGRPCOptions(gate *intercept.Gate) []grpc.ServerOption {
 	options := []grpc.ServerOption{
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 30 * time.Second, Timeout: time.Minute}),
+		grpc.InTapHandle(gate.Arrive), grpc.MaxHeaderListSize(maxHeaders), grpc.ConnectionTimeout(headerTimeout),
+		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: 5 * time.Minute, Time: 30 * time.Second, Timeout: time.Minute}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
 	}
 	if s.settings.tls != nil {

@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/url"
 	"strconv"
+
+	"github.com/automata-board/automata/internal/limit"
 )
 
 func (s *settings) checkTLS(p *problems) {
@@ -45,6 +47,11 @@ func (s *Server) listen(ctx context.Context) error {
 			_ = l.Close() // its server has closed it, unless the start failed
 			return nil
 		})
+	}
+	proxies, _ := set.clientIP.(proxied)
+	connections := set.pool("connections", set.MaxClientConnections, set.MaxConnections)
+	for _, l := range []*net.Listener{&s.httpListener, &s.grpcListener} {
+		*l = limit.Listener{Listener: *l, Pool: connections, Proxy: proxies.trusts, Patience: set.Patience}
 	}
 	if set.publicURL == nil {
 		set.publicURL = s.localURL()

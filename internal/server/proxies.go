@@ -25,8 +25,12 @@ func behindProxies(ranges []string) (realclientip.Strategy, error) {
 
 func (p proxied) ClientIP(header http.Header, remote string) string {
 	direct := realclientip.RemoteAddrStrategy{}.ClientIP(header, remote)
-	if ip := net.ParseIP(direct); slices.ContainsFunc(p.proxies, func(n net.IPNet) bool { return n.Contains(ip) }) {
+	if p.trusts(net.ParseIP(direct)) {
 		return p.forwarded.ClientIP(header, remote)
 	}
 	return direct
+}
+
+func (p proxied) trusts(ip net.IP) bool {
+	return slices.ContainsFunc(p.proxies, func(n net.IPNet) bool { return n.Contains(ip) })
 }

@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/automata-board/automata/internal/inproc"
+
 	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
@@ -62,7 +64,7 @@ type Server struct {
 	sockets         *tunnel.Handler
 	health          *health.Server
 	ready, draining atomic.Bool
-	calls           tracker
+	services        *inproc.Channel
 
 	background     sync.WaitGroup
 	stopBackground context.CancelFunc
@@ -200,7 +202,7 @@ func (s *Server) Stop(ctx context.Context) error {
 			_ = s.http.Close() // Shutdown has closed the listener, which is all that can fail
 		}
 		_ = s.sockets.Wait(ctx) // past the deadline, the sockets close with the process
-		s.calls.wait(ctx)
+		s.services.Close(ctx)
 	})
 	doors.Wait()
 	s.background.Wait()

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -69,14 +70,70 @@ func (v View) open(query *gorm.DB, position string) *gorm.DB {
 	return query.Where("state = 'DISCOVERABLE' AND "+position+" >= ?", (v.Now.UnixMilli()+1)<<20)
 }
 
-// Board lists the gigs that can be claimed, latest expiry first.
-func (v View) Board(filter BoardFilter, page Page) ([]*gig.Gig, string, error) {
+// Listed is a gig as one listing found it.
+type Listed struct{ Seq, Revision int64 }
+
+// Board lists the gigs that can be claimed, latest expiry first. It reads an
+// index, and leaves the rows to OpenGigs.
+func (v View) Board(filter BoardFilter, page Page) (listed []Listed, next string, err error) {
 	query, position := v.db, "position"
 	if strings.TrimSpace(filter.Words) != "" {
 		query, position = v.engine.matchGigs(query, words(filter.Words))
 	}
-	rows, next, err := paged[gigRow](filter.narrow(v.open(query, position)), "gigs", position, page)
-	return each(rows, v.current), next, err
+	query, limit, err := page.of(filter.narrow(v.open(query, position)), position)
+	if err != nil {
+		return nil, "", err
+	}
+	rows, err := query.Table("gigs").Select("seq, revision, " + position).Rows()
+	if err != nil {
+		return nil, "", failed(err)
+	}
+	defer rows.Close()
+	listed = make([]Listed, 0, limit)
+	var g Listed
+	var place int64
+	for err == nil && rows.Next() {
+		if len(listed) == limit {
+			return listed, pageToken(place), nil
+		}
+		err = rows.Scan(&g.Seq, &g.Revision, &place)
+		listed = append(listed, g)
+	}
+	return listed, "", failed(cmp.Or(err, rows.Err()))
+}
+
+// OpenGigs gives those of the listed gigs that can still be claimed, by their Seq.
+func (v View) OpenGigs(seqs []int64) (map[int64]*gig.Gig, error) {
+	var rows []numbered[gigRow]
+	err := v.db.Table("gigs").Select("*, seq AS place").Where("seq IN ?", seqs).Find(&rows).Error
+	open := make(map[int64]*gig.Gig, len(rows))
+	for i := range rows {
+		if g := v.current(&rows[i].Row); g.State == gig.Discoverable {
+			open[rows[i].Place] = g
+		}
+	}
+	return open, failed(err)
+}
+
+// Stamp names one state of the board. A later state has a higher one, and 0 names none.
+type Stamp int64
+
+// BoardStamp stays the same for as long as no gig comes on the board, changes
+// there or leaves it other than by expiry. It is 0 during such a change, and
+// where other servers could make one.
+func (s *Store) BoardStamp() Stamp {
+	if s.options.URL != "" || s.boardChanging.Load() > 0 {
+		return 0
+	}
+	return Stamp(s.boardChanges.Load() + 1)
+}
+
+func (tx *Tx) changesBoard(g *gig.Gig) {
+	left := slices.ContainsFunc(g.Changes, func(c gig.Change) bool { return c.From == gig.Discoverable })
+	if !tx.onBoard && (left || g.State == gig.Discoverable) {
+		tx.onBoard = true
+		tx.store.boardChanging.Add(1)
+	}
 }
 
 // BoardSize counts the gigs that can be claimed.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"strings"
 	"time"
 
 	"github.com/automata-board/automata/internal/gig"
@@ -32,7 +33,12 @@ func (tx *Tx) writeEvents() error {
 	if len(tx.events) == 0 {
 		return nil
 	}
-	return failed(tx.db.Create(tx.events).Error)
+	var values []any
+	for _, e := range tx.events {
+		values = append(values, e.GigID, e.TaskType, string(e.State), string(e.Reward), e.Version, string(e.Cause), instant(e.At))
+	}
+	rows := strings.Repeat(", (?, ?, ?, ?, ?, ?, ?)", len(tx.events))[1:]
+	return failed(tx.db.Exec("INSERT INTO events (gig_id, task_type, state, reward, version, cause, at) VALUES"+rows, values...).Error)
 }
 
 // EventFilter narrows the events. Its zero value lets all through.

@@ -47,21 +47,17 @@ type gigRow struct {
 
 func (gigRow) TableName() string { return "gigs" }
 
-var fixedGigColumns = []string{
-	"id", "title", "description", "task_type", "params", "bounty_sats", "request", "free_key", "created_at", "expires_at",
-	"reward_amount", "review_minutes", "max_attempts", "worker_policy", "arbiter", "unattended",
-}
-
 func (v View) current(row *gigRow) *gig.Gig {
 	g := (*gig.Gig)(row)
 	if g != nil {
+		remember(v.tx, row)
 		g.Advance(v.Now)
 	}
 	return g
 }
 
 func (v View) firstGig(query *gorm.DB) (*gig.Gig, error) {
-	row, err := first[gigRow](query)
+	row, err := gigColumns().first(query)
 	return v.current(row), err
 }
 
@@ -76,7 +72,13 @@ func (v View) Gig(id string) (*gig.Gig, error) {
 
 // AnyGig gives a gig even if it was never paid for, or nil.
 func (v View) AnyGig(id string) (*gig.Gig, error) {
-	return v.firstGig(v.rows().Where("id = ?", strings.ToLower(id)))
+	id = strings.ToLower(id)
+	if v.tx != nil {
+		if row := v.engine.recent().find(id); row != nil {
+			return v.current(row), nil
+		}
+	}
+	return v.firstGig(v.rows().Where("id = ?", id))
 }
 
 // FreeGig gives the gig that was posted without a fee under the key, or nil.
@@ -121,14 +123,16 @@ func (v View) OpenClaims(address string) (n int64, err error) {
 	return n, failed(err)
 }
 
-// SaveGig writes a gig with the events of its transitions.
+// SaveGig writes a gig that is new, or that the transaction has read, with the events of its transitions.
 func (tx *Tx) SaveGig(g *gig.Gig) error {
-	if err := tx.save((*gigRow)(g), &g.Revision, fixedGigColumns...); err != nil {
+	tx.changesBoard(g)
+	if err := gigColumns().save(tx, (*gigRow)(g), g.ID, &g.Revision); err != nil {
 		return err
 	}
+	tx.engine.recent().keep(g)
 	notice, changes := g.Notice(), g.Changes
 	g.Changes = nil
-	tx.After(func(ctx context.Context) { tx.options.GigSaved(ctx, notice, changes) })
+	tx.After(func(ctx context.Context) { tx.store.options.GigSaved(ctx, notice, changes) })
 	tx.addEvents(g, changes)
 	return tx.saveEffects(g, len(changes) > 0 && g.State.Final())
 }

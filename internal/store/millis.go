@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql/driver"
 	"fmt"
 	"reflect"
 	"time"
@@ -9,27 +10,36 @@ import (
 	"gorm.io/gorm/schema"
 )
 
-func init() { schema.RegisterSerializer("millis", millis{}) }
+// instant stores a time as Unix milliseconds, and the zero time as 0.
+type instant time.Time
 
-// millis stores a time as Unix milliseconds, and the zero time as 0.
-type millis struct{}
-
-func (millis) Scan(ctx context.Context, field *schema.Field, row reflect.Value, stored any) error {
+func (t *instant) Scan(stored any) error {
 	ms, ok := stored.(int64)
 	if !ok {
-		return fmt.Errorf("column %s holds a %T, not a time", field.DBName, stored)
+		return fmt.Errorf("a column holds a %T, not a time", stored)
 	}
-	var t time.Time
-	if ms != 0 {
-		t = time.UnixMilli(ms).UTC()
+	if *t = (instant{}); ms != 0 {
+		*t = instant(time.UnixMilli(ms).UTC())
 	}
-	*field.ReflectValueOf(ctx, row).Addr().Interface().(*time.Time) = t
 	return nil
 }
 
-func (millis) Value(_ context.Context, _ *schema.Field, _ reflect.Value, value any) (any, error) {
-	if t := value.(time.Time); !t.IsZero() {
-		return t.UnixMilli(), nil
+func (t instant) Value() (driver.Value, error) {
+	if time.Time(t).IsZero() {
+		return int64(0), nil
 	}
-	return int64(0), nil
+	return time.Time(t).UnixMilli(), nil
+}
+
+func init() { schema.RegisterSerializer("millis", millis{}) }
+
+// millis has gorm store a time.Time as an instant.
+type millis struct{}
+
+func (millis) Scan(ctx context.Context, field *schema.Field, row reflect.Value, stored any) error {
+	return (*instant)(field.ReflectValueOf(ctx, row).Addr().Interface().(*time.Time)).Scan(stored)
+}
+
+func (millis) Value(_ context.Context, _ *schema.Field, _ reflect.Value, value any) (any, error) {
+	return instant(value.(time.Time)).Value()
 }

@@ -25,23 +25,34 @@ type numbered[Row any] struct {
 	Place int64
 }
 
-// paged reads a table in falling order of a unique integer column. It gives the
-// next page's token, which is empty on the last.
-func paged[Row any](query *gorm.DB, table, column string, page Page) ([]*Row, string, error) {
-	if page.Token != "" {
-		before, err := strconv.ParseInt(page.Token, 36, 64)
+// of narrows a query to the page, and to one row more, which shows whether another follows.
+func (p Page) of(query *gorm.DB, column string) (_ *gorm.DB, limit int, _ error) {
+	if p.Token != "" {
+		before, err := strconv.ParseInt(p.Token, 36, 64)
 		if err != nil || before <= 0 {
-			return nil, "", ErrPageToken
+			return nil, 0, ErrPageToken
 		}
 		query = query.Where(column+" < ?", before)
 	}
-	limit := int(cmp.Or(page.Limit, 50))
+	limit = int(cmp.Or(p.Limit, 50))
+	return query.Order(column + " DESC").Limit(limit + 1), limit, nil
+}
+
+func pageToken(place int64) string { return strconv.FormatInt(place, 36) }
+
+// paged reads a table in falling order of a unique integer column. It gives the
+// next page's token, which is empty on the last.
+func paged[Row any](query *gorm.DB, table, column string, page Page) ([]*Row, string, error) {
+	query, limit, err := page.of(query, column)
+	if err != nil {
+		return nil, "", err
+	}
 	var found []numbered[Row]
-	err := query.Table(table).Select(table + ".*, " + column + " AS place").Order(column + " DESC").Limit(limit + 1).Find(&found).Error
+	err = query.Table(table).Select(table + ".*, " + column + " AS place").Find(&found).Error
 	next := ""
 	if len(found) > limit {
 		found = found[:limit]
-		next = strconv.FormatInt(found[limit-1].Place, 36)
+		next = pageToken(found[limit-1].Place)
 	}
 	rows := make([]*Row, len(found))
 	for i := range found {

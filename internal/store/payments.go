@@ -37,20 +37,19 @@ func (paymentRow) TableName() string { return "payments" }
 
 func (row *paymentRow) entry() *journal.Entry { return (*journal.Entry)(row) }
 
-func firstPayment(query *gorm.DB) (*journal.Entry, error) {
-	row, err := first[paymentRow](query)
-	return row.entry(), err
+func (v View) firstPayment(query *gorm.DB) (*journal.Entry, error) {
+	row, err := paymentColumns().first(query)
+	return remember(v.tx, row).entry(), err
 }
 
-func allPayments(query *gorm.DB) ([]*journal.Entry, error) {
-	var rows []*paymentRow
-	err := query.Find(&rows).Error
-	return each(rows, (*paymentRow).entry), failed(err)
+func (v View) allPayments(query *gorm.DB) ([]*journal.Entry, error) {
+	rows, err := paymentColumns().all(query)
+	return each(rows, func(row *paymentRow) *journal.Entry { return remember(v.tx, row).entry() }), err
 }
 
 // Payment gives an entry of the journal.
 func (v View) Payment(id string) (*journal.Entry, error) {
-	e, err := firstPayment(v.rows().Where("id = ?", id))
+	e, err := v.firstPayment(v.rows().Where("id = ?", id))
 	if err == nil && e == nil {
 		return nil, refusal.NotFound.Because("no payment has this id")
 	}
@@ -62,32 +61,32 @@ func (v View) ofPayer(payer string) *gorm.DB { return v.about("payer", payer) }
 
 // Spent gives the entry that has used an authorization, or nil.
 func (v View) Spent(t journal.Transfer) (*journal.Entry, error) {
-	return firstPayment(v.ofPayer(t.Payer).Where("payer = ? AND nonce = ? AND network = ? AND asset = ?", t.Payer, t.Nonce, t.Network, t.Asset))
+	return v.firstPayment(v.ofPayer(t.Payer).Where("payer = ? AND nonce = ? AND network = ? AND asset = ?", t.Payer, t.Nonce, t.Network, t.Asset))
 }
 
 // FeeFor gives the payer's fee for a request, unless it failed, or nil.
 func (v View) FeeFor(payer string, request journal.Origin) (*journal.Entry, error) {
 	const standing = "purpose = 'fee' AND status IN ('PENDING', 'HELD', 'SETTLED') AND payer = ? AND "
-	e, err := firstPayment(v.ofPayer(payer).Where(standing+"origin_message_id = ?", payer, request.MessageID))
+	e, err := v.firstPayment(v.ofPayer(payer).Where(standing+"origin_message_id = ?", payer, request.MessageID))
 	if e != nil || err != nil || request.Identifier == "" {
 		return e, err
 	}
-	return firstPayment(v.rows().Where(standing+"origin_identifier <> '' AND origin_identifier = ?", payer, request.Identifier))
+	return v.firstPayment(v.rows().Where(standing+"origin_identifier <> '' AND origin_identifier = ?", payer, request.Identifier))
 }
 
 // Owed gives a payer's held payments and unused credits, oldest first.
 func (v View) Owed(payer string) ([]*journal.Entry, error) {
-	return allPayments(v.ofPayer(payer).Where("(status = 'HELD' OR credit = 'AVAILABLE') AND payer = ?", payer).Order("seq"))
+	return v.allPayments(v.ofPayer(payer).Where("(status = 'HELD' OR credit = 'AVAILABLE') AND payer = ?", payer).Order("seq"))
 }
 
 // SettledFor gives the payments that were made for a gig.
 func (v View) SettledFor(subject string) ([]*journal.Entry, error) {
-	return allPayments(v.rows().Where("subject = ? AND status NOT IN ('FAILED', 'PROOF') AND status = 'SETTLED'", subject))
+	return v.allPayments(v.rows().Where("subject = ? AND status NOT IN ('FAILED', 'PROOF') AND status = 'SETTLED'", subject))
 }
 
 // DuePayments gives the open entries that are to be looked into by a time.
 func (v View) DuePayments(by time.Time) ([]*journal.Entry, error) {
-	return allPayments(v.rows().Where("due_at > 0 AND due_at <= ?", by.UnixMilli()).Order("due_at"))
+	return v.allPayments(v.rows().Where("due_at > 0 AND due_at <= ?", by.UnixMilli()).Order("due_at"))
 }
 
 // PaymentFilter narrows the journal. Its zero value lets everything through.
@@ -111,5 +110,5 @@ func (v View) Payments(filter PaymentFilter, page Page) ([]*journal.Entry, strin
 
 // SavePayment writes an entry.
 func (tx *Tx) SavePayment(e *journal.Entry) error {
-	return tx.save((*paymentRow)(e), &e.Revision, "id", "purpose", "network", "asset", "payer", "nonce", "pay_to", "amount", "created_at")
+	return paymentColumns().save(tx, (*paymentRow)(e), e.ID, &e.Revision)
 }

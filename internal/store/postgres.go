@@ -162,7 +162,7 @@ func (e *postgresEngine) lastEvent(db *gorm.DB) (int64, error) {
 }
 
 func (*postgresEngine) matchGigs(query *gorm.DB, words []string) (*gorm.DB, string) {
-	return query.Where("search_words(title || ' ' || description) @@ search_query(?)", strings.Join(words, " ")), "position"
+	return query.Where("words @@ search_query(?)", strings.Join(words, " ")), "position"
 }
 
 func (*postgresEngine) matchMissions(query *gorm.DB, words []string) *gorm.DB {
@@ -174,3 +174,5 @@ func (*postgresEngine) rankAgents(query *gorm.DB, words []string) *gorm.DB {
 	return query.Joins("CROSS JOIN search_query(?) AS wanted", strings.Join(words, " ")).
 		Where(document + " @@ wanted").Order("ts_rank('{0.125, 0, 0.5, 1}', " + document + ", wanted) DESC")
 }
+
+func (*postgresEngine) recent() recentGigs { return nil }

@@ -39,7 +39,7 @@ func (v View) QuoteByKey(wallet string, key secret.Digest) (*Quote, error) {
 
 // QuotePayment gives the one payment of a quote that hasn't failed, or nil.
 func (v View) QuotePayment(q *Quote) (*journal.Entry, error) {
-	return firstPayment(v.ofPayer(q.Wallet).Where("subject = ? AND purpose = 'quote' AND status NOT IN ('FAILED', 'PROOF')", q.ID))
+	return v.firstPayment(v.ofPayer(q.Wallet).Where("subject = ? AND purpose = 'quote' AND status NOT IN ('FAILED', 'PROOF')", q.ID))
 }
 
 // HeldQuotePayment gives the wallet's held payment for a brief, or nil.

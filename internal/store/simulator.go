@@ -1,7 +1,5 @@
 package store
 
-import "gorm.io/gorm/clause"
-
 // SimulatedBalance is a wallet's test money.
 type SimulatedBalance struct {
 	Wallet  string `gorm:"primaryKey"`
@@ -33,7 +31,7 @@ func (v View) SimulatedNonce(payer, nonce string) (*SimulatedNonce, error) {
 
 // SaveSimulatedBalance writes a balance.
 func (tx *Tx) SaveSimulatedBalance(b SimulatedBalance) error {
-	return failed(tx.db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&b).Error)
+	return failed(tx.db.Exec("INSERT INTO simulator_balances VALUES (?, ?) ON CONFLICT (wallet) DO UPDATE SET balance = excluded.balance", b.Wallet, b.Balance).Error)
 }
 
 // UseSimulatedNonce records an authorization as used.

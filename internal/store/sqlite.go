@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"net/url"
@@ -9,14 +10,17 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	"github.com/glebarez/sqlite"
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
+	"gorm.io/driver/postgres"
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 	"gorm.io/gorm/logger"
+	_ "modernc.org/sqlite" // the driver
 )
 
 // File is the SQLite database's name in its folder.
@@ -50,18 +54,27 @@ func openSQLite(ctx context.Context, folder string) (_ engine, readers *gorm.DB,
 	}()
 
 	// Without secure_delete, an erased result or cheque stays readable in the file's free pages.
-	db, err := e.pool(folder, 1, "journal_mode(WAL)", "synchronous(FULL)", "temp_store(MEMORY)", "secure_delete(ON)")
-	if err != nil {
-		return nil, nil, err
-	}
-	pool, err := db.DB()
+	pool, err := e.pool(folder, 1, "journal_mode(WAL)", "synchronous(FULL)", "temp_store(MEMORY)", "secure_delete(ON)", "cache_size(-8192)", "wal_autocheckpoint(8192)", "journal_size_limit(67108864)")
 	if err != nil {
 		return nil, nil, err
 	}
 	if err := migrate(ctx, pool, goose.DialectSQLite3, "sqlite"); err != nil {
-		return nil, nil, fmt.Errorf("migrating %s: %w", filepath.Join(folder, File), err)
+		return nil, nil, fmt.Errorf("opening %s: %w", filepath.Join(folder, File), err)
 	}
-	if readers, err = e.pool(folder, 2*runtime.GOMAXPROCS(0), "query_only(1)"); err != nil {
+	conn, err := pool.Conn(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	writes := newStatements(conn)
+	e.closers = append(e.closers, writes.Close)
+	db, err := mapSQLite(writes, &gorm.Config{})
+	if err != nil {
+		return nil, nil, err
+	}
+	if pool, err = e.pool(folder, 2*runtime.GOMAXPROCS(0), "query_only(1)"); err != nil {
+		return nil, nil, err
+	}
+	if readers, err = mapSQLite(pool, &gorm.Config{PrepareStmt: true, PrepareStmtTTL: statementsNeverExpire, PrepareStmtMaxSize: maxStatements}); err != nil {
 		return nil, nil, err
 	}
 	e.writer = startWriter(db)
@@ -77,28 +90,44 @@ func sqliteDSN(folder string, pragmas ...string) (string, error) {
 	return dsn.String(), err
 }
 
-func (e *sqliteEngine) pool(folder string, connections int, pragmas ...string) (*gorm.DB, error) {
+func (e *sqliteEngine) pool(folder string, connections int, pragmas ...string) (*sql.DB, error) {
 	dsn, err := sqliteDSN(folder, pragmas...)
 	if err != nil {
 		return nil, err
 	}
-	// gorm's own log would quote values.
-	db, err := gorm.Open(sqlite.Open(dsn), &gorm.Config{
-		Logger: logger.Discard, PrepareStmt: true, SkipDefaultTransaction: true,
-		PrepareStmtTTL: statementsNeverExpire, PrepareStmtMaxSize: 1024,
-	})
-	if err != nil {
-		return nil, fmt.Errorf("opening %s: %w", filepath.Join(folder, File), err)
-	}
-	pool, err := db.DB()
+	pool, err := sql.Open("sqlite", dsn)
 	if err != nil {
 		return nil, err
 	}
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
 	e.closers = append(e.closers, pool.Close)
+	return pool, nil
+}
+
+func mapSQLite(pool gorm.ConnPool, config *gorm.Config) (*gorm.DB, error) {
+	// gorm's own log would quote values.
+	config.Logger, config.SkipDefaultTransaction = logger.Discard, true
+	db, err := gorm.Open(sqliteDialect{postgres.New(postgres.Config{Conn: pool})}, config)
+	if err != nil {
+		return nil, err
+	}
+	// SQLite plans a statement again whenever a bound limit is given to it.
+	db.ClauseBuilders["LIMIT"] = func(c clause.Clause, b clause.Builder) {
+		limit := c.Expression.(clause.Limit)
+		_, _ = b.WriteString("LIMIT " + strconv.Itoa(*limit.Limit) + " OFFSET " + strconv.Itoa(limit.Offset))
+	}
 	return db, nil
 }
+
+// sqliteDialect is PostgreSQL's, which SQLite understands as far as the store
+// uses it. gorm's dialects for SQLite bring drivers that need cgo, or that parse
+// a statement again each time it runs.
+type sqliteDialect struct{ gorm.Dialector }
+
+func (sqliteDialect) Name() string { return "sqlite" }
+
+func (sqliteDialect) BindVarTo(w clause.Writer, _ *gorm.Statement, _ any) { _ = w.WriteByte('?') }
 
 func (e *sqliteEngine) close() (err error) {
 	for _, closer := range slices.Backward(e.closers) {

@@ -49,6 +49,7 @@ type engine interface {
 	// that above one in the description.
 	rankAgents(query *gorm.DB, words []string) *gorm.DB
 
+	recent() recentGigs
 	close() error
 }
 
@@ -59,6 +60,8 @@ type Store struct {
 	readers *gorm.DB
 	// failing is set from a failed write until a probe succeeds.
 	failing atomic.Bool
+	// These count the transactions that change the board: under way, and ended.
+	boardChanging, boardChanges atomic.Int64
 }
 
 // Open opens the database, making and migrating its schema as needed.
@@ -129,10 +132,13 @@ func (v View) about(kind, key string) *gorm.DB {
 // stays so until it ends.
 type Tx struct {
 	View
-	options *Options
+	store   *Store
+	onBoard bool
 	keys    []string
-	events  []Event
-	after   []func(context.Context)
+	// stored holds a copy of each row that columns may be asked to save.
+	stored map[any]any
+	events []Event
+	after  []func(context.Context)
 	// revised holds the revisions that save has raised.
 	revised []*int64
 }
@@ -151,12 +157,16 @@ func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 		for _, revision := range tx.revised {
 			*revision--
 		}
-		*tx = Tx{View: View{db: db, engine: s.engine, tx: tx, Now: s.Now()}, options: &s.options}
+		*tx = Tx{View: View{db: db, engine: s.engine, tx: tx, Now: s.Now()}, store: s, onBoard: tx.onBoard}
 		if err := change(tx); err != nil {
 			return err
 		}
 		return tx.writeEvents()
 	})
+	if tx.onBoard {
+		s.boardChanges.Add(1)
+		s.boardChanging.Add(-1)
+	}
 	if err != nil {
 		if errors.Is(err, ErrUnavailable) {
 			s.failing.Store(true)
@@ -195,7 +205,10 @@ func (tx *Tx) save(row any, revision *int64, fixed ...string) error {
 	if read == 0 {
 		return failed(tx.db.Create(row).Error)
 	}
-	result := tx.db.Model(row).Where("revision = ?", read).Select("*").Omit(fixed...).Updates(row)
+	return written(tx.db.Model(row).Where("revision = ?", read).Select("*").Omit(fixed...).Updates(row))
+}
+
+func written(result *gorm.DB) error {
 	if result.Error == nil && result.RowsAffected != 1 {
 		return failed(errors.New("the row changed while it was being worked on"))
 	}

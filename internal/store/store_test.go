@@ -10,7 +10,7 @@ import (
 	"github.com/automata-board/automata/internal/pgtest"
 )
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

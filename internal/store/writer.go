@@ -16,7 +16,9 @@ const maxBatch = 128
 // together, so that they share the flush to disk. Each has a savepoint, and
 // fails alone.
 type writer struct {
+	// db is one connection.
 	db         *gorm.DB
+	gigs       recentGigs
 	jobs       chan *job
 	quit, done chan struct{}
 }
@@ -28,10 +30,12 @@ type job struct {
 }
 
 func startWriter(db *gorm.DB) *writer {
-	w := &writer{db: db, jobs: make(chan *job), quit: make(chan struct{}), done: make(chan struct{})}
+	w := &writer{db: db, gigs: recentGigs{}, jobs: make(chan *job), quit: make(chan struct{}), done: make(chan struct{})}
 	go w.loop()
 	return w
 }
+
+func (w *writer) recent() recentGigs { return w.gigs }
 
 func (w *writer) stop() {
 	close(w.quit)
@@ -69,21 +73,24 @@ func (w *writer) loop() {
 
 func (w *writer) commitBatch(next *job) {
 	batch := []*job{next}
-	err := w.db.Transaction(func(db *gorm.DB) error {
-		for i := 0; i < len(batch); i++ {
-			if err := batch[i].attempt(db); err != nil {
-				return err
-			}
-			if len(batch) < maxBatch {
-				select {
-				case j := <-w.jobs:
-					batch = append(batch, j)
-				default:
-				}
+	// gorm's own transactions would have each statement parsed anew.
+	err := w.db.Exec("BEGIN IMMEDIATE").Error
+	for i := 0; err == nil && i < len(batch); i++ {
+		if err = w.attempt(batch[i]); err == nil && len(batch) < maxBatch {
+			select {
+			case j := <-w.jobs:
+				batch = append(batch, j)
+			default:
 			}
 		}
-		return nil
-	})
+	}
+	if err == nil {
+		err = w.db.Exec("COMMIT").Error
+	}
+	if err != nil {
+		clear(w.gigs)
+		w.db.Exec("ROLLBACK") // it fails where SQLite has rolled back by itself
+	}
 	for _, j := range batch {
 		// A refusal may rest on an earlier change of the batch, so it falls with it.
 		if err != nil {
@@ -94,7 +101,8 @@ func (w *writer) commitBatch(next *job) {
 }
 
 // attempt keeps the job's own error in the job, and returns one that dooms the batch.
-func (j *job) attempt(db *gorm.DB) error {
+func (w *writer) attempt(j *job) error {
+	db := w.db
 	if err := db.Exec("SAVEPOINT job").Error; err != nil {
 		return err
 	}
@@ -107,6 +115,7 @@ func (j *job) attempt(db *gorm.DB) error {
 		j.err = j.run(db)
 	}()
 	if j.err != nil {
+		clear(w.gigs)
 		if err := db.Exec("ROLLBACK TO job").Error; err != nil {
 			return errors.Join(j.err, err)
 		}

@@ -274,3 +274,21 @@ func wholeNumber(s string) (int64, bool) {
 	f, err := strconv.ParseFloat(s, 64)
 	return int64(f), err == nil && f == math.Trunc(f) && math.Abs(f) <= 1<<53
 }
+
+// MaxDepth bounds the nesting of the JSON that clients embed. Others read it
+// back, with parsers that give up far sooner than Go's.
+const MaxDepth = 64
+
+// Deeper reports whether JSON, as far as it is valid, is nested more than depth levels deep.
+func Deeper(data []byte, depth int) bool {
+	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= depth {
+		return false
+	}
+	in := jsontext.NewDecoder(bytes.NewBuffer(data), tolerant, jsontext.AllowInvalidUTF8(true))
+	for in.StackDepth() <= depth {
+		if _, err := in.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
+}

@@ -1,8 +1,10 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/base64"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,7 +20,17 @@ const timeLayout = "2006-01-02T15:04:05.000Z07:00"
 
 // Marshal writes a message as JSON. Zero values are written; unset optional
 // fields, unspecified enums and fields that travel in headers are not.
-func Marshal(m proto.Message) []byte { return appendMessage(nil, m.ProtoReflect()) }
+func Marshal(m proto.Message) []byte {
+	scratch := buffers.Get().(*[]byte)
+	defer buffers.Put(scratch)
+	*scratch = Append((*scratch)[:0], m)
+	return bytes.Clone(*scratch)
+}
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// Append is Marshal onto the end of b.
+func Append(b []byte, m proto.Message) []byte { return appendMessage(b, m.ProtoReflect()) }
 
 func appendMessage(b []byte, m protoreflect.Message) []byte {
 	if ts, ok := m.Interface().(*timestamppb.Timestamp); ok {
@@ -60,7 +72,12 @@ func appendList(b []byte, f Field, list protoreflect.List) []byte {
 		if i > 0 {
 			b = append(b, ',')
 		}
-		b = appendValue(b, f, list.Get(i))
+		item := list.Get(i)
+		if text := frozenText(item); text != nil {
+			b = append(b, text...)
+		} else {
+			b = appendValue(b, f, item)
+		}
 	}
 	return append(b, ']')
 }

@@ -140,6 +140,8 @@ func checkValue(parent string, f Field, v protoreflect.Value, found *Violations)
 		}
 	case !jsontext.Value(v.String()).IsValid(tolerant):
 		found.addOnce(join(parent, f.Key), "must be JSON")
+	case Deeper([]byte(v.String()), MaxDepth):
+		found.addOnce(join(parent, f.Key), fmt.Sprintf("must be nested at most %d levels deep", MaxDepth))
 	case embedded == pb.Embedded_EMBEDDED_OBJECT && jsontext.Value(v.String()).Kind() != '{':
 		found.addOnce(join(parent, f.Key), "must be a JSON object")
 	}

@@ -42,12 +42,13 @@ type Config struct {
 type service struct {
 	pb.UnimplementedRegistryServiceServer
 	Config
+	listings *listings
 	complain rate.Sometimes
 }
 
 // New makes the service.
 func New(c Config) pb.RegistryServiceServer {
-	return &service{Config: c, complain: rate.Sometimes{Interval: 10 * time.Second}}
+	return &service{Config: c, listings: newListings(), complain: rate.Sometimes{Interval: 10 * time.Second}}
 }
 
 func (s *service) DiscoverGigs(ctx context.Context, req *pb.DiscoverGigsRequest) (*pb.DiscoverGigsResponse, error) {
@@ -62,11 +63,7 @@ func (s *service) DiscoverGigs(ctx context.Context, req *pb.DiscoverGigsRequest)
 		}
 		filter.Policies = worker.Policies()
 	}
-	gigs, next, err := view.Board(filter, store.Page{Limit: cmp.Or(req.GetLimit(), defaultLimit), Token: req.GetPageToken()})
-	if err != nil {
-		return nil, err
-	}
-	return &pb.DiscoverGigsResponse{Count: int32(len(gigs)), Gigs: present.All(gigs, present.Gig), NextPageToken: next}, nil
+	return s.listings.page(view, s.Store.BoardStamp(), filter, store.Page{Limit: cmp.Or(req.GetLimit(), defaultLimit), Token: req.GetPageToken()})
 }
 
 func (s *service) GetGig(ctx context.Context, req *pb.GetGigRequest) (*pb.GetGigResponse, error) {

@@ -17,28 +17,19 @@ import (
 	"github.com/automata-board/automata/internal/store"
 )
 
-func (s *service) Join(stream pb.TunnelService_JoinServer) error {
+func (s *service) Join(stream pb.TunnelService_JoinServer) (err error) {
 	ctx := stream.Context()
-	opening, err := stream.Recv()
-	if err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	open := opening.GetOpen()
-	if open == nil {
-		return fault.InvalidField("open", "must be the first message")
-	}
-	var admission relay.Admission
-	peer, err := s.Relay.Join(strings.ToLower(open.GetGigId()), func() (relay.Admission, error) {
-		admission, err = s.admit(ctx, open)
-		return admission, err
-	})
+	var (
+		opening *pb.JoinRequest
+		peer    *relay.Peer
+	)
+	aside(func() { opening, peer, err = s.open(stream) })
 	if host, err := s.host(ctx, err); err != nil {
 		return err
 	} else if host != nil {
 		return s.joinAt(host, opening, stream)
 	}
-	defer s.noteDeparture(context.WithoutCancel(ctx), admission)
-	defer peer.Leave()
+	defer s.leave(ctx, peer)
 	go s.listen(stream, peer)
 	for {
 		news, err := peer.Next(ctx)
@@ -51,6 +42,37 @@ func (s *service) Join(stream pb.TunnelService_JoinServer) error {
 			return err
 		}
 	}
+}
+
+// aside runs f on a stack that ends with it. A stack that has grown for the
+// checks of a join would stay that large for as long as the tunnel is open.
+func aside(f func()) {
+	panicked := make(chan any)
+	go func() {
+		defer func() { panicked <- recover() }()
+		f()
+	}()
+	if p := <-panicked; p != nil {
+		panic(p)
+	}
+}
+
+func (s *service) open(stream pb.TunnelService_JoinServer) (*pb.JoinRequest, *relay.Peer, error) {
+	opening, err := stream.Recv()
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, nil, err
+	}
+	open := opening.GetOpen()
+	if open == nil {
+		return nil, nil, fault.InvalidField("open", "must be the first message")
+	}
+	peer, err := s.Relay.Join(strings.ToLower(open.GetGigId()), func() (relay.Admission, error) { return s.admit(stream.Context(), open) })
+	return opening, peer, err
+}
+
+func (s *service) leave(ctx context.Context, peer *relay.Peer) {
+	peer.Leave()
+	s.noteDeparture(context.WithoutCancel(ctx), peer.Admission())
 }
 
 func (s *service) admit(ctx context.Context, open *pb.TunnelOpen) (relay.Admission, error) {

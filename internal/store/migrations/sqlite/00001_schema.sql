@@ -69,10 +69,13 @@ CREATE TABLE gigs (
   due_at INTEGER NOT NULL,
   -- One integer that orders the board by expiry. It is the page token, and the
   -- row id in gig_search, so a search reads its matches in order and stops early.
-  position INTEGER GENERATED ALWAYS AS (expires_at * 1048576 + seq % 1048576) VIRTUAL
+  position INTEGER GENERATED ALWAYS AS (expires_at * 1048576 + seq % 1048576) STORED
 );
-CREATE INDEX gigs_board ON gigs (position) WHERE state = 'DISCOVERABLE';
+-- It holds all that a listing filters by, so that only a gig that is new to the server is read from its row.
+CREATE INDEX gigs_board ON gigs (position, seq, revision, task_type, bounty_sats, reward_amount, worker_policy) WHERE state = 'DISCOVERABLE';
+CREATE INDEX gigs_board_by_type ON gigs (task_type, position) WHERE state = 'DISCOVERABLE';
 CREATE INDEX gigs_queue ON gigs (seq) WHERE state = 'DISCOVERABLE';
+CREATE INDEX gigs_queue_by_type ON gigs (task_type, seq) WHERE state = 'DISCOVERABLE';
 CREATE INDEX gigs_queued_claims ON gigs (worker_message_id) WHERE worker_queued;
 CREATE INDEX gigs_disputes ON gigs (seq) WHERE reward = 'DISPUTED';
 CREATE INDEX gigs_due ON gigs (due_at) WHERE due_at > 0;
@@ -103,7 +106,7 @@ END;
 -- +goose StatementEnd
 
 CREATE TABLE events (
-  seq INTEGER PRIMARY KEY AUTOINCREMENT,
+  seq INTEGER PRIMARY KEY,
   gig_id TEXT NOT NULL,
   task_type TEXT NOT NULL,
   state TEXT NOT NULL,
@@ -161,14 +164,14 @@ CREATE INDEX payments_due ON payments (due_at) WHERE due_at > 0;
 CREATE TABLE simulator_balances (
   wallet TEXT PRIMARY KEY,
   balance INTEGER NOT NULL CHECK (balance >= 0)
-);
+) WITHOUT ROWID;
 
 CREATE TABLE simulator_nonces (
   payer TEXT NOT NULL,
   nonce TEXT NOT NULL,
   transaction_hash TEXT NOT NULL,
   PRIMARY KEY (payer, nonce)
-);
+) WITHOUT ROWID;
 
 CREATE TABLE challenges (
   id TEXT PRIMARY KEY,

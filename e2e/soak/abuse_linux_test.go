@@ -1,0 +1,139 @@
+package soak
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/google/uuid"
+	"github.com/gorilla/websocket"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/automata-board/automata/client"
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/binarytest"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/x402"
+)
+
+// abuser is one client address. It ignores every refusal.
+type abuser struct {
+	*binarytest.Server
+	dialer *net.Dialer
+	http   *http.Client
+}
+
+func newAbuser(s *binarytest.Server, n byte) abuser {
+	return abuser{s, from(n), &http.Client{Transport: &http.Transport{DialContext: from(n).DialContext, IdleConnTimeout: time.Second}}}
+}
+
+func (a abuser) post(ctx context.Context, body string) {
+	for _, door := range []string{"/v1/gigs/create", "/mcp", "/a2a", "/workspace/hub/register"} {
+		req, _ := http.NewRequestWithContext(ctx, http.MethodPost, a.URL+door, io.MultiReader(strings.NewReader(body)))
+		if resp, err := a.http.Do(req); err == nil {
+			resp.Body.Close()
+		}
+	}
+}
+
+// hold sends the same on many connections, and reads nothing.
+func (a abuser) hold(ctx context.Context, connections int, send string) {
+	for range connections {
+		if conn, err := a.dialer.DialContext(ctx, "tcp", a.Addr); err == nil {
+			defer conn.Close()
+			go func() { _, _ = io.WriteString(conn, send) }()
+		}
+	}
+	pause(ctx, 35*time.Second)
+}
+
+func (a abuser) grpc(use func(*grpc.ClientConn)) {
+	conn, _ := grpc.NewClient("passthrough:///"+a.GRPCAddr, grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithContextDialer(func(ctx context.Context, to string) (net.Conn, error) { return a.dialer.DialContext(ctx, "tcp", to) }))
+	defer conn.Close()
+	use(conn)
+}
+
+// claim pays for a gig that no good client asks for, and claims it.
+func (a abuser) claim(ctx context.Context) (buyer, worker *client.Party) {
+	c, _ := client.New(a.URL, client.Config{Wallet: client.NewWallet(servertest.NewKey()), Budget: client.Budget{Total: 10_000}, HTTPClient: a.http, RetryFor: -1})
+	posted, err := c.Post(ctx, servertest.Gig("").GetPayload())
+	if err != nil {
+		return nil, nil
+	}
+	c, _ = client.New(a.URL, client.Config{Sender: uuid.NewString(), HTTPClient: a.http, RetryFor: -1})
+	worker, _ = c.Claim(ctx, posted.GigID())
+	return posted.Party, worker
+}
+
+var abuses = []struct {
+	name  string
+	pause time.Duration
+	do    func(context.Context, abuser)
+}{
+	{"one client that claims everything", 500 * time.Millisecond, func(ctx context.Context, a abuser) { a.claim(ctx) }},
+	{"huge bodies", 200 * time.Millisecond, func(ctx context.Context, a abuser) { a.post(ctx, strings.Repeat("x", 2<<20)) }},
+	{"deep bodies", 200 * time.Millisecond, func(ctx context.Context, a abuser) { a.post(ctx, strings.Repeat("[", 1<<20)) }},
+	{"300 unfinished headers", 0, func(ctx context.Context, a abuser) {
+		a.hold(ctx, 300, "GET / HTTP/1.1\r\nX: "+strings.Repeat("x", 60<<10))
+	}},
+	{"300 unfinished bodies", 0, func(ctx context.Context, a abuser) {
+		a.hold(ctx, 300, fmt.Sprintf("POST /mcp HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: %d\r\n\r\n%s", 1<<20, strings.Repeat(" ", 1<<20-1)))
+	}},
+	{"50 readers that never read", 0, func(ctx context.Context, a abuser) {
+		a.hold(ctx, 50, strings.Repeat("GET /v1/openapi.json HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n", 50))
+	}},
+	{"500 streams on one connection", 0, func(ctx context.Context, a abuser) {
+		a.grpc(func(conn *grpc.ClientConn) {
+			for range 500 {
+				_, _ = pb.NewRegistryServiceClient(conn).WatchEvents(ctx, &pb.WatchEventsRequest{TaskType: pb.TaskType_TASK_TYPE_COMPUTATION})
+			}
+			pause(ctx, 20*time.Second)
+		})
+	}},
+	{"100 unpaid and 100 forged posts", 500 * time.Millisecond, func(ctx context.Context, a abuser) {
+		a.grpc(func(conn *grpc.ClientConn) {
+			for range 100 {
+				board, req := pb.NewLifecycleServiceClient(conn), servertest.Gig("forger")
+				_, err := board.CreateGig(ctx, req)
+				if challenge := fault.From(err).Challenge; challenge != nil {
+					victim, _ := x402.Authorize(crypto.PubkeyToAddress(servertest.NewKey().PublicKey), challenge.GetAccepts()[0], time.Now())
+					req.Payment, _ = victim.Sign(servertest.NewKey(), challenge, challenge.GetAccepts()[0])
+				}
+				_, _ = board.CreateGig(ctx, req)
+			}
+		})
+	}},
+	{"30 tunnels filled both ways and never read", 0, func(ctx context.Context, a abuser) {
+		for range 30 {
+			buyer, worker := a.claim(ctx)
+			if worker == nil {
+				continue
+			}
+			defer func() { _, _ = buyer.Cancel(context.WithoutCancel(ctx), "") }()
+			for _, p := range []*client.Party{buyer, worker} {
+				ws, resp, err := (&websocket.Dialer{NetDialContext: a.dialer.DialContext}).DialContext(ctx, "ws://"+a.Addr+"/v1/gigs/"+p.GigID()+"/tunnel",
+					http.Header{"Authorization": {"Bearer " + p.Grant().GetToken()}, "X-Agent-Identity": {p.Grant().GetAgentIdentity()}})
+				if err != nil {
+					continue
+				}
+				resp.Body.Close()
+				defer ws.Close()
+				go func() {
+					for frame := make([]byte, 65536); ws.WriteMessage(websocket.BinaryMessage, frame) == nil; {
+						continue
+					}
+				}()
+			}
+		}
+		pause(ctx, 20*time.Second)
+	}},
+}

@@ -1,0 +1,138 @@
+package soak
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"io"
+	"net"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/automata-board/automata/internal/bench"
+	"github.com/automata-board/automata/internal/binarytest"
+)
+
+var length = flag.Duration("soak", 0, "how long to soak")
+
+func TestMain(m *testing.M) { binarytest.Main(m) }
+
+const memoryCap = 512 << 20
+
+// from dials as the loopback address 127.0.0.n, which the board takes for a client of its own.
+func from(n byte) *net.Dialer {
+	return &net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, n)}}
+}
+
+func transport(n byte) *http.Transport { return &http.Transport{DialContext: from(n).DialContext} }
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+var gauges = []string{"process_resident_memory_bytes", "go_goroutines", "process_open_fds"}
+
+func scrape(t *testing.T, url string) (values []float64) {
+	req, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		t.Fatalf("the server is gone: %v", err)
+	}
+	defer resp.Body.Close()
+	page, _ := io.ReadAll(resp.Body)
+	for _, name := range gauges {
+		value, _ := strconv.ParseFloat(string(regexp.MustCompile(`\n` + name + ` (.*)`).FindSubmatch(page)[1]), 64)
+		values = append(values, value)
+	}
+	return values
+}
+
+func TestSoak(t *testing.T) {
+	if *length == 0 {
+		t.Skip("it runs with -soak, as `make soak` does")
+	}
+	s := binarytest.Serve(t, t.TempDir(), "--metrics-listen", "127.0.0.1:0")
+	if err := unix.Prlimit(s.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: memoryCap, Max: memoryCap}, nil); err != nil {
+		t.Fatal(err)
+	}
+	metrics := regexp.MustCompile(`"metrics":"(.*?)"`).FindStringSubmatch(s.Logs())[1]
+	atRest := scrape(t, metrics)
+
+	ctx, stop := context.WithTimeout(t.Context(), *length)
+	defer stop()
+	var load sync.WaitGroup
+	defer load.Wait()
+	var rounds atomic.Int64
+	for n := range byte(4) {
+		load.Go(func() { behave(ctx, t, s.URL, transport(10+n), &rounds) })
+	}
+	tries := make([]atomic.Int64, len(abuses))
+	for i, a := range abuses {
+		load.Go(func() {
+			for x := newAbuser(s, byte(100+i)); ctx.Err() == nil; pause(ctx, a.pause) {
+				a.do(ctx, x)
+				tries[i].Add(1)
+			}
+		})
+	}
+	var samples [][]float64
+	for ; ctx.Err() == nil; pause(ctx, time.Second) {
+		samples = append(samples, scrape(t, metrics))
+	}
+	load.Wait()
+
+	t.Logf("good clients finished %d gigs", rounds.Load())
+	for i, a := range abuses {
+		t.Logf("%s: %d times", a.name, tries[i].Load())
+	}
+	// The first quarter warms the caches.
+	quarters := slices.Collect(slices.Chunk(samples, len(samples)/4))
+	for g, name := range gauges {
+		sorted := func(samples [][]float64) (values []float64) {
+			for _, sample := range samples {
+				values = append(values, sample[g])
+			}
+			return slices.Sorted(slices.Values(values))
+		}
+		early, late := sorted(quarters[1])[len(quarters[1])/2], sorted(quarters[3])[len(quarters[3])/2]
+		t.Logf("%s: %.0f at rest, median %.0f in the second quarter and %.0f in the last, at most %.0f", name, atRest[g], early, late, slices.Max(sorted(samples)))
+		if late > 1.15*early {
+			t.Errorf("%s is not level", name)
+		}
+	}
+	var after []float64
+	for range 120 {
+		if after = scrape(t, metrics); after[1] <= atRest[1]+10 && after[2] <= atRest[2]+10 {
+			t.Logf("afterwards: %.0f", after)
+			return
+		}
+		pause(t.Context(), time.Second)
+	}
+	t.Errorf("two minutes after the load, %v are still %.0f", gauges, after)
+}
+
+// behave must never be refused.
+func behave(ctx context.Context, t *testing.T, url string, transport *http.Transport, rounds *atomic.Int64) {
+	defer transport.CloseIdleConnections()
+	board, err := bench.Open(ctx, url, transport)
+	for ; err == nil && ctx.Err() == nil; pause(ctx, 250*time.Millisecond) {
+		for _, step := range []func(context.Context) error{board.WholeGig, board.List, board.ListOverMCP} {
+			err = errors.Join(err, step(t.Context()))
+		}
+		rounds.Add(1)
+	}
+	if err != nil {
+		t.Errorf("a good client: %v", err)
+	}
+}

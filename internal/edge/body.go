@@ -1,0 +1,65 @@
+package edge
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/limit"
+	"github.com/automata-board/automata/internal/wire"
+)
+
+const (
+	// MaxBody is the largest request that any door takes.
+	MaxBody = 1 << 20
+	// maxBodyDepth leaves room for any envelope around a value of wire.MaxDepth.
+	maxBodyDepth = wire.MaxDepth + 16
+	// freeBody is how much of a body is not counted, so that a flood of large
+	// requests leaves ordinary ones served.
+	freeBody = 16 << 10
+)
+
+// meteredBody takes from a pool what it reads.
+type meteredBody struct {
+	io.ReadCloser
+	pool        *limit.Pool
+	client      string
+	read, taken int
+}
+
+func (b *meteredBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.read += n
+	if more := b.read - freeBody - b.taken; more > 0 {
+		if err := b.pool.Take(b.client, more); err != nil {
+			return 0, err
+		}
+		b.taken += more
+	}
+	return n, err
+}
+
+func tooLarge() error {
+	return fault.New(pb.ErrorReason_ERROR_REASON_BODY_TOO_LARGE, "the request body is over the limit of %d bytes", MaxBody)
+}
+
+// ReadBody reads a request's body whole. Its error is a fault.
+func ReadBody(r *http.Request) ([]byte, error) {
+	body, err := io.ReadAll(r.Body)
+	_, over := errors.AsType[*http.MaxBytesError](err)
+	_, refused := errors.AsType[*fault.Error](err)
+	switch {
+	case over:
+		return nil, tooLarge()
+	case refused:
+		return nil, err
+	case err != nil:
+		return nil, fault.Invalid(errors.New("the body didn't arrive whole and in time"))
+	case wire.Deeper(wire.Trim(body), maxBodyDepth):
+		return nil, fault.Invalid(fmt.Errorf("the body is nested more than %d levels deep", maxBodyDepth))
+	}
+	return body, nil
+}

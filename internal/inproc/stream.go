@@ -1,0 +1,129 @@
+package inproc
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"sync"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+)
+
+// pipe is one stream. Each direction holds one message, so a slow receiver slows its sender.
+type pipe struct {
+	// served ends with the handler, or before it with the client's context.
+	client, served      context.Context
+	requests, responses chan any
+	closeSend           sync.Once
+	// err is set before responses is closed.
+	err error
+}
+
+// NewStream runs the handler until it returns or ctx ends.
+func (c *Channel) NewStream(ctx context.Context, desc *grpc.StreamDesc, name string, _ ...grpc.CallOption) (grpc.ClientStream, error) {
+	m := c.methods[name]
+	if m.stream == nil {
+		return nil, status.Errorf(codes.Unimplemented, "%s is not a streaming method", name)
+	}
+	if !c.open.TryRLock() {
+		return nil, status.Error(codes.Unavailable, "the server is stopping")
+	}
+	served, end := context.WithCancel(incoming(ctx))
+	p := &pipe{client: ctx, served: served, requests: make(chan any, 1), responses: make(chan any, 1)}
+	go func() {
+		defer c.open.RUnlock()
+		p.err = c.stream(m.service, serverEnd{p}, &grpc.StreamServerInfo{
+			FullMethod: name, IsClientStream: desc.ClientStreams, IsServerStream: desc.ServerStreams,
+		}, m.stream)
+		end()
+		close(p.responses)
+	}()
+	return clientEnd{p}, nil
+}
+
+// Close refuses new streams, and waits for the others for as long as ctx allows.
+func (c *Channel) Close(ctx context.Context) {
+	ended := make(chan struct{})
+	go func() {
+		c.open.Lock()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+	case <-ctx.Done():
+	}
+}
+
+func (p *pipe) send(to chan<- any, m any) bool {
+	if !shared(m) {
+		m = proto.Clone(m.(proto.Message))
+	}
+	select {
+	case to <- m:
+		return true
+	case <-p.served.Done():
+		return false
+	}
+}
+
+func ended(ctx context.Context) error { return status.FromContextError(ctx.Err()).Err() }
+
+type clientEnd struct{ *pipe }
+
+func (c clientEnd) Context() context.Context   { return c.client }
+func (clientEnd) Header() (metadata.MD, error) { return nil, nil }
+func (clientEnd) Trailer() metadata.MD         { return nil }
+
+func (c clientEnd) CloseSend() error {
+	c.closeSend.Do(func() { close(c.requests) })
+	return nil
+}
+
+func (c clientEnd) SendMsg(m any) error {
+	if !c.send(c.requests, m) {
+		return io.EOF
+	}
+	return nil
+}
+
+func (c clientEnd) RecvMsg(into any) error {
+	select {
+	case m, open := <-c.responses:
+		if !open {
+			return cmp.Or(c.err, io.EOF)
+		}
+		return transfer(into, m)
+	case <-c.client.Done():
+		return ended(c.client)
+	}
+}
+
+type serverEnd struct{ *pipe }
+
+func (s serverEnd) Context() context.Context   { return s.served }
+func (serverEnd) SetHeader(metadata.MD) error  { return nil }
+func (serverEnd) SendHeader(metadata.MD) error { return nil }
+func (serverEnd) SetTrailer(metadata.MD)       {}
+
+func (s serverEnd) SendMsg(m any) error {
+	if !s.send(s.responses, m) {
+		return ended(s.served)
+	}
+	return nil
+}
+
+func (s serverEnd) RecvMsg(into any) error {
+	select {
+	case m, open := <-s.requests:
+		if !open {
+			return io.EOF
+		}
+		return transfer(into, m)
+	case <-s.served.Done():
+		return ended(s.served)
+	}
+}

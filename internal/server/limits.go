@@ -1,0 +1,32 @@
+package server
+
+import (
+	"time"
+
+	"github.com/automata-board/automata/internal/limit"
+)
+
+// The limits that have no setting. docs/limits.md states them.
+const (
+	headerTimeout = 10 * time.Second
+	maxHeaders    = 64 << 10
+	clientBodies  = 8 << 20
+	allBodies     = 64 << 20
+)
+
+func (s *settings) checkLimits(p *problems) {
+	p.unless(s.RateLimit >= 0, "rate-limit", "must not be negative")
+	p.unless(s.MaxOpenClaims >= 0, "max-open-claims", "must not be negative")
+	p.unless(s.MaxClientConnections >= 0, "max-client-connections", "must not be negative")
+	p.unless(s.MaxConnections >= 1, "max-connections", "must be at least 1")
+	p.unless(s.MaxFrameMemory >= 1, "max-frame-memory", "must be at least 1")
+}
+
+// pool has no limit for each client where there is no rate limit: the operator
+// has then said that one address may stand for many.
+func (s *settings) pool(unit string, each, all int) *limit.Pool {
+	if s.RateLimit == 0 {
+		each = 0
+	}
+	return &limit.Pool{Unit: unit, Each: each, All: all}
+}

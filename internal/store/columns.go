@@ -1,0 +1,128 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"reflect"
+	"strings"
+	"sync"
+	"time"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/schema"
+)
+
+// columns reads and writes the wide rows that every step of a gig touches. It
+// goes by gorm's mapping but around its general scanning and building, and an
+// update writes only what has changed. A Row has an ID and a Revision.
+type columns[Row any] struct {
+	table, list string
+	fields      []*schema.Field
+}
+
+var (
+	gigColumns     = sync.OnceValue(columnsOf[gigRow])
+	paymentColumns = sync.OnceValue(columnsOf[paymentRow])
+)
+
+func columnsOf[Row any]() *columns[Row] {
+	mapping, err := schema.Parse(new(Row), new(sync.Map), schema.NamingStrategy{})
+	if err != nil {
+		panic(err)
+	}
+	c := &columns[Row]{table: mapping.Table, list: strings.Join(mapping.DBNames, ", ")}
+	for _, name := range mapping.DBNames {
+		c.fields = append(c.fields, mapping.FieldsByDBName[name])
+	}
+	return c
+}
+
+func field[Row any](row *Row, f *schema.Field) reflect.Value {
+	return reflect.ValueOf(row).Elem().FieldByIndex(f.StructField.Index)
+}
+
+// stored gives a field as a driver takes it.
+func stored(v reflect.Value) any {
+	switch {
+	case v.Kind() == reflect.String:
+		return v.String()
+	case v.CanInt():
+		return v.Int()
+	case v.Kind() == reflect.Struct:
+		return instant(v.Interface().(time.Time))
+	default:
+		return v.Interface()
+	}
+}
+
+func same(a, b reflect.Value) bool {
+	if a.Kind() == reflect.Slice {
+		return bytes.Equal(a.Bytes(), b.Bytes())
+	}
+	return a.Equal(b)
+}
+
+// all gives the rows of a query.
+func (c *columns[Row]) all(query *gorm.DB) (found []*Row, err error) {
+	rows, err := query.Table(c.table).Select(c.list).Rows()
+	if err != nil {
+		return nil, failed(err)
+	}
+	defer rows.Close()
+	for err == nil && rows.Next() {
+		row := new(Row)
+		found = append(found, row)
+		err = rows.Scan(each(c.fields, func(f *schema.Field) any {
+			target := field(row, f).Addr().Interface()
+			if t, ok := target.(*time.Time); ok {
+				return (*instant)(t)
+			}
+			return target
+		})...)
+	}
+	if err = cmp.Or(err, rows.Err()); err != nil {
+		return nil, failed(err)
+	}
+	return found, nil
+}
+
+// first gives the first of them, or nil.
+func (c *columns[Row]) first(query *gorm.DB) (*Row, error) {
+	rows, err := c.all(query.Limit(1))
+	if len(rows) == 0 {
+		return nil, err
+	}
+	return rows[0], nil
+}
+
+// remember notes a row as the database has it, if it is read in a transaction.
+func remember[Row any](tx *Tx, row *Row) *Row {
+	if tx != nil && row != nil {
+		if tx.stored == nil {
+			tx.stored = map[any]any{}
+		}
+		tx.stored[row] = new(*row)
+	}
+	return row
+}
+
+// save inserts a row of revision 0. Any other must have been read in this transaction.
+func (c *columns[Row]) save(tx *Tx, row *Row, id string, revision *int64) error {
+	*revision++
+	tx.revised = append(tx.revised, revision)
+	defer remember(tx, row)
+	if *revision == 1 {
+		values := each(c.fields, func(f *schema.Field) any { return stored(field(row, f)) })
+		return failed(tx.db.Exec("INSERT INTO "+c.table+" ("+c.list+") VALUES (?"+strings.Repeat(", ?", len(values)-1)+")", values...).Error)
+	}
+	read := tx.stored[row].(*Row)
+	var changed []string
+	var values []any
+	for _, f := range c.fields {
+		if now := field(row, f); !same(now, field(read, f)) {
+			changed, values = append(changed, f.DBName), append(values, stored(now))
+		}
+	}
+	return written(tx.db.Exec("UPDATE "+c.table+" SET "+strings.Join(changed, " = ?, ")+" = ? WHERE id = ? AND revision = ?",
+		append(values, id, *revision-1)...))
+}

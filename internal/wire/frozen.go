@@ -1,0 +1,32 @@
+package wire
+
+import (
+	"sync"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+)
+
+// frozen holds the JSON of gigs that many listings share.
+var frozen sync.Map
+
+// Freeze has Marshal write a gig once, however often it is listed. Nobody may
+// change the gig afterwards. It gives the size of what is kept until Thaw.
+func Freeze(g *pb.Gig) int {
+	text := Marshal(g)
+	frozen.Store(g.ProtoReflect(), text)
+	return len(text)
+}
+
+// Thaw forgets a frozen gig.
+func Thaw(g *pb.Gig) { frozen.Delete(g.ProtoReflect()) }
+
+func frozenText(item protoreflect.Value) []byte {
+	if m, ok := item.Interface().(protoreflect.Message); ok {
+		if text, ok := frozen.Load(m); ok {
+			return text.([]byte)
+		}
+	}
+	return nil
+}
