@@ -72,8 +72,9 @@ func (s *splicer) Write(message []byte) (int, error) {
 			}
 		}
 	}
-	*buffer = append(out, rest...)
-	if _, err := s.ResponseWriter.Write(*buffer); err != nil {
+	out = append(out, rest...)
+	*buffer = out
+	if _, err := s.ResponseWriter.Write(out); err != nil {
 		return 0, err
 	}
 	return len(message), nil

@@ -81,6 +81,11 @@ func TestEnvFileIsReadAsEditorsSaveItAndItsFaultsAreNamed(t *testing.T) {
 		"\xff\xfeA\x00P\x00I\x00_\x00U\x00R\x00L\x00=\x00x\x00":          named,
 		"# note\rAPI_URL=x # note":                                       named,
 		"A=1\nB=\"2\n3\"\nnot a setting\nWALLET_MNEMONIC=secret words\n": "line 4",
+		"X=x\nA='$B'\nAPI_URL=${X} # $C\n":                               named,
+		"A=1\nWALLET_PASSPHRASE=secret$SWORD1":                           "line 2: a $ refers",
+		"set API_URL=x":                                                  "one word before",
+		"WALLET_PASSPHRASE= # secret":                                    "a value or a comment",
+		"A=1\r\nWALLET_PASSPHRASE=secret caf\xe9":                        "line 2: not UTF-8",
 	} {
 		path := filepath.Join(t.TempDir(), ".env")
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {

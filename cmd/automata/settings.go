@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/joho/godotenv"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 const (
@@ -25,8 +23,6 @@ const (
 	// notASetting is the annotation of a flag that no variable sets: a stray one
 	// must not consent or name a revision for the user.
 	notASetting = "automata_not_a_setting"
-	// maxEnvFile keeps the refusal of a file that holds something else quick.
-	maxEnvFile = 64 << 10
 )
 
 // alsoFrom lets a flag be set by variables other than its own, which wins over them.
@@ -48,10 +44,6 @@ func variableOf(flag string) string {
 	return envPrefix + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-// envFile is the content of --env-file. It stays out of the process's
-// environment, so that no child process inherits its secrets.
-type envFile map[string]string
-
 type envFileKey struct{}
 
 // variable finds the first of names that has a value, in the environment or else
@@ -72,13 +64,15 @@ func variable(ctx context.Context, names ...string) (name, value string) {
 func applySettings(cmd *cobra.Command) error {
 	flags := cmd.Flags()
 	if path := cmp.Or(cmd.Root().Flag(envFileFlag).Value.String(), os.Getenv(variableOf(envFileFlag))); path != "" {
-		file, err := readEnvFile(path)
+		file, err := readEnvFile(cmd.Context(), expandHome(path))
 		if err != nil {
 			return fmt.Errorf("--%s: %w", envFileFlag, err)
 		}
 		for _, name := range slices.Sorted(maps.Keys(file)) {
 			if strings.HasPrefix(name, envPrefix) && !hasSetting(cmd.Root(), name) {
 				cmd.PrintErrf("automata: warning: %q in %s is not a setting\n", name, path)
+			} else if hasSetting(cmd.Root(), envPrefix+name) && !slices.Contains(aliases(cmd.Root()), name) {
+				cmd.PrintErrf("automata: warning: %q in %s is not a setting, but %s is\n", name, path, envPrefix+name)
 			}
 		}
 		cmd.SetContext(context.WithValue(cmd.Context(), envFileKey{}, file))
@@ -90,12 +84,38 @@ func applySettings(cmd *cobra.Command) error {
 			return
 		}
 		if name, value := variable(cmd.Context(), append([]string{variableOf(f.Name)}, f.Annotations[otherNames]...)...); name != "" {
-			if err := flags.Set(f.Name, value); err != nil {
+			if err := flags.Set(f.Name, value); err != nil && f.Value.Type() == "bool" {
+				errs = append(errs, fmt.Errorf("%s: %q is not true or false", name, value))
+			} else if err != nil {
 				errs = append(errs, fmt.Errorf("%s: %w", name, err))
 			}
 		}
 	})
+	for _, name := range pathFlags {
+		if f := flags.Lookup(name); f != nil && f.Value.Type() == "string" {
+			errs = append(errs, f.Value.Set(expandHome(f.Value.String())))
+		}
+	}
 	return errors.Join(errs...)
+}
+
+// pathFlags may be set where no shell expands a ~: in an env file, or an agent's MCP settings.
+var pathFlags = []string{"wallet", "data", "hub-x402-config", "tls-cert", "tls-key"}
+
+func expandHome(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
+		return filepath.Join(home, path[2:])
+	}
+	return path
+}
+
+// aliases lists the variables that alsoFrom has named, under a command.
+func aliases(cmd *cobra.Command) (names []string) {
+	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Annotations[otherNames]...) })
+	for _, sub := range cmd.Commands() {
+		names = append(names, aliases(sub)...)
+	}
+	return names
 }
 
 // hasSetting reports whether cmd, or a command under it, has the variable's flag.
@@ -103,42 +123,4 @@ func hasSetting(cmd *cobra.Command, name string) bool {
 	found := false
 	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) { found = found || variableOf(f.Name) == name && f.Annotations[notASetting] == nil })
 	return found || slices.ContainsFunc(cmd.Commands(), func(sub *cobra.Command) bool { return hasSetting(sub, name) })
-}
-
-func readEnvFile(path string) (envFile, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxEnvFile {
-		return nil, fmt.Errorf("%s is over the limit of %d bytes", path, maxEnvFile)
-	}
-	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text) + "\n"
-	values, err := godotenv.Unmarshal(text)
-	if err != nil {
-		// The library's error quotes the rest of the file, secrets included.
-		return nil, fmt.Errorf("%s, line %d: expected NAME=value, with any quote closed", path, firstBadLine(text))
-	}
-	file := envFile{}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		file[strings.ToUpper(name)] = values[name]
-	}
-	return file, nil
-}
-
-// firstBadLine finds where the first statement that can't be read starts. A
-// quoted value may span lines.
-func firstBadLine(text string) int {
-	bad, number, statement := 1, 0, ""
-	for line := range strings.Lines(text) {
-		number, statement = number+1, statement+line
-		if _, err := godotenv.Unmarshal(statement); err == nil {
-			bad, statement = number+1, ""
-		}
-	}
-	return bad
 }

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxText is more bytes than a gig's text, a receipt or a key set takes, and keeps
+// maxText is more bytes than a gig's text, an env file, a receipt or a key set takes, and keeps
 // the refusal of a large input quick.
 const maxText = 64 << 10
 
@@ -76,9 +76,11 @@ func decodeText(ctx context.Context, r io.Reader, source string) (string, error)
 	return text, checkText(text, source)
 }
 
+var errEmpty = errors.New("empty")
+
 func checkText(text, source string) error {
 	if strings.TrimSpace(text) == "" {
-		return fmt.Errorf("%s is empty", source)
+		return fmt.Errorf("%s is %w", source, errEmpty)
 	}
 	for i, line := range strings.Split(text, "\n") {
 		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {

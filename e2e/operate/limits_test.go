@@ -15,6 +15,10 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
 	"github.com/google/uuid"
 	"github.com/gorilla/websocket"
 	"google.golang.org/grpc"
@@ -258,5 +262,49 @@ func TestListingForgetsAGigAtItsExpiryWithNoSweep(t *testing.T) {
 			t.Errorf("%d gigs are listed, want %d", page.GetCount(), want)
 		}
 		ahead.Store(int64(time.Hour))
+	}
+}
+
+func TestClientThatLeavesRepliesUnreadIsRefused(t *testing.T) {
+	s := servertest.Start(t, func(c *server.Config) { c.RateLimit = 10_000 })
+	for range 40 {
+		s.Post(servertest.NewKey(), func(task *pb.TaskDelegation) { task.TaskParams = `{"a":"` + strings.Repeat("😀", 9000) + `"}` })
+	}
+	registry := pb.NewRegistryServiceClient(s.Conn)
+	for range 20 {
+		must(registry.DiscoverGigs(t.Context(), &pb.DiscoverGigsRequest{}))
+	}
+	deaf := must(grpc.NewClient(s.GRPCAddr, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStaticStreamWindowSize(64<<10)))
+	for range 20 {
+		check(t, must(deaf.NewStream(t.Context(), &grpc.StreamDesc{}, pb.RegistryService_DiscoverGigs_FullMethodName)).SendMsg(&pb.DiscoverGigsRequest{}))
+	}
+	ask := func() error { _, err := registry.GetBoard(t.Context(), &pb.GetBoardRequest{}); return err }
+	eventually(t, "it is refused", func() bool { return fault.Is(ask(), pb.ErrorReason_ERROR_REASON_RATE_LIMITED) })
+	deaf.Close()
+	eventually(t, "it is served again", func() bool { return ask() == nil })
+}
+
+func TestOneClientGetsAQuarterOfTheFrameMemoryAndNoUnknownFields(t *testing.T) {
+	s := servertest.Start(t, limited, func(c *server.Config) { c.MaxFrameMemory = 1 })
+	posted := s.Post(servertest.NewKey())
+	id, tunnels := posted.GetGig().GetGigId(), pb.NewTunnelServiceClient(s.Conn)
+	buyer := servertest.Bearer(t.Context(), posted.GetTunnelGrant().GetToken())
+	worker := servertest.Bearer(metadata.AppendToOutgoingContext(t.Context(), "x-forwarded-for", "203.0.113.7"), s.Claim(id, "worker").GetTunnelGrant().GetToken())
+	for i := range 4 {
+		if _, err := tunnels.SendMessage(buyer, &pb.SendMessageRequest{Id: id, Binary: make([]byte, 65536)}); (err != nil) != (i == 3) {
+			t.Errorf("frame %d: %v", i+1, err)
+		}
+	}
+	padded := &pb.Frame{Data: &pb.Frame_Text{Text: "small"}}
+	padded.ProtoReflect().SetUnknown(protowire.AppendBytes(protowire.AppendTag(nil, 999, protowire.BytesType), make([]byte, 500_000)))
+	stream := must(tunnels.Join(worker))
+	check(t, stream.Send(&pb.JoinRequest{Kind: &pb.JoinRequest_Open{Open: &pb.TunnelOpen{GigId: id, AgentIdentity: "worker", Acknowledge: true}}}))
+	check(t, stream.Send(&pb.JoinRequest{Kind: &pb.JoinRequest_Frame{Frame: padded}}))
+	var frames []*pb.Frame
+	for len(frames) == 0 {
+		frames = must(tunnels.ReceiveMessages(buyer, &pb.ReceiveMessagesRequest{Id: id, WaitSeconds: 60})).GetFrames()
+	}
+	if size := proto.Size(frames[0]); size > 100 {
+		t.Errorf("a frame of five letters took %d bytes", size)
 	}
 }

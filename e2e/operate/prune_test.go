@@ -31,3 +31,16 @@ func TestOldGigsAndEventsGoButTheJournalStays(t *testing.T) {
 		t.Errorf("the journal has %d payments, want 3", len(payments))
 	}
 }
+
+func TestNewGigIsNotListedAsAPrunedOne(t *testing.T) {
+	s := servertest.Start(t, func(c *server.Config) { c.GigRetention = 24 * time.Hour })
+	for range 2 {
+		id := s.Post(servertest.NewKey()).GetGig().GetGigId()
+		page := must(pb.NewRegistryServiceClient(s.Conn).DiscoverGigs(t.Context(), &pb.DiscoverGigsRequest{}))
+		if gigs := page.GetGigs(); len(gigs) != 1 || gigs[0].GetGigId() != id {
+			t.Errorf("the board lists %v, want %s", gigs, id)
+		}
+		s.Advance(25 * time.Hour)
+		s.Advance(time.Second)
+	}
+}

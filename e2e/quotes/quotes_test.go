@@ -229,6 +229,8 @@ func TestAnEnabledFileMustBeWhole(t *testing.T) {
 	for named, edit := range map[string][2]string{
 		"payTo":           {`"payTo"`, `"recipient"`},
 		"amount":          {`"20000"`, `"0.02"`},
+		"is USDC":         {`"USDC"`, `"USD Coin"`},
+		"not JSON":        {`"simulator"}`, `"simulator",}`},
 		"decimals":        {`"decimals": 6,`, ``},
 		"--allow-mainnet": {"84532", "8453"},
 		"facilitator":     {"simulator", "http://facilitator.example"},

@@ -105,7 +105,7 @@ func (c *Cashier) trace(ctx context.Context, e *journal.Entry) error {
 	if !outcome.Status.Open() {
 		_, err = c.conclude(ctx, e.ID, outcome)
 	} else if outcome.Reason == journal.ReasonUnused {
-		err = c.cash(ctx, e.ID, (*journal.Entry).CashAgain)
+		err = c.cash(context.WithoutCancel(ctx), e.ID, (*journal.Entry).CashAgain)
 	}
 	return err
 }

@@ -87,7 +87,7 @@ var (
 	retriable = Condition{"attempts and time remain", func(g *Gig, at time.Time) bool { return g.attemptsRemain() && at.Before(g.ExpiresAt) }}
 	away      = Condition{"attempts remain and the worker has no socket", func(g *Gig, _ time.Time) bool { return g.attemptsRemain() && !g.Worker.Connected }}
 	thirdTime = Condition{"for the third time", func(g *Gig, _ time.Time) bool { return g.Ignored+1 >= maxIgnored }}
-	reviewed  = Condition{"the gig has a review time, which over A2A is none at all", func(g *Gig, _ time.Time) bool { return g.Terms.ReviewMinutes > 0 || g.Terms.Unattended }}
+	reviewed  = Condition{"the gig has a review time, or was ordered over A2A", func(g *Gig, _ time.Time) bool { return g.Terms.ReviewMinutes > 0 || g.Terms.Unattended }}
 	running   = Condition{"no review has begun", func(g *Gig, _ time.Time) bool { return g.State != Delivered || g.Terms.ReviewMinutes == 0 }}
 	arbitered = Condition{"the arbiter is a reviewer", func(g *Gig, _ time.Time) bool { return g.Terms.Arbiter == Reviewer }}
 )

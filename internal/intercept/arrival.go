@@ -1,30 +1,47 @@
 package intercept
 
 import (
+	"cmp"
 	"context"
 	"time"
+
+	"google.golang.org/grpc/peer"
+
+	"github.com/automata-board/automata/internal/limit"
 
 	"google.golang.org/grpc/tap"
 )
 
 // arrival is a call from the network that has been counted, and whose request
 // must come in time.
-type arrival struct{ overdue *time.Timer }
+type arrival struct {
+	overdue *time.Timer
+	refusal error
+}
 
 type arrivalKey struct{}
 
 // Arrive sees a call on the gRPC port before its request is read, which a slow
 // sender could make last for ever.
 func (g *Gate) Arrive(ctx context.Context, _ *tap.Info) (context.Context, error) {
-	client := g.remote(ctx)
-	if err := g.config.Calls.Take(client, 1); err != nil {
-		return nil, err
+	client, patience := g.remote(ctx), g.config.Patience
+	from, _ := peer.FromContext(ctx)
+	refusal := limit.Overdrawn(from.Addr)
+	if refusal == nil {
+		refusal = g.config.Calls.Take(client, 1)
 	}
-	context.AfterFunc(ctx, func() { g.config.Calls.Give(client, 1) })
-	ctx, cancel := context.WithCancel(ctx)
-	overdue := time.AfterFunc(g.config.Patience, cancel)
-	context.AfterFunc(ctx, func() { overdue.Stop() })
-	return context.WithValue(ctx, arrivalKey{}, arrival{overdue}), nil
+	// It is count that refuses: gRPC never frees the context of a call that is refused here.
+	if refusal != nil {
+		patience = time.Second
+	}
+	timed, cancel := context.WithCancel(ctx)
+	overdue := time.AfterFunc(patience, cancel)
+	context.AfterFunc(ctx, func() {
+		if overdue.Stop(); refusal == nil {
+			g.config.Calls.Give(client, 1)
+		}
+	})
+	return context.WithValue(timed, arrivalKey{}, arrival{overdue, refusal}), nil
 }
 
 // arrived notes that a call's first message is here.
@@ -40,8 +57,9 @@ func (g *Gate) count(ctx context.Context, client string, passedOn bool) (done fu
 	if passedOn {
 		return done, nil
 	}
-	if err := g.config.Rate.Allow(client); err != nil || ctx.Value(arrivalKey{}) != nil {
-		return done, err
+	a, counted := ctx.Value(arrivalKey{}).(arrival)
+	if err := g.config.Rate.Allow(client); err != nil || counted {
+		return done, cmp.Or(err, a.refusal)
 	}
 	return func() { g.config.Calls.Give(client, 1) }, g.config.Calls.Take(client, 1)
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/grpc/peer"
+
 	"github.com/automata-board/automata/internal/limit"
 
 	"github.com/realclientip/realclientip-go"
@@ -70,6 +72,9 @@ func (g *Gate) Unary(ctx context.Context, req any, info *grpc.UnaryServerInfo, h
 	})
 	if err != nil {
 		return nil, err
+	}
+	if from, ok := peer.FromContext(ctx); ok && from.Addr.Network() == "tcp" {
+		limit.Owe(from.Addr, proto.Size(reply.(proto.Message)))
 	}
 	return reply, nil
 }

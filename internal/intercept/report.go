@@ -112,12 +112,12 @@ func (c *call) translate(err error) (_ *fault.Error, ours bool) {
 	switch {
 	case errors.Is(err, store.ErrPageToken):
 		return fault.InvalidField(c.pageTokenField(), "is not one that this list gave"), false
-	case fromTransport, errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
-		return fault.From(err), false
 	case errors.Is(err, store.ErrUnavailable):
 		f := fault.New(pb.ErrorReason_ERROR_REASON_UNAVAILABLE, "the database is not available; send the same request again")
 		f.RetryAfter = time.Second
 		return f, true
+	case fromTransport, errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return fault.From(err), false
 	default:
 		return fault.New(pb.ErrorReason_ERROR_REASON_INTERNAL, "the server failed; its log has the cause under the correlation id"), true
 	}

@@ -2,7 +2,9 @@ package limit
 
 import (
 	"io"
+	"math"
 	"net"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -11,6 +13,8 @@ import (
 type Listener struct {
 	net.Listener
 	Pool *Pool
+	// Unsent counts what connections owe.
+	Unsent *Pool
 	// Proxy reports whether an address speaks for many clients.
 	Proxy func(net.IP) bool
 	// Patience is how long a write may wait for the peer to read, on a connection
@@ -30,7 +34,7 @@ func (l Listener) Accept() (net.Conn, error) {
 			client = Client(ip.String())
 		}
 		if l.Pool.Take(client, 1) == nil {
-			return &conn{TCPConn: c.(*net.TCPConn), pool: l.Pool, client: client, patience: l.Patience}, nil
+			return &conn{TCPConn: c.(*net.TCPConn), limits: l, client: client}, nil
 		}
 		_ = c.Close() // there is nobody to tell of a failure
 	}
@@ -38,18 +42,21 @@ func (l Listener) Accept() (net.Conn, error) {
 
 type conn struct {
 	*net.TCPConn
-	pool             *Pool
+	limits           Listener
 	client           string
-	patience         time.Duration
 	deadline, closed atomic.Bool
+
+	mu   sync.Mutex
+	owed int
 }
 
 func (c *conn) Write(p []byte) (int, error) {
 	if !c.deadline.Load() {
-		if err := c.TCPConn.SetWriteDeadline(time.Now().Add(c.patience)); err != nil {
+		if err := c.TCPConn.SetWriteDeadline(time.Now().Add(c.limits.Patience)); err != nil {
 			return 0, err
 		}
 	}
+	c.settle(-len(p))
 	return c.TCPConn.Write(p)
 }
 
@@ -68,7 +75,8 @@ func (c *conn) SetDeadline(t time.Time) error {
 
 func (c *conn) Close() error {
 	if !c.closed.Swap(true) {
-		c.pool.Give(c.client, 1)
+		c.limits.Pool.Give(c.client, 1)
+		c.settle(math.MinInt)
 	}
 	return c.TCPConn.Close()
 }

@@ -29,23 +29,28 @@ func (p *Pool) Take(client string, n int) error {
 	if p.total+n > p.All {
 		return later(pb.ErrorReason_ERROR_REASON_UNAVAILABLE, "the server is at its limit of %d %s", p.All, p.Unit)
 	}
-	if p.held == nil {
-		p.held = map[string]int{}
-	}
-	p.held[client] += n
-	p.total += n
+	p.count(client, n)
 	return nil
 }
 
 // Give returns what was taken.
-func (p *Pool) Give(client string, n int) {
-	if n == 0 {
-		return
+func (p *Pool) Give(client string, n int) { p.add(client, -n) }
+
+// add heeds no limit.
+func (p *Pool) add(client string, n int) {
+	if n != 0 {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.count(client, n)
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.total -= n
-	if p.held[client] -= n; p.held[client] == 0 {
+}
+
+func (p *Pool) count(client string, n int) {
+	if p.held == nil {
+		p.held = map[string]int{}
+	}
+	p.total += n
+	if p.held[client] += n; p.held[client] == 0 {
 		delete(p.held, client)
 	}
 }

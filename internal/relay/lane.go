@@ -14,6 +14,8 @@ const maxBatch = 64 << 10
 // yet received.
 type lane struct {
 	memory *memory
+	// client is charged for the frames.
+	client string
 	frames []*pb.Frame
 	bytes  int
 	// handed counts the frames that the present receiver has been given.
@@ -35,10 +37,11 @@ type mark struct {
 func size(f *pb.Frame) int { return len(f.GetText()) + len(f.GetBinary()) }
 
 // cost is a frame's share of the limits. Empty frames take memory too.
-func cost(f *pb.Frame) int { return max(size(f), 32) }
+func cost(f *pb.Frame) int { return max(size(f), 128) }
 
-func (l *lane) full() bool {
-	return l.bytes >= MaxWaiting || l.bytes > 0 && l.memory.crowded() || l.memory.spent()
+func (l *lane) full(client string) bool {
+	crowded, spent := l.memory.pressure(client)
+	return l.bytes >= MaxWaiting || l.bytes > 0 && crowded || spent
 }
 
 // unused reports whether a new lane would do as well as this one.
@@ -49,7 +52,12 @@ func (l *lane) repeats(f *pb.Frame) bool {
 	return f.GetStream() != "" && f.GetStream() == l.accepted.stream && f.GetSeq() <= l.accepted.seq
 }
 
-func (l *lane) push(f *pb.Frame) {
+func (l *lane) push(f *pb.Frame, client string) {
+	// Fields that we don't know would take memory that size doesn't count.
+	f.ProtoReflect().SetUnknown(nil)
+	if l.bytes == 0 {
+		l.client = client
+	}
 	if f.GetStream() != "" {
 		l.accepted = mark{f.GetStream(), f.GetSeq()}
 	} else {
@@ -61,7 +69,7 @@ func (l *lane) push(f *pb.Frame) {
 	}
 	l.frames = append(l.frames, f)
 	l.bytes += cost(f)
-	l.memory.used.Add(int64(cost(f)))
+	l.memory.add(l.client, cost(f))
 }
 
 // hand gives the next frames for the receiver. They stay until they are dropped.
@@ -92,7 +100,7 @@ func (l *lane) discard() {
 func (l *lane) drop(n int) {
 	for _, f := range l.frames[:n] {
 		l.bytes -= cost(f)
-		l.memory.used.Add(-int64(cost(f)))
+		l.memory.add(l.client, -cost(f))
 		if f.GetStream() != l.own.stream {
 			l.received = mark{f.GetStream(), f.GetSeq()}
 		}

@@ -57,10 +57,10 @@ func (p *Peer) Send(ctx context.Context, f *pb.Frame) error {
 		if p.out.repeats(f) {
 			return true
 		}
-		if p.out.full() {
+		if p.out.full(p.admitted.Client) {
 			return false
 		}
-		p.out.push(f)
+		p.out.push(f, p.admitted.Client)
 		if other := p.room.seats[1-p.side]; other != nil {
 			signal(other.news)
 		}
@@ -95,7 +95,7 @@ func (p *Peer) when(ctx context.Context, try func() bool) error {
 		}
 		// Nobody tells of space that other tunnels make.
 		var again <-chan time.Time
-		if p.room.memory.crowded() {
+		if crowded, _ := p.room.memory.pressure(p.admitted.Client); crowded {
 			again = time.After(100 * time.Millisecond)
 		}
 		select {

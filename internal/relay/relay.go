@@ -45,15 +45,16 @@ type Relay struct {
 	stopped chan struct{}
 }
 
-// New makes a relay that follows the gigs on the topic, and lets up to
-// maxBytes wait in all its tunnels together.
-func New(gigs *bus.Topic[gig.Notice], maxBytes int64) *Relay {
-	return &Relay{gigs: gigs, memory: memory{limit: maxBytes}, rooms: map[string]*room{}, stopped: make(chan struct{})}
+// New makes a relay that follows the gigs on the topic.
+func New(gigs *bus.Topic[gig.Notice], budget Budget) *Relay {
+	return &Relay{gigs: gigs, memory: memory{Budget: budget, sent: map[string]int{}}, rooms: map[string]*room{}, stopped: make(chan struct{})}
 }
 
 // Admission is what the rules say of a join that they allowed.
 type Admission struct {
 	Role gig.Role
+	// Client is the party's network address.
+	Client string
 	// Gig is the gig just after the join.
 	Gig gig.Notice
 	// Acknowledges is set for a party that confirms what it receives.
@@ -135,7 +136,11 @@ func (r *Relay) Departure(gigID string, role gig.Role) <-chan struct{} {
 func (r *Relay) Connections() int64 { return r.connections.Load() }
 
 // Waiting counts the bytes that wait for their receivers.
-func (r *Relay) Waiting() int64 { return r.memory.used.Load() }
+func (r *Relay) Waiting() int {
+	r.memory.mu.Lock()
+	defer r.memory.mu.Unlock()
+	return r.memory.used
+}
 
 const restarting = "Server restarting"
 

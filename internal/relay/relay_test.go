@@ -10,7 +10,7 @@ import (
 )
 
 func BenchmarkFrame(b *testing.B) {
-	r := New(&bus.New().Gigs, MaxWaiting)
+	r := New(&bus.New().Gigs, Budget{MaxWaiting, MaxWaiting})
 	join := func(role gig.Role) *Peer {
 		p, _ := r.Join("gig", func() (Admission, error) { return Admission{Role: role, Gig: gig.Notice{Revision: 1}}, nil })
 		b.Cleanup(p.Leave)

@@ -47,10 +47,10 @@ func (r *Relay) Post(gigID string, admit func() (Admission, error), f *pb.Frame)
 		case !rm.current(a):
 			return gig.ErrGrantInvalid.Because("the grant ended during the call")
 		case out.repeats(f):
-		case out.full():
+		case out.full(a.Client):
 			return errFull.Because("%d bytes wait for the other party, and there is no room for more; send this again once it has read some", out.bytes)
 		default:
-			out.push(f)
+			out.push(f, a.Client)
 			rm.wake()
 		}
 		status = rm.status(a.Role).message(a.Role)

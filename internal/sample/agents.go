@@ -54,7 +54,7 @@ func (b *Board) addAgents(ctx context.Context, reviewer actor) (map[string]actor
 			func() error {
 				return errOf(reviews.ReviewAgent(ctx, &pb.ReviewAgentRequest{Id: a.id, Decision: pb.Approval_APPROVAL_APPROVE}))
 			},
-			func() error { return errOf(owner.Client.ProveOwnership(ctx, a.id)) },
+			func() error { return errOf(owner.ProveOwnership(ctx, a.id)) },
 			func() error {
 				if _, err := registry.ActivateAgent(ctx, &pb.ActivateAgentRequest{Id: a.id}); err != nil {
 					return err

@@ -36,7 +36,7 @@ import (
 // second call the services in process, through the same gate.
 func (s *Server) buildDoors(ctx context.Context) error {
 	set, publicURL := s.settings, s.settings.publicURL.String()
-	s.relay = relay.New(&s.bus.Gigs, int64(set.MaxFrameMemory)<<20)
+	s.relay = relay.New(&s.bus.Gigs, set.frameBudget())
 	gateConfig := intercept.Config{
 		Store: s.store, Bus: s.bus, Log: s.log, Staff: set.staff, ClientIP: set.clientIP, Tracer: s.tracer,
 		Rate: limit.NewRate(set.RateLimit, set.Now), Calls: set.pool("calls under way", set.MaxClientConnections, set.MaxConnections), Patience: set.Patience,
@@ -85,10 +85,12 @@ func (s *Server) buildDoors(ctx context.Context) error {
 			// It is for the requests that make no call. The others meet the gate's limit first, and hear of it in their own protocol.
 			Rate: limit.NewRate(2*set.RateLimit, set.Now),
 		}),
-		ReadTimeout: set.Patience, TLSConfig: set.tls.Clone(),
+		ReadTimeout: set.Patience, TLSConfig: set.tls.Clone(), Protocols: new(http.Protocols),
 		ReadHeaderTimeout: headerTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: maxHeaders,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
+	// Over HTTP/2, a client could leave replies unread without its connection stalling.
+	s.http.Protocols.SetHTTP1(true)
 	return s.reportHealth(ctx)
 }
 
@@ -97,6 +99,10 @@ func (s *Server) publicGRPCOptions(gate *intercept.Gate) []grpc.ServerOption {
 		grpc.InTapHandle(gate.Arrive), grpc.MaxHeaderListSize(maxHeaders), grpc.ConnectionTimeout(headerTimeout),
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: 5 * time.Minute, Time: 30 * time.Second, Timeout: time.Minute}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
+	}
+	if each := s.settings.MaxClientConnections; s.settings.RateLimit > 0 && each > 0 {
+		// A client that is past its limit is to be told so, not kept waiting.
+		options = append(options, grpc.MaxConcurrentStreams(uint32(2*each)))
 	}
 	if s.settings.tls != nil {
 		options = append(options, grpc.Creds(credentials.NewTLS(s.settings.tls)))

@@ -1,7 +1,10 @@
 package server
 
 import (
+	"cmp"
 	"time"
+
+	"github.com/automata-board/automata/internal/relay"
 
 	"github.com/automata-board/automata/internal/limit"
 )
@@ -11,6 +14,7 @@ const (
 	headerTimeout = 10 * time.Second
 	maxHeaders    = 64 << 10
 	clientBodies  = 8 << 20
+	clientUnsent  = 16 << 20
 	allBodies     = 64 << 20
 )
 
@@ -29,4 +33,9 @@ func (s *settings) pool(unit string, each, all int) *limit.Pool {
 		each = 0
 	}
 	return &limit.Pool{Unit: unit, Each: each, All: all}
+}
+
+func (s *settings) frameBudget() relay.Budget {
+	all := s.MaxFrameMemory << 20
+	return relay.Budget{All: all, Each: cmp.Or(s.pool("", all/4, all).Each, all)}
 }

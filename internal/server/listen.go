@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"math"
 	"net"
 	"net/url"
 	"strconv"
@@ -50,8 +51,9 @@ func (s *Server) listen(ctx context.Context) error {
 	}
 	proxies, _ := set.clientIP.(proxied)
 	connections := set.pool("connections", set.MaxClientConnections, set.MaxConnections)
+	unsent := set.pool("bytes of replies that it hasn't read", clientUnsent, math.MaxInt)
 	for _, l := range []*net.Listener{&s.httpListener, &s.grpcListener} {
-		*l = limit.Listener{Listener: *l, Pool: connections, Proxy: proxies.trusts, Patience: set.Patience}
+		*l = limit.Listener{Listener: *l, Pool: connections, Unsent: unsent, Proxy: proxies.trusts, Patience: set.Patience}
 	}
 	if set.publicURL == nil {
 		set.publicURL = s.localURL()

@@ -83,7 +83,14 @@ func (s *Server) leaveCluster(ctx context.Context) {
 	if s.node == nil {
 		return
 	}
-	if err := s.node.Leave(ctx); err != nil {
+	left := make(chan error, 1)
+	go func() { left <- s.node.Leave(ctx) }()
+	err := context.DeadlineExceeded
+	select {
+	case err = <-left:
+	case <-time.After(2 * time.Second):
+	}
+	if err != nil {
 		s.log.WarnContext(ctx, "the node couldn't say that it leaves", "error", err)
 	}
 }

@@ -1,11 +1,16 @@
 package server
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/go-json-experiment/json"
@@ -24,16 +29,39 @@ var testnets = []uint64{84532, 11155111, 80002, 43113, 421614, 11155420, 1337, 3
 
 // shopFile is the file that --hub-x402-config names.
 type shopFile struct {
-	Enabled      bool     `json:"enabled"`
-	Service      string   `json:"service"`
-	Network      string   `json:"network"`
-	Asset        string   `json:"asset"`
-	PayTo        string   `json:"payTo"`
-	Amount       string   `json:"amount"`
-	Decimals     *float64 `json:"decimals"`
-	AssetName    string   `json:"assetName"`
-	AssetVersion string   `json:"assetVersion"`
-	Facilitator  string   `json:"facilitator"`
+	Enabled      bool    `json:"enabled"`
+	Service      string  `json:"service"`
+	Network      string  `json:"network"`
+	Asset        string  `json:"asset"`
+	PayTo        string  `json:"payTo"`
+	Amount       numeral `json:"amount"`
+	Decimals     numeral `json:"decimals"`
+	AssetName    string  `json:"assetName"`
+	AssetVersion numeral `json:"assetVersion"`
+	Facilitator  string  `json:"facilitator"`
+}
+
+// numeral is a number, with or without quotes.
+type numeral string
+
+func (n *numeral) UnmarshalJSON(value []byte) error {
+	*n = numeral(strings.TrimSpace(strings.Trim(string(value), `"`)))
+	if whole, fraction, _ := strings.Cut(string(*n), "."); value[0] != '"' && strings.Trim(fraction, "0") == "" {
+		*n = numeral(strings.TrimSuffix(whole, "null"))
+	}
+	return nil
+}
+
+// explain says where a file of JSON went wrong.
+func explain(path string, data []byte, err error) error {
+	line := func(offset int64) int { return 1 + bytes.Count(data[:min(int(offset), len(data))], []byte("\n")) }
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Errorf("%s, line %d: not JSON, which has no comments or trailing commas: %w", path, line(syntax.ByteOffset), syntax.Err)
+	}
+	if value, ok := errors.AsType[*json.SemanticError](err); ok && value.JSONPointer != "" {
+		return fmt.Errorf("%s, line %d: %q must be a %s", path, line(value.ByteOffset), value.JSONPointer.LastToken(), value.GoType)
+	}
+	return fmt.Errorf("%s must hold one JSON object", path)
 }
 
 // readShopFile reads no more than `enabled` of a disabled file, which may hold
@@ -51,14 +79,14 @@ func readShopFile(path string) (f shopFile, err error) {
 	}
 	lenient := json.MatchCaseInsensitiveNames(true)
 	if err := json.Unmarshal(data, &head, lenient); err != nil {
-		return f, fmt.Errorf("%s: %w", path, err)
+		return f, explain(path, data, err)
 	}
 	if head.Enabled == nil {
 		return f, fmt.Errorf(`%s: "enabled" must be true or false`, path)
 	}
 	if *head.Enabled {
 		if err := json.Unmarshal(data, &f, lenient); err != nil {
-			return f, fmt.Errorf("%s: %w", path, err)
+			return f, explain(path, data, err)
 		}
 	}
 	return f, nil
@@ -81,7 +109,7 @@ func (s *settings) checkShop(p *problems) {
 	s.shop = &cashier.Shop{
 		Asset: x402.Asset{
 			Network: network, Address: p.address(field("asset"), f.Asset),
-			Name: strings.TrimSpace(f.AssetName), Version: strings.TrimSpace(f.AssetVersion),
+			Name: strings.TrimSpace(f.AssetName), Version: string(f.AssetVersion),
 		},
 		PayTo: p.address(field("payTo"), f.PayTo),
 	}
@@ -89,13 +117,15 @@ func (s *settings) checkShop(p *problems) {
 	p.unless(s.shop.Asset.Name != "", field("assetName"), "is needed: the name in the token's EIP-712 domain")
 	p.unless(s.shop.Asset.Version != "", field("assetVersion"), "is needed: the version in the token's EIP-712 domain")
 	var ok bool
-	s.shop.Amount, ok = x402.ParseAmount(strings.TrimSpace(f.Amount))
+	s.shop.Amount, ok = x402.ParseAmount(string(f.Amount))
 	p.unless(ok && s.shop.Amount.Sign() > 0, field("amount"), "%q is not a whole number of atomic units above 0", f.Amount)
-	if f.Decimals != nil {
-		s.shop.Decimals = int32(*f.Decimals)
+	decimals, err := strconv.ParseUint(string(f.Decimals), 10, 8)
+	p.unless(err == nil && decimals <= 36, field("decimals"), "must be a whole number from 0 to 36")
+	s.shop.Decimals = int32(decimals)
+	// The simulator would take a wrong domain, and the chain wouldn't.
+	if known, ok := x402.USDC(network); ok && known.Address == s.shop.Asset.Address {
+		p.unless(s.shop.Asset == known && decimals == 6, field("asset"), "is USDC, whose assetName is %q, assetVersion %q and decimals 6", known.Name, known.Version)
 	}
-	p.unless(f.Decimals != nil && *f.Decimals == float64(s.shop.Decimals) && s.shop.Decimals >= 0 && s.shop.Decimals <= 36,
-		field("decimals"), "must be a whole number from 0 to 36")
 
 	s.shopTill.network = network
 	if strings.EqualFold(strings.TrimSpace(f.Facilitator), "simulator") {

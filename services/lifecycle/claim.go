@@ -1,7 +1,9 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -15,15 +17,23 @@ import (
 
 func (s *service) ClaimGig(ctx context.Context, req *pb.ClaimGigRequest) (*pb.ClaimGigResponse, error) {
 	worker, token := newRequest(ctx, req.GetSender(), req.GetMessageId())
-	g, err := s.Store.ChangeGig(ctx, req.GetPayload().GetGigId(), func(tx *store.Tx, g *gig.Gig) (err error) {
+	var g *gig.Gig
+	err := s.Store.Update(ctx, func(tx *store.Tx) (err error) {
+		// The address is locked before the gig, as in claim-next, or the two could deadlock.
+		full := s.checkOpenClaims(tx.View, worker.Address)
+		if errors.Is(full, store.ErrUnavailable) {
+			return full
+		}
+		if g, err = tx.Gig(req.GetPayload().GetGigId()); err != nil {
+			return err
+		}
 		if worker.Standing, err = standing.Of(ctx, tx.View, worker.Sender); err != nil {
 			return err
 		}
-		retry, err := g.Claim(worker, s.ClaimTimeout, tx.Now)
-		if err != nil || retry {
-			return err
+		if retry, err := g.Claim(worker, s.ClaimTimeout, tx.Now); err != nil || !retry && full != nil {
+			return cmp.Or(err, full)
 		}
-		return s.checkOpenClaims(tx.View, worker.Address)
+		return tx.SaveGig(g)
 	})
 	if err != nil {
 		return nil, err

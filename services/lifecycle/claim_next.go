@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"time"
 
@@ -60,6 +61,10 @@ func (s *service) awaitGig(ctx context.Context, worker gig.Request, filter store
 
 func (s *service) claimOldest(ctx context.Context, worker gig.Request, filter store.BoardFilter) (g *gig.Gig, err error) {
 	err = s.Store.Update(ctx, func(tx *store.Tx) error {
+		full := s.checkOpenClaims(tx.View, worker.Address)
+		if errors.Is(full, store.ErrUnavailable) {
+			return full
+		}
 		if g, err = tx.QueuedClaim(worker); err != nil {
 			return err
 		}
@@ -69,8 +74,8 @@ func (s *service) claimOldest(ctx context.Context, worker gig.Request, filter st
 			}
 			return tx.SaveGig(g)
 		}
-		if err := s.checkOpenClaims(tx.View, worker.Address); err != nil {
-			return err
+		if full != nil {
+			return full
 		}
 		if g, err = tx.OldestOpen(filter); err != nil || g == nil {
 			return err

@@ -92,7 +92,7 @@ func (s *service) admit(ctx context.Context, open *pb.TunnelOpen) (relay.Admissi
 		return relay.Admission{}, err
 	}
 	s.Log.InfoContext(ctx, "grant joined", "gig", g.ID, "role", role)
-	return relay.Admission{Role: role, Gig: g.Notice(), Acknowledges: open.GetAcknowledge()}, nil
+	return relay.Admission{Role: role, Client: caller.From(ctx).Address, Gig: g.Notice(), Acknowledges: open.GetAcknowledge()}, nil
 }
 
 // listen passes on what a party sends, until it or the stream ends.

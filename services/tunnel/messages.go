@@ -76,7 +76,7 @@ func (s *service) visitor(ctx context.Context, id string, acknowledges bool) fun
 		if err != nil {
 			return relay.Admission{}, err
 		}
-		return relay.Admission{Role: role, Gig: g.Notice(), Acknowledges: acknowledges}, nil
+		return relay.Admission{Role: role, Client: caller.From(ctx).Address, Gig: g.Notice(), Acknowledges: acknowledges}, nil
 	}
 }
 

@@ -2,7 +2,8 @@
 
 -- +goose Up
 CREATE TABLE gigs (
-  seq INTEGER PRIMARY KEY,
+  -- Listings know a gig by its number, so a pruned gig's is never used again.
+  seq INTEGER PRIMARY KEY AUTOINCREMENT,
   id TEXT NOT NULL UNIQUE,
   revision INTEGER NOT NULL,
   title TEXT NOT NULL,
