@@ -8,4 +8,4 @@ soak: ## Serve good and abusive clients for SOAK under a memory cap (needs Linux
 
 fuzz: ## Run each fuzzer for FUZZ
 	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's/[^/]*:func / /' | \
-		while read -r package name; do go test "$$package" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ) || exit 1; done
+		while read -r package name; do go test "$$package" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ) -fuzzminimizetime 20x || exit 1; done

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 )
@@ -51,8 +52,10 @@ func prefixes(texts ...string) (all []netip.Prefix) {
 }
 
 func publicName(host string) (string, error) {
+	// Escapes can hide bytes that aren't UTF-8, which IDNA would encode.
+	valid := utf8.ValidString(host)
 	host, err := names.ToASCII(trailingDot.ReplaceAllString(host, ""))
-	if err != nil || strings.HasSuffix(host, ".") {
+	if err != nil || !valid || strings.HasSuffix(host, ".") {
 		return "", errors.New("must have a valid host name")
 	}
 	dot := strings.LastIndexByte(host, '.')

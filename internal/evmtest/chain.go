@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -45,7 +44,6 @@ type Chain struct {
 	client *ethclient.Client
 	// relayer pays the gas of what a test sends, and settler the facilitator's.
 	relayer, settler *ecdsa.PrivateKey
-	paused           atomic.Bool
 
 	mu     sync.Mutex
 	beacon *catalyst.SimulatedBeacon
@@ -112,19 +110,13 @@ func (c *Chain) mining(next http.Handler) http.Handler {
 		r.Body = io.NopCloser(io.TeeReader(r.Body, &request))
 		reply := httptest.NewRecorder()
 		next.ServeHTTP(reply, r)
-		if bytes.Contains(request.Bytes(), []byte(`"eth_sendRawTransaction"`)) && !c.paused.Load() {
+		if bytes.Contains(request.Bytes(), []byte(`"eth_sendRawTransaction"`)) {
 			c.Mine(1)
 		}
 		w.Header().Set("Content-Type", reply.Header().Get("Content-Type"))
 		w.WriteHeader(reply.Code)
 		_, _ = reply.Body.WriteTo(w)
 	})
-}
-
-// Pause makes transactions that arrive at URL wait for Mine, until resume is called.
-func (c *Chain) Pause() (resume func()) {
-	c.paused.Store(true)
-	return func() { c.paused.Store(false) }
 }
 
 // Mine adds blocks.
