@@ -9,4 +9,4 @@ evm: e2e/interop/node_modules ## Check the compiled contracts, and pay on a simu
 	rm -rf .build/contracts
 	node e2e/interop/compile.js $(CONTRACTS) .build/contracts
 	diff -rq -x '*.sol' .build/contracts $(CONTRACTS) || { echo 'Run make contracts.'; exit 1; }
-	EVMTEST_REQUIRE_NODE=1 go test -count=1 ./e2e/evm
+	EVMTEST_REQUIRE_NODE=1 go test ./e2e/evm

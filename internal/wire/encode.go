@@ -30,7 +30,12 @@ func Marshal(m proto.Message) []byte {
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // Append is Marshal onto the end of b.
-func Append(b []byte, m proto.Message) []byte { return appendMessage(b, m.ProtoReflect()) }
+func Append(b []byte, m proto.Message) []byte {
+	if text := frozenPage(m); text != nil {
+		return append(b, text...)
+	}
+	return appendMessage(b, m.ProtoReflect())
+}
 
 func appendMessage(b []byte, m protoreflect.Message) []byte {
 	if ts, ok := m.Interface().(*timestamppb.Timestamp); ok {

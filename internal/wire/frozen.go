@@ -3,6 +3,8 @@ package wire
 import (
 	"sync"
 
+	"google.golang.org/protobuf/proto"
+
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -25,6 +27,27 @@ func Thaw(g *pb.Gig) { frozen.Delete(g.ProtoReflect()) }
 func frozenText(item protoreflect.Value) []byte {
 	if m, ok := item.Interface().(protoreflect.Message); ok {
 		if text, ok := frozen.Load(m); ok {
+			return text.([]byte)
+		}
+	}
+	return nil
+}
+
+// FreezePage is Freeze for a listing that has gigs, and for the copies that share
+// its list. It passes over one that is too large to keep.
+func FreezePage(page *pb.DiscoverGigsResponse) {
+	const maxKept = 128 << 10
+	if text := Marshal(page); len(text) <= maxKept {
+		frozen.Store(&page.Gigs[0], text)
+	}
+}
+
+// ThawPage forgets a frozen listing.
+func ThawPage(page *pb.DiscoverGigsResponse) { frozen.Delete(&page.Gigs[0]) }
+
+func frozenPage(m proto.Message) []byte {
+	if page, ok := m.(*pb.DiscoverGigsResponse); ok && len(page.GetGigs()) > 0 {
+		if text, ok := frozen.Load(&page.Gigs[0]); ok {
 			return text.([]byte)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"google.golang.org/protobuf/reflect/protoregistry"
+
 	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	"buf.build/go/protovalidate"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,6 +22,9 @@ import (
 // Violations, with paths and values spelt as JSON has them, unless a rule
 // itself is broken.
 func Validate(m proto.Message) error {
+	if proto.Size(m) == 0 && validWhenEmpty(m.ProtoReflect().Descriptor()) {
+		return nil
+	}
 	var found Violations
 	if err := protovalidate.Validate(m); err != nil {
 		failed, ok := errors.AsType[*protovalidate.ValidationError](err)
@@ -37,6 +42,12 @@ func Validate(m proto.Message) error {
 	}
 	return found
 }
+
+// validWhenEmpty spares the commonest request, a listing with no filter, its rules.
+var validWhenEmpty = memo(func(md protoreflect.MessageDescriptor) bool {
+	kind, err := protoregistry.GlobalTypes.FindMessageByName(md.FullName())
+	return err == nil && protovalidate.Validate(kind.New().Interface()) == nil
+})
 
 // Complete adds the broken limits of a half-read request to the fields that
 // couldn't be read, so that the sender learns of all its mistakes at once.

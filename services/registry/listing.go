@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 
@@ -29,8 +28,15 @@ type listings struct {
 	gigs  *simplelru.LRU[store.Listed, listedGig]
 	bytes int
 	// pages are all of one stamp, and hold only gigs that are in gigs.
-	pages map[string]*pb.DiscoverGigsResponse
+	pages map[query]*pb.DiscoverGigsResponse
 	stamp store.Stamp
+}
+
+type query struct {
+	taskType, words, policies string
+	minBounty                 int32
+	minReward                 int64
+	page                      store.Page
 }
 
 type listedGig struct {
@@ -39,18 +45,28 @@ type listedGig struct {
 }
 
 func newListings() *listings {
-	l := &listings{pages: map[string]*pb.DiscoverGigsResponse{}}
+	l := &listings{pages: map[query]*pb.DiscoverGigsResponse{}}
 	l.gigs, _ = simplelru.NewLRU(maxListedGigs, func(_ store.Listed, g listedGig) { // fails only for a size below 1
 		wire.Thaw(g.Gig)
 		l.bytes -= g.bytes
-		clear(l.pages)
+		l.forgetPages()
 	})
 	return l
 }
 
+func (l *listings) forgetPages() {
+	for _, page := range l.pages {
+		wire.ThawPage(page)
+	}
+	clear(l.pages)
+}
+
 // page gives a reply that nobody may change.
 func (l *listings) page(view store.View, stamp store.Stamp, filter store.BoardFilter, page store.Page) (*pb.DiscoverGigsResponse, error) {
-	key := fmt.Sprintf("%q %q %d %d %q %d %q", filter.TaskType, filter.Words, filter.MinBountySats, filter.MinReward, filter.Policies, page.Limit, page.Token)
+	key := query{filter.TaskType, filter.Words, "", filter.MinBountySats, filter.MinReward, page}
+	for _, policy := range filter.Policies {
+		key.policies += string(policy)
+	}
 	l.mu.Lock()
 	reply := l.pages[key]
 	known := reply != nil && stamp != 0 && stamp == l.stamp
@@ -72,9 +88,13 @@ func (l *listings) page(view store.View, stamp store.Stamp, filter store.BoardFi
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if stamp > l.stamp || len(l.pages) >= maxPages {
-		clear(l.pages)
+		l.forgetPages()
 	}
 	if stamp >= max(l.stamp, 1) && len(gigs) > 0 && !slices.ContainsFunc(listed, func(g store.Listed) bool { return !l.gigs.Contains(g) }) {
+		if stale := l.pages[key]; stale != nil {
+			wire.ThawPage(stale)
+		}
+		wire.FreezePage(reply)
 		l.stamp, l.pages[key] = stamp, reply
 	}
 	return reply, nil
