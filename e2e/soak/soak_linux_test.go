@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -25,7 +26,12 @@ var length = flag.Duration("soak", 0, "how long to soak")
 
 func TestMain(m *testing.M) { binarytest.Main(m) }
 
-const memoryCap = 512 << 20
+// The kernel's cap counts address space, such as 8 MiB for the stack of each thread.
+// So the test holds resident memory to a lower one.
+const (
+	dataCap     = 1 << 30
+	residentCap = 512 << 20
+)
 
 // from dials as the loopback address 127.0.0.n, which the board takes for a client of its own.
 func from(n byte) *net.Dialer {
@@ -63,16 +69,21 @@ func TestSoak(t *testing.T) {
 		t.Skip("it runs with -soak, as `make soak` does")
 	}
 	s := binarytest.Serve(t, t.TempDir(), "--metrics-listen", "127.0.0.1:0")
-	if err := unix.Prlimit(s.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: memoryCap, Max: memoryCap}, nil); err != nil {
+	if err := unix.Prlimit(s.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: dataCap, Max: dataCap}, nil); err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(func() {
+		if _, crash, found := strings.Cut(s.Logs(), "\nfatal error"); found {
+			t.Logf("the server crashed%.2000s", crash)
+		}
+	})
 	metrics := regexp.MustCompile(`"metrics":"(.*?)"`).FindStringSubmatch(s.Logs())[1]
 	atRest := scrape(t, metrics)
 
 	ctx, stop := context.WithTimeout(t.Context(), *length)
-	defer stop()
 	var load sync.WaitGroup
 	defer load.Wait()
+	defer stop()
 	var rounds atomic.Int64
 	for n := range byte(4) {
 		load.Go(func() { behave(ctx, t, s.URL, transport(10+n), &rounds) })
@@ -89,6 +100,9 @@ func TestSoak(t *testing.T) {
 	var samples [][]float64
 	for ; ctx.Err() == nil; pause(ctx, time.Second) {
 		samples = append(samples, scrape(t, metrics))
+		if resident := samples[len(samples)-1][0]; resident > residentCap {
+			t.Fatalf("%.0f bytes are resident", resident)
+		}
 	}
 	load.Wait()
 
