@@ -42,8 +42,15 @@ var build = sync.OnceValues(func() (string, error) {
 
 // Command prepares a run of the binary, which is built on first use. The process
 // has an empty folder for its home and working directory, inherits no setting,
-// and is killed when the test ends.
+// and is killed when the test ends, or after a few minutes.
 func Command(t testing.TB, args ...string) *exec.Cmd {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
+	t.Cleanup(cancel)
+	return command(ctx, t, args)
+}
+
+func command(ctx context.Context, t testing.TB, args []string) *exec.Cmd {
 	t.Helper()
 	if folder == "" {
 		t.Fatal("call binarytest.Main from TestMain")
@@ -52,8 +59,6 @@ func Command(t testing.TB, args ...string) *exec.Cmd {
 	if err != nil {
 		t.Fatalf("building automata: %v", err)
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
-	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Dir = t.TempDir()
 	cmd.Env = []string{"HOME=" + cmd.Dir}

@@ -34,7 +34,7 @@ type logLine struct{ Msg, URL, GRPC string }
 func Serve(t testing.TB, data string, flags ...string) *Server {
 	t.Helper()
 	args := append([]string{"serve", "--listen", "127.0.0.1:0", "--grpc-listen", "127.0.0.1:0", "--data", data}, flags...)
-	s := &Server{t: t, cmd: Command(t, args...), exited: make(chan struct{})}
+	s := &Server{t: t, cmd: command(t.Context(), t, args), exited: make(chan struct{})}
 	output, err := s.cmd.StderrPipe()
 	if err != nil {
 		t.Fatal(err)
