@@ -2,11 +2,13 @@ package client
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strconv"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -20,14 +22,30 @@ import (
 // doesn't allow. That price was not signed for.
 var ErrOutsideBudget = errors.New("payment outside the budget")
 
+// ShortfallError is in the error of a payment that [Budget.Total] has no room for.
+type ShortfallError struct {
+	// Needed is the price, with any reward that must fit beside it. Left is what the
+	// budget has. Both are atomic units.
+	Needed, Left uint64
+	// Unchecked, if set, is why expired payments could not be given back.
+	Unchecked error
+}
+
+// Error gives the two amounts.
+func (e *ShortfallError) Error() string {
+	return fmt.Sprintf("this takes %d atomic units, and %d are left", e.Needed, e.Left)
+}
+
 // Budget says what a client may pay. Amounts are atomic units of the asset:
 // 1 USDC is 1,000,000.
 //
 // A signature counts from the moment it is made, even if the board then refuses
 // it, because whoever holds it can still settle it. So a cheque that became void,
-// as when its worker gave up, is not given back.
+// as when its worker gave up, is given back only once it has expired and ChainRPC
+// shows it unused. Without a ChainRPC a board's simulator may show that, but only
+// for Base Sepolia's test USDC: for real money no board is believed.
 type Budget struct {
-	// Total caps the sum of all that one Client signs.
+	// Total caps the sum of all that has been cashed, or still could be.
 	Total uint64
 	// PerPayment, unless zero, caps each payment.
 	PerPayment uint64
@@ -40,9 +58,18 @@ type Budget struct {
 	// PayTo, unless empty, lists the only addresses that may be paid: the board
 	// for a fee, and a worker for a reward.
 	PayTo []string
+	// ChainRPC is the JSON-RPC URL of a provider for Network that the user trusts.
+	ChainRPC string
+	// MaxNoShows is how many cheques in a row may become void within an hour. Then no
+	// cheque is signed, and no gig with a reward posted, until the first of them is an
+	// hour old. The default is [DefaultMaxNoShows]; a negative value sets no limit.
+	MaxNoShows int
+	// Ledger, if set, keeps the count for Total, which can then outlive the Client and
+	// be shared with others. By default each Client counts for itself.
+	Ledger Ledger
 	// Record, if set, is called with the amount of each payment that the rest of the
 	// budget allows, before it is signed. If it gives an error, nothing is signed and
-	// the call fails with that error. It can keep a cap that outlives the Client.
+	// the call fails with that error. It isn't told of what is given back.
 	Record func(amount uint64) error
 }
 
@@ -50,12 +77,12 @@ type Budget struct {
 type purse struct {
 	wallet *Wallet
 	budget Budget
-
-	mu     sync.Mutex
-	signed uint64
+	// board is the host that gets the payments.
+	board  string
+	signed atomic.Uint64
 }
 
-func newPurse(wallet *Wallet, budget Budget) (*purse, error) {
+func newPurse(wallet *Wallet, budget Budget, board string) (*purse, error) {
 	budget.Network = cmp.Or(budget.Network, x402.BaseSepolia)
 	if _, err := x402.ChainID(budget.Network); err != nil {
 		return nil, fmt.Errorf("the budget's network: %w", err)
@@ -73,13 +100,14 @@ func newPurse(wallet *Wallet, budget Budget) (*purse, error) {
 			return nil, fmt.Errorf("%.50q in the budget is not an EVM address", address)
 		}
 	}
-	return &purse{wallet: wallet, budget: budget}, nil
-}
-
-func (p *purse) authorized() uint64 {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.signed
+	if u, err := url.Parse(budget.ChainRPC); budget.ChainRPC != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		return nil, errors.New("the chain RPC's address is not an http or https URL") // not quoted, as it may hold a key
+	}
+	budget.MaxNoShows = cmp.Or(budget.MaxNoShows, DefaultMaxNoShows)
+	if budget.Ledger == nil {
+		budget.Ledger = new(memoryLedger)
+	}
+	return &purse{wallet: wallet, budget: budget, board: board}, nil
 }
 
 // errand is what a payment is for, beyond what the budget allows.
@@ -88,44 +116,76 @@ type errand struct {
 	amount, payTo string
 	// reserve must be left in the budget afterwards.
 	reserve uint64
+	// gig is set for a cheque.
+	gig *pb.Gig
 }
 
 // covers objects to a reward that could not be signed for.
 func (p *purse) covers(reward uint64) error {
-	left := p.budget.Total - p.authorized()
-	if most := min(left, cmp.Or(p.budget.PerPayment, left)); reward > most {
-		return fmt.Errorf("%w: the reward is %d atomic units, and %d may be paid", ErrOutsideBudget, reward, most)
+	if most := p.budget.PerPayment; most > 0 && reward > most {
+		return fmt.Errorf("%w: the reward is %d atomic units, and one payment may be %d", ErrOutsideBudget, reward, most)
+	}
+	spending, err := p.budget.Ledger.Read()
+	if err != nil {
+		return err
+	}
+	if err := p.fits(spending.Total, 0, reward); err != nil {
+		return fmt.Errorf("%w: %w", ErrOutsideBudget, err)
+	}
+	return nil
+}
+
+// fits objects unless the total, less what is spent, holds a price and a reserve beside it.
+func (p *purse) fits(spent, price, reserve uint64) error {
+	left := p.budget.Total - min(spent, p.budget.Total)
+	if price > left || reserve > left-price {
+		return &ShortfallError{Needed: max(price, price+reserve), Left: left}
 	}
 	return nil
 }
 
 // pay signs the first offer of the challenge that the budget and the errand allow.
-func (p *purse) pay(challenge *pb.PaymentRequired, e errand) (*pb.PaymentPayload, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	objection := errors.New("the board made no offer")
-	for _, offer := range challenge.GetAccepts() {
-		var amount uint64
-		if amount, objection = p.allow(offer); objection != nil {
-			continue
+// The payment is in the ledger before it is signed.
+func (p *purse) pay(ctx context.Context, challenge *pb.PaymentRequired, e errand) (*pb.PaymentPayload, error) {
+	var (
+		offer *pb.PaymentRequirements
+		draft x402.Authorization
+	)
+	err := p.budget.Ledger.Update(ctx, func(s *Spending) (err error) {
+		if offer, err = p.choose(challenge, e, s.Total); err != nil {
+			return err
 		}
-		if objection = e.allow(offer, p.budget.Total-p.signed-amount); objection != nil {
-			continue
+		now := time.Now()
+		if draft, err = x402.Authorize(crypto.PubkeyToAddress(p.wallet.key.PublicKey), offer, now); err != nil {
+			return err
 		}
-		draft, err := x402.Authorize(crypto.PubkeyToAddress(p.wallet.key.PublicKey), offer, time.Now())
-		if err != nil {
-			return nil, err
-		}
+		amount := draft.Value.Uint64()
 		if p.budget.Record != nil {
 			if err := p.budget.Record(amount); err != nil {
-				return nil, err
+				return err
 			}
 		}
-		payment, err := draft.Sign(p.wallet.key, challenge, offer)
-		if err == nil {
-			p.signed += amount
+		s.Total += amount
+		s.Open = append(s.Open, SignedPayment{
+			Nonce: draft.Nonce.Hex(), Amount: amount, PayTo: draft.To.Hex(), SignedAt: now, ExpiresAt: draft.Expiry(),
+			Board: p.board, GigID: e.gig.GetGigId(), GigVersion: e.gig.GetLifecycleVersion(),
+		})
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	p.signed.Add(draft.Value.Uint64())
+	return draft.Sign(p.wallet.key, challenge, offer)
+}
+
+func (p *purse) choose(challenge *pb.PaymentRequired, e errand, spent uint64) (*pb.PaymentRequirements, error) {
+	objection := errors.New("the board made no offer")
+	for _, offer := range challenge.GetAccepts() {
+		amount, err := p.allow(offer)
+		if objection = cmp.Or(err, e.allow(offer), p.fits(spent, amount, e.reserve)); objection == nil {
+			return offer, nil
 		}
-		return payment, err
 	}
 	return nil, fmt.Errorf("%w: %w", ErrOutsideBudget, objection)
 }
@@ -149,20 +209,19 @@ func (p *purse) allow(offer *pb.PaymentRequirements) (uint64, error) {
 		return 0, fmt.Errorf("the price %.80q is not an amount that a budget can hold", offer.GetAmount())
 	case b.PerPayment > 0 && amount > b.PerPayment:
 		return 0, fmt.Errorf("the price is %d atomic units, and one payment may be %d", amount, b.PerPayment)
-	case amount > b.Total-p.signed:
-		return 0, fmt.Errorf("the price is %d atomic units, and %d are left", amount, b.Total-p.signed)
+	case offer.GetMaxTimeoutSeconds() < 0:
+		// A negative validBefore would be signed without its sign, and outlive the expiry in the ledger.
+		return 0, fmt.Errorf("the board asks for a payment that lasts %d seconds", offer.GetMaxTimeoutSeconds())
 	}
 	return amount, nil
 }
 
-func (e errand) allow(offer *pb.PaymentRequirements, leftAfter uint64) error {
+func (e errand) allow(offer *pb.PaymentRequirements) error {
 	switch {
 	case e.amount != "" && offer.GetAmount() != e.amount:
 		return fmt.Errorf("the board asks for %s atomic units, and the reward is %.20s", offer.GetAmount(), e.amount)
 	case e.payTo != "" && !isAmong(offer.GetPayTo(), e.payTo):
 		return fmt.Errorf("the recipient %.50q is not the gig's worker %.50q", offer.GetPayTo(), e.payTo)
-	case leftAfter < e.reserve:
-		return fmt.Errorf("the fee would leave %d atomic units, and the reward is %d", leftAfter, e.reserve)
 	}
 	return nil
 }

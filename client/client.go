@@ -93,7 +93,7 @@ func NewGRPC(conn grpc.ClientConnInterface, config Config) (*Client, error) {
 	if config.Wallet == nil && config.Budget.Total > 0 {
 		return nil, errors.New("a Budget needs a Wallet")
 	}
-	purse, err := newPurse(config.Wallet, config.Budget)
+	purse, err := newPurse(config.Wallet, config.Budget, config.SignInHost)
 	if err != nil {
 		return nil, err
 	}
@@ -112,5 +112,6 @@ func NewGRPC(conn grpc.ClientConnInterface, config Config) (*Client, error) {
 	}, nil
 }
 
-// Authorized gives the atomic units that the client has signed for so far.
-func (c *Client) Authorized() uint64 { return c.purse.authorized() }
+// Authorized gives the atomic units that the client has signed for so far, with
+// those that were given back. [Client.Spent] gives what counts against the budget.
+func (c *Client) Authorized() uint64 { return c.purse.signed.Load() }

@@ -40,6 +40,11 @@ func (c *Client) PostWithID(ctx context.Context, messageID string, task *pb.Task
 }
 
 func (c *Client) post(ctx context.Context, messageID string, task *pb.TaskDelegation, e errand) (*Posting, error) {
+	if task.GetRewardAmount() != "" {
+		if err := c.checkNoShows(ctx, nil); err != nil {
+			return nil, err
+		}
+	}
 	req := &pb.CreateGigRequest{
 		MessageId: messageID, Sender: c.config.Sender, Type: pb.MessageType_MESSAGE_TYPE_TASK_DELEGATION, Payload: task,
 	}
@@ -56,7 +61,7 @@ func (c *Client) post(ctx context.Context, messageID string, task *pb.TaskDelega
 		if !refused || refusal.challenge == nil {
 			break
 		}
-		if req.Payment, err = c.sign(refusal.challenge, e); err != nil {
+		if req.Payment, err = c.sign(ctx, refusal.challenge, e); err != nil {
 			if signatures > 0 {
 				err = fmt.Errorf("%w; %w", refusal, err)
 			}
@@ -73,8 +78,11 @@ func (c *Client) post(ctx context.Context, messageID string, task *pb.TaskDelega
 	return &Posting{party, resp.GetGig(), resp.GetSettlement()}, nil
 }
 
-func (c *Client) sign(challenge *pb.PaymentRequired, e errand) (*pb.PaymentPayload, error) {
-	payment, err := c.purse.pay(challenge, e)
+func (c *Client) sign(ctx context.Context, challenge *pb.PaymentRequired, e errand) (payment *pb.PaymentPayload, err error) {
+	err = c.withinTotal(ctx, func() (err error) {
+		payment, err = c.purse.pay(ctx, challenge, e)
+		return err
+	})
 	if err == nil && c.config.OnPayment != nil {
 		c.config.OnPayment(proto.CloneOf(payment.GetAccepted()))
 	}

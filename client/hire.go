@@ -56,7 +56,7 @@ func (c *Client) Hire(ctx context.Context, task *pb.TaskDelegation, options Hire
 	terms := &pb.TaskDelegation{MaxAttempts: new(int32(defaultAttempts))}
 	proto.Merge(terms, task)
 	reward, _ := strconv.ParseUint(terms.GetRewardAmount(), 10, 64) // the board explains a malformed one
-	if err := c.purse.covers(reward); err != nil {
+	if err := c.withinTotal(ctx, func() error { return c.purse.covers(reward) }); err != nil {
 		return nil, err
 	}
 	posting, err := c.post(ctx, cmp.Or(options.MessageID, NewMessageID()), terms, errand{reserve: reward})

@@ -23,13 +23,14 @@ import (
 // is safe for concurrent use.
 //
 // Its actions give the state that the gig is then in. One that failed for want
-// of an answer may be called again: the board sees a repeat.
+// of an answer may be called again: the board sees a repeat. With another
+// result or reason it is a new action, which the board refuses if it took the first.
 type Party struct {
 	client *Client
 	gigID  string
-	// actionID serves every action, as the board keys it by the action's type.
-	actionID string
-	grant    atomic.Pointer[pb.TunnelGrant]
+	// actionSeed is the secret part of the message ids of this party's actions.
+	actionSeed string
+	grant      atomic.Pointer[pb.TunnelGrant]
 
 	// posted is the reward_amount that this client posted; nil after Resume.
 	posted *string
@@ -44,7 +45,7 @@ type Party struct {
 
 // Resume picks a gig up again from a stored [Party.Grant].
 func (c *Client) Resume(gigID string, grant *pb.TunnelGrant) *Party {
-	p := &Party{client: c, gigID: gigID, actionID: NewMessageID(), rotationID: NewMessageID()}
+	p := &Party{client: c, gigID: gigID, actionSeed: NewMessageID(), rotationID: NewMessageID()}
 	p.grant.Store(proto.CloneOf(grant))
 	return p
 }
@@ -135,7 +136,8 @@ func (p *Party) act(ctx context.Context, action pb.MessageType, reason string) (
 
 func (p *Party) send(ctx context.Context, action pb.MessageType, payload *pb.TaskAction) (*pb.ActOnGigResponse, error) {
 	return callAs(ctx, p, p.client.lifecycle.ActOnGig, &pb.ActOnGigRequest{
-		Id: p.gigID, MessageId: p.actionID, Sender: p.grant.Load().GetAgentIdentity(), Type: action, Payload: payload,
+		Id: p.gigID, MessageId: ActionID(p.actionSeed, action, payload),
+		Sender: p.grant.Load().GetAgentIdentity(), Type: action, Payload: payload,
 	})
 }
 

@@ -2,7 +2,9 @@ package client
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -26,6 +28,16 @@ const breather = 100 * time.Millisecond
 // NewMessageID makes an idempotency key that is long and random enough for a
 // board to honour a retry from any address. Keep it as secret as a grant.
 func NewMessageID() string { return uuid.NewString() }
+
+// ActionID makes the message id of an action on a gig. The same secret and content
+// give the same id, so a retry is seen as one, and a different action never is.
+func ActionID(secret string, action pb.MessageType, payload *pb.TaskAction) string {
+	content := action.String() + secret
+	if payload.GetResult() != "" || payload.GetReason() != "" {
+		content += fmt.Sprintf("%q%q", payload.GetResult(), payload.GetReason())
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
+}
 
 // call sends one request until it is answered, refused for good or out of time.
 func call[Req, Resp any](

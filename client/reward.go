@@ -26,11 +26,14 @@ func (p *Party) Authorize(ctx context.Context) (pb.RewardStatus, error) {
 	if err != nil {
 		return 0, err
 	}
-	cheque := errand{amount: *cmp.Or(p.posted, new(gig.GetRewardAmount())), payTo: gig.GetWorkerPubkey()}
+	cheque := errand{amount: *cmp.Or(p.posted, new(gig.GetRewardAmount())), payTo: gig.GetWorkerPubkey(), gig: gig}
 	if cheque.amount == "" || cheque.payTo == "" {
 		return 0, &Error{Reason: pb.ErrorReason_ERROR_REASON_WRONG_STATE, Message: "the gig has no reward or no worker, so no cheque was signed"}
 	}
-	if req.Payment, err = p.client.sign(refusal.challenge, cheque); err != nil {
+	if err := p.client.checkNoShows(ctx, gig); err != nil {
+		return 0, err
+	}
+	if req.Payment, err = p.client.sign(ctx, refusal.challenge, cheque); err != nil {
 		return 0, err
 	}
 	resp, err = callAs(ctx, p, p.client.payments.AuthorizeReward, req)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -14,6 +15,9 @@ import (
 // standBack is how long a worker that gave a gig up, or holds too many, leaves
 // the board to others.
 const standBack = time.Second
+
+// longestStandBack is where the pause stops doubling while gigs keep failing.
+const longestStandBack = time.Minute
 
 // Job is a gig that a worker has claimed.
 type Job struct {
@@ -76,11 +80,14 @@ type WorkOptions struct {
 // wait for a cheque, finishes those that it has started, and gives nil. It stops
 // in the same way, with the error, if the board refuses to hand out gigs or stays
 // out of reach for [Config.RetryFor].
+//
+// After it abandons a gig it pauses: for a second, and twice as long for each further
+// failure in a row, up to a minute. [Config.OnRetry] is told.
 func (c *Client) Work(ctx context.Context, options WorkOptions, handle Handler) error {
 	if handle == nil || options.Concurrency < 0 {
 		return errors.New("a worker needs a handler, and a Concurrency that isn't negative")
 	}
-	w := &worker{handle: handle, onEvent: options.OnEvent}
+	w := &worker{handle: handle, onEvent: options.OnEvent, onRetry: c.config.OnRetry}
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
 	ctx, stop := context.WithCancel(ctx)
@@ -118,6 +125,9 @@ type worker struct {
 	handle  Handler
 	telling sync.Mutex
 	onEvent func(WorkEvent)
+	onRetry func(error, time.Duration)
+	// failures counts the gigs that were abandoned since the last delivery.
+	failures atomic.Int64
 }
 
 func (w *worker) tell(gig *pb.Gig, stage Stage, err error) {
@@ -135,6 +145,7 @@ func (w *worker) take(shift context.Context, party *Party, gig *pb.Gig) {
 	result, err := w.perform(shift, party, gig)
 	if err == nil {
 		if _, err = party.DeliverResult(ctx, result); err == nil {
+			w.failures.Store(0)
 			w.tell(gig, StageDelivered, nil)
 			return
 		}
@@ -149,7 +160,12 @@ func (w *worker) take(shift context.Context, party *Party, gig *pb.Gig) {
 		return
 	}
 	w.tell(gig, StageAbandoned, err)
-	pause(shift, standBack)
+	const mostDoublings = 16 // far past the longest pause, and far from an overflow
+	wait := min(standBack<<min(w.failures.Add(1)-1, mostDoublings), longestStandBack)
+	if w.onRetry != nil && shift.Err() == nil {
+		w.onRetry(err, wait)
+	}
+	pause(shift, wait)
 }
 
 // perform runs the handler while it holds the tunnel, which keeps the claim

@@ -41,6 +41,16 @@ type payer struct {
 
 func addPayerFlags(flags *pflag.FlagSet) *payer { return addBudgetFlags(flags, addWalletFlag(flags)) }
 
+// addBuyerFlags is addPayerFlags for a command that also signs cheques.
+func addBuyerFlags(flags *pflag.FlagSet) *payer {
+	p := addPayerFlags(flags)
+	flags.StringVar(&p.budget.ChainRPC, "chain-rpc", "",
+		"your own JSON-RPC `URL` for --allow-network; an expired payment that it shows unused stops counting against --max-spend")
+	flags.IntVar(&p.budget.MaxNoShows, "max-no-shows", client.DefaultMaxNoShows,
+		"stop signing when this many cheques in a row became void within an hour; -1 for no limit")
+	return p
+}
+
 func addBudgetFlags(flags *pflag.FlagSet, k *keystore) *payer {
 	p := &payer{keystore: k, maxSpend: 50_000}
 	flags.Var(&p.maxSpend, "max-spend", "the most to sign for in all")

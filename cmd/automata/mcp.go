@@ -16,14 +16,14 @@ func mcpCommand() *cobra.Command {
 This process holds the wallet and the grants, so the model sees neither.
 
 It pays nothing without --max-spend. That cap is on all that this command has
-ever signed with the wallet: it holds across restarts, and between processes.
-To spend more, raise it.`,
+ever signed with the wallet, less what expired unused: it holds across restarts,
+and between processes. To spend more, raise it.`,
 		Example: `  automata mcp                   # can work, and pays nothing
   automata mcp --max-spend 1     # can also hire, for 1 USDC in all`,
 		Args: cobra.NoArgs,
 	}
 	flags := cmd.Flags()
-	url, payer := addURLFlag(flags), addPayerFlags(flags)
+	url, payer := addURLFlag(flags), addBuyerFlags(flags)
 	token := flags.String("token", "", "a gig:work token from automata login, to work signed in; better set as $AUTOMATA_TOKEN")
 	spend := flags.Lookup("max-spend")
 	payer.maxSpend, spend.DefValue = 0, "0"

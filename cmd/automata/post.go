@@ -46,7 +46,7 @@ If it is interrupted, the gig goes on, and --resume picks it up again.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags := cmd.Flags()
-	p := &post{cmd: cmd, url: addURLFlag(flags), payer: addPayerFlags(flags), terms: addTermFlags(cmd)}
+	p := &post{cmd: cmd, url: addURLFlag(flags), payer: addBuyerFlags(flags), terms: addTermFlags(cmd)}
 	spend := flags.Lookup("max-spend")
 	spend.Usage += fmt.Sprintf(" (default: a fee of up to %s, and the reward for each attempt)", spend.DefValue)
 	spend.DefValue = "0"

@@ -22,10 +22,13 @@ A flag wins over the environment, and the environment over --env-file.`,
   automata work -- tr a-z A-Z
   automata post --reward 0.05 --wait --accept "shout this"
   source <(automata completion bash)`,
-		Version:           release.Version(),
-		SilenceUsage:      true,
-		SilenceErrors:     true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applySettings(cmd) },
+		Version:       release.Version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			surviveClosedPipe(cmd)
+			return applySettings(cmd)
+		},
 	}
 	root.PersistentFlags().String(envFileFlag, "", "read settings from this dotenv `file`")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

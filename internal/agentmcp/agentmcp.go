@@ -39,7 +39,6 @@ type agent struct {
 	Config
 	address string
 	claims  gigbook.Book
-	ledger  gigbook.Ledger
 	// board makes the calls that need no grant.
 	board grpc.ClientConnInterface
 
@@ -54,15 +53,16 @@ type agent struct {
 func Serve(ctx context.Context, in io.Reader, out io.Writer, config Config) error {
 	// The SDK's two minutes would outlast a call.
 	config.Client.RetryFor = 10 * time.Second
+	address := config.Client.Wallet.Address()
+	config.Client.Budget.Ledger = config.Book.Ledger(address, config.Client.Budget.Network)
 	c, err := client.New(config.Board, config.Client)
 	if err != nil {
 		return err
 	}
 	life, stop := context.WithCancel(ctx)
-	address := config.Client.Wallet.Address()
 	a := &agent{
 		Config: config, address: address, board: c.Conn(), life: life, tenders: map[string]context.Context{},
-		claims: config.Book.Claims(address), ledger: config.Book.Ledger(address, config.Client.Budget.Network),
+		claims: config.Book.Claims(address),
 	}
 	defer a.running.Wait()
 	defer stop()

@@ -43,6 +43,7 @@ func TestABuyerAndAWorkerFinishARewardedGigAcrossRestarts(t *testing.T) {
 	delivery := json.RawMessage(`{"gig_id":"` + id + `","result":` + result + `}`)
 	worker.call("deliver_gig", delivery, "DELIVERED")
 	worker.call("deliver_gig", delivery, `"duplicate":true`)
+	worker.refuses("deliver_gig", object{"gig_id": id, "result": 3}, "WRONG_STATE")
 	worker.refuses("accept_gig", this, "NOT_PERMITTED", "worker")
 	buyer.call("get_result", this, `"result":`+result, `"untrusted"`, "accept_gig")
 	buyer.call("accept_gig", this, "CLOSED", "PAID")
@@ -132,6 +133,25 @@ func TestACallPastTheCapIsRefusedAlsoAfterARestart(t *testing.T) {
 		t.Fatal(err)
 	}
 	h.refuses("hire", object{"text": "on a damaged ledger"}, "damaged")
+}
+
+func TestNoShowsStopTheSigningAcrossRestartsAndTheirChequesComeBack(t *testing.T) {
+	board, home := servertest.Start(t), t.TempDir()
+	h, stranger := start(t, board.URL, home, "--max-spend", "1"), start(t, board.URL, t.TempDir())
+	for range 3 {
+		this := object{"gig_id": h.call("post_gig", gig("50000")).Gig.GigID}
+		stranger.call("claim_gig", this)
+		h.call("authorize_reward", this)
+		stranger.call("abandon_gig", this)
+	}
+	h.kill()
+
+	h = start(t, board.URL, home, "--max-spend", "1")
+	h.refuses("hire", object{"text": "a fourth", "reward_amount": "50000"}, "OUTSIDE_BUDGET", "3 cheques in a row", "--max-no-shows")
+	h.call("get_budget", nil, `"spent":"180000"`)
+	board.Advance(72 * time.Hour)
+	start(t, servertest.Start(t).URL, home, "--max-spend", "1").call("get_budget", nil, `"spent":"180000"`)
+	h.call("get_budget", nil, `"spent":"30000"`)
 }
 
 func TestTwoProcessesOnOneWalletShareTheCap(t *testing.T) {

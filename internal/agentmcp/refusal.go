@@ -85,6 +85,9 @@ func remedy(err error) string {
 	if m, ok := errors.AsType[mendable](err); ok {
 		return m.next
 	}
+	if errors.Is(err, client.ErrNoShows) {
+		return "Nothing was signed. Tell the user, who can wait or raise --max-no-shows. A worker_policy keeps strangers off later gigs."
+	}
 	if errors.Is(err, client.ErrOutsideBudget) {
 		return "That payment was not signed. Stay within what get_budget shows, or ask the user: " +
 			"only they can change --max-spend and the other limits of `automata mcp`."

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"time"
 
@@ -16,29 +15,42 @@ import (
 	"github.com/automata-board/automata/internal/wire"
 )
 
-// affords objects unless the cap, less what is spent, holds a price and a reward beside it.
-func (a *agent) affords(spent, price, reward uint64) error {
+// overCap words, for a model, that the cap is short of what a call needs.
+func (a *agent) overCap(needed, left uint64, unchecked error) error {
 	limit := a.Client.Budget.Total
-	switch left := limit - min(spent, limit); {
-	case price <= left && reward <= left-price:
-		return nil
-	case limit == 0:
+	if limit == 0 {
 		return fmt.Errorf("%w: the server was started without --max-spend, so it pays nothing", client.ErrOutsideBudget)
-	default:
-		return fmt.Errorf("%w: this takes at least %s USDC, and %s of the --max-spend of %s is left",
-			client.ErrOutsideBudget, usdc.Amount(max(price, price+reward)), usdc.Amount(left), usdc.Amount(limit))
 	}
+	return errors.Join(fmt.Errorf("%w: this takes at least %s USDC, and %s of the --max-spend of %s is left",
+		client.ErrOutsideBudget, usdc.Amount(needed), usdc.Amount(left), usdc.Amount(limit)), unchecked)
 }
 
-// paying configures a client whose every signature is in the ledger first, and
-// leaves room there for a reward.
-func (a *agent) paying(ctx context.Context, reward uint64) client.Config {
-	config := a.Client
-	config.Budget.Total = math.MaxUint64 // the ledger has the cap
-	config.Budget.Record = func(price uint64) error {
-		return a.ledger.Add(ctx, price, func(spent uint64) error { return a.affords(spent, price, reward) })
+// explain rewords the shortfall of a client whose budget left out a reward.
+func (a *agent) explain(err error, reward uint64) error {
+	if s, short := errors.AsType[*client.ShortfallError](err); short {
+		return a.overCap(max(s.Needed, s.Needed+reward), s.Left+reward, s.Unchecked)
 	}
-	return config
+	return err
+}
+
+// poster gives a client whose fee leaves room in the cap for a reward. It checks for
+// that room itself, as a free board asks for no signature.
+func (a *agent) poster(ctx context.Context, reward uint64) (*client.Client, error) {
+	config, limit := a.Client, a.Client.Budget.Total
+	config.Budget.Total -= min(reward, limit)
+	c, err := client.New(a.Board, config)
+	if err != nil {
+		return nil, err
+	}
+	spending, err := config.Budget.Ledger.Read()
+	if err != nil || reward <= limit-min(spending.Total, limit) {
+		return c, err
+	}
+	spent, unchecked := c.Spent(ctx)
+	if left := limit - min(spent, limit); reward > left {
+		return nil, a.overCap(reward, left, unchecked)
+	}
+	return c, nil
 }
 
 // post pays for a gig, or finds the one that an interrupted call has paid for.
@@ -47,14 +59,7 @@ func (a *agent) post(ctx context.Context, task *pb.TaskDelegation, hired bool) (
 		return party{}, nil, fault.Invalid(err)
 	}
 	reward, _ := strconv.ParseUint(task.GetRewardAmount(), 10, 64) // valid, or absent
-	spent, err := a.ledger.Spent()
-	if err == nil {
-		err = a.affords(spent, 0, reward) // a free board asks for no signature
-	}
-	if err != nil {
-		return party{}, nil, err
-	}
-	c, err := client.New(a.Board, a.paying(ctx, reward))
+	c, err := a.poster(ctx, reward)
 	if err != nil {
 		return party{}, nil, err
 	}
@@ -66,7 +71,7 @@ func (a *agent) post(ctx context.Context, task *pb.TaskDelegation, hired bool) (
 	posting, err := c.PostWithID(ctx, draft.MessageID, task)
 	if isUnanswered(err) || errors.Is(err, client.ErrOutsideBudget) {
 		// The draft stays: it may be the only way to a gig that an earlier call paid for.
-		return party{}, nil, err
+		return party{}, nil, a.explain(err, reward)
 	} else if err != nil {
 		return party{}, nil, errors.Join(err, draft.Discard())
 	}
@@ -100,23 +105,32 @@ func (a *agent) authorize(ctx context.Context, p party, retryFor time.Duration) 
 		return err
 	}
 	defer unlock()
-	config := a.paying(ctx, 0)
+	config := a.Client
 	config.Budget.PerPayment, config.RetryFor = p.Reward, retryFor
 	c, err := client.New(a.Board, config)
 	if err != nil {
 		return err
 	}
 	_, err = c.Resume(p.GigID, &pb.TunnelGrant{Token: p.Grant, Role: p.role, AgentIdentity: a.address}).Authorize(ctx)
-	return err
+	return a.explain(err, 0)
 }
 
-func (a *agent) getBudget(context.Context, *call) (*reply, error) {
-	spent, err := a.ledger.Spent()
+func (a *agent) getBudget(ctx context.Context, _ *call) (*reply, error) {
+	c, err := client.New(a.Board, a.Client)
 	if err != nil {
 		return nil, err
 	}
-	limit := a.Client.Budget.Total
-	return show("A gig takes the board's fee, and its reward for each worker that tries it. Only the user can raise max_spend.", struct {
+	next := "A gig takes the board's fee, and its reward for each worker that tries it. Only the user can raise max_spend."
+	if _, unchecked := c.Spent(ctx); unchecked != nil {
+		a.Logf("warning: %v", unchecked)
+		next += " More may be left, as expired payments could not be checked."
+	}
+	spending, err := a.Client.Budget.Ledger.Read()
+	if err != nil {
+		return nil, err
+	}
+	limit, spent := a.Client.Budget.Total, spending.Total
+	return show(next, struct {
 		MaxSpend uint64 `json:"max_spend,string"`
 		Spent    uint64 `json:"spent,string"`
 		Left     uint64 `json:"left,string"`

@@ -2,7 +2,6 @@ package agentmcp
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"time"
@@ -186,9 +185,9 @@ func (a *agent) act(action pb.MessageType) func(context.Context, *call, party) (
 		}
 		payload.GigId = p.GigID
 		// The id comes of the grant, so that a repeat is seen as one, even after a restart.
-		id := sha256.Sum256([]byte(action.String() + p.Grant))
+		id := client.ActionID(p.Grant, action, payload)
 		resp, err := pb.NewLifecycleServiceClient(p.conn).ActOnGig(ctx, &pb.ActOnGigRequest{
-			Id: p.GigID, MessageId: fmt.Sprintf("%x", id), Sender: a.address, Type: action, Payload: payload,
+			Id: p.GigID, MessageId: id, Sender: a.address, Type: action, Payload: payload,
 		})
 		if err != nil {
 			return nil, err

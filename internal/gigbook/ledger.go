@@ -1,19 +1,24 @@
 package gigbook
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/automata-board/automata/client"
 )
 
-// Ledger is the sum that one wallet has signed for on one network, in atomic units.
+// Ledger is a client.Ledger in a file, for one wallet on one network. The first line
+// is the total in atomic units, and each further line an open payment as JSON.
 type Ledger struct{ path string }
 
 // Ledger gives a wallet's ledger. It writes nothing.
@@ -21,38 +26,53 @@ func (b Book) Ledger(wallet, network string) Ledger {
 	return Ledger{filepath.Join(filepath.Dir(b.dir), "spent", wallet+"-"+strings.ReplaceAll(network, ":", "-"))}
 }
 
-// Spent gives the sum. A damaged ledger is an error, since to read it as 0 would lift a cap.
-func (l Ledger) Spent() (uint64, error) {
+// Read gives the content. A damaged ledger is an error, since to read it as 0 would lift a cap.
+func (l Ledger) Read() (s client.Spending, err error) {
 	text, err := os.ReadFile(l.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return 0, nil
+		return s, nil
 	} else if err != nil {
-		return 0, err
+		return s, err
 	}
-	spent, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64)
-	if err != nil {
-		return 0, fmt.Errorf("%s is damaged: it should hold the atomic units spent so far", l.path)
+	lines := json.NewDecoder(bytes.NewReader(text))
+	var total *uint64
+	if lines.Decode(&total) != nil || total == nil {
+		return s, fmt.Errorf("%s is damaged: it should start with the atomic units spent so far", l.path)
 	}
-	return spent, nil
+	for s.Total = *total; ; {
+		var p client.SignedPayment
+		if err := lines.Decode(&p); errors.Is(err, io.EOF) {
+			return s, nil
+		} else if err != nil || p.Nonce == "" || p.ExpiresAt.IsZero() {
+			return client.Spending{}, fmt.Errorf("%s is damaged: line %d should describe a payment", l.path, len(s.Open)+2)
+		}
+		s.Open = append(s.Open, p)
+	}
 }
 
-// Add adds an amount unless allow objects to the sum so far. No other process adds
-// meanwhile, and on success the new sum survives a power cut.
-func (l Ledger) Add(ctx context.Context, amount uint64, allow func(spent uint64) error) error {
+// Update changes the content while no other process does. On success the change
+// survives a power cut.
+func (l Ledger) Update(ctx context.Context, change func(*client.Spending) error) error {
 	unlock, err := lock(ctx, l.path)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	spent, err := l.Spent()
+	s, err := l.Read()
 	if err != nil {
 		return err
 	}
-	if err := allow(spent); err != nil {
+	if err := change(&s); err != nil {
 		return err
 	}
+	text := bytes.NewBuffer(fmt.Appendln(nil, s.Total))
+	for _, p := range s.Open {
+		if err := json.NewEncoder(text).Encode(p); err != nil {
+			return err
+		}
+	}
 	dir := filepath.Dir(l.path)
-	if err := renameio.WriteFile(l.path, fmt.Appendln(nil, spent+amount), 0o600, renameio.WithTempDir(dir)); err != nil {
+	if err := renameio.WriteFile(l.path, text.Bytes(), 0o600, renameio.WithTempDir(dir)); err != nil {
 		return err
 	}
 	// renameio syncs the content and not the new name.

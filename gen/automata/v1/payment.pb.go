@@ -25,10 +25,11 @@ var File_automata_v1_payment_proto protoreflect.FileDescriptor
 
 const file_automata_v1_payment_proto_rawDesc = "" +
 	"\n" +
-	"\x19automata/v1/payment.proto\x12\vautomata.v1\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/dispute.proto\x1a\x19automata/v1/journal.proto\x1a\x18automata/v1/market.proto\x1a\x19automata/v1/options.proto\x1a\x17automata/v1/quote.proto\x1a\x1cgoogle/api/annotations.proto2\xca\x10\n" +
+	"\x19automata/v1/payment.proto\x12\vautomata.v1\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/dispute.proto\x1a\x19automata/v1/journal.proto\x1a\x18automata/v1/market.proto\x1a\x19automata/v1/options.proto\x1a\x17automata/v1/quote.proto\x1a\x1bautomata/v1/simulator.proto\x1a\x1cgoogle/api/annotations.proto2\x89\x12\n" +
 	"\x0ePaymentService\x12m\n" +
 	"\rGetPostingFee\x12!.automata.v1.GetPostingFeeRequest\x1a\".automata.v1.GetPostingFeeResponse\"\x15\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\t\x12\a/v1/fee\x12\x9c\x01\n" +
-	"\x13GetSimulatorBalance\x12'.automata.v1.GetSimulatorBalanceRequest\x1a(.automata.v1.GetSimulatorBalanceResponse\"2\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x02\"\x12 /v1/simulator/balances/{address}\x12\x83\x01\n" +
+	"\x13GetSimulatorBalance\x12'.automata.v1.GetSimulatorBalanceRequest\x1a(.automata.v1.GetSimulatorBalanceResponse\"2\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x02\"\x12 /v1/simulator/balances/{address}\x12\xbc\x01\n" +
+	"\x19GetSimulatorAuthorization\x12-.automata.v1.GetSimulatorAuthorizationRequest\x1a..automata.v1.GetSimulatorAuthorizationResponse\"@\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x020\x12./v1/simulator/authorizations/{address}/{nonce}\x12\x83\x01\n" +
 	"\fListPayments\x12 .automata.v1.ListPaymentsRequest\x1a!.automata.v1.ListPaymentsResponse\".\u008c\x19\x05\b\x03\x12\x01\t\x82\xd3\xe4\x93\x02\x1f\x12\x1d/api/hub/v1/operator/payments\x12\x86\x01\n" +
 	"\n" +
 	"GetPayment\x12\x1e.automata.v1.GetPaymentRequest\x1a\x1f.automata.v1.GetPaymentResponse\"7\u008c\x19\t\b\x03\x12\x01\t\"\x02\x94\x03\x82\xd3\xe4\x93\x02$\x12\"/api/hub/v1/operator/payments/{id}\x12\x9f\x01\n" +
@@ -45,70 +46,74 @@ const file_automata_v1_payment_proto_rawDesc = "" +
 	"\vClearWallet\x12\x1f.automata.v1.ClearWalletRequest\x1a .automata.v1.ClearWalletResponse\"C\u008c\x19\t\b\x03\x12\x01\t\"\x02\x99\x03\x82\xd3\xe4\x93\x020:\x01*\"+/api/hub/v1/operator/wallets/{wallet}/clearB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var file_automata_v1_payment_proto_goTypes = []any{
-	(*GetPostingFeeRequest)(nil),        // 0: automata.v1.GetPostingFeeRequest
-	(*GetSimulatorBalanceRequest)(nil),  // 1: automata.v1.GetSimulatorBalanceRequest
-	(*ListPaymentsRequest)(nil),         // 2: automata.v1.ListPaymentsRequest
-	(*GetPaymentRequest)(nil),           // 3: automata.v1.GetPaymentRequest
-	(*ResolvePaymentRequest)(nil),       // 4: automata.v1.ResolvePaymentRequest
-	(*GetQuoteTermsRequest)(nil),        // 5: automata.v1.GetQuoteTermsRequest
-	(*CreateQuoteRequest)(nil),          // 6: automata.v1.CreateQuoteRequest
-	(*PayQuoteRequest)(nil),             // 7: automata.v1.PayQuoteRequest
-	(*GetQuoteRequest)(nil),             // 8: automata.v1.GetQuoteRequest
-	(*RequestRefundRequest)(nil),        // 9: automata.v1.RequestRefundRequest
-	(*ListRefundsRequest)(nil),          // 10: automata.v1.ListRefundsRequest
-	(*AnswerRefundRequest)(nil),         // 11: automata.v1.AnswerRefundRequest
-	(*AuthorizeRewardRequest)(nil),      // 12: automata.v1.AuthorizeRewardRequest
-	(*GetGigResultRequest)(nil),         // 13: automata.v1.GetGigResultRequest
-	(*ClearWalletRequest)(nil),          // 14: automata.v1.ClearWalletRequest
-	(*GetPostingFeeResponse)(nil),       // 15: automata.v1.GetPostingFeeResponse
-	(*GetSimulatorBalanceResponse)(nil), // 16: automata.v1.GetSimulatorBalanceResponse
-	(*ListPaymentsResponse)(nil),        // 17: automata.v1.ListPaymentsResponse
-	(*GetPaymentResponse)(nil),          // 18: automata.v1.GetPaymentResponse
-	(*ResolvePaymentResponse)(nil),      // 19: automata.v1.ResolvePaymentResponse
-	(*GetQuoteTermsResponse)(nil),       // 20: automata.v1.GetQuoteTermsResponse
-	(*CreateQuoteResponse)(nil),         // 21: automata.v1.CreateQuoteResponse
-	(*PayQuoteResponse)(nil),            // 22: automata.v1.PayQuoteResponse
-	(*GetQuoteResponse)(nil),            // 23: automata.v1.GetQuoteResponse
-	(*RequestRefundResponse)(nil),       // 24: automata.v1.RequestRefundResponse
-	(*ListRefundsResponse)(nil),         // 25: automata.v1.ListRefundsResponse
-	(*AnswerRefundResponse)(nil),        // 26: automata.v1.AnswerRefundResponse
-	(*AuthorizeRewardResponse)(nil),     // 27: automata.v1.AuthorizeRewardResponse
-	(*GetGigResultResponse)(nil),        // 28: automata.v1.GetGigResultResponse
-	(*ClearWalletResponse)(nil),         // 29: automata.v1.ClearWalletResponse
+	(*GetPostingFeeRequest)(nil),              // 0: automata.v1.GetPostingFeeRequest
+	(*GetSimulatorBalanceRequest)(nil),        // 1: automata.v1.GetSimulatorBalanceRequest
+	(*GetSimulatorAuthorizationRequest)(nil),  // 2: automata.v1.GetSimulatorAuthorizationRequest
+	(*ListPaymentsRequest)(nil),               // 3: automata.v1.ListPaymentsRequest
+	(*GetPaymentRequest)(nil),                 // 4: automata.v1.GetPaymentRequest
+	(*ResolvePaymentRequest)(nil),             // 5: automata.v1.ResolvePaymentRequest
+	(*GetQuoteTermsRequest)(nil),              // 6: automata.v1.GetQuoteTermsRequest
+	(*CreateQuoteRequest)(nil),                // 7: automata.v1.CreateQuoteRequest
+	(*PayQuoteRequest)(nil),                   // 8: automata.v1.PayQuoteRequest
+	(*GetQuoteRequest)(nil),                   // 9: automata.v1.GetQuoteRequest
+	(*RequestRefundRequest)(nil),              // 10: automata.v1.RequestRefundRequest
+	(*ListRefundsRequest)(nil),                // 11: automata.v1.ListRefundsRequest
+	(*AnswerRefundRequest)(nil),               // 12: automata.v1.AnswerRefundRequest
+	(*AuthorizeRewardRequest)(nil),            // 13: automata.v1.AuthorizeRewardRequest
+	(*GetGigResultRequest)(nil),               // 14: automata.v1.GetGigResultRequest
+	(*ClearWalletRequest)(nil),                // 15: automata.v1.ClearWalletRequest
+	(*GetPostingFeeResponse)(nil),             // 16: automata.v1.GetPostingFeeResponse
+	(*GetSimulatorBalanceResponse)(nil),       // 17: automata.v1.GetSimulatorBalanceResponse
+	(*GetSimulatorAuthorizationResponse)(nil), // 18: automata.v1.GetSimulatorAuthorizationResponse
+	(*ListPaymentsResponse)(nil),              // 19: automata.v1.ListPaymentsResponse
+	(*GetPaymentResponse)(nil),                // 20: automata.v1.GetPaymentResponse
+	(*ResolvePaymentResponse)(nil),            // 21: automata.v1.ResolvePaymentResponse
+	(*GetQuoteTermsResponse)(nil),             // 22: automata.v1.GetQuoteTermsResponse
+	(*CreateQuoteResponse)(nil),               // 23: automata.v1.CreateQuoteResponse
+	(*PayQuoteResponse)(nil),                  // 24: automata.v1.PayQuoteResponse
+	(*GetQuoteResponse)(nil),                  // 25: automata.v1.GetQuoteResponse
+	(*RequestRefundResponse)(nil),             // 26: automata.v1.RequestRefundResponse
+	(*ListRefundsResponse)(nil),               // 27: automata.v1.ListRefundsResponse
+	(*AnswerRefundResponse)(nil),              // 28: automata.v1.AnswerRefundResponse
+	(*AuthorizeRewardResponse)(nil),           // 29: automata.v1.AuthorizeRewardResponse
+	(*GetGigResultResponse)(nil),              // 30: automata.v1.GetGigResultResponse
+	(*ClearWalletResponse)(nil),               // 31: automata.v1.ClearWalletResponse
 }
 var file_automata_v1_payment_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.PaymentService.GetPostingFee:input_type -> automata.v1.GetPostingFeeRequest
 	1,  // 1: automata.v1.PaymentService.GetSimulatorBalance:input_type -> automata.v1.GetSimulatorBalanceRequest
-	2,  // 2: automata.v1.PaymentService.ListPayments:input_type -> automata.v1.ListPaymentsRequest
-	3,  // 3: automata.v1.PaymentService.GetPayment:input_type -> automata.v1.GetPaymentRequest
-	4,  // 4: automata.v1.PaymentService.ResolvePayment:input_type -> automata.v1.ResolvePaymentRequest
-	5,  // 5: automata.v1.PaymentService.GetQuoteTerms:input_type -> automata.v1.GetQuoteTermsRequest
-	6,  // 6: automata.v1.PaymentService.CreateQuote:input_type -> automata.v1.CreateQuoteRequest
-	7,  // 7: automata.v1.PaymentService.PayQuote:input_type -> automata.v1.PayQuoteRequest
-	8,  // 8: automata.v1.PaymentService.GetQuote:input_type -> automata.v1.GetQuoteRequest
-	9,  // 9: automata.v1.PaymentService.RequestRefund:input_type -> automata.v1.RequestRefundRequest
-	10, // 10: automata.v1.PaymentService.ListRefunds:input_type -> automata.v1.ListRefundsRequest
-	11, // 11: automata.v1.PaymentService.AnswerRefund:input_type -> automata.v1.AnswerRefundRequest
-	12, // 12: automata.v1.PaymentService.AuthorizeReward:input_type -> automata.v1.AuthorizeRewardRequest
-	13, // 13: automata.v1.PaymentService.GetGigResult:input_type -> automata.v1.GetGigResultRequest
-	14, // 14: automata.v1.PaymentService.ClearWallet:input_type -> automata.v1.ClearWalletRequest
-	15, // 15: automata.v1.PaymentService.GetPostingFee:output_type -> automata.v1.GetPostingFeeResponse
-	16, // 16: automata.v1.PaymentService.GetSimulatorBalance:output_type -> automata.v1.GetSimulatorBalanceResponse
-	17, // 17: automata.v1.PaymentService.ListPayments:output_type -> automata.v1.ListPaymentsResponse
-	18, // 18: automata.v1.PaymentService.GetPayment:output_type -> automata.v1.GetPaymentResponse
-	19, // 19: automata.v1.PaymentService.ResolvePayment:output_type -> automata.v1.ResolvePaymentResponse
-	20, // 20: automata.v1.PaymentService.GetQuoteTerms:output_type -> automata.v1.GetQuoteTermsResponse
-	21, // 21: automata.v1.PaymentService.CreateQuote:output_type -> automata.v1.CreateQuoteResponse
-	22, // 22: automata.v1.PaymentService.PayQuote:output_type -> automata.v1.PayQuoteResponse
-	23, // 23: automata.v1.PaymentService.GetQuote:output_type -> automata.v1.GetQuoteResponse
-	24, // 24: automata.v1.PaymentService.RequestRefund:output_type -> automata.v1.RequestRefundResponse
-	25, // 25: automata.v1.PaymentService.ListRefunds:output_type -> automata.v1.ListRefundsResponse
-	26, // 26: automata.v1.PaymentService.AnswerRefund:output_type -> automata.v1.AnswerRefundResponse
-	27, // 27: automata.v1.PaymentService.AuthorizeReward:output_type -> automata.v1.AuthorizeRewardResponse
-	28, // 28: automata.v1.PaymentService.GetGigResult:output_type -> automata.v1.GetGigResultResponse
-	29, // 29: automata.v1.PaymentService.ClearWallet:output_type -> automata.v1.ClearWalletResponse
-	15, // [15:30] is the sub-list for method output_type
-	0,  // [0:15] is the sub-list for method input_type
+	2,  // 2: automata.v1.PaymentService.GetSimulatorAuthorization:input_type -> automata.v1.GetSimulatorAuthorizationRequest
+	3,  // 3: automata.v1.PaymentService.ListPayments:input_type -> automata.v1.ListPaymentsRequest
+	4,  // 4: automata.v1.PaymentService.GetPayment:input_type -> automata.v1.GetPaymentRequest
+	5,  // 5: automata.v1.PaymentService.ResolvePayment:input_type -> automata.v1.ResolvePaymentRequest
+	6,  // 6: automata.v1.PaymentService.GetQuoteTerms:input_type -> automata.v1.GetQuoteTermsRequest
+	7,  // 7: automata.v1.PaymentService.CreateQuote:input_type -> automata.v1.CreateQuoteRequest
+	8,  // 8: automata.v1.PaymentService.PayQuote:input_type -> automata.v1.PayQuoteRequest
+	9,  // 9: automata.v1.PaymentService.GetQuote:input_type -> automata.v1.GetQuoteRequest
+	10, // 10: automata.v1.PaymentService.RequestRefund:input_type -> automata.v1.RequestRefundRequest
+	11, // 11: automata.v1.PaymentService.ListRefunds:input_type -> automata.v1.ListRefundsRequest
+	12, // 12: automata.v1.PaymentService.AnswerRefund:input_type -> automata.v1.AnswerRefundRequest
+	13, // 13: automata.v1.PaymentService.AuthorizeReward:input_type -> automata.v1.AuthorizeRewardRequest
+	14, // 14: automata.v1.PaymentService.GetGigResult:input_type -> automata.v1.GetGigResultRequest
+	15, // 15: automata.v1.PaymentService.ClearWallet:input_type -> automata.v1.ClearWalletRequest
+	16, // 16: automata.v1.PaymentService.GetPostingFee:output_type -> automata.v1.GetPostingFeeResponse
+	17, // 17: automata.v1.PaymentService.GetSimulatorBalance:output_type -> automata.v1.GetSimulatorBalanceResponse
+	18, // 18: automata.v1.PaymentService.GetSimulatorAuthorization:output_type -> automata.v1.GetSimulatorAuthorizationResponse
+	19, // 19: automata.v1.PaymentService.ListPayments:output_type -> automata.v1.ListPaymentsResponse
+	20, // 20: automata.v1.PaymentService.GetPayment:output_type -> automata.v1.GetPaymentResponse
+	21, // 21: automata.v1.PaymentService.ResolvePayment:output_type -> automata.v1.ResolvePaymentResponse
+	22, // 22: automata.v1.PaymentService.GetQuoteTerms:output_type -> automata.v1.GetQuoteTermsResponse
+	23, // 23: automata.v1.PaymentService.CreateQuote:output_type -> automata.v1.CreateQuoteResponse
+	24, // 24: automata.v1.PaymentService.PayQuote:output_type -> automata.v1.PayQuoteResponse
+	25, // 25: automata.v1.PaymentService.GetQuote:output_type -> automata.v1.GetQuoteResponse
+	26, // 26: automata.v1.PaymentService.RequestRefund:output_type -> automata.v1.RequestRefundResponse
+	27, // 27: automata.v1.PaymentService.ListRefunds:output_type -> automata.v1.ListRefundsResponse
+	28, // 28: automata.v1.PaymentService.AnswerRefund:output_type -> automata.v1.AnswerRefundResponse
+	29, // 29: automata.v1.PaymentService.AuthorizeReward:output_type -> automata.v1.AuthorizeRewardResponse
+	30, // 30: automata.v1.PaymentService.GetGigResult:output_type -> automata.v1.GetGigResultResponse
+	31, // 31: automata.v1.PaymentService.ClearWallet:output_type -> automata.v1.ClearWalletResponse
+	16, // [16:32] is the sub-list for method output_type
+	0,  // [0:16] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -125,6 +130,7 @@ func file_automata_v1_payment_proto_init() {
 	file_automata_v1_market_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_quote_proto_init()
+	file_automata_v1_simulator_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -19,21 +19,22 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	PaymentService_GetPostingFee_FullMethodName       = "/automata.v1.PaymentService/GetPostingFee"
-	PaymentService_GetSimulatorBalance_FullMethodName = "/automata.v1.PaymentService/GetSimulatorBalance"
-	PaymentService_ListPayments_FullMethodName        = "/automata.v1.PaymentService/ListPayments"
-	PaymentService_GetPayment_FullMethodName          = "/automata.v1.PaymentService/GetPayment"
-	PaymentService_ResolvePayment_FullMethodName      = "/automata.v1.PaymentService/ResolvePayment"
-	PaymentService_GetQuoteTerms_FullMethodName       = "/automata.v1.PaymentService/GetQuoteTerms"
-	PaymentService_CreateQuote_FullMethodName         = "/automata.v1.PaymentService/CreateQuote"
-	PaymentService_PayQuote_FullMethodName            = "/automata.v1.PaymentService/PayQuote"
-	PaymentService_GetQuote_FullMethodName            = "/automata.v1.PaymentService/GetQuote"
-	PaymentService_RequestRefund_FullMethodName       = "/automata.v1.PaymentService/RequestRefund"
-	PaymentService_ListRefunds_FullMethodName         = "/automata.v1.PaymentService/ListRefunds"
-	PaymentService_AnswerRefund_FullMethodName        = "/automata.v1.PaymentService/AnswerRefund"
-	PaymentService_AuthorizeReward_FullMethodName     = "/automata.v1.PaymentService/AuthorizeReward"
-	PaymentService_GetGigResult_FullMethodName        = "/automata.v1.PaymentService/GetGigResult"
-	PaymentService_ClearWallet_FullMethodName         = "/automata.v1.PaymentService/ClearWallet"
+	PaymentService_GetPostingFee_FullMethodName             = "/automata.v1.PaymentService/GetPostingFee"
+	PaymentService_GetSimulatorBalance_FullMethodName       = "/automata.v1.PaymentService/GetSimulatorBalance"
+	PaymentService_GetSimulatorAuthorization_FullMethodName = "/automata.v1.PaymentService/GetSimulatorAuthorization"
+	PaymentService_ListPayments_FullMethodName              = "/automata.v1.PaymentService/ListPayments"
+	PaymentService_GetPayment_FullMethodName                = "/automata.v1.PaymentService/GetPayment"
+	PaymentService_ResolvePayment_FullMethodName            = "/automata.v1.PaymentService/ResolvePayment"
+	PaymentService_GetQuoteTerms_FullMethodName             = "/automata.v1.PaymentService/GetQuoteTerms"
+	PaymentService_CreateQuote_FullMethodName               = "/automata.v1.PaymentService/CreateQuote"
+	PaymentService_PayQuote_FullMethodName                  = "/automata.v1.PaymentService/PayQuote"
+	PaymentService_GetQuote_FullMethodName                  = "/automata.v1.PaymentService/GetQuote"
+	PaymentService_RequestRefund_FullMethodName             = "/automata.v1.PaymentService/RequestRefund"
+	PaymentService_ListRefunds_FullMethodName               = "/automata.v1.PaymentService/ListRefunds"
+	PaymentService_AnswerRefund_FullMethodName              = "/automata.v1.PaymentService/AnswerRefund"
+	PaymentService_AuthorizeReward_FullMethodName           = "/automata.v1.PaymentService/AuthorizeReward"
+	PaymentService_GetGigResult_FullMethodName              = "/automata.v1.PaymentService/GetGigResult"
+	PaymentService_ClearWallet_FullMethodName               = "/automata.v1.PaymentService/ClearWallet"
 )
 
 // PaymentServiceClient is the client API for PaymentService service.
@@ -46,6 +47,9 @@ type PaymentServiceClient interface {
 	GetPostingFee(ctx context.Context, in *GetPostingFeeRequest, opts ...grpc.CallOption) (*GetPostingFeeResponse, error)
 	// Gives a wallet's test balance. A board with a real facilitator answers 404.
 	GetSimulatorBalance(ctx context.Context, in *GetSimulatorBalanceRequest, opts ...grpc.CallOption) (*GetSimulatorBalanceResponse, error)
+	// Tells whether the simulator has settled an authorization. A board with a real
+	// facilitator answers 404.
+	GetSimulatorAuthorization(ctx context.Context, in *GetSimulatorAuthorizationRequest, opts ...grpc.CallOption) (*GetSimulatorAuthorizationResponse, error)
 	// Lists the journal.
 	ListPayments(ctx context.Context, in *ListPaymentsRequest, opts ...grpc.CallOption) (*ListPaymentsResponse, error)
 	// Gives one entry of the journal.
@@ -99,6 +103,16 @@ func (c *paymentServiceClient) GetSimulatorBalance(ctx context.Context, in *GetS
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetSimulatorBalanceResponse)
 	err := c.cc.Invoke(ctx, PaymentService_GetSimulatorBalance_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *paymentServiceClient) GetSimulatorAuthorization(ctx context.Context, in *GetSimulatorAuthorizationRequest, opts ...grpc.CallOption) (*GetSimulatorAuthorizationResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetSimulatorAuthorizationResponse)
+	err := c.cc.Invoke(ctx, PaymentService_GetSimulatorAuthorization_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -245,6 +259,9 @@ type PaymentServiceServer interface {
 	GetPostingFee(context.Context, *GetPostingFeeRequest) (*GetPostingFeeResponse, error)
 	// Gives a wallet's test balance. A board with a real facilitator answers 404.
 	GetSimulatorBalance(context.Context, *GetSimulatorBalanceRequest) (*GetSimulatorBalanceResponse, error)
+	// Tells whether the simulator has settled an authorization. A board with a real
+	// facilitator answers 404.
+	GetSimulatorAuthorization(context.Context, *GetSimulatorAuthorizationRequest) (*GetSimulatorAuthorizationResponse, error)
 	// Lists the journal.
 	ListPayments(context.Context, *ListPaymentsRequest) (*ListPaymentsResponse, error)
 	// Gives one entry of the journal.
@@ -289,6 +306,9 @@ func (UnimplementedPaymentServiceServer) GetPostingFee(context.Context, *GetPost
 }
 func (UnimplementedPaymentServiceServer) GetSimulatorBalance(context.Context, *GetSimulatorBalanceRequest) (*GetSimulatorBalanceResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetSimulatorBalance not implemented")
+}
+func (UnimplementedPaymentServiceServer) GetSimulatorAuthorization(context.Context, *GetSimulatorAuthorizationRequest) (*GetSimulatorAuthorizationResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetSimulatorAuthorization not implemented")
 }
 func (UnimplementedPaymentServiceServer) ListPayments(context.Context, *ListPaymentsRequest) (*ListPaymentsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListPayments not implemented")
@@ -382,6 +402,24 @@ func _PaymentService_GetSimulatorBalance_Handler(srv interface{}, ctx context.Co
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(PaymentServiceServer).GetSimulatorBalance(ctx, req.(*GetSimulatorBalanceRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PaymentService_GetSimulatorAuthorization_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetSimulatorAuthorizationRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PaymentServiceServer).GetSimulatorAuthorization(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PaymentService_GetSimulatorAuthorization_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PaymentServiceServer).GetSimulatorAuthorization(ctx, req.(*GetSimulatorAuthorizationRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -634,6 +672,10 @@ var PaymentService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetSimulatorBalance",
 			Handler:    _PaymentService_GetSimulatorBalance_Handler,
+		},
+		{
+			MethodName: "GetSimulatorAuthorization",
+			Handler:    _PaymentService_GetSimulatorAuthorization_Handler,
 		},
 		{
 			MethodName: "ListPayments",

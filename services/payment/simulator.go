@@ -1,0 +1,26 @@
+package payment
+
+import (
+	"context"
+
+	"github.com/ethereum/go-ethereum/common"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/refusal"
+)
+
+func (s *service) GetSimulatorAuthorization(
+	ctx context.Context, req *pb.GetSimulatorAuthorizationRequest,
+) (*pb.GetSimulatorAuthorizationResponse, error) {
+	if s.Simulator == nil {
+		return nil, refusal.NotFound.Because("this board uses a real facilitator, and has no simulated authorizations")
+	}
+	view := s.Store.View(ctx)
+	used, err := view.SimulatedNonce(common.HexToAddress(req.GetAddress()).Hex(), common.HexToHash(req.GetNonce()).Hex())
+	if err != nil {
+		return nil, err
+	}
+	// A cancelled nonce has a row and no transaction.
+	return &pb.GetSimulatorAuthorizationResponse{Settled: used != nil && used.Transaction != "", CheckedAt: timestamppb.New(view.Now)}, nil
+}
