@@ -119,6 +119,18 @@ func (g *gigs) disputeCommand() *cobra.Command {
 func (g *gigs) cancelCommand() *cobra.Command {
 	cmd := oneGigCommand("cancel", "Call off your gig, unless its reward is authorized", `--reason "No longer needed."`)
 	reason := addReasonFlag(cmd)
+	cmd.Long = cmd.Short + `.
+
+If the gig's post was interrupted before it learned the id, the wallet signs for the
+fee again to prove that the gig is yours. The board doesn't charge it twice.`
+	payer := addPayerFlags(cmd.Flags())
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		book, err := gigbook.Open()
+		if err == nil {
+			_, err = findOrRecover(cmd.Context(), book, args[0], payer, newStory(cmd.ErrOrStderr()).speaker("buyer"))
+		}
+		return err
+	}
 	cmd.RunE = g.act(func(ctx context.Context, p *client.Party) (pb.LifecycleState, error) { return p.Cancel(ctx, *reason) })
 	return cmd
 }

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -178,7 +179,8 @@ func TestABuyerAcceptsDisputesOrCancelsLater(t *testing.T) {
 	contains(t, operator.sees("hub record "+fact(worker.run("wallet"), "address")+" --json"), `"paid":1`, `"disputed":1`)
 }
 
-func TestAPostCutOffBeforeItsReplyPaysOneFee(t *testing.T) {
+// cutOffPost runs post, and interrupts it while the reply with the gig's id is held back.
+func cutOffPost(t *testing.T, args ...string) (buyer user) {
 	s := servertest.Start(t)
 	target, err := url.Parse(s.URL)
 	if err != nil {
@@ -194,8 +196,8 @@ func TestAPostCutOffBeforeItsReplyPaysOneFee(t *testing.T) {
 	}
 	front := httptest.NewServer(proxy)
 	t.Cleanup(front.Close)
-	buyer := newUser(t, front.URL)
-	post := buyer.start(nil, "post", "once")
+	buyer = newUser(t, front.URL)
+	post := buyer.start(nil, append([]string{"post"}, args...)...)
 	select {
 	case <-paid:
 	case <-time.After(time.Minute):
@@ -204,6 +206,32 @@ func TestAPostCutOffBeforeItsReplyPaysOneFee(t *testing.T) {
 	post.interrupt()
 	post.says("same command again")
 	post.ends(1)
+	return buyer
+}
+
+func TestAPostCutOffBeforeItsReplyCanBeCancelled(t *testing.T) {
+	buyer := cutOffPost(t, "--wallet", "own.json", "--reward", "0.05", "<é> \"once\"\u2028")
+	id := regexp.MustCompile(`[0-9a-f-]{36}`).FindString(buyer.run("gigs", "list"))
+	other := strings.TrimSpace(newUser(t, buyer.url).run("post", "--reward", "0.05", "<é> \"once\"\u2028"))
+	buyer.start(nil, "gigs", "cancel", "--wallet", "own.json", other).says("not posted by this user")
+	wrong := buyer.start(nil, "gigs", "cancel", id)
+	wrong.says("name it with --wallet")
+	wrong.ends(1)
+	contains(t, buyer.run("gigs", "cancel", "--wallet", "own.json", id), "CANCELLED")
+	contains(t, buyer.run("wallet", "--wallet", "own.json"), " 99.99 USDC")
+}
+
+func TestAPostCutOffBeforeItsReplyCanBeResumed(t *testing.T) {
+	buyer := cutOffPost(t, "--reward", "0.05", "once")
+	id := regexp.MustCompile(`[0-9a-f-]{36}`).FindString(buyer.run("gigs", "list"))
+	newUser(t, buyer.url).start(nil, "work", "cat")
+	contains(t, buyer.run("post", "--resume", id, "--accept"), "once")
+	contains(t, buyer.run("wallet"), " 99.94 USDC")
+}
+
+func TestAPostCutOffBeforeItsReplyPaysOneFee(t *testing.T) {
+	buyer := cutOffPost(t, "once")
+	buyer.start(nil, "post", "--allow-network", "eip155:8453", "once").ends(1)
 	id := buyer.run("post", "once")
 	contains(t, buyer.run("wallet"), " 99.99 USDC")
 	if buyer.run("post", "once") == id {
@@ -243,6 +271,24 @@ func TestTextIsReadAsEditorsSaveIt(t *testing.T) {
 		if text, err := readBrief(t.Context(), nil, "", bytes.NewBufferString(saved)); text != "é\nb" || err != nil {
 			t.Errorf("%q: %q, %v", saved, text, err)
 		}
+	}
+}
+
+func TestTextThatCannotBePostedWholeIsRefused(t *testing.T) {
+	for saved, cause := range map[string]string{
+		"\xff\xfea\x00b":                             "cut short",
+		"\xfe\xff\x00a\xd8\x3d":                      "cut short",
+		"\xff\xfe\x00\xdca\x00":                      "damaged",
+		"\ufeffcaf\xc3":                              "not UTF-8",
+		strings.Repeat("x", 70_000):                  "10,000 characters",
+		"\xff\xfe" + strings.Repeat("x\x00", 70_000): "10,000 characters",
+	} {
+		if _, err := readBrief(t.Context(), nil, "", strings.NewReader(saved)); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%.20q: %v", saved, err)
+		}
+	}
+	if text, err := readBrief(t.Context(), nil, "", strings.NewReader("\xff\xfe\xfd\xff\x3d\xd8\x00\xde")); text != "\ufffd😀" || err != nil {
+		t.Errorf("a sound file gave %q, %v", text, err)
 	}
 }
 

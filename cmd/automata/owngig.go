@@ -29,18 +29,28 @@ type ownGig struct {
 
 // post pays for the gig, or finds the one that an interrupted run has paid for.
 func (g *ownGig) post(ctx context.Context, config client.Config, task *pb.TaskDelegation) (*client.Party, error) {
-	c, err := g.connect(config)
-	if err != nil {
-		return nil, err
-	}
-	draft, err := g.book.Draft(g.entry.Board, config.Wallet.Address(), string(wire.Marshal(task)))
+	draft, err := g.book.Draft(gigbook.Post{Board: g.entry.Board, Buyer: config.Wallet.Address(), Task: string(wire.Marshal(task))})
 	if err != nil {
 		return nil, fmt.Errorf("the gig couldn't be remembered, so it was not posted: %w", err)
 	}
 	defer draft.Keep()
-	posting, err := c.PostWithID(ctx, draft.MessageID, task)
+	party, err := g.send(ctx, config, draft, task)
 	if err != nil && (ctx.Err() != nil || isUnanswered(err)) {
-		return nil, fmt.Errorf("%w; run the same command again to go on, for no second fee", err)
+		err = fmt.Errorf("%w; the gig may be on the board: run the same command again to go on, for no second fee, "+
+			"or find it with automata gigs list and call it off with automata gigs cancel", err)
+	}
+	return party, err
+}
+
+// send posts a draft, and ends it once the gig's grant is saved or the board has refused the gig.
+func (g *ownGig) send(ctx context.Context, config client.Config, draft *gigbook.Draft, task *pb.TaskDelegation) (*client.Party, error) {
+	c, err := g.connect(config)
+	if err != nil {
+		return nil, err
+	}
+	posting, err := c.PostWithID(ctx, draft.MessageID, task)
+	if err != nil && (ctx.Err() != nil || isUnanswered(err) || errors.Is(err, client.ErrOutsideBudget)) {
+		return nil, err // the draft may be the only way to a gig that is paid for
 	} else if err != nil {
 		return nil, errors.Join(err, draft.Discard())
 	}

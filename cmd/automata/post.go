@@ -147,7 +147,7 @@ func (p *post) pickUp(ctx context.Context, book gigbook.Book, args []string) err
 			return fmt.Errorf("--resume can't change --%s: a gig's terms are fixed when it is posted", name)
 		}
 	}
-	entry, err := book.Find(p.resume)
+	entry, err := findOrRecover(ctx, book, p.resume, p.payer, p.say)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,16 +19,23 @@ import (
 // the refusal of a large input quick.
 const maxText = 64 << 10
 
+var (
+	errEmpty   = errors.New("empty")
+	errTooLong = errors.New("over the limit")
+)
+
 // readBrief gives a gig's text, from the arguments, a file or standard input.
 func readBrief(ctx context.Context, args []string, path string, stdin io.Reader) (string, error) {
 	text := strings.Join(args, " ")
 	switch {
 	case path != "" && len(args) > 0:
 		return "", errors.New("give the text or --file, not both")
-	case len(args) == 0:
-		return readText(ctx, path, stdin)
-	case text == "-":
-		return readText(ctx, text, stdin)
+	case len(args) == 0 || text == "-":
+		brief, err := readText(ctx, cmp.Or(text, path), stdin)
+		if errors.Is(err, errTooLong) {
+			err = fmt.Errorf("the text is %w of 10,000 characters", errTooLong)
+		}
+		return brief, err
 	}
 	// Either guess would be costly: a fee paid for a file's name, or a file made public.
 	if info, err := os.Stat(text); err == nil && info.Mode().IsRegular() {
@@ -53,12 +62,13 @@ func readText(ctx context.Context, path string, stdin io.Reader) (string, error)
 
 // decodeText reads text as editors save it, and gives it with Unix line ends.
 func decodeText(ctx context.Context, r io.Reader, source string) (string, error) {
-	var data []byte
+	const mostSaved = 2 * (maxText + 1) // as UTF-16, with its byte order mark
+	var saved []byte
 	done := make(chan error, 1)
 	// A read from a pipe or a terminal can't be interrupted, so it is left behind.
 	go func() {
 		var err error
-		data, err = io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxText+1))
+		saved, err = io.ReadAll(io.LimitReader(r, mostSaved+1))
 		done <- err
 	}()
 	select {
@@ -69,14 +79,30 @@ func decodeText(ctx context.Context, r io.Reader, source string) (string, error)
 			return "", fmt.Errorf("%s: %w", source, err)
 		}
 	}
-	if len(data) > maxText {
-		return "", fmt.Errorf("%s is over the limit of %d bytes", source, maxText)
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("%s: %w", source, err)
+	case len(data) > maxText || len(saved) > mostSaved:
+		return "", fmt.Errorf("%s is %w of %d bytes", source, errTooLong, maxText)
+	case isDamagedUTF16(saved, data):
+		return "", fmt.Errorf("%s is UTF-16 that is cut short or damaged; save it again", source)
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	return text, checkText(text, source)
 }
 
-var errEmpty = errors.New("empty")
+// isDamagedUTF16 encodes the text again, because the decoder gives no error for half a
+// character: it writes U+FFFD, which a sound file may hold too.
+func isDamagedUTF16(saved, decoded []byte) bool {
+	for mark, order := range map[string]unicode.Endianness{"\xff\xfe": unicode.LittleEndian, "\xfe\xff": unicode.BigEndian} {
+		if body, marked := bytes.CutPrefix(saved, []byte(mark)); marked {
+			again, err := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().Bytes(decoded)
+			return err != nil || !bytes.Equal(again, body)
+		}
+	}
+	return false
+}
 
 func checkText(text, source string) error {
 	if strings.TrimSpace(text) == "" {

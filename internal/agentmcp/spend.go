@@ -63,7 +63,7 @@ func (a *agent) post(ctx context.Context, task *pb.TaskDelegation, hired bool) (
 	if err != nil {
 		return party{}, nil, err
 	}
-	draft, err := a.Book.Draft(a.Board, a.address, string(wire.Marshal(task)))
+	draft, err := a.Book.Draft(gigbook.Post{Board: a.Board, Buyer: a.address, Task: string(wire.Marshal(task))})
 	if err != nil {
 		return party{}, nil, fmt.Errorf("the gig couldn't be remembered, so it was not posted: %w", err)
 	}

@@ -2,9 +2,11 @@ package gigbook
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,46 +15,96 @@ import (
 	"github.com/google/uuid"
 )
 
+// Post is a request to post a gig.
+type Post struct {
+	Board string `json:"board"`
+	Buyer string `json:"buyer"`
+	// Task is the gig's terms as JSON.
+	Task string `json:"task"`
+}
+
 // Draft holds the message id of a post whose outcome isn't known yet. If the
 // process ends first, the same post takes the id again and pays no second fee.
+// Its file has the id on the first line, and then the post as JSON.
 type Draft struct {
+	Post
 	MessageID string
 	file      *os.File
 }
 
-// Draft gives the draft of the post that the parts describe. A draft that a
-// running process holds is passed over, so that equal posts at once are separate gigs.
-func (b Book) Draft(parts ...string) (*Draft, error) {
+// Draft gives the draft of a post. A draft that a running process holds is passed
+// over, so that equal posts at once are separate gigs.
+func (b Book) Draft(post Post) (*Draft, error) {
 	if err := os.MkdirAll(b.dir, 0o700); err != nil {
 		return nil, err
 	}
-	key := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	key := sha256.Sum256([]byte(post.Board + "\x00" + post.Buyer + "\x00" + post.Task))
 	for n := 0; ; n++ {
-		file, err := os.OpenFile(filepath.Join(b.dir, fmt.Sprintf("%x-%d.draft", key[:16], n)), os.O_RDWR|os.O_CREATE, 0o600)
-		if err != nil {
+		d, err := takeDraft(filepath.Join(b.dir, fmt.Sprintf("%x-%d.draft", key[:16], n)), os.O_CREATE)
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
-		d := &Draft{file: file}
-		if err = d.take(); err == nil {
+		if d.Post = post; d.MessageID != "" {
 			return d, nil
 		}
-		d.Keep()
-		if !errors.Is(err, syscall.EWOULDBLOCK) {
+		if err := d.begin(); err != nil {
+			d.Keep()
 			return nil, err
+		}
+		return d, nil
+	}
+}
+
+// Interrupted yields the drafts that no running process holds, and holds each for its
+// turn. It passes over those that can't be read or don't describe their post.
+func (b Book) Interrupted() iter.Seq[*Draft] {
+	return func(yield func(*Draft) bool) {
+		files, _ := os.ReadDir(b.dir) // without the folder there are no drafts
+		for _, file := range files {
+			if filepath.Ext(file.Name()) != ".draft" {
+				continue
+			}
+			d, err := takeDraft(filepath.Join(b.dir, file.Name()), 0)
+			if err != nil {
+				continue
+			}
+			more := d.Task == "" || yield(d)
+			if d.Keep(); !more {
+				return
+			}
 		}
 	}
 }
 
-func (d *Draft) take() error {
-	if err := syscall.Flock(int(d.file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		return err
+func takeDraft(path string, flag int) (*Draft, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|flag, 0o600)
+	if err != nil {
+		return nil, err
 	}
-	saved, err := io.ReadAll(d.file)
-	if d.MessageID = string(saved); err != nil || d.MessageID != "" {
+	d := &Draft{file: file}
+	var saved []byte
+	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+		saved, err = io.ReadAll(file)
+	}
+	if err != nil {
+		d.Keep()
+		return nil, err
+	}
+	id, post, _ := strings.Cut(string(saved), "\n")
+	d.MessageID = id
+	_ = json.Unmarshal([]byte(post), &d.Post) // the id alone still saves the same post a second fee
+	return d, nil
+}
+
+func (d *Draft) begin() error {
+	post, err := json.Marshal(d.Post)
+	if err != nil {
 		return err
 	}
 	d.MessageID = uuid.NewString()
-	if _, err := d.file.WriteString(d.MessageID); err != nil {
+	if _, err := fmt.Fprintf(d.file, "%s\n%s", d.MessageID, post); err != nil {
 		return err
 	}
 	return d.file.Sync()

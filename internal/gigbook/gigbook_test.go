@@ -1,6 +1,8 @@
 package gigbook
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,7 +36,7 @@ func TestAnEntryIsPrivateAndOutlivesADamagedNeighbour(t *testing.T) {
 func TestOnlyAnUnfinishedPostTakesItsMessageIDAgain(t *testing.T) {
 	b := Book{t.TempDir()}
 	draft := func(text string) *Draft {
-		d, err := b.Draft("board", text)
+		d, err := b.Draft(Post{Board: "board", Task: text})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -56,4 +58,16 @@ func TestOnlyAnUnfinishedPostTakesItsMessageIDAgain(t *testing.T) {
 	if err := again.Discard(); err != nil || draft("a").MessageID == first.MessageID {
 		t.Errorf("a finished post's id came back, or %v", err)
 	}
+}
+
+func TestDraftOfTheFirstReleaseKeepsItsMessageID(t *testing.T) {
+	b, key := Book{t.TempDir()}, sha256.Sum256([]byte("board\x00buyer\x00{}"))
+	if err := os.WriteFile(filepath.Join(b.dir, fmt.Sprintf("%x-0.draft", key[:16])), []byte("an-id"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	d, err := b.Draft(Post{"board", "buyer", "{}"})
+	if err != nil || d.MessageID != "an-id" {
+		t.Fatalf("%+v, %v", d, err)
+	}
+	d.Keep()
 }
