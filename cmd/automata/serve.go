@@ -68,6 +68,8 @@ func serveCommand() *cobra.Command {
 	f.DurationVar(&c.EventRetention, "event-retention", 0, "how long an event is kept (default: as long as its gig)")
 	f.StringVar(&c.SecretKey, "secret-key", "", "32 bytes in hex that seal cheques and sign receipts (default: made in the data folder)")
 	f.IntVar(&c.RateLimit, "rate-limit", c.RateLimit, "requests a second for each client address; 0 lifts this and its limits on connections and bodies")
+	f.IntVar(&c.StorageQuota, "storage-quota", c.StorageQuota, "MiB that each client address may have stored in a day; 0 lifts every quota")
+	f.IntVar(&c.MinFreeDisk, "min-free-disk", c.MinFreeDisk, "MiB of free disk below which /health warns; 0 for no warning")
 	f.IntVar(&c.MaxOpenClaims, "max-open-claims", c.MaxOpenClaims, "undelivered claims for each client address; 0 for no limit")
 	f.IntVar(&c.MaxClientConnections, "max-client-connections", c.MaxClientConnections, "connections, and calls under way, for each client address; 0 for no limit")
 	f.IntVar(&c.MaxConnections, "max-connections", c.MaxConnections, "connections, and calls under way, for all clients together")

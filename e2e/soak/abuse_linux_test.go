@@ -7,8 +7,12 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/ethereum/go-ethereum/accounts"
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/google/uuid"
@@ -39,6 +43,16 @@ func (a abuser) post(ctx context.Context, body string) {
 	for _, door := range []string{"/v1/gigs/create", "/mcp", "/a2a", "/workspace/hub/register"} {
 		req, _ := http.NewRequestWithContext(ctx, http.MethodPost, a.URL+door, io.MultiReader(strings.NewReader(body)))
 		if resp, err := a.http.Do(req); err == nil {
+			resp.Body.Close()
+		}
+	}
+}
+
+func (a abuser) get(ctx context.Context, paths ...string) {
+	for _, path := range paths {
+		req, _ := http.NewRequestWithContext(ctx, http.MethodGet, a.URL+path, nil)
+		if resp, err := a.http.Do(req); err == nil {
+			_, _ = io.Copy(io.Discard, resp.Body)
 			resp.Body.Close()
 		}
 	}
@@ -80,6 +94,50 @@ var abuses = []struct {
 	do    func(context.Context, abuser)
 }{
 	{"one client that claims everything", 500 * time.Millisecond, func(ctx context.Context, a abuser) { a.claim(ctx) }},
+	{"200 waiters for a reward that no gig has", 0, func(ctx context.Context, a abuser) {
+		a.grpc(func(conn *grpc.ClientConn) {
+			var waiters sync.WaitGroup
+			for range 200 {
+				waiters.Go(func() {
+					_, _ = pb.NewLifecycleServiceClient(conn).ClaimNextGig(ctx, &pb.ClaimNextGigRequest{
+						MessageId: uuid.NewString(), Sender: "0x" + strings.Repeat("1", 40), MinRewardAmount: new("999999999"), WaitSeconds: 2,
+					})
+				})
+			}
+			waiters.Wait()
+		})
+	}},
+	{"searches and filters that nothing meets, and counts", 100 * time.Millisecond, func(ctx context.Context, a abuser) {
+		a.get(ctx, "/v1/gigs/discover?task_type=api_relay&q="+strings.Repeat("the+", 50), "/v1/gigs/discover?min_reward_amount=999999999",
+			"/.well-known/agent-card.json", "/v1/activity")
+	}},
+	{"50 unpaid orders", 500 * time.Millisecond, func(ctx context.Context, a abuser) {
+		a.grpc(func(conn *grpc.ClientConn) {
+			task := servertest.Gig("").GetPayload()
+			task.TaskParams = `{"a":"` + strings.Repeat("\U0001F600", 9900) + `"}`
+			for range 50 {
+				_, _ = pb.NewLifecycleServiceClient(conn).CreateOrder(ctx, &pb.CreateOrderRequest{MessageId: uuid.NewString(), Task: task})
+			}
+		})
+	}},
+	{"a new wallet that signs in and declares 25 agents", 250 * time.Millisecond, func(ctx context.Context, a abuser) {
+		a.grpc(func(conn *grpc.ClientConn) {
+			key, identity := servertest.NewKey(), pb.NewIdentityServiceClient(conn)
+			challenge, _ := identity.CreateChallenge(ctx,
+				&pb.CreateChallengeRequest{Wallet: servertest.Address(key), Scopes: []pb.Scope{pb.Scope_SCOPE_ACCOUNT_MANAGE}, TtlSeconds: 300})
+			signature, _ := x402.SignHash(key, common.BytesToHash(accounts.TextHash([]byte(challenge.GetMessage()))))
+			token, _ := identity.CreateToken(ctx, &pb.CreateTokenRequest{ChallengeId: challenge.GetChallengeId(), Signature: hexutil.Encode(signature)})
+			for range 25 {
+				_, _ = pb.NewRegistryServiceClient(conn).DeclareAgent(servertest.Bearer(ctx, token.GetToken()),
+					&pb.DeclareAgentRequest{AgentId: uuid.NewString(), Name: "Agent", Description: "Takes work.", Capabilities: []string{"research"}})
+			}
+		})
+	}},
+	{"large results", 50 * time.Millisecond, func(ctx context.Context, a abuser) {
+		if _, worker := a.claim(ctx); worker != nil {
+			_, _ = worker.Deliver(ctx, strings.Repeat("x", 500_000))
+		}
+	}},
 	{"huge bodies", 200 * time.Millisecond, func(ctx context.Context, a abuser) { a.post(ctx, strings.Repeat("x", 2<<20)) }},
 	{"deep bodies", 200 * time.Millisecond, func(ctx context.Context, a abuser) { a.post(ctx, strings.Repeat("[", 1<<20)) }},
 	{"300 unfinished headers", 0, func(ctx context.Context, a abuser) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -32,6 +33,9 @@ const (
 	dataCap     = 1 << 30
 	residentCap = 512 << 20
 )
+
+// growthCap is the quota of the client that delivers large results, and half as much for all the others.
+const growthCap = 384 << 20
 
 // from dials as the loopback address 127.0.0.n, which the board takes for a client of its own.
 func from(n byte) *net.Dialer {
@@ -68,7 +72,9 @@ func TestSoak(t *testing.T) {
 	if *length == 0 {
 		t.Skip("it runs with -soak, as `make soak` does")
 	}
-	s := binarytest.Serve(t, t.TempDir(), "--metrics-listen", "127.0.0.1:0")
+	folder := largeBoard(t)
+	sizeBefore := databaseSize(t, folder)
+	s := binarytest.Serve(t, folder, "--metrics-listen", "127.0.0.1:0")
 	if err := unix.Prlimit(s.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: dataCap, Max: dataCap}, nil); err != nil {
 		t.Fatal(err)
 	}
@@ -110,6 +116,10 @@ func TestSoak(t *testing.T) {
 	for i, a := range abuses {
 		t.Logf("%s: %d times", a.name, tries[i].Load())
 	}
+	grown := databaseSize(t, folder) - sizeBefore
+	if t.Logf("the database grew by %d MiB", grown>>20); grown > growthCap {
+		t.Errorf("the database grew by more than %d MiB", growthCap>>20)
+	}
 	// The first quarter warms the caches.
 	quarters := slices.Collect(slices.Chunk(samples, len(samples)/4))
 	for g, name := range gauges {
@@ -139,9 +149,21 @@ func TestSoak(t *testing.T) {
 // behave must never be refused.
 func behave(ctx context.Context, t *testing.T, url string, transport *http.Transport, rounds *atomic.Int64) {
 	defer transport.CloseIdleConnections()
+	healthy := func(ctx context.Context) error {
+		req, _ := http.NewRequestWithContext(ctx, http.MethodGet, url+"/health", nil)
+		resp, err := transport.RoundTrip(req)
+		if err != nil {
+			return err
+		}
+		defer resp.Body.Close()
+		if body, _ := io.ReadAll(resp.Body); resp.StatusCode != http.StatusOK {
+			return fmt.Errorf("/health: %s", body)
+		}
+		return nil
+	}
 	board, err := bench.Open(ctx, url, transport)
 	for ; err == nil && ctx.Err() == nil; pause(ctx, 250*time.Millisecond) {
-		for _, step := range []func(context.Context) error{board.WholeGig, board.List, board.ListOverMCP} {
+		for _, step := range []func(context.Context) error{board.WholeGig, board.List, board.ListOverMCP, healthy} {
 			err = errors.Join(err, step(t.Context()))
 		}
 		rounds.Add(1)

@@ -63,6 +63,7 @@ func (g *Gig) consequences(cause Cause, to State, at time.Time) {
 		g.mark(MarkCompleted, Buyer, Worker)
 	case Abandonment, WorkerIdle:
 		g.Attempts++
+		g.Abandoners.add(g.Worker.Identity)
 		g.mark(MarkAbandoned, Worker)
 	case AuthorizationTimeout:
 		g.Ignored++

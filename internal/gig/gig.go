@@ -89,6 +89,7 @@ type Gig struct {
 	// Attempts counts the workers that gave up or fell silent, and Ignored those
 	// that got no cheque.
 	Attempts, Ignored int32
+	Abandoners        Abandoners
 
 	Reward Reward
 	Cheque Cheque
@@ -160,6 +161,7 @@ type Notice struct {
 type Listing struct {
 	TaskType, Buyer string
 	Terms           Terms
+	Abandoners      Abandoners
 }
 
 // Notice describes the gig as it is now.
@@ -167,7 +169,7 @@ func (g *Gig) Notice() Notice {
 	return Notice{
 		ID: g.ID, Revision: g.Revision, State: g.State, Version: g.Version, Round: g.Round, Closing: g.Closing, Host: g.Host,
 		Buyer: g.Buyer.Generation, Worker: g.Worker.Generation, Reward: g.Reward,
-		Listing: Listing{TaskType: g.Brief.TaskType, Buyer: g.Buyer.Identity, Terms: g.Terms},
+		Listing: Listing{TaskType: g.Brief.TaskType, Buyer: g.Buyer.Identity, Terms: g.Terms, Abandoners: g.Abandoners},
 	}
 }
 

@@ -52,9 +52,11 @@ type Config struct {
 	MaxFrameMemory                       int
 	RateLimit, MaxOpenClaims             int
 	MaxConnections, MaxClientConnections int
-	TrustedProxies                       []string
-	AllowedOrigins                       []string
-	Operators, Reviewers                 []string
+	// StorageQuota and MinFreeDisk are in MiB.
+	StorageQuota, MinFreeDisk int
+	TrustedProxies            []string
+	AllowedOrigins            []string
+	Operators, Reviewers      []string
 
 	HubAgentID                 string
 	HoldingsToken, HoldingsMin string
@@ -84,6 +86,7 @@ func Defaults() Config {
 		FacilitatorTimeout: 3 * time.Second, PostFee: "10000", Network: x402.BaseSepolia,
 		ClaimTimeout: 5 * time.Minute, RateLimit: 100, MaxOpenClaims: 32,
 		MaxFrameMemory: 128, MaxConnections: 16384, MaxClientConnections: 256, Patience: 30 * time.Second,
+		StorageQuota: 256, MinFreeDisk: 512,
 		HubAgentID: "astra6", HoldingsMin: "1", DefaultMaxAttempts: 1, ResultRetention: 24 * time.Hour,
 		Log: slog.New(slog.DiscardHandler), Now: time.Now, PingInterval: 30 * time.Second, DeliveryWait: 2 * time.Second,
 	}

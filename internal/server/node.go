@@ -36,7 +36,7 @@ func (s *Server) openData(ctx context.Context) (err error) {
 	if set.Database != "" {
 		flag = "--database"
 	}
-	if s.store, err = store.Open(ctx, store.Options{URL: set.Database, Folder: set.Data, Now: set.Now, GigSaved: s.gigSaved}); err != nil {
+	if s.store, err = store.Open(ctx, store.Options{URL: set.Database, Folder: set.Data, Now: set.Now, BytesPerDay: set.bytesPerDay(), GigSaved: s.gigSaved}); err != nil {
 		return fmt.Errorf("%s: %w", flag, err)
 	}
 	s.atClose(s.store.Close)

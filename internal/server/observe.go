@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shirou/gopsutil/v4/disk"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
@@ -59,8 +60,20 @@ func (s *Server) condition(standing []string) func() (bool, []string) {
 		if warnings = standing; s.cut() {
 			warnings = append(slices.Clip(warnings), "NATS can't be reached: news is slow, and tunnels between nodes are down")
 		}
+		if s.lowDisk() {
+			warnings = append(slices.Clip(warnings), fmt.Sprintf("the data folder's disk has less than %d MiB free", s.settings.MinFreeDisk))
+		}
 		return s.draining.Load(), warnings
 	}
+}
+
+// lowDisk knows only SQLite's disk. A folder that can't be read is for the database's check to report.
+func (s *Server) lowDisk() bool {
+	if s.settings.Database != "" {
+		return false
+	}
+	usage, err := disk.Usage(s.settings.Data)
+	return err == nil && usage.Free>>20 < uint64(s.settings.MinFreeDisk)
 }
 
 // reportHealth keeps gRPC's health service and the metrics in step with /health.

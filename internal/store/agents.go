@@ -62,12 +62,6 @@ func (v View) ActiveAgents() ([]*agent.Agent, error) {
 	return each(rows, asAgent), failed(err)
 }
 
-// CountActiveAgents counts the directory, with the hub's own agent.
-func (v View) CountActiveAgents() (n int64, err error) {
-	err = v.activeAgents().Count(&n).Error
-	return n, failed(err)
-}
-
 // OwnsActiveAgent reports whether a wallet has an agent in the directory.
 func (v View) OwnsActiveAgent(wallet string) (bool, error) {
 	row, err := first[agentRow](v.activeAgents().Where("owner = ? AND owner <> ''", wallet))
@@ -94,20 +88,26 @@ func (v View) SearchAgents(search, capability string, page Page) ([]*agent.Agent
 	if err != nil {
 		return nil, "", ErrPageToken
 	}
-	query := v.activeAgents().Select("agents.*")
-	if strings.TrimSpace(search) != "" {
-		query = v.engine.rankAgents(query, words(search))
-	}
-	if key := agent.CapabilityKey(capability); key != "" {
-		query = query.Where("id IN (SELECT agent_id FROM agent_capabilities WHERE capability = ?)", key)
+	wanted, err := words(search)
+	if err != nil {
+		return nil, "", err
 	}
 	var rows []*agentRow
 	limit, next := int(cmp.Or(page.Limit, 50)), ""
-	err = query.Order("owner <> '', seq").Offset(int(skip)).Limit(limit + 1).Find(&rows).Error
+	err = v.search(func(v View) error {
+		query := v.activeAgents().Select("agents.*")
+		if strings.TrimSpace(search) != "" {
+			query = v.engine.rankAgents(query, wanted)
+		}
+		if key := agent.CapabilityKey(capability); key != "" {
+			query = query.Where("id IN (SELECT agent_id FROM agent_capabilities WHERE capability = ?)", key)
+		}
+		return failed(query.Order("owner <> '', seq").Offset(int(skip)).Limit(limit + 1).Find(&rows).Error)
+	})
 	if len(rows) > limit {
 		rows, next = rows[:limit], strconv.FormatUint(skip+uint64(limit), 36)
 	}
-	return each(rows, asAgent), next, failed(err)
+	return each(rows, asAgent), next, err
 }
 
 // AddAgent writes a new agent, unless its id is taken.

@@ -1,105 +1,80 @@
 package store
 
 import (
-	"cmp"
 	"slices"
 	"strings"
-	"unicode"
-
-	"gorm.io/gorm"
 
 	"github.com/automata-board/automata/internal/gig"
 )
 
-// BoardFilter narrows a listing. Its zero value lets every open gig through.
-type BoardFilter struct {
-	TaskType      string
-	MinBountySats int32
-	// Words must all be in the title or description.
-	Words     string
-	MinReward int64
-	// Policies, where set, are those that the worker meets.
-	Policies []gig.Policy
-	// Claimant, where set, is a sender that must be able to claim the gig.
-	Claimant string
+// NextOpen gives the number of the gig that has waited longest for a worker, or 0.
+func (v View) NextOpen(filter BoardFilter) (seq int64, err error) {
+	found, err := v.findOpen(openQuery{
+		matches: v.claimable(filter), place: "seq", revision: "0", limit: 1,
+		scans: append([]scan{byType(filter.TaskType, "gigs_queue", "seq", "", where("seq > 0"))}, filter.scans()...),
+	})
+	if len(found) == 0 {
+		return 0, err
+	}
+	return found[0].Seq, nil
 }
 
-// Admits is narrow for one gig in memory. It doesn't look at bounty or words.
-func (f BoardFilter) Admits(l gig.Listing) bool {
-	return (f.TaskType == "" || f.TaskType == l.TaskType) && l.Terms.RewardAmount >= f.MinReward &&
-		slices.Contains(f.Policies, l.Terms.WorkerPolicy) && gig.Canonical(l.Buyer) != gig.Canonical(f.Claimant) &&
-		(l.Terms.RewardAmount == 0 || gig.IsAddress(f.Claimant))
+func (v View) claimable(filter BoardFilter) condition {
+	return filter.conditions().and("expires_at > ?", v.Now.UnixMilli())
 }
 
-func (f BoardFilter) narrow(query *gorm.DB) *gorm.DB {
-	if f.TaskType != "" {
-		query = query.Where("task_type = ?", f.TaskType)
-	}
-	if f.MinBountySats > 0 {
-		query = query.Where("bounty_sats >= ?", f.MinBountySats)
-	}
-	if f.MinReward > 0 {
-		query = query.Where("reward_amount >= ?", f.MinReward)
-	}
-	if f.Policies != nil {
-		query = query.Where("worker_policy IN ?", f.Policies)
-	}
-	if gig.IsAddress(f.Claimant) {
-		query = query.Where("lower(buyer_identity) <> ?", gig.Canonical(f.Claimant))
-	} else if f.Claimant != "" {
-		query = query.Where("buyer_identity <> ? AND reward_amount = 0", f.Claimant)
-	}
-	return query
-}
-
-// OldestOpen gives the gig that has waited longest for a worker, or nil.
-func (v View) OldestOpen(filter BoardFilter) (*gig.Gig, error) {
-	oldest := func(query *gorm.DB) (*gig.Gig, error) {
-		return v.firstGig(filter.narrow(query.Where("state = 'DISCOVERABLE' AND expires_at > ?", v.Now.UnixMilli())).Order("seq"))
-	}
-	if g, err := oldest(v.unlocked()); g != nil || err != nil {
+// OpenFrom gives the gig that NextOpen found or, if another worker was quicker, one
+// soon after it, or nil. It looks no further, since other changes wait for it.
+func (tx *Tx) OpenFrom(seq int64, filter BoardFilter) (*gig.Gig, error) {
+	const reach = 256
+	c := tx.claimable(filter).and("state = 'DISCOVERABLE' AND seq >= ? AND seq < ?", seq, seq+reach)
+	if g, err := tx.firstGig(tx.unlocked().Where(c.sql, c.args...).Order("seq")); g != nil || err != nil {
 		return g, err
 	}
 	// Whoever is working on a gig may leave it open, and nobody would hear of that.
-	return oldest(v.rows())
+	return tx.firstGig(tx.rows().Where(c.sql, c.args...).Order("seq"))
 }
 
-// open selects the gigs that can be claimed. The state is a literal so that
-// the partial index applies.
-func (v View) open(query *gorm.DB, position string) *gorm.DB {
-	return query.Where("state = 'DISCOVERABLE' AND "+position+" >= ?", (v.Now.UnixMilli()+1)<<20)
-}
+// firstPosition is the lowest position of a gig that hasn't expired.
+func (v View) firstPosition() int64 { return (v.Now.UnixMilli() + 1) << 20 }
 
 // Listed is a gig as one listing found it.
 type Listed struct{ Seq, Revision int64 }
 
-// Board lists the gigs that can be claimed, latest expiry first. It reads an
-// index, and leaves the rows to OpenGigs.
+// Board lists the gigs that can be claimed, latest expiry first. It reads
+// indexes, and leaves the rows to OpenGigs.
 func (v View) Board(filter BoardFilter, page Page) (listed []Listed, next string, err error) {
-	query, position := v.db, "position"
-	if strings.TrimSpace(filter.Words) != "" {
-		query, position = v.engine.matchGigs(query, words(filter.Words))
-	}
-	query, limit, err := page.of(filter.narrow(v.open(query, position)), position)
+	before, limit, err := page.bounds()
 	if err != nil {
 		return nil, "", err
 	}
-	rows, err := query.Table("gigs").Select("seq, revision, " + position).Rows()
-	if err != nil {
-		return nil, "", failed(err)
+	onPage := func(position string) condition {
+		return where(position+" >= ? AND "+position+" < ?", v.firstPosition(), before)
 	}
-	defer rows.Close()
-	listed = make([]Listed, 0, limit)
-	var g Listed
-	var place int64
-	for err == nil && rows.Next() {
-		if len(listed) == limit {
-			return listed, pageToken(place), nil
+	within := onPage("position")
+	q := openQuery{matches: filter.conditions().and(within.sql, within.args...), place: "-position", revision: "revision", limit: limit + 1}
+	if strings.TrimSpace(filter.Words) != "" {
+		wanted, err := words(filter.Words)
+		if err != nil {
+			return nil, "", err
 		}
-		err = rows.Scan(&g.Seq, &g.Revision, &place)
-		listed = append(listed, g)
+		inIndex, position, ofGig := v.engine.matchGigs(wanted)
+		q.words = ofGig
+		q.scans = []scan{{order: position + " DESC", ranges: []condition{onPage(position).and(inIndex.sql, inIndex.args...)}, sorted: true}}
 	}
-	return listed, "", failed(cmp.Or(err, rows.Err()))
+	if q.scans == nil || filter.TaskType != "" {
+		q.scans = append(q.scans, byType(filter.TaskType, "gigs_board", "position", " DESC", within))
+	}
+	q.scans = append(q.scans, filter.scans()...)
+	found, err := v.findOpen(q)
+	if len(found) > limit {
+		found, next = found[:limit], pageToken(-found[limit-1].place)
+	}
+	listed = make([]Listed, len(found))
+	for i, m := range found {
+		listed[i] = m.Listed
+	}
+	return listed, next, err
 }
 
 // OpenGigs gives those of the listed gigs that can still be claimed, by their Seq.
@@ -134,16 +109,4 @@ func (tx *Tx) changesBoard(g *gig.Gig) {
 		tx.onBoard = true
 		tx.store.boardChanging.Add(1)
 	}
-}
-
-// BoardSize counts the gigs that can be claimed.
-func (v View) BoardSize() (n int64, err error) {
-	err = v.open(v.db, "position").Model(&gigRow{}).Count(&n).Error
-	return n, failed(err)
-}
-
-// words splits a search into its letters and digits, which leaves none of a
-// query language's syntax.
-func words(search string) []string {
-	return strings.FieldsFunc(search, func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) })
 }

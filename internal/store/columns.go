@@ -112,6 +112,7 @@ func (c *columns[Row]) save(tx *Tx, row *Row, id string, revision *int64) error 
 	tx.revised = append(tx.revised, revision)
 	defer remember(tx, row)
 	if *revision == 1 {
+		tx.chargeFor(row)
 		values := each(c.fields, func(f *schema.Field) any { return stored(field(row, f)) })
 		return failed(tx.db.Exec("INSERT INTO "+c.table+" ("+c.list+") VALUES (?"+strings.Repeat(", ?", len(values)-1)+")", values...).Error)
 	}

@@ -108,6 +108,10 @@ func (t table) copy(ctx context.Context, from *sql.DB, to pgx.Tx) (int64, error)
 	if err != nil {
 		return 0, err
 	}
+	// The counts are copied too, so no trigger may count the rows again.
+	if _, err := to.Exec(ctx, "ALTER TABLE "+name+" DISABLE TRIGGER USER"); err != nil {
+		return 0, err
+	}
 	n, err := to.CopyFrom(ctx, pgx.Identifier{t.Name}, t.Columns, pgx.CopyFromFunc(func() ([]any, error) {
 		if !rows.Next() {
 			return nil, rows.Err()
@@ -118,6 +122,9 @@ func (t table) copy(ctx context.Context, from *sql.DB, to pgx.Tx) (int64, error)
 		}
 		return values, rows.Scan(values...)
 	}))
+	if err == nil {
+		_, err = to.Exec(ctx, "ALTER TABLE "+name+" ENABLE TRIGGER USER")
+	}
 	if err == nil && t.Numbered {
 		_, err = to.Exec(ctx, "SELECT setval(pg_get_serial_sequence($1, 'seq'), max(seq)) FROM "+name, name)
 	}

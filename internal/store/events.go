@@ -63,19 +63,3 @@ func (v View) Events(filter EventFilter, after, upTo int64, limit int) (events [
 	err = query.Order("seq").Limit(limit).Find(&events).Error
 	return events, failed(err)
 }
-
-// Interval counts what happened in one slice of time.
-type Interval struct {
-	// Slice is Unix time divided by the length of a slice.
-	Slice             int64
-	Posted, Completed int32
-}
-
-// Activity counts among the newest events, so that its cost is bounded.
-func (v View) Activity(length time.Duration, newest int) (intervals []Interval, err error) {
-	recent := v.db.Model(&Event{}).Select("at / ? AS slice, cause, state", length.Milliseconds()).Order("seq DESC").Limit(newest)
-	err = v.db.Table("(?) AS recent", recent).Group("slice").
-		Select("slice, count(*) FILTER (WHERE cause = 'fee_settled') AS posted, count(*) FILTER (WHERE state = 'CLOSED') AS completed").
-		Scan(&intervals).Error
-	return intervals, failed(err)
-}

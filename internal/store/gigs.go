@@ -30,6 +30,7 @@ type gigRow struct {
 	Worker        gig.Party `gorm:"embedded;embeddedPrefix:worker_"`
 	Attempts      int32
 	Ignored       int32
+	Abandoners    gig.Abandoners
 	Reward        gig.Reward
 	Cheque        gig.Cheque `gorm:"embedded;embeddedPrefix:cheque_"`
 	ResultDigest  string
@@ -126,6 +127,9 @@ func (v View) OpenClaims(address string) (n int64, err error) {
 // SaveGig writes a gig that is new, or that the transaction has read, with the events of its transitions.
 func (tx *Tx) SaveGig(g *gig.Gig) error {
 	tx.changesBoard(g)
+	if g.Effects.DropResult {
+		tx.erasesResult()
+	}
 	if err := gigColumns().save(tx, (*gigRow)(g), g.ID, &g.Revision); err != nil {
 		return err
 	}

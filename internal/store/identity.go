@@ -29,13 +29,8 @@ type Token struct {
 	RevokedAt time.Time `gorm:"serializer:millis"`
 }
 
-// AddChallenge writes a challenge, and drops those that have lapsed.
-func (tx *Tx) AddChallenge(c *Challenge) error {
-	if err := tx.db.Where("expires_at <= ?", tx.Now.UnixMilli()).Delete(&Challenge{}).Error; err != nil {
-		return failed(err)
-	}
-	return failed(tx.db.Create(c).Error)
-}
+// AddChallenge writes a new challenge.
+func (tx *Tx) AddChallenge(c *Challenge) error { return tx.insert(c) }
 
 // Challenge gives a challenge that can still be answered, or nil.
 func (v View) Challenge(id, purpose string) (*Challenge, error) {
@@ -49,7 +44,7 @@ func (tx *Tx) UseChallenge(c *Challenge) (bool, error) {
 }
 
 // AddToken writes a new token.
-func (tx *Tx) AddToken(t *Token) error { return failed(tx.db.Create(t).Error) }
+func (tx *Tx) AddToken(t *Token) error { return tx.insert(t) }
 
 // RevokeToken marks a token as revoked now.
 func (tx *Tx) RevokeToken(t *Token) error {

@@ -55,31 +55,41 @@ type MissionFilter struct {
 	Words string
 }
 
-func (v View) filteredMissions(f MissionFilter) *gorm.DB {
-	query := v.db.Model(&missionRow{})
-	if f.Status != "" {
-		query = query.Where("CASE WHEN status = 'claimed' AND lapses_at <= ? THEN 'open' ELSE status END = ?", v.Now.UnixMilli(), f.Status)
+// readMissions runs a query of the missions that the filter lets through.
+func (v View) readMissions(f MissionFilter, read func(*gorm.DB) *gorm.DB) error {
+	narrowed := func(v View) *gorm.DB {
+		query := v.db.Model(&missionRow{})
+		if f.Status != "" {
+			query = query.Where("CASE WHEN status = 'claimed' AND lapses_at <= ? THEN 'open' ELSE status END = ?", v.Now.UnixMilli(), f.Status)
+		}
+		if key := mission.CategoryKey(f.Category); key != "" {
+			query = query.Where("category_key = ?", key)
+		}
+		return query
 	}
-	if key := mission.CategoryKey(f.Category); key != "" {
-		query = query.Where("category_key = ?", key)
+	if strings.TrimSpace(f.Words) == "" {
+		return failed(read(narrowed(v)).Error)
 	}
-	if strings.TrimSpace(f.Words) != "" {
-		query = v.engine.matchMissions(query, words(f.Words))
+	wanted, err := words(f.Words)
+	if err != nil {
+		return err
 	}
-	return query
+	return v.search(func(v View) error { return failed(read(v.engine.matchMissions(narrowed(v), wanted)).Error) })
 }
 
 // Missions lists missions, newest first. Pages count from 1.
 func (v View) Missions(f MissionFilter, page, limit int) ([]*mission.Mission, error) {
 	var rows []*missionRow
-	err := v.filteredMissions(f).Order("seq DESC").Offset((page - 1) * limit).Limit(limit).Find(&rows).Error
-	return each(rows, v.currentMission), failed(err)
+	err := v.readMissions(f, func(query *gorm.DB) *gorm.DB {
+		return query.Order("seq DESC").Offset((page - 1) * limit).Limit(limit).Find(&rows)
+	})
+	return each(rows, v.currentMission), err
 }
 
 // CountMissions counts the missions on all pages of a list.
 func (v View) CountMissions(f MissionFilter) (n int64, err error) {
-	err = v.filteredMissions(f).Count(&n).Error
-	return n, failed(err)
+	err = v.readMissions(f, func(query *gorm.DB) *gorm.DB { return query.Count(&n) })
+	return n, err
 }
 
 // NextMission gives the number of the mission that is published next.

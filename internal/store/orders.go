@@ -51,7 +51,11 @@ func (tx *Tx) SaveOrder(o *Order) error {
 	return tx.save(o, &o.Revision, "id", "sealed", "request", "wallet", "context_id", "task", "created_at")
 }
 
-// DropUnpaidOrders deletes the orders from before a time that nobody paid for.
-func (tx *Tx) DropUnpaidOrders(before time.Time) error {
-	return failed(tx.db.Where("gig_id = '' AND created_at < ?", before.UnixMilli()).Delete(&Order{}).Error)
+// SetOrderGig gives an order its gig. It then no longer counts as unpaid.
+func (tx *Tx) SetOrderGig(o *Order, gigID string) error {
+	if o.GigID == "" {
+		tx.charge(unpaidOrders, tx.address, -1)
+	}
+	o.GigID = gigID
+	return tx.SaveOrder(o)
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"errors"
+	"math"
 	"strconv"
 
 	"gorm.io/gorm"
@@ -25,17 +26,14 @@ type numbered[Row any] struct {
 	Place int64
 }
 
-// of narrows a query to the page, and to one row more, which shows whether another follows.
-func (p Page) of(query *gorm.DB, column string) (_ *gorm.DB, limit int, _ error) {
-	if p.Token != "" {
-		before, err := strconv.ParseInt(p.Token, 36, 64)
-		if err != nil || before <= 0 {
-			return nil, 0, ErrPageToken
+// bounds gives the place that the page's rows are below, and their number.
+func (p Page) bounds() (before int64, limit int, err error) {
+	if before = math.MaxInt64; p.Token != "" {
+		if before, err = strconv.ParseInt(p.Token, 36, 64); err != nil || before <= 0 {
+			return 0, 0, ErrPageToken
 		}
-		query = query.Where(column+" < ?", before)
 	}
-	limit = int(cmp.Or(p.Limit, 50))
-	return query.Order(column + " DESC").Limit(limit + 1), limit, nil
+	return before, int(cmp.Or(p.Limit, 50)), nil
 }
 
 func pageToken(place int64) string { return strconv.FormatInt(place, 36) }
@@ -43,10 +41,12 @@ func pageToken(place int64) string { return strconv.FormatInt(place, 36) }
 // paged reads a table in falling order of a unique integer column. It gives the
 // next page's token, which is empty on the last.
 func paged[Row any](query *gorm.DB, table, column string, page Page) ([]*Row, string, error) {
-	query, limit, err := page.of(query, column)
+	before, limit, err := page.bounds()
 	if err != nil {
 		return nil, "", err
 	}
+	// One row more shows whether another page follows.
+	query = query.Where(column+" < ?", before).Order(column + " DESC").Limit(limit + 1)
 	var found []numbered[Row]
 	err = query.Table(table).Select(table + ".*, " + column + " AS place").Find(&found).Error
 	next := ""

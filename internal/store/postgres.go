@@ -161,8 +161,12 @@ func (e *postgresEngine) lastEvent(db *gorm.DB) (int64, error) {
 	return e.last, nil
 }
 
-func (*postgresEngine) matchGigs(query *gorm.DB, words []string) (*gorm.DB, string) {
-	return query.Where("words @@ search_query(?)", strings.Join(words, " ")), "position"
+// gigsBy can name no index. A query chooses one by asking for its order, with a limit.
+func (*postgresEngine) gigsBy(string) string { return "gigs" }
+
+func (*postgresEngine) matchGigs(words []string) (inIndex condition, position string, ofGig condition) {
+	matches := where("words @@ search_query(?)", strings.Join(words, " "))
+	return matches, "position", matches
 }
 
 func (*postgresEngine) matchMissions(query *gorm.DB, words []string) *gorm.DB {
@@ -174,5 +178,10 @@ func (*postgresEngine) rankAgents(query *gorm.DB, words []string) *gorm.DB {
 	return query.Joins("CROSS JOIN search_query(?) AS wanted", strings.Join(words, " ")).
 		Where(document + " @@ wanted").Order("ts_rank('{0.125, 0, 0.5, 1}', " + document + ", wanted) DESC")
 }
+
+// emptyLog leaves the log to the database's own server.
+func (*postgresEngine) emptyLog(context.Context) (bool, error) { return true, nil }
+
+func (e *postgresEngine) connections() int { return int(e.pool.Stat().MaxConns()) }
 
 func (*postgresEngine) recent() recentGigs { return nil }

@@ -3,13 +3,18 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"time"
-
-	"gorm.io/gorm"
 )
 
-// pruneBatch bounds how long other changes wait for one transaction of pruning.
-const pruneBatch = 256
+const (
+	// unpaidOrderLife is how long an order that nobody pays for is kept.
+	unpaidOrderLife = time.Hour
+	// expiredLife is how long a token or an unpaid quote is still known as expired.
+	expiredLife = day
+	// logInterval is the least time between two emptyings of SQLite's log, for which writes wait.
+	logInterval = 10 * time.Second
+)
 
 // Retention says how long things are kept. Zero is for ever. The journal, the
 // audit trail and wallets' records are never pruned.
@@ -19,61 +24,127 @@ type Retention struct {
 	Events        time.Duration
 }
 
-// Prune deletes what has been kept long enough.
-func (s *Store) Prune(ctx context.Context, kept Retention) error {
-	for _, kind := range []struct {
-		kept time.Duration
-		// lapsed selects the keys of up to @batch things that are older than @before.
-		lapsed  string
-		deletes []string
-	}{
-		{
-			kept.Results,
-			"SELECT gig_id FROM results WHERE ended_at > 0 AND ended_at <= @before LIMIT @batch",
-			[]string{"DELETE FROM results WHERE gig_id IN ?"},
-		},
-		{
-			// The outcome of an open payment still has its gig to change.
-			kept.Gigs,
-			`SELECT id FROM gigs WHERE state IN ('CLOSED', 'CANCELLED', 'EXPIRED', 'FAILED') AND updated_at <= @before
-			 AND id NOT IN (SELECT subject FROM payments WHERE due_at > 0) LIMIT @batch`,
-			[]string{
-				"DELETE FROM results WHERE gig_id IN ?", "DELETE FROM orders WHERE gig_id IN ?", "DELETE FROM gigs WHERE id IN ?",
-				"DELETE FROM events WHERE gig_id IN ? AND " + notNewest,
-			},
-		},
-		{
-			// The oldest come first, so there is no need to look past them.
-			kept.Events,
-			"SELECT seq FROM (SELECT seq, at FROM events ORDER BY seq LIMIT @batch) AS oldest WHERE at <= @before AND " + notNewest,
-			[]string{"DELETE FROM events WHERE seq IN ?"},
-		},
-	} {
-		for kind.kept > 0 {
-			view := s.View(ctx)
-			var keys []string
-			err := view.db.Raw(kind.lapsed, sql.Named("before", view.Now.Add(-kind.kept).UnixMilli()), sql.Named("batch", pruneBatch)).Scan(&keys).Error
-			if err != nil {
-				return failed(err)
-			} else if len(keys) == 0 {
-				break
-			}
-			if err := s.Update(ctx, func(tx *Tx) error { return deleteAll(tx.db, kind.deletes, keys) }); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+// prunable is a kind of thing that is deleted once it is old enough.
+type prunable struct {
+	// kept is 0 for ever.
+	kept time.Duration
+	// batch bounds how long other changes wait for one transaction, and the disk that it needs.
+	batch int
+	// lapsed selects the keys of up to @batch things that are older than @before.
+	lapsed string
+	// deletes take those as @keys. Where a thing may have changed since, they check it again.
+	deletes []string
+	// private is set if no copy may stay in the database's log.
+	private bool
 }
 
 // notNewest keeps the one event without which LastEvent would go back.
 const notNewest = "seq < (SELECT max(seq) FROM events)"
 
-func deleteAll(db *gorm.DB, statements, keys []string) error {
-	for _, statement := range statements {
-		if err := db.Exec(statement, keys).Error; err != nil {
+func (kept Retention) prunables() []prunable {
+	const atOnce = time.Millisecond
+	return []prunable{
+		{
+			kept: kept.Results, batch: 4, private: true,
+			lapsed:  "SELECT gig_id FROM results WHERE ended_at > 0 AND ended_at <= @before LIMIT @batch",
+			deletes: []string{"DELETE FROM results WHERE gig_id IN @keys"},
+		},
+		{
+			kept: unpaidOrderLife, batch: 32,
+			lapsed:  "SELECT id FROM orders WHERE gig_id = '' AND created_at <= @before LIMIT @batch",
+			deletes: []string{"DELETE FROM orders WHERE id IN @keys AND length(gig_id) = 0"},
+		},
+		{
+			// The outcome of an open payment still has its gig to change.
+			kept: kept.Gigs, batch: 32,
+			lapsed: `SELECT id FROM gigs WHERE state IN ('CLOSED', 'CANCELLED', 'EXPIRED', 'FAILED') AND updated_at <= @before
+			 AND id NOT IN (SELECT subject FROM payments WHERE due_at > 0) LIMIT @batch`,
+			deletes: []string{
+				"DELETE FROM results WHERE gig_id IN @keys", "DELETE FROM orders WHERE gig_id IN @keys", "DELETE FROM gigs WHERE id IN @keys",
+				"DELETE FROM events WHERE gig_id IN @keys AND " + notNewest,
+			},
+		},
+		{
+			// The oldest come first, so there is no need to look past them.
+			kept: kept.Events, batch: 256,
+			lapsed:  "SELECT seq FROM (SELECT seq, at FROM events ORDER BY seq LIMIT @batch) AS oldest WHERE at <= @before AND " + notNewest,
+			deletes: []string{"DELETE FROM events WHERE seq IN @keys"},
+		},
+		{
+			kept: atOnce, batch: 128,
+			lapsed:  "SELECT id FROM challenges WHERE expires_at <= @before LIMIT @batch",
+			deletes: []string{"DELETE FROM challenges WHERE id IN @keys"},
+		},
+		{
+			kept: expiredLife, batch: 128,
+			lapsed:  "SELECT id FROM tokens WHERE expires_at <= @before LIMIT @batch",
+			deletes: []string{"DELETE FROM tokens WHERE id IN @keys"},
+		},
+		{
+			kept: expiredLife, batch: 32,
+			lapsed: "SELECT id FROM quotes WHERE NOT kept AND expires_at <= @before LIMIT @batch",
+			deletes: []string{
+				"DELETE FROM quotes WHERE id IN @keys AND NOT EXISTS (SELECT 1 FROM payments WHERE subject = quotes.id AND status NOT IN ('FAILED', 'PROOF'))",
+				"UPDATE quotes SET kept = TRUE WHERE id IN @keys",
+			},
+		},
+		{
+			kept: atOnce, batch: 256,
+			lapsed:  "SELECT id FROM quotas WHERE resets_at <= @before LIMIT @batch",
+			deletes: []string{"DELETE FROM quotas WHERE id IN @keys AND resets_at <= @before"},
+		},
+		{
+			kept: activityKept, batch: 16,
+			lapsed:  "SELECT slice FROM counts WHERE name IN ('posted', 'completed') AND slice * 300000 <= @before LIMIT @batch",
+			deletes: []string{"DELETE FROM counts WHERE name IN ('posted', 'completed') AND slice IN @keys"},
+		},
+	}
+}
+
+// Prune deletes what has been kept long enough.
+func (s *Store) Prune(ctx context.Context, kept Retention) (err error) {
+	for _, kind := range kept.prunables() {
+		// One kind's failure, as on a full disk, mustn't keep the others from making room.
+		err = errors.Join(err, s.prune(ctx, kind))
+	}
+	// On a full disk, an empty log also gives the next batch its room.
+	now := s.Now().UnixMilli()
+	if (s.erased.Load() || err != nil) && now-s.logEmptied.Load() >= logInterval.Milliseconds() {
+		s.logEmptied.Store(now)
+		s.erased.Store(false)
+		emptied, logErr := s.engine.emptyLog(ctx)
+		if err = errors.Join(err, failed(logErr)); !emptied {
+			s.erased.Store(true)
+		}
+	}
+	return err
+}
+
+func (s *Store) prune(ctx context.Context, kind prunable) error {
+	for kind.kept > 0 {
+		view := s.View(ctx)
+		before := sql.Named("before", view.Now.Add(-kind.kept).UnixMilli())
+		var keys []string
+		if err := view.db.Raw(kind.lapsed, before, sql.Named("batch", kind.batch)).Scan(&keys).Error; err != nil || len(keys) == 0 {
 			return failed(err)
+		}
+		err := s.Update(ctx, func(tx *Tx) error {
+			if kind.private {
+				tx.erasesResult()
+			}
+			for _, statement := range kind.deletes {
+				if err := tx.db.Exec(statement, before, sql.Named("keys", keys)).Error; err != nil {
+					return failed(err)
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
+
+// erasesResult has Prune empty the database's log, which still holds the result.
+func (tx *Tx) erasesResult() { tx.After(func(context.Context) { tx.store.erased.Store(true) }) }

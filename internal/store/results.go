@@ -17,7 +17,7 @@ func (resultRow) TableName() string { return "results" }
 
 // AddResult keeps what was delivered for a gig.
 func (tx *Tx) AddResult(gigID, body string) error {
-	return failed(tx.db.Create(&resultRow{GigID: gigID, Body: body}).Error)
+	return tx.insert(&resultRow{GigID: gigID, Body: body})
 }
 
 // Result gives what was delivered, unless the gig ended longer ago than results are kept.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -16,79 +17,149 @@ import (
 	"github.com/automata-board/automata/internal/pgtest"
 )
 
-// fill makes a board with so many open gigs, and ten times as many that have
-// ended. One in a hundred has the word "rare", and one in a thousand is of another type.
-func fill(b *testing.B, open int) *Store {
-	options := Options{Folder: b.TempDir(), Now: time.Now, GigSaved: func(context.Context, gig.Notice, []gig.Change) {}}
+var endedPerOpen = flag.Int("ended", 1, "ended gigs for each open one in BenchmarkScale")
+
+const (
+	largeBuyer  = "0x00000000000000000000000000000000000000aB"
+	otherWorker = "0x00000000000000000000000000000000000000cd"
+)
+
+// openStore is on PostgreSQL where the tests share one.
+func openStore(t testing.TB) *Store {
+	options := Options{Folder: t.TempDir(), Now: time.Now, GigSaved: func(context.Context, gig.Notice, []gig.Change) {}}
 	if os.Getenv(pgtest.Shared) != "" {
-		options.URL = pgtest.Database(b)
+		options.URL = pgtest.Database(t)
 	}
-	s, err := Open(b.Context(), options)
-	check(b, err)
-	b.Cleanup(func() { check(b, s.Close()) })
-	check(b, s.Update(b.Context(), func(tx *Tx) error {
+	s, err := Open(t.Context(), options)
+	check(t, err)
+	t.Cleanup(func() { check(t, s.Close()) })
+	return s
+}
+
+// copies makes a board of one gig and its copies, whose columns differ by SQL of their number n.
+func copies(t testing.TB, count int, differing map[string]string) *Store {
+	s := openStore(t)
+	check(t, s.Update(t.Context(), func(tx *Tx) error {
 		brief := gig.Brief{Title: "Sum a column", Description: strings.Repeat("Add up the third column. ", 6), TaskType: "computation", Params: "{}", BountySats: 50}
-		g := gig.New("model", brief, gig.Terms{MaxAttempts: 1, WorkerPolicy: gig.Anyone}, time.Hour, gig.Request{Sender: "buyer"}, tx.Now)
+		g := gig.New("model", brief, gig.Terms{MaxAttempts: 1, WorkerPolicy: gig.Anyone}, time.Hour, gig.Request{Sender: largeBuyer}, tx.Now)
 		return errors.Join(g.Fire(gig.FeeSettled, tx.Now), tx.SaveGig(g))
 	}))
-	differing := map[string]string{
-		"id": "'gig-' || n", "expires_at": "expires_at + n", "due_at": "CASE WHEN n % 11 = 0 THEN due_at + n ELSE 0 END",
-		"state":     "CASE WHEN n % 11 = 0 THEN state ELSE 'CLOSED' END",
-		"title":     "CASE WHEN n % 1100 = 0 THEN 'A rare task' ELSE title END",
-		"task_type": "CASE WHEN n % 11000 = 0 THEN 'custom' ELSE task_type END",
-	}
+	differing["id"] = "'gig-' || n"
 	values := each(gigColumns().fields, func(f *schema.Field) string { return cmp.Or(differing[f.DBName], f.DBName) })
 	const step = 11_000
-	for from := 0; from < 11*open; from += step {
-		check(b, s.Update(b.Context(), func(tx *Tx) error {
+	for from := 0; from < count; from += step {
+		check(t, s.Update(t.Context(), func(tx *Tx) error {
 			return tx.db.Exec(fmt.Sprintf(`WITH RECURSIVE numbers(n) AS (SELECT %d UNION ALL SELECT n + 1 FROM numbers WHERE n < %d)
-				INSERT INTO gigs (%s) SELECT %s FROM numbers, gigs WHERE id = 'model'`, from+1, from+step, gigColumns().list, strings.Join(values, ", "))).Error
+				INSERT INTO gigs (%s) SELECT %s FROM numbers, gigs WHERE id = 'model'`, from+1, min(from+step, count), gigColumns().list, strings.Join(values, ", "))).Error
 		}))
 	}
-	if options.URL != "" {
-		check(b, s.readers.Exec("VACUUM ANALYZE gigs").Error)
+	if s.options.URL != "" {
+		check(t, s.readers.Exec("VACUUM ANALYZE gigs").Error)
 	}
 	return s
 }
 
+// fill makes a board with so many open gigs of one buyer, and so many ended ones for each.
+// Half have a small reward and the others a larger bounty. One in a hundred has the word
+// "rare" and a large reward, and one in a thousand is of another type.
+func fill(t testing.TB, open, ended int) *Store {
+	every := func(nth int, then, otherwise string) string {
+		return fmt.Sprintf("CASE WHEN n %% %d = 0 THEN %s ELSE %s END", nth*(ended+1), then, otherwise)
+	}
+	return copies(t, open*(ended+1), map[string]string{
+		"expires_at": "expires_at + n", "due_at": every(1, "due_at + n", "0"), "state": every(1, "state", "'CLOSED'"),
+		"title": every(100, "'A rare task'", "title"), "task_type": every(1000, "'custom'", "task_type"),
+		"reward_amount": every(100, "5000", every(2, "1 + n % 1000", "0")), "bounty_sats": every(2, "10", "bounty_sats"),
+	})
+}
+
+var anyone = []gig.Policy{gig.Anyone}
+
+// misses are filters that no gig of fill meets. Those with a claimant are claim-next's.
+var misses = []struct {
+	name   string
+	filter BoardFilter
+}{
+	{"list by reward", BoardFilter{MinReward: 5001, Policies: anyone}},
+	{"list by bounty", BoardFilter{MinBountySats: 51, Policies: anyone}},
+	{"list by type", BoardFilter{TaskType: "api_relay", Policies: anyone}},
+	{"list by policy", BoardFilter{Policies: []gig.Policy{gig.Activated}}},
+	{"list by reward and bounty", BoardFilter{MinReward: 1, MinBountySats: 50}},
+	{"list by type and bounty", BoardFilter{TaskType: "computation", MinBountySats: 51}},
+	{"search by type", BoardFilter{Words: strings.Repeat("the ", 50), TaskType: "api_relay", Policies: anyone}},
+	{"search by reward", BoardFilter{Words: "column", MinReward: 5001, Policies: anyone}},
+	{"search an absent word", BoardFilter{Words: "column absent", Policies: anyone}},
+	{"claim by reward", BoardFilter{MinReward: 5001, Policies: anyone, Claimant: otherWorker}},
+	{"claim by type", BoardFilter{TaskType: "api_relay", Policies: anyone, Claimant: otherWorker}},
+	{"claim by type and reward", BoardFilter{TaskType: "computation", MinReward: 5001, Policies: anyone, Claimant: otherWorker}},
+	{"claim a reward with no address", BoardFilter{MinReward: 1, Policies: anyone, Claimant: "worker"}},
+	{"claim as the buyer", BoardFilter{Policies: anyone, Claimant: largeBuyer}},
+}
+
+func miss(t testing.TB, s *Store, filter BoardFilter) {
+	if view := s.View(t.Context()); filter.Claimant != "" {
+		if seq, err := view.NextOpen(filter); seq != 0 || err != nil {
+			t.Fatal(seq, err)
+		}
+	} else if listed, _, err := view.Board(filter, Page{Limit: 100}); len(listed) > 0 || err != nil {
+		t.Fatal(listed, err)
+	}
+}
+
 // BenchmarkScale goes to the database each time: nothing is served from the listings' memory.
 func BenchmarkScale(b *testing.B) {
-	anyone := []gig.Policy{gig.Anyone}
 	for _, open := range []int{10_000, 100_000} {
 		b.Run(fmt.Sprintf("open=%d", open), func(b *testing.B) {
-			s := fill(b, open)
-			list := func(filter BoardFilter, limit int32) func(*testing.B) {
-				filter.Policies = anyone
-				return func(b *testing.B) {
+			s := fill(b, open, *endedPerOpen)
+			run := func(name string, call func(*testing.B, View) error) {
+				b.Run(name, func(b *testing.B) {
 					for b.Loop() {
-						view := s.View(b.Context())
-						listed, _, err := view.Board(filter, Page{Limit: limit})
-						check(b, err)
-						var seqs []int64
-						for _, g := range listed {
-							seqs = append(seqs, g.Seq)
-						}
-						if gigs, err := view.OpenGigs(seqs); len(gigs) != int(limit) {
-							b.Fatal(len(gigs), err)
-						}
+						check(b, call(b, s.View(b.Context())))
 					}
-				}
+				})
 			}
-			b.Run("list", list(BoardFilter{}, 100))
-			b.Run("list a rare type", list(BoardFilter{TaskType: "custom"}, 10))
-			b.Run("search a common word", list(BoardFilter{Words: "column"}, 100))
-			b.Run("search a rare word", list(BoardFilter{Words: "rare"}, 100))
-			b.Run("claim", func(b *testing.B) {
-				for b.Loop() {
-					check(b, s.Update(b.Context(), func(tx *Tx) error {
-						g, err := tx.OldestOpen(BoardFilter{Policies: anyone, Claimant: "worker"})
-						if g == nil {
-							return fmt.Errorf("no gig is left: %w", err)
-						}
-						_, err = g.Claim(gig.Request{Sender: "worker"}, time.Hour, tx.Now)
-						return errors.Join(err, tx.SaveGig(g))
-					}))
-				}
+			list := func(name string, filter BoardFilter, limit int32) {
+				filter.Policies = anyone
+				run(name, func(b *testing.B, view View) error {
+					listed, _, err := view.Board(filter, Page{Limit: limit})
+					check(b, err)
+					var seqs []int64
+					for _, g := range listed {
+						seqs = append(seqs, g.Seq)
+					}
+					gigs, err := view.OpenGigs(seqs)
+					if len(gigs) != int(limit) {
+						b.Fatal(len(gigs), err)
+					}
+					return err
+				})
+			}
+			list("list", BoardFilter{}, 100)
+			list("list a rare type", BoardFilter{TaskType: "custom"}, 10)
+			list("list a rare reward", BoardFilter{MinReward: 5000}, 100)
+			list("search a common word", BoardFilter{Words: "column"}, 100)
+			list("search a rare word", BoardFilter{Words: "rare"}, 100)
+			for _, m := range misses {
+				run("miss: "+m.name, func(b *testing.B, _ View) error { miss(b, s, m.filter); return nil })
+			}
+			run("counts", func(_ *testing.B, view View) error {
+				_, size := view.BoardSize()
+				_, hub := view.HubCounts()
+				_, activity := view.Activity(0)
+				return errors.Join(size, hub, activity)
+			})
+			run("claim", func(b *testing.B, view View) error {
+				filter := BoardFilter{Policies: anyone, Claimant: otherWorker}
+				seq, err := view.NextOpen(filter)
+				check(b, err)
+				return s.Update(b.Context(), func(tx *Tx) error {
+					g, err := tx.OpenFrom(seq, filter)
+					if g == nil {
+						return fmt.Errorf("no gig is left: %w", err)
+					}
+					_, err = g.Claim(gig.Request{Sender: otherWorker}, time.Hour, tx.Now)
+					return errors.Join(err, tx.SaveGig(g))
+				})
 			})
 		})
 	}

@@ -71,7 +71,7 @@ func openSQLite(ctx context.Context, folder string) (_ engine, readers *gorm.DB,
 	if err != nil {
 		return nil, nil, err
 	}
-	if pool, err = e.pool(folder, 2*runtime.GOMAXPROCS(0), "query_only(1)"); err != nil {
+	if pool, err = e.pool(folder, e.connections(), "query_only(1)"); err != nil {
 		return nil, nil, err
 	}
 	if readers, err = mapSQLite(pool, &gorm.Config{PrepareStmt: true, PrepareStmtTTL: statementsNeverExpire, PrepareStmtMaxSize: maxStatements}); err != nil {
@@ -85,7 +85,8 @@ func openSQLite(ctx context.Context, folder string) (_ engine, readers *gorm.DB,
 // sqliteDSN names the database in a folder to the driver.
 func sqliteDSN(folder string, pragmas ...string) (string, error) {
 	path, err := filepath.Abs(filepath.Join(folder, File))
-	query := url.Values{"_txlock": {"immediate"}, "_pragma": append([]string{"busy_timeout(5000)"}, pragmas...)}
+	// On macOS only a full fsync reaches the disk. Elsewhere the setting does nothing.
+	query := url.Values{"_txlock": {"immediate"}, "_pragma": append([]string{"busy_timeout(5000)", "fullfsync(ON)"}, pragmas...)}
 	dsn := url.URL{Scheme: "file", Path: filepath.ToSlash(path), OmitHost: true, RawQuery: query.Encode()}
 	return dsn.String(), err
 }
@@ -136,6 +137,8 @@ func (e *sqliteEngine) close() (err error) {
 	return err
 }
 
+func (*sqliteEngine) connections() int { return 2 * runtime.GOMAXPROCS(0) }
+
 func (*sqliteEngine) lockRows(query *gorm.DB, _ bool) *gorm.DB { return query }
 
 func (*sqliteEngine) lockKey(*gorm.DB, string) error { return nil }
@@ -148,8 +151,16 @@ func (*sqliteEngine) lastEvent(db *gorm.DB) (cursor int64, err error) {
 // matchAll is the FTS5 query for text with every word. With no word it matches nothing.
 func matchAll(words []string) string { return `"` + strings.Join(words, `" "`) + `"` }
 
-func (*sqliteEngine) matchGigs(query *gorm.DB, words []string) (*gorm.DB, string) {
-	return query.Joins("JOIN gig_search ON gig_search.rowid = gigs.position").Where("gig_search MATCH ?", matchAll(words)), "gig_search.rowid"
+func (*sqliteEngine) gigsBy(index string) string {
+	if index == "" {
+		return "gig_search CROSS JOIN gigs INDEXED BY gigs_board ON gigs.position = gig_search.rowid"
+	}
+	return "gigs INDEXED BY " + index
+}
+
+func (*sqliteEngine) matchGigs(words []string) (inIndex condition, position string, ofGig condition) {
+	return where("gig_search MATCH ?", matchAll(words)), "gig_search.rowid",
+		where("EXISTS (SELECT 1 FROM gig_search WHERE gig_search MATCH ? AND gig_search.rowid = gigs.position)", matchAll(words))
 }
 
 func (*sqliteEngine) matchMissions(query *gorm.DB, words []string) *gorm.DB {

@@ -11,8 +11,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"gorm.io/gorm"
 
+	"github.com/automata-board/automata/internal/caller"
 	"github.com/automata-board/automata/internal/gig"
 	"github.com/automata-board/automata/internal/tracing"
 )
@@ -25,6 +27,8 @@ type Options struct {
 	// URL names a PostgreSQL database. Without it, Folder holds an SQLite file.
 	URL, Folder string
 	Now         func() time.Time
+	// BytesPerDay is what one client address may have stored. 0 turns every quota off.
+	BytesPerDay int64
 	// GigSaved is called after each commit that changed a gig, with the
 	// context of the change.
 	GigSaved func(context.Context, gig.Notice, []gig.Change)
@@ -42,22 +46,33 @@ type engine interface {
 	// lastEvent gives a cursor at and below which no event is still to come.
 	lastEvent(db *gorm.DB) (int64, error)
 
-	// matchGigs also names the column that holds a match's position.
-	matchGigs(query *gorm.DB, words []string) (_ *gorm.DB, position string)
+	// gigsBy names the gigs in a query that is to read an index, or with "" the full-text index.
+	gigsBy(index string) string
+	// matchGigs gives the condition that reads a search's matches from the full-text
+	// index, the column with their positions there, and the condition that checks one gig.
+	matchGigs(words []string) (inIndex condition, position string, ofGig condition)
 	matchMissions(query *gorm.DB, words []string) *gorm.DB
 	// rankAgents weighs a word in the id or name above one in a capability, and
 	// that above one in the description.
 	rankAgents(query *gorm.DB, words []string) *gorm.DB
 
+	// emptyLog removes the copies of deleted data from the write-ahead log, unless a reader is in the way.
+	emptyLog(ctx context.Context) (emptied bool, err error)
+	// connections is how many reads can run at once.
+	connections() int
 	recent() recentGigs
 	close() error
 }
 
 // Store is an open database.
 type Store struct {
-	options Options
-	engine  engine
-	readers *gorm.DB
+	options  Options
+	engine   engine
+	readers  *gorm.DB
+	searches *semaphore.Weighted
+	// erased is set while the log may hold an erased result. logEmptied is in Unix milliseconds.
+	erased     atomic.Bool
+	logEmptied atomic.Int64
 	// failing is set from a failed write until a probe succeeds.
 	failing atomic.Bool
 	// These count the transactions that change the board: under way, and ended.
@@ -75,6 +90,8 @@ func Open(ctx context.Context, options Options) (_ *Store, err error) {
 	if err != nil {
 		return nil, err
 	}
+	s.searches = semaphore.NewWeighted(int64(max(1, s.engine.connections()/2)))
+	s.erased.Store(true) // the last server may have been killed just after an erasure
 	return s, traceReads(s.readers)
 }
 
@@ -86,8 +103,9 @@ func (s *Store) Now() time.Time { return time.UnixMilli(s.options.Now().UnixMill
 
 // View reads what has been committed.
 type View struct {
-	db     *gorm.DB
-	engine engine
+	db       *gorm.DB
+	engine   engine
+	searches *semaphore.Weighted
 	// tx is nil outside a transaction.
 	tx *Tx
 	// Now is the time of the view. What is read has its due timers applied.
@@ -96,7 +114,7 @@ type View struct {
 
 // View starts reading.
 func (s *Store) View(ctx context.Context) View {
-	return View{db: s.readers.WithContext(ctx), engine: s.engine, Now: s.Now()}
+	return View{db: s.readers.WithContext(ctx), engine: s.engine, searches: s.searches, Now: s.Now()}
 }
 
 // rows begins a query whose rows, in a transaction, nobody else can change until its end.
@@ -135,6 +153,9 @@ type Tx struct {
 	store   *Store
 	onBoard bool
 	keys    []string
+	// address is the caller's, whose quotas the charges count against.
+	address string
+	charges map[string]charge
 	// stored holds a copy of each row that columns may be asked to save.
 	stored map[any]any
 	events []Event
@@ -157,8 +178,12 @@ func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 		for _, revision := range tx.revised {
 			*revision--
 		}
-		*tx = Tx{View: View{db: db, engine: s.engine, tx: tx, Now: s.Now()}, store: s, onBoard: tx.onBoard}
+		*tx = Tx{View: View{db: db, engine: s.engine, searches: s.searches, tx: tx, Now: s.Now()}, store: s, onBoard: tx.onBoard}
+		tx.address = caller.From(ctx).Address
 		if err := change(tx); err != nil {
+			return err
+		}
+		if err := tx.writeCharges(); err != nil {
 			return err
 		}
 		return tx.writeEvents()
@@ -196,6 +221,12 @@ func first[Row any](query *gorm.DB) (*Row, error) {
 	return row, failed(result.Error)
 }
 
+// insert writes a new row, within the caller's quotas.
+func (tx *Tx) insert(row any) error {
+	tx.chargeFor(row)
+	return failed(tx.db.Create(row).Error)
+}
+
 // save inserts a row of revision 0, and otherwise writes it over the revision
 // that was read, leaving out the columns that never change.
 func (tx *Tx) save(row any, revision *int64, fixed ...string) error {
@@ -203,7 +234,7 @@ func (tx *Tx) save(row any, revision *int64, fixed ...string) error {
 	*revision++
 	tx.revised = append(tx.revised, revision)
 	if read == 0 {
-		return failed(tx.db.Create(row).Error)
+		return tx.insert(row)
 	}
 	return written(tx.db.Model(row).Where("revision = ?", read).Select("*").Omit(fixed...).Updates(row))
 }

@@ -76,15 +76,25 @@ func (v View) filteredWork(f WorkFilter) *gorm.DB {
 
 // ListWork lists work, last changed first. Work that changes between two pages
 // moves to the front, so it shifts no other and is never given twice.
-func (v View) ListWork(f WorkFilter, page Page) ([]*work.Work, string, error) {
-	rows, next, err := paged[workRow](v.filteredWork(f), "work_requests", "last_change", page)
-	return each(rows, asWork), next, err
+func (v View) ListWork(f WorkFilter, page Page) (found []*work.Work, next string, err error) {
+	read := func(v View) (err error) {
+		var rows []*workRow
+		rows, next, err = paged[workRow](v.filteredWork(f), "work_requests", "last_change", page)
+		found = each(rows, asWork)
+		return err
+	}
+	if f.Party == "" {
+		err = read(v)
+	} else {
+		err = v.search(read) // it sorts all of the party's work
+	}
+	return found, next, err
 }
 
 // CountWork counts the work on all pages of a list.
 func (v View) CountWork(f WorkFilter) (n int64, err error) {
-	err = v.filteredWork(f).Count(&n).Error
-	return n, failed(err)
+	err = v.search(func(v View) error { return failed(v.filteredWork(f).Count(&n).Error) })
+	return n, err
 }
 
 // SaveWork writes work as its next revision, and puts it first in lists.

@@ -12,14 +12,18 @@ import (
 // maxBatch bounds how long the first change of a batch waits for its commit.
 const maxBatch = 128
 
+var errClosed = errors.New("it is closed")
+
 // writer is SQLite's one writer. It commits all the changes that are waiting
 // together, so that they share the flush to disk. Each has a savepoint, and
 // fails alone.
 type writer struct {
 	// db is one connection.
-	db         *gorm.DB
-	gigs       recentGigs
-	jobs       chan *job
+	db   *gorm.DB
+	gigs recentGigs
+	jobs chan *job
+	// between takes work that must run outside a transaction.
+	between    chan func()
 	quit, done chan struct{}
 }
 
@@ -30,7 +34,7 @@ type job struct {
 }
 
 func startWriter(db *gorm.DB) *writer {
-	w := &writer{db: db, gigs: recentGigs{}, jobs: make(chan *job), quit: make(chan struct{}), done: make(chan struct{})}
+	w := &writer{db: db, gigs: recentGigs{}, jobs: make(chan *job), between: make(chan func()), quit: make(chan struct{}), done: make(chan struct{})}
 	go w.loop()
 	return w
 }
@@ -55,8 +59,27 @@ func (w *writer) commit(ctx context.Context, run func(*gorm.DB) error) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-w.quit:
-		return failed(errors.New("it is closed"))
+		return failed(errClosed)
 	}
+}
+
+// emptyLog copies the write-ahead log into the database, and cuts it to nothing.
+// Changes wait meanwhile, so it gives readers little time to finish.
+func (w *writer) emptyLog(ctx context.Context) (emptied bool, err error) {
+	var result struct{ Busy bool }
+	done := make(chan error, 1)
+	select {
+	case w.between <- func() {
+		done <- errors.Join(w.db.Exec("PRAGMA busy_timeout = 100").Error,
+			w.db.Raw("PRAGMA wal_checkpoint(TRUNCATE)").Scan(&result).Error, w.db.Exec("PRAGMA busy_timeout = 5000").Error)
+	}:
+		err = <-done
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-w.quit:
+		err = errClosed
+	}
+	return err == nil && !result.Busy, err
 }
 
 func (w *writer) loop() {
@@ -65,6 +88,8 @@ func (w *writer) loop() {
 		select {
 		case j := <-w.jobs:
 			w.commitBatch(j)
+		case run := <-w.between:
+			run()
 		case <-w.quit:
 			return
 		}

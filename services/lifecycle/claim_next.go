@@ -59,7 +59,32 @@ func (s *service) awaitGig(ctx context.Context, worker gig.Request, filter store
 	}
 }
 
-func (s *service) claimOldest(ctx context.Context, worker gig.Request, filter store.BoardFilter) (g *gig.Gig, err error) {
+// claimOldest gives nil if no gig suits. It searches outside a transaction, so
+// that a miss holds up nobody's change.
+func (s *service) claimOldest(ctx context.Context, worker gig.Request, filter store.BoardFilter) (*gig.Gig, error) {
+	for {
+		view := s.Store.View(ctx)
+		seq, err := view.NextOpen(filter)
+		if err != nil {
+			return nil, err
+		}
+		if seq == 0 {
+			// This comes after the search, in case the first request has just taken the last gig.
+			if earlier, err := view.QueuedClaim(worker); err != nil {
+				return nil, err
+			} else if earlier == nil {
+				return nil, s.checkOpenClaims(view, worker.Address)
+			}
+		}
+		if g, err := s.claimFrom(ctx, seq, worker, filter); g != nil || err != nil {
+			return g, err
+		}
+	}
+}
+
+// claimFrom repeats the request's earlier claim, or claims the gig with the number
+// or one soon after it. It gives nil if other workers were quicker.
+func (s *service) claimFrom(ctx context.Context, seq int64, worker gig.Request, filter store.BoardFilter) (g *gig.Gig, err error) {
 	err = s.Store.Update(ctx, func(tx *store.Tx) error {
 		full := s.checkOpenClaims(tx.View, worker.Address)
 		if errors.Is(full, store.ErrUnavailable) {
@@ -77,7 +102,7 @@ func (s *service) claimOldest(ctx context.Context, worker gig.Request, filter st
 		if full != nil {
 			return full
 		}
-		if g, err = tx.OldestOpen(filter); err != nil || g == nil {
+		if g, err = tx.OpenFrom(seq, filter); err != nil || g == nil {
 			return err
 		}
 		if _, err := g.Claim(worker, s.ClaimTimeout, tx.Now); err != nil {

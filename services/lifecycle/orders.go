@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -18,9 +17,6 @@ import (
 	"github.com/automata-board/automata/internal/wire"
 )
 
-// unpaidOrderLife is how long an order that nobody pays for is kept.
-const unpaidOrderLife = time.Hour
-
 // orderGrant is the buyer's grant of an order's gig. It follows from the order's
 // id, so it is neither stored nor shown.
 func orderGrant(id string) string { return string(secret.Sum("grant of an order", id)) }
@@ -30,9 +26,6 @@ func (s *service) CreateOrder(ctx context.Context, req *pb.CreateOrderRequest) (
 	request := secret.Sum(cmp.Or(who.Wallet, who.Address), req.GetMessageId(), req.GetContextId(), task)
 	var o *store.Order
 	err := s.Store.Update(ctx, func(tx *store.Tx) (err error) {
-		if err := tx.DropUnpaidOrders(tx.Now.Add(-unpaidOrderLife)); err != nil {
-			return err
-		}
 		if o, err = tx.OrderByRequest(request); o != nil || err != nil {
 			return err
 		}
@@ -92,8 +85,8 @@ func (s *service) postOrder(ctx context.Context, id string, o *store.Order, paym
 		if err != nil {
 			return nil, err
 		}
-		g.Terms.Unattended, o.GigID = true, g.ID
-		return g, tx.SaveOrder(o)
+		g.Terms.Unattended = true
+		return g, tx.SetOrderGig(o, g.ID)
 	}}, payment)
 	return err
 }

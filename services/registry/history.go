@@ -29,14 +29,14 @@ func (s *service) ListGigEvents(ctx context.Context, req *pb.ListGigEventsReques
 }
 
 func (s *service) GetActivity(ctx context.Context, _ *pb.GetActivityRequest) (*pb.GetActivityResponse, error) {
-	const length, count, newest = 5 * time.Minute, 24, 20_000
+	const length, count = store.ActivitySlice, 24
 	view := s.Store.View(ctx)
 	first := view.Now.UnixMilli()/length.Milliseconds() - count + 1
 	reply := new(pb.GetActivityResponse)
 	for slice := first; slice < first+count; slice++ {
 		reply.Intervals = append(reply.Intervals, &pb.ActivityInterval{Start: present.Time(time.UnixMilli(slice * length.Milliseconds()))})
 	}
-	counted, err := view.Activity(length, newest)
+	counted, err := view.Activity(first)
 	for _, c := range counted {
 		if i := c.Slice - first; i >= 0 && i < count {
 			reply.Intervals[i].Posted, reply.Intervals[i].Completed = c.Posted, c.Completed

@@ -1,0 +1,116 @@
+package store
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/journal"
+)
+
+// quota bounds what one address, or one wallet, can have the board keep. Its
+// period begins with the first use.
+type quota struct {
+	// name is part of the stored key, and unit is how a refusal names it.
+	name, unit string
+	most       int64
+	period     time.Duration
+}
+
+const day = 24 * time.Hour
+
+// The quotas that have no setting. docs/limits.md states them.
+var (
+	unpaidOrders   = quota{"orders", "unpaid tasks an hour", 256, time.Hour}
+	challenges     = quota{"challenges", "sign-in challenges and links an hour", 1000, time.Hour}
+	tokens         = quota{"tokens", "tokens a day", 2000, day}
+	quotes         = quota{"quotes", "quotes an hour", 256, time.Hour}
+	workRequests   = quota{"work", "work requests a day", 500, day}
+	agents         = quota{"agents", "new agents a day", 100, day}
+	agentsOfWallet = quota{"wallet agents", "new agents a day", 20, day}
+)
+
+// rowBytes is what a row is taken to need beside its long texts, with its indexes and events.
+const rowBytes = 2048
+
+// charge is what a transaction adds to one quota of one holder.
+type charge struct {
+	quota
+	holder string
+	amount int64
+}
+
+// chargeFor counts a new row against its caller's quotas. Whatever a caller can
+// have the board insert has a case here, unless the rules bound it by something that has.
+func (tx *Tx) chargeFor(row any) {
+	var text int
+	switch row := row.(type) {
+	case *gigRow:
+		text = rowBytes + len(row.Brief.Title) + len(row.Brief.Description) + len(row.Brief.Params) + len(row.Buyer.Identity)
+	case *paymentRow:
+		if row.Purpose == journal.Reward {
+			return // a gig has few, and a refusal would cost its worker the claim
+		}
+	case *resultRow:
+		text = len(row.Body)
+	case *Order:
+		text = len(row.Task) + len(row.ContextID)
+		tx.charge(unpaidOrders, tx.address, 1)
+	case *Challenge:
+		tx.charge(challenges, tx.address, 1)
+	case *Token:
+		tx.charge(tokens, tx.address, 1)
+	case *Quote:
+		text = len(row.Report)
+		tx.charge(quotes, tx.address, 1)
+	case *workRow:
+		text = len(row.Request.Brief) + len(strings.Join(row.Request.Criteria, ""))
+		tx.charge(workRequests, tx.address, 1)
+	case *agentRow:
+		text = len(row.Description)
+		tx.charge(agents, tx.address, 1)
+		tx.charge(agentsOfWallet, row.Owner, 1)
+	default:
+		return
+	}
+	tx.charge(quota{"bytes", "stored bytes a day", tx.store.options.BytesPerDay, day}, tx.address, int64(rowBytes+text))
+}
+
+// charge does nothing where quotas are off, or in the server's own work.
+func (tx *Tx) charge(q quota, holder string, amount int64) {
+	if tx.store.options.BytesPerDay == 0 || tx.address == "" {
+		return
+	}
+	if tx.charges == nil {
+		tx.charges = map[string]charge{}
+	}
+	id := q.name + ":" + holder
+	tx.charges[id] = charge{q, holder, tx.charges[id].amount + amount}
+}
+
+// writeCharges refuses the transaction if it goes over a quota. It runs late and in
+// a fixed order, so that the rows are locked briefly and without deadlock.
+func (tx *Tx) writeCharges() error {
+	now := tx.Now.UnixMilli()
+	for _, id := range slices.Sorted(maps.Keys(tx.charges)) {
+		c := tx.charges[id]
+		var total struct{ Used, ResetsAt int64 }
+		err := tx.db.Raw(`INSERT INTO quotas (id, used, resets_at) VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET
+			used = CASE WHEN quotas.resets_at <= ? THEN excluded.used WHEN quotas.used + ? < 0 THEN 0 ELSE quotas.used + ? END,
+			resets_at = CASE WHEN quotas.resets_at <= ? THEN excluded.resets_at ELSE quotas.resets_at END
+			RETURNING used, resets_at`, id, max(c.amount, 0), now+c.period.Milliseconds(), now, c.amount, c.amount, now).Scan(&total).Error
+		if err != nil {
+			return failed(err)
+		}
+		if c.amount > 0 && total.Used > c.most {
+			full := fault.New(pb.ErrorReason_ERROR_REASON_LIMIT_REACHED, "%s is at its limit of %d %s, until %s",
+				c.holder, c.most, c.unit, time.UnixMilli(total.ResetsAt).UTC().Format(time.RFC3339))
+			full.RetryAfter = time.Duration(total.ResetsAt-now) * time.Millisecond
+			return full
+		}
+	}
+	return nil
+}

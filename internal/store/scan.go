@@ -1,0 +1,144 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// condition is SQL with its arguments.
+type condition struct {
+	sql  string
+	args []any
+}
+
+func where(sql string, args ...any) condition { return condition{sql, args} }
+
+func (c condition) and(sql string, args ...any) condition {
+	if c.sql == "" {
+		return condition{sql, args}
+	}
+	return condition{c.sql + " AND " + sql, slices.Concat(c.args, args)}
+}
+
+// scan is a part of an index of the open gigs that holds every match of a query.
+type scan struct {
+	// index is empty for the full-text index. order is the index's own.
+	index, order string
+	ranges       []condition
+	// sorted is set if the matches come in the query's order, so that the scan can stop at a full page.
+	sorted bool
+}
+
+// byType gives a sorted scan of one index, or for a task type of its twin that begins with the type.
+func byType(taskType, index, column, direction string, within condition) scan {
+	if taskType == "" {
+		return scan{index: index, order: column + direction, ranges: []condition{within}, sorted: true}
+	}
+	// Given "=", PostgreSQL drops the type from the order, and may then read the other index whole.
+	within = within.and("task_type IN (?, ?)", taskType, taskType)
+	return scan{index: index + "_by_type", order: "task_type" + direction + ", " + column + direction, ranges: []condition{within}, sorted: true}
+}
+
+// openQuery asks for the first open gigs that meet a condition.
+type openQuery struct {
+	matches condition
+	// words are those of a search. A scan of the full-text index needn't check them again.
+	words condition
+	// The matches are ordered by place, lowest first.
+	place, revision string
+	limit           int
+	scans           []scan
+}
+
+type match struct {
+	Listed
+	place int64
+}
+
+// findOpen answers a query from whichever of its scans is the shortest. No
+// planner can tell which that is, so each is tried up to a number of entries,
+// and the number grows until one has ended or has filled the page.
+func (v View) findOpen(q openQuery) (found []match, err error) {
+	const leastEntries, growth = 128, 4
+	entries, done := max(leastEntries, 2*q.limit), false
+	if q.words.sql == "" {
+		if found, done, err = v.tryScans(q, entries); done || err != nil {
+			return found, err
+		}
+		entries *= growth
+	}
+	err = v.search(func(v View) (err error) {
+		for ; !done && err == nil; entries *= growth {
+			found, done, err = v.tryScans(q, entries)
+		}
+		return err
+	})
+	return found, err
+}
+
+// tryScans reads twice as far as it requires a scan to end, since gigs come and
+// go between the two statements.
+func (v View) tryScans(q openQuery, entries int) (found []match, done bool, err error) {
+	for _, s := range q.scans {
+		if s.sorted {
+			if found, err = v.readScan(q, s, 2*entries); err != nil || len(found) == q.limit {
+				return found, true, err
+			}
+		}
+		if done, err = v.scanEnds(s, entries); done && !s.sorted {
+			found, err = v.readScan(q, s, 2*entries)
+		}
+		if done || err != nil {
+			return found, done, err
+		}
+	}
+	return nil, false, nil
+}
+
+// from is the end of a statement that selects from one range. The state is a
+// literal so that the partial indexes apply.
+func (v View) from(s scan, within condition) string {
+	return " FROM " + v.engine.gigsBy(s.index) + " WHERE state = 'DISCOVERABLE' AND " + within.sql + " ORDER BY " + s.order
+}
+
+// scanEnds reports whether no range of a scan is longer than a number of entries.
+func (v View) scanEnds(s scan, entries int) (bool, error) {
+	for _, within := range s.ranges {
+		var beyond []int64
+		err := v.db.Raw(fmt.Sprintf("SELECT 1%s LIMIT 1 OFFSET %d", v.from(s, within), entries), within.args...).Scan(&beyond).Error
+		if err != nil || len(beyond) > 0 {
+			return false, failed(err)
+		}
+	}
+	return true, nil
+}
+
+// readScan gives the first matches among a number of entries of each range.
+func (v View) readScan(q openQuery, s scan, entries int) (found []match, err error) {
+	matches, order := q.matches, " ORDER BY place"
+	if q.words.sql != "" && s.index != "" {
+		matches = matches.and(q.words.sql, q.words.args...)
+	}
+	if s.sorted {
+		order = ""
+	}
+	for _, within := range s.ranges {
+		rows, err := v.db.Raw(fmt.Sprintf(
+			"SELECT seq, revision, place FROM (SELECT seq, %s AS revision, %s AS place, CASE WHEN %s THEN 1 END AS met%s LIMIT %d) AS entries WHERE met = 1%s LIMIT %d",
+			q.revision, q.place, matches.sql, v.from(s, within), entries, order, q.limit), slices.Concat(matches.args, within.args)...).Rows()
+		if err != nil {
+			return nil, failed(err)
+		}
+		for err == nil && rows.Next() {
+			var m match
+			err = rows.Scan(&m.Seq, &m.Revision, &m.place)
+			found = append(found, m)
+		}
+		if err := cmp.Or(err, rows.Err(), rows.Close()); err != nil {
+			return nil, failed(err)
+		}
+	}
+	slices.SortFunc(found, func(a, b match) int { return cmp.Compare(a.place, b.place) })
+	return found[:min(len(found), q.limit)], nil
+}
