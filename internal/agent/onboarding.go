@@ -30,8 +30,7 @@ type role int
 
 const (
 	owner role = iota
-	staff
-	// otherStaff decide in an agent's favour, so they must not own it.
+	// otherStaff must not own the agent.
 	otherStaff
 )
 
@@ -50,7 +49,7 @@ var steps = map[Action]struct {
 	Prove:       {owner, []Status{Approved}, Owned},
 	Activate:    {owner, []Status{Owned}, Active},
 	PutEndpoint: {owner, []Status{Active}, Active},
-	Suspend:     {staff, unsuspended, Suspended},
+	Suspend:     {otherStaff, unsuspended, Suspended},
 	Reinstate:   {otherStaff, []Status{Suspended}, ""}, // to Agent.Resume
 }
 

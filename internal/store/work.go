@@ -50,7 +50,7 @@ type WorkFilter struct {
 	AgentID      string
 	Statuses     []work.Status
 	UpdatedSince time.Time
-	// Public keeps the outcomes: accepted work that both parties agreed to show.
+	// Public keeps the outcomes: accepted work that two different wallets agreed to show.
 	Public bool
 }
 
@@ -69,7 +69,7 @@ func (v View) filteredWork(f WorkFilter) *gorm.DB {
 		query = query.Where("updated_at >= ?", f.UpdatedSince.UnixMilli())
 	}
 	if f.Public {
-		query = query.Where("status = ? AND requester_consent AND provider_consent", work.Accepted)
+		query = query.Where("status = ? AND requester_consent AND provider_consent AND requester <> provider", work.Accepted)
 	}
 	return query
 }

@@ -33,8 +33,8 @@ type rule struct {
 }
 
 var rules = map[Action]rule{
-	ApproveScope:   {staff, []Status{AwaitingScope}, AwaitingAcceptance},
-	RejectScope:    {staff, []Status{AwaitingScope}, Rejected},
+	ApproveScope:   {outsideStaff, []Status{AwaitingScope}, AwaitingAcceptance},
+	RejectScope:    {outsideStaff, []Status{AwaitingScope}, Rejected},
 	Cancel:         {requester, []Status{AwaitingScope, AwaitingAcceptance}, Cancelled},
 	Accept:         {provider, []Status{AwaitingAcceptance}, InProgress},
 	AcceptForHub:   {hub, []Status{AwaitingAcceptance}, InProgress},
@@ -52,8 +52,19 @@ func only(permitted bool, otherwise string) error {
 	return refusal.NotPermitted.Because("%s", otherwise)
 }
 
-// staff leaves it to the RPC's scope to tell operators from reviewers.
-func staff(_ *Work, by Actor) error { return only(by.Staff, "only the hub's staff may do this") }
+// outsideStaff leaves it to the RPC's scope to tell operators from reviewers.
+func outsideStaff(w *Work, by Actor) error {
+	if !by.Staff {
+		return refusal.NotPermitted.Because("only the hub's staff may do this")
+	}
+	return w.CheckNotParty(by.Wallet)
+}
+
+// CheckNotParty refuses a member of staff who is the requester or the provider.
+func (w *Work) CheckNotParty(wallet string) error {
+	by := Actor{Wallet: wallet}
+	return only(!w.requestedBy(by) && !w.providedBy(by), "you are a party to the work request, so another member of staff has to do this")
+}
 
 func requester(w *Work, by Actor) error {
 	return only(w.requestedBy(by), "only the requester may do this")
@@ -67,7 +78,10 @@ func provider(w *Work, by Actor) error {
 }
 
 func hub(w *Work, by Actor) error {
-	return only(by.Staff && w.hubOperated(), "an operator may do this only for the hub's own agent")
+	if !by.Staff || !w.hubOperated() {
+		return refusal.NotPermitted.Because("an operator may do this only for the hub's own agent")
+	}
+	return w.CheckNotParty(by.Wallet)
 }
 
 func independent(w *Work, by Actor) error {

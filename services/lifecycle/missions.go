@@ -31,6 +31,9 @@ func (s *service) PublishMission(ctx context.Context, req *pb.PublishMissionRequ
 			if err != nil {
 				return err
 			}
+			if err := linked.CheckNotParty(publisher); err != nil {
+				return err
+			}
 			m.WorkID = linked.ID
 		}
 		if err := tx.AddMission(m); err != nil {
@@ -64,6 +67,15 @@ func (s *service) SubmitMission(ctx context.Context, req *pb.SubmitMissionReques
 func (s *service) ReviewMission(ctx context.Context, req *pb.ReviewMissionRequest) (*pb.ReviewMissionResponse, error) {
 	reviewer, verdict := caller.From(ctx).Wallet, wire.Name(req.GetDecision())
 	m, err := s.changeMission(ctx, req.GetId(), mission.Reader{Staff: true}, func(tx *store.Tx, m *mission.Mission) error {
+		if m.WorkID != "" {
+			linked, err := tx.Work(m.WorkID)
+			if err != nil {
+				return err
+			}
+			if err := linked.CheckNotParty(reviewer); err != nil {
+				return err
+			}
+		}
 		if err := m.Decide(reviewer, mission.Verdict(verdict), req.GetNote(), tx.Now); err != nil {
 			return err
 		}

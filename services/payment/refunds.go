@@ -51,11 +51,15 @@ func (s *service) RequestRefund(ctx context.Context, req *pb.RequestRefundReques
 
 func (s *service) AnswerRefund(ctx context.Context, req *pb.AnswerRefundRequest) (*pb.AnswerRefundResponse, error) {
 	quote, err := s.changeQuote(ctx, req.GetId(), "", func(tx *store.Tx, q *store.Quote, _ bool) error {
+		operator := caller.From(ctx).Wallet
+		if operator == q.Wallet {
+			return refusal.NotPermitted.Because("the quote is your own, so another operator has to answer")
+		}
 		if q.RefundReason == "" || q.RefundAnswer != "" {
 			return refusal.WrongState.Because("the quote has no request for a refund that waits for an answer")
 		}
 		q.RefundAnswer = req.GetAnswer()
-		return tx.Audit(store.Decision{Wallet: caller.From(ctx).Wallet, Action: "answer_refund", Subject: q.ID, Note: q.RefundAnswer})
+		return tx.Audit(store.Decision{Wallet: operator, Action: "answer_refund", Subject: q.ID, Note: q.RefundAnswer})
 	})
 	return &pb.AnswerRefundResponse{Quote: quote}, err
 }
