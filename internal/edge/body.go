@@ -17,9 +17,6 @@ const (
 	MaxBody = 1 << 20
 	// maxBodyDepth leaves room for any envelope around a value of wire.MaxDepth.
 	maxBodyDepth = wire.MaxDepth + 16
-	// freeBody is how much of a body is not counted, so that a flood of large
-	// requests leaves ordinary ones served.
-	freeBody = 16 << 10
 )
 
 // meteredBody takes from a pool what it reads.
@@ -33,7 +30,7 @@ type meteredBody struct {
 func (b *meteredBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	b.read += n
-	if more := b.read - freeBody - b.taken; more > 0 {
+	if more := b.read - limit.FreeBody - b.taken; more > 0 {
 		if err := b.pool.Take(b.client, more); err != nil {
 			return 0, err
 		}

@@ -1,8 +1,9 @@
 package intercept
 
 import (
-	"cmp"
 	"context"
+	"net"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/peer"
@@ -10,14 +11,21 @@ import (
 	"github.com/automata-board/automata/internal/limit"
 
 	"google.golang.org/grpc/tap"
+	"google.golang.org/protobuf/proto"
 )
 
 // arrival is a call from the network that has been counted, and whose request
 // must come in time.
 type arrival struct {
-	overdue *time.Timer
+	from    net.Addr
 	refusal error
+	// finish ends the wait for the request, and takes its size from the budget for bodies.
+	finish func(size int) error
+	heard  atomic.Bool
 }
+
+// What HTTP/2 and gRPC add to a message, and about what a call's headers do.
+const messageOverhead, callOverhead = 14, 1 << 10
 
 type arrivalKey struct{}
 
@@ -36,19 +44,41 @@ func (g *Gate) Arrive(ctx context.Context, _ *tap.Info) (context.Context, error)
 	}
 	timed, cancel := context.WithCancel(ctx)
 	overdue := time.AfterFunc(patience, cancel)
+	stopCounting := limit.Expect(from.Addr, g.config.Bodies, cancel)
 	context.AfterFunc(ctx, func() {
+		stopCounting()
 		if overdue.Stop(); refusal == nil {
 			g.config.Calls.Give(client, 1)
 		}
 	})
-	return context.WithValue(timed, arrivalKey{}, arrival{overdue, refusal}), nil
+	finish := func(size int) error {
+		overdue.Stop()
+		limit.Received(from.Addr, size+callOverhead)
+		stopCounting()
+		return g.holdBody(ctx, client, size-limit.FreeBody)
+	}
+	return context.WithValue(timed, arrivalKey{}, &arrival{from: from.Addr, refusal: refusal, finish: finish}), nil
 }
 
-// arrived notes that a call's first message is here.
-func arrived(ctx context.Context) {
-	if a, ok := ctx.Value(arrivalKey{}).(arrival); ok {
-		a.overdue.Stop()
+// holdBody takes bytes from the budget for bodies until a call ends.
+func (g *Gate) holdBody(ctx context.Context, client string, bytes int) error {
+	if bytes <= 0 {
+		return nil
 	}
+	if err := g.config.Bodies.Take(client, bytes); err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { g.config.Bodies.Give(client, bytes) })
+	return nil
+}
+
+// arrived notes that a call's first message is here. It refuses one that the
+// budget for bodies has no room for.
+func arrived(ctx context.Context, request proto.Message) error {
+	if a, ok := ctx.Value(arrivalKey{}).(*arrival); ok && !a.heard.Swap(true) {
+		return a.finish(proto.Size(request))
+	}
+	return nil
 }
 
 // count holds a call to its client's limits, unless that was done where it came in.
@@ -57,9 +87,12 @@ func (g *Gate) count(ctx context.Context, client string, passedOn bool) (done fu
 	if passedOn {
 		return done, nil
 	}
-	a, counted := ctx.Value(arrivalKey{}).(arrival)
-	if err := g.config.Rate.Allow(client); err != nil || counted {
-		return done, cmp.Or(err, a.refusal)
+	a, counted := ctx.Value(arrivalKey{}).(*arrival)
+	if err := g.config.Rate.Allow(client); err != nil {
+		return done, err
+	}
+	if counted {
+		return done, a.refusal
 	}
 	return func() { g.config.Calls.Give(client, 1) }, g.config.Calls.Take(client, 1)
 }

@@ -40,6 +40,8 @@ type Config struct {
 	Rate *limit.Rate
 	// Calls counts those under way, which includes waiters, streams and tunnels.
 	Calls *limit.Pool
+	// Bodies counts the bytes of large requests on the gRPC port, until they are answered.
+	Bodies *limit.Pool
 	// Patience is how long a request may take to arrive.
 	Patience time.Duration
 	ClientIP realclientip.Strategy
@@ -58,8 +60,11 @@ func New(c Config) *Gate { return &Gate{config: c} }
 
 // Unary is the interceptor of unary calls.
 func (g *Gate) Unary(ctx context.Context, req any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (reply any, err error) {
-	arrived(ctx)
+	overBudget := arrived(ctx, req.(proto.Message))
 	err = g.pass(ctx, info.FullMethod, func(ctx context.Context, rule *pb.MethodRule) (err error) {
+		if overBudget != nil {
+			return overBudget
+		}
 		message := req.(proto.Message)
 		ctx.Value(callKey{}).(*call).note(message)
 		if !borrowed(info.FullMethod) && (!rule.GetPricedWhenEmpty() || proto.Size(message) > 0) {
@@ -82,7 +87,8 @@ func (g *Gate) Unary(ctx context.Context, req any, info *grpc.UnaryServerInfo, h
 // Stream is the interceptor of streams.
 func (g *Gate) Stream(srv any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
 	return g.pass(stream.Context(), info.FullMethod, func(ctx context.Context, _ *pb.MethodRule) error {
-		return handler(srv, &validated{ServerStream: stream, ctx: ctx, opened: borrowed(info.FullMethod)})
+		from, _ := ctx.Value(arrivalKey{}).(*arrival)
+		return handler(srv, &validated{ServerStream: stream, ctx: ctx, arrival: from, opened: borrowed(info.FullMethod)})
 	})
 }
 

@@ -3,20 +3,21 @@ package intercept
 import (
 	"context"
 
-	pb "github.com/automata-board/automata/gen/automata/v1"
-
 	"buf.build/go/protovalidate"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/limit"
 	"github.com/automata-board/automata/internal/wire"
 )
 
 // validated checks each message of a stream.
 type validated struct {
 	grpc.ServerStream
-	ctx           context.Context
+	ctx context.Context
+	// arrival is nil for a stream in process.
+	arrival       *arrival
 	heard, opened bool
 }
 
@@ -26,19 +27,19 @@ func (s *validated) RecvMsg(m any) error {
 	if err := s.ServerStream.RecvMsg(m); err != nil {
 		return err
 	}
+	message := m.(proto.Message)
 	if !s.heard {
 		s.heard = true
-		arrived(s.ctx)
+		if err := arrived(s.ctx, message); err != nil {
+			return err
+		}
+	} else if s.arrival != nil {
+		limit.Received(s.arrival.from, proto.Size(message)+messageOverhead)
 	}
-	message := m.(proto.Message)
 	var err error
 	if s.opened {
-		// A frame without a number has no field with a rule, and is most of the traffic.
-		if req, ok := m.(*pb.JoinRequest); ok && req.GetFrame().GetData() != nil && req.GetFrame().GetStream() == "" && req.GetFrame().GetSeq() == 0 {
-			return nil
-		}
 		// Later messages are relayed and never stored, so they may hold any text.
-		err = protovalidate.Validate(message)
+		err = protovalidate.GlobalValidator.Validate(message)
 	} else {
 		s.opened = true
 		s.ctx.Value(callKey{}).(*call).note(message)

@@ -46,8 +46,9 @@ type conn struct {
 	client           string
 	deadline, closed atomic.Bool
 
-	mu   sync.Mutex
-	owed int
+	mu       sync.Mutex
+	owed     int
+	arriving arriving
 }
 
 func (c *conn) Write(p []byte) (int, error) {

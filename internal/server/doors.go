@@ -37,8 +37,9 @@ import (
 func (s *Server) buildDoors(ctx context.Context) error {
 	set, publicURL := s.settings, s.settings.publicURL.String()
 	s.relay = relay.New(&s.bus.Gigs, set.frameBudget())
+	bodies := set.pool("bytes of large requests under way", clientBodies, allBodies)
 	gateConfig := intercept.Config{
-		Store: s.store, Bus: s.bus, Log: s.log, Staff: set.staff, ClientIP: set.clientIP, Tracer: s.tracer,
+		Store: s.store, Bus: s.bus, Log: s.log, Staff: set.staff, ClientIP: set.clientIP, Tracer: s.tracer, Bodies: bodies,
 		Rate: limit.NewRate(set.RateLimit, set.Now), Calls: set.pool("calls under way", set.MaxClientConnections, set.MaxConnections), Patience: set.Patience,
 	}
 	if s.metricsListener != nil {
@@ -81,7 +82,7 @@ func (s *Server) buildDoors(ctx context.Context) error {
 	mux.Handle("GET /v1/gigs/{id}/tunnel", s.sockets)
 	s.http = &http.Server{
 		Handler: edge.Wrap(mux, edge.Config{
-			ClientIP: set.clientIP, Tracer: s.tracer, Bodies: set.pool("bytes of large requests under way", clientBodies, allBodies),
+			ClientIP: set.clientIP, Tracer: s.tracer, Bodies: bodies,
 			// It is for the requests that make no call. The others meet the gate's limit first, and hear of it in their own protocol.
 			Rate: limit.NewRate(2*set.RateLimit, set.Now),
 		}),
