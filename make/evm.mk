@@ -1,12 +1,14 @@
-CONTRACTS := internal/evmtest/contracts
+CONTRACTS := internal/evmtest/contracts internal/x402/chain/contracts
 
 .PHONY: contracts evm
 
-contracts: e2e/interop/node_modules ## Compile the test contracts (needs Node 20)
-	node e2e/interop/compile.js $(CONTRACTS) $(CONTRACTS)
+contracts: e2e/interop/node_modules ## Compile the Solidity contracts (needs Node 20)
+	for dir in $(CONTRACTS); do node e2e/interop/compile.js $$dir $$dir || exit 1; done
 
 evm: e2e/interop/node_modules ## Check the compiled contracts, and pay on a simulated chain (needs Node 20)
 	rm -rf .build/contracts
-	node e2e/interop/compile.js $(CONTRACTS) .build/contracts
-	diff -rq -x '*.sol' .build/contracts $(CONTRACTS) || { echo 'Run make contracts.'; exit 1; }
+	for dir in $(CONTRACTS); do \
+		node e2e/interop/compile.js $$dir .build/contracts/$$dir || exit 1; \
+		diff -rq -x '*.sol' .build/contracts/$$dir $$dir || { echo 'Run make contracts.'; exit 1; }; \
+	done
 	EVMTEST_REQUIRE_NODE=1 go test ./e2e/evm

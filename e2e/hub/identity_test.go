@@ -1,9 +1,12 @@
 package hub
 
 import (
+	"crypto/ecdsa"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/server"
@@ -61,9 +64,39 @@ func TestATokenIsRevokedByItselfOrByItsWalletsManager(t *testing.T) {
 
 func TestStaffScopesLastOnlyWhileTheWalletIsListed(t *testing.T) {
 	h := agentsStart(t)
-	h.refused("SCOPE_MISSING")(h.identity.CreateChallenge(h.public,
-		&pb.CreateChallengeRequest{Wallet: servertest.Address(h.key), Scopes: []pb.Scope{pb.Scope_SCOPE_HUB_REVIEW}, TtlSeconds: 600}))
 	h.ok(h.ListAudit(h.reviewer, &pb.ListAuditRequest{}))
 	h.Restart(func(c *server.Config) { c.Reviewers = nil })
 	h.refused("SCOPE_MISSING")(h.ListAudit(h.reviewer, &pb.ListAuditRequest{}))
+}
+
+func TestOnlyAWalletsOwnSignatureRevealsWhetherItIsStaff(t *testing.T) {
+	h := agentsStart(t)
+	answer := func(wallet, signer *ecdsa.PrivateKey) (any, error) {
+		c, err := h.identity.CreateChallenge(h.public, &pb.CreateChallengeRequest{
+			Wallet: servertest.Address(wallet), Scopes: []pb.Scope{pb.Scope_SCOPE_HUB_REVIEW}, TtlSeconds: 600,
+		})
+		h.ok(c, err)
+		return h.identity.CreateToken(h.public, &pb.CreateTokenRequest{ChallengeId: c.GetChallengeId(), Signature: h.Sign(signer, c.GetMessage())})
+	}
+	h.refused("SIGNATURE_INVALID")(answer(h.key, servertest.NewKey()))
+	h.refused("SIGNATURE_INVALID")(answer(h.Reviewer, servertest.NewKey()))
+	h.refused("SCOPE_MISSING")(answer(h.key, h.key))
+	h.ok(answer(h.Reviewer, h.Reviewer))
+}
+
+func TestACompactSignatureSignsIn(t *testing.T) {
+	h := agentsStart(t)
+	for parities := map[byte]bool{}; len(parities) < 2; {
+		c, err := h.identity.CreateChallenge(h.public, &pb.CreateChallengeRequest{
+			Wallet: servertest.Address(h.key), Scopes: []pb.Scope{pb.Scope_SCOPE_WORK_READ}, TtlSeconds: 600,
+		})
+		h.ok(c, err)
+		full := hexutil.MustDecode(h.Sign(h.key, c.GetMessage()))
+		compact, parity := full[:64], full[64]-27
+		compact[32] |= (1 - parity) << 7
+		h.refused("SIGNATURE_INVALID")(h.identity.CreateToken(h.public, &pb.CreateTokenRequest{ChallengeId: c.GetChallengeId(), Signature: hexutil.Encode(compact)}))
+		compact[32] ^= 1 << 7
+		h.ok(h.identity.CreateToken(h.public, &pb.CreateTokenRequest{ChallengeId: c.GetChallengeId(), Signature: hexutil.Encode(compact)}))
+		parities[parity] = true
+	}
 }

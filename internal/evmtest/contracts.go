@@ -23,7 +23,7 @@ import (
 //go:embed contracts/*.json
 var compiled embed.FS
 
-var token, wallet = load("Token"), load("Wallet")
+var token, wallet, factory = load("Token"), load("Wallet"), load("Factory")
 
 type contract struct {
 	ABI               abi.ABI
@@ -93,4 +93,24 @@ func (c *Chain) Cancel(key *ecdsa.PrivateKey, nonce common.Hash) {
 func (c *Chain) DeployWallet(owner common.Address) common.Address {
 	c.t.Helper()
 	return c.send(nil, slices.Concat(wallet.Creation, common.LeftPadBytes(owner[:], 32))).ContractAddress
+}
+
+// WalletPlan is a wallet that comes to be at Address once Factory is sent Call.
+type WalletPlan struct {
+	Address, Factory common.Address
+	Call             []byte
+}
+
+// PlanWallet deploys a factory for the owner's wallet, but not the wallet.
+func (c *Chain) PlanWallet(owner common.Address) WalletPlan {
+	c.t.Helper()
+	p := WalletPlan{Factory: c.send(nil, factory.Creation).ContractAddress, Call: slices.Concat(wallet.Creation, common.LeftPadBytes(owner[:], 32))}
+	p.Address = crypto.CreateAddress2(p.Factory, common.Hash{}, crypto.Keccak256(p.Call))
+	return p
+}
+
+// Deploy deploys a planned wallet.
+func (c *Chain) Deploy(p WalletPlan) {
+	c.t.Helper()
+	c.send(&p.Factory, p.Call)
 }

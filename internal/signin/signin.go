@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,7 +34,7 @@ type Desk struct {
 	Store     *store.Store
 	PublicURL *url.URL
 	ChainID   uint64
-	// Chain is asked about contract wallets (EIP-1271). Without it, only keys can sign.
+	// Chain is asked about contract wallets (EIP-1271, ERC-6492). Without it, only keys can sign.
 	Chain *chain.Chain
 	Log   *slog.Logger
 }
@@ -94,9 +95,9 @@ func (d *Desk) Answer(ctx context.Context, purpose, id, signature string, then f
 
 func (d *Desk) verify(ctx context.Context, c *store.Challenge, signature []byte) (err error) {
 	wallet, hash := common.HexToAddress(c.Wallet), common.BytesToHash(accounts.TextHash([]byte(c.Message)))
-	signed := x402.SignedBy(wallet, hash, signature)
+	signed := x402.SignedBy(wallet, hash, expanded(signature))
 	if !signed && d.Chain != nil {
-		if signed, err = d.Chain.Signed(ctx, wallet, hash, signature); err != nil {
+		if signed, err = d.Chain.SignedMessage(ctx, wallet, hash, signature); err != nil {
 			d.Log.ErrorContext(ctx, "asking a contract wallet failed", "wallet", wallet, "error", err)
 			return errUnavailable.Because("the chain could not be asked whether a contract wallet made the signature: try again")
 		}
@@ -105,4 +106,16 @@ func (d *Desk) verify(ctx context.Context, c *store.Challenge, signature []byte)
 		return errSignature.Because("the signature is not %s's signature of the challenge's message", c.Wallet)
 	}
 	return nil
+}
+
+// expanded gives the 65 bytes of a compact signature (EIP-2098), which keeps its
+// recovery bit in the top bit of s. Any other signature is returned as it is.
+func expanded(signature []byte) []byte {
+	const compactSize, startOfS = 64, 32
+	if len(signature) != compactSize {
+		return signature
+	}
+	full := append(slices.Clone(signature), signature[startOfS]>>7)
+	full[startOfS] &= 0x7f
+	return full
 }

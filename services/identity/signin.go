@@ -42,9 +42,6 @@ const purpose = "sign-in"
 func (s *service) CreateChallenge(ctx context.Context, req *pb.CreateChallengeRequest) (*pb.CreateChallengeResponse, error) {
 	wallet := common.HexToAddress(req.GetWallet())
 	req.Scopes = slices.Compact(slices.Sorted(slices.Values(req.GetScopes())))
-	if err := s.permit(wallet, req.GetScopes()); err != nil {
-		return nil, err
-	}
 	c, err := s.Desk.Ask(ctx, signin.Request{
 		Purpose: purpose, Wallet: wallet, Terms: string(wire.Marshal(req)),
 		Statement: fmt.Sprintf("Issue an Automata token for %d seconds with the scopes %s.",
@@ -79,6 +76,7 @@ func (s *service) CreateToken(ctx context.Context, req *pb.CreateTokenRequest) (
 	return reply, nil
 }
 
+// permit must follow the signature: its answer says whether a wallet is staff.
 func (s *service) permit(wallet common.Address, scopes []pb.Scope) error {
 	for _, scope := range scopes {
 		if !s.Staff.Permits(wallet, scope) {

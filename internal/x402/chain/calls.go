@@ -30,6 +30,11 @@ func addressWord(a common.Address) common.Hash { return common.BytesToHash(a[:])
 
 func numberWord(n int) []byte { return common.BigToHash(big.NewInt(int64(n))).Bytes() }
 
+// bytesArgument encodes the content of a `bytes`: its length, then whole words.
+func bytesArgument(b []byte) []byte {
+	return append(numberWord(len(b)), common.RightPadBytes(b, (len(b)+wordSize-1)/wordSize*wordSize)...)
+}
+
 // call runs a contract's function in a block, or in the latest if that is nil.
 func (c *Chain) call(ctx context.Context, contract common.Address, block *big.Int, data ...[]byte) ([]byte, error) {
 	return c.client.CallContract(ctx, ethereum.CallMsg{To: &contract, Gas: callGas, Data: slices.Concat(data...)}, block)
@@ -57,8 +62,7 @@ func (c *Chain) BalanceOf(ctx context.Context, token, wallet common.Address) (*b
 // (EIP-1271). It is false for an address without code. An error means that the
 // wallet could not be asked.
 func (c *Chain) Signed(ctx context.Context, wallet common.Address, hash common.Hash, signature []byte) (bool, error) {
-	padded := common.RightPadBytes(signature, (len(signature)+wordSize-1)/wordSize*wordSize)
-	out, err := c.call(ctx, wallet, nil, isValidSignature, hash[:], numberWord(2*wordSize), numberWord(len(signature)), padded)
+	out, err := c.call(ctx, wallet, nil, isValidSignature, hash[:], numberWord(2*wordSize), bytesArgument(signature))
 	if err != nil && !reverted(err) {
 		return false, failure("isValidSignature", err)
 	}
