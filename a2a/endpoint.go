@@ -46,21 +46,40 @@ type response struct {
 }
 
 func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body, err := edge.ReadBody(r)
-	if err != nil {
-		edge.WriteError(w, err)
+	body, ok := readRequest(w, r, e.version)
+	if !ok {
 		return
 	}
 	var result any
-	req, err := parse(wire.Trim(body))
+	req, err := parse(body)
 	if err == nil {
 		result, err = e.call(r, req)
 	}
-	reply := response{JSONRPC: "2.0", ID: req.ID, Result: result}
+	writeReply(w, e.version, req.ID, result, err)
+}
+
+// readRequest gives a body that wire.PrepareEnvelope has passed, or answers with the refusal.
+func readRequest(w http.ResponseWriter, r *http.Request, v version, quoted ...string) (_ []byte, ok bool) {
+	body, err := edge.ReadBody(r)
 	if err != nil {
-		reply.Result, reply.Error = nil, newRPCError(err, e.version)
+		edge.WriteError(w, err)
+		return nil, false
 	}
-	if body, err = json.Marshal(reply); err != nil {
+	body = wire.Trim(body)
+	prepared, err := wire.PrepareEnvelope(body, quoted...)
+	if err != nil {
+		writeReply(w, v, wire.RequestID(body), nil, fault.Invalid(err))
+	}
+	return prepared, err == nil
+}
+
+func writeReply(w http.ResponseWriter, v version, id json.RawMessage, result any, refused error) {
+	reply := response{JSONRPC: "2.0", ID: id, Result: result}
+	if refused != nil {
+		reply.Result, reply.Error = nil, newRPCError(refused, v)
+	}
+	body, err := json.Marshal(reply)
+	if err != nil {
 		edge.WriteError(w, err)
 		return
 	}

@@ -86,9 +86,13 @@ func delegation(text string, data []byte) (*pb.TaskDelegation, error) {
 	return task, nil
 }
 
-var verdict = regexp.MustCompile(`(?is)^\s*(accept|dispute|cancel)\b[\s:.,!-]*(.*)$`)
+// verdict must match the whole text: an answer moves money, and "Accept? No." starts like one.
+var verdict = regexp.MustCompile(`(?is)^(?:(accept|dispute|cancel)\.?|(dispute):\s*(.*))$`)
 
-// answerIn reads what a follow-up message asks for.
+const howToAnswer = "Nothing was decided. Answer with exactly `accept`, `dispute: <reason>` or `cancel`, or pay with " + keyPayload + " in the metadata"
+
+// answerIn reads what a follow-up message asks for. The action is unset if it
+// asks for nothing clearly.
 func answerIn(message *a2a.Message, text string, data []byte) (*pb.AnswerOrderRequest, error) {
 	req := new(pb.AnswerOrderRequest)
 	if payload, paying := message.Metadata[keyPayload]; paying {
@@ -106,18 +110,15 @@ func answerIn(message *a2a.Message, text string, data []byte) (*pb.AnswerOrderRe
 	if err := wire.Unmarshal(data, req); err != nil {
 		return nil, fault.Invalid(err)
 	}
-	if said := verdict.FindStringSubmatch(text); req.GetAction() == 0 && said != nil {
-		req.Action, req.Reason = wire.Parse[pb.OrderAction](said[1]), said[2]
-	}
-	if req.GetAction() == 0 {
-		return nil, refuse(a2a.ErrInvalidParams, "answer a task with %s in the metadata, or with `accept`, `dispute: <reason>` or `cancel`", keyPayload)
+	if said := verdict.FindStringSubmatch(strings.TrimSpace(text)); req.GetAction() == 0 && said != nil {
+		req.Action, req.Reason = wire.Parse[pb.OrderAction](said[1]+said[2]), cmp.Or(said[3], req.GetReason())
 	}
 	return req, nil
 }
 
 func (m marketAgent) answer(ctx context.Context, message *a2a.Message, text string, data []byte) (*a2a.Task, *pb.Order, error) {
 	current := &pb.GetOrderRequest{Id: string(message.TaskID)}
-	task, _, err := m.order(ctx, current)
+	task, order, err := m.order(ctx, current)
 	switch {
 	case err != nil:
 		return nil, nil, err
@@ -127,8 +128,14 @@ func (m marketAgent) answer(ctx context.Context, message *a2a.Message, text stri
 		return nil, nil, refuse(a2a.ErrUnsupportedOperation, "the task has ended; send a message without a taskId for a new one")
 	}
 	req, err := answerIn(message, text, data)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, nil, err
+	case req.GetAction() == 0 && task.Status.State == a2a.TaskStateInputRequired:
+		task.Status.Message.Parts = a2a.ContentParts{a2a.NewTextPart(howToAnswer + ". " + order.GetNote())}
+		return task, order, nil
+	case req.GetAction() == 0:
+		return nil, nil, refuse(a2a.ErrInvalidParams, howToAnswer)
 	}
 	req.Id = current.GetId()
 	reply, err := m.orders.AnswerOrder(ctx, req)
@@ -137,7 +144,7 @@ func (m marketAgent) answer(ctx context.Context, message *a2a.Message, text stri
 		return orderTask(reply.GetOrder()), reply.GetOrder(), err
 	}
 	// Nothing was charged and the task can still be paid, so it goes on waiting.
-	task, order, err := m.order(ctx, current)
+	task, order, err = m.order(ctx, current)
 	if err == nil && order.GetChallenge() != nil {
 		task.Status.Message.Parts = a2a.ContentParts{a2a.NewTextPart(fmt.Sprintf("%s. %s", refused.Message, order.GetNote()))}
 		task.Status.Message.SetMeta(keyStatus, "payment-failed")

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/netip"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 	"google.golang.org/grpc"
 
@@ -76,7 +78,13 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		edge.WriteJSON(w, http.StatusBadRequest, []byte(noBatches))
 		return
 	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
+	prepared, err := wire.PrepareEnvelope(body, "params", "arguments")
+	if err != nil {
+		id := mcp.NewRequestId(json.RawMessage(wire.RequestID(body)))
+		edge.WriteJSON(w, http.StatusOK, must(json.Marshal(mcp.NewJSONRPCError(id, mcp.INVALID_PARAMS, err.Error(), nil))))
+		return
+	}
+	r.Body = io.NopCloser(bytes.NewReader(prepared))
 	e.protocol.ServeHTTP(w, r)
 }
 

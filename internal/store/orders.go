@@ -59,3 +59,8 @@ func (tx *Tx) SetOrderGig(o *Order, gigID string) error {
 	o.GigID = gigID
 	return tx.SaveOrder(o)
 }
+
+// DropOrder deletes an order that has no gig.
+func (tx *Tx) DropOrder(o *Order) error {
+	return failed(tx.db.Where("id = ? AND gig_id = ''", o.ID).Delete(&Order{}).Error)
+}

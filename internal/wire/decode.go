@@ -97,15 +97,15 @@ func syntaxError(err error) error {
 	return fmt.Errorf("invalid JSON: %w", err)
 }
 
-func newReader(data []byte) *jsontext.Decoder {
-	return jsontext.NewDecoder(bytes.NewBuffer(data), tolerant)
+func newReader(data []byte, options ...jsontext.Options) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(data), append(options, tolerant)...)
 }
 
 // elements yields the values of a valid array, or the names and values of a
 // valid object in turn. Each is a slice of the input.
-func elements(value jsontext.Value) []jsontext.Value {
+func elements(value jsontext.Value, options ...jsontext.Options) []jsontext.Value {
 	var all []jsontext.Value
-	in := newReader(value)
+	in := newReader(value, options...)
 	for _, err := in.ReadToken(); err == nil; {
 		var element jsontext.Value
 		if element, err = in.ReadValue(); err == nil {
@@ -272,7 +272,10 @@ func wholeNumber(s string) (int64, bool) {
 		return n, true
 	}
 	f, err := strconv.ParseFloat(s, 64)
-	return int64(f), err == nil && f == math.Trunc(f) && math.Abs(f) <= 1<<53
+	// ParseFloat gives zero, and no error, for a number that is too small for it.
+	digits, _, _ := strings.Cut(strings.ToLower(s), "e")
+	vanished := f == 0 && strings.ContainsAny(digits, "123456789")
+	return int64(f), err == nil && !vanished && f == math.Trunc(f) && math.Abs(f) <= 1<<53
 }
 
 // MaxDepth bounds the nesting of the JSON that clients embed. Others read it
@@ -284,7 +287,7 @@ func Deeper(data []byte, depth int) bool {
 	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= depth {
 		return false
 	}
-	in := jsontext.NewDecoder(bytes.NewBuffer(data), tolerant, jsontext.AllowInvalidUTF8(true))
+	in := newReader(data, jsontext.AllowInvalidUTF8(true))
 	for in.StackDepth() <= depth {
 		if _, err := in.ReadToken(); err != nil {
 			return false

@@ -26,7 +26,7 @@ func (s *service) CreateOrder(ctx context.Context, req *pb.CreateOrderRequest) (
 	request := secret.Sum(cmp.Or(who.Wallet, who.Address), req.GetMessageId(), req.GetContextId(), task)
 	var o *store.Order
 	err := s.Store.Update(ctx, func(tx *store.Tx) (err error) {
-		if o, err = tx.OrderByRequest(request); o != nil || err != nil {
+		if o, err = repeatedOrder(tx, request, req.GetMessageId()); o != nil || err != nil {
 			return err
 		}
 		id := secret.New(secret.OrderPrefix)
