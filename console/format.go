@@ -19,22 +19,20 @@ import (
 
 // formats turn values into text for people. None of them makes markup.
 var formats = template.FuncMap{
-	"name":     wire.Name,
-	"label":    func(e protoreflect.Enum) string { return words(wire.Name(e)) },
-	"words":    words,
-	"sentence": sentence,
-	"iso":      func(t *timestamppb.Timestamp) string { return t.AsTime().Format(time.RFC3339) },
-	"when":     func(t *timestamppb.Timestamp) string { return t.AsTime().Format("2 Jan 2006, 15:04 UTC") },
-	"usdc":     inUSDC,
-	"amount":   amount,
-	"short":    short,
-	"wallet": func(s string) bool {
-		return len(s) == 42 && strings.Trim(strings.ToLower(s[2:]), "0123456789abcdef") == "" && strings.EqualFold(s[:2], "0x")
-	},
-	"lines":  func(items []string) string { return strings.Join(items, "\n") },
-	"list":   func(items ...string) []string { return items },
-	"newKey": uuid.NewString,
-	"scopes": allScopes,
+	"name":      wire.Name,
+	"label":     func(e protoreflect.Enum) string { return words(wire.Name(e)) },
+	"words":     words,
+	"sentence":  sentence,
+	"iso":       func(t *timestamppb.Timestamp) string { return t.AsTime().Format(time.RFC3339) },
+	"when":      func(t *timestamppb.Timestamp) string { return t.AsTime().Format("2 Jan 2006, 15:04 UTC") },
+	"usdc":      inUSDC,
+	"amount":    amount,
+	"short":     short,
+	"equalFold": strings.EqualFold,
+	"lines":     func(items []string) string { return strings.Join(items, "\n") },
+	"list":      func(items ...string) []string { return items },
+	"newKey":    uuid.NewString,
+	"scopes":    allScopes,
 }
 
 func capital(s string) string {

@@ -54,6 +54,8 @@ func Gig(g *gig.Gig) *pb.Gig {
 		MaxAttempts:      g.Terms.MaxAttempts,
 		WorkerPolicy:     wire.Parse[pb.WorkerPolicy](g.Terms.WorkerPolicy),
 		Arbiter:          wire.Parse[pb.Arbiter](g.Terms.Arbiter),
+		Payer:            unlessEmpty(g.Buyer.Wallet),
+		WorkerProven:     g.Worker.Wallet != "",
 	}
 	if g.Terms.ReviewMinutes > 0 {
 		out.ReviewMinutes = new(g.Terms.ReviewMinutes)

@@ -518,8 +518,13 @@ type Gig struct {
 	Arbiter Arbiter `protobuf:"varint,20,opt,name=arbiter,proto3,enum=automata.v1.Arbiter" json:"arbiter,omitempty"`
 	// Whether the delivery must carry its result.
 	ResultRequired bool `protobuf:"varint,21,opt,name=result_required,json=resultRequired,proto3" json:"result_required,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The buyer's wallet, as its payment proved it; null if it has paid nothing.
+	// `buyer_pubkey` is only a label.
+	Payer *string `protobuf:"bytes,22,opt,name=payer,proto3,oneof" json:"payer,omitempty"`
+	// Whether the worker was signed in as the wallet that `worker_pubkey` names.
+	WorkerProven  bool `protobuf:"varint,23,opt,name=worker_proven,json=workerProven,proto3" json:"worker_proven,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Gig) Reset() {
@@ -695,6 +700,20 @@ func (x *Gig) GetArbiter() Arbiter {
 func (x *Gig) GetResultRequired() bool {
 	if x != nil {
 		return x.ResultRequired
+	}
+	return false
+}
+
+func (x *Gig) GetPayer() string {
+	if x != nil && x.Payer != nil {
+		return *x.Payer
+	}
+	return ""
+}
+
+func (x *Gig) GetWorkerProven() bool {
+	if x != nil {
+		return x.WorkerProven
 	}
 	return false
 }
@@ -933,7 +952,7 @@ var File_automata_v1_gig_proto protoreflect.FileDescriptor
 
 const file_automata_v1_gig_proto_rawDesc = "" +
 	"\n" +
-	"\x15automata/v1/gig.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfe\a\n" +
+	"\x15automata/v1/gig.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd0\b\n" +
 	"\x03Gig\x12\x15\n" +
 	"\x06gig_id\x18\x01 \x01(\tR\x05gigId\x12!\n" +
 	"\fbuyer_pubkey\x18\x02 \x01(\tR\vbuyerPubkey\x120\n" +
@@ -960,10 +979,13 @@ const file_automata_v1_gig_proto_rawDesc = "" +
 	"\fmax_attempts\x18\x12 \x01(\x05R\vmaxAttempts\x12>\n" +
 	"\rworker_policy\x18\x13 \x01(\x0e2\x19.automata.v1.WorkerPolicyR\fworkerPolicy\x12.\n" +
 	"\aarbiter\x18\x14 \x01(\x0e2\x14.automata.v1.ArbiterR\aarbiter\x12'\n" +
-	"\x0fresult_required\x18\x15 \x01(\bR\x0eresultRequiredB\x10\n" +
+	"\x0fresult_required\x18\x15 \x01(\bR\x0eresultRequired\x12!\n" +
+	"\x05payer\x18\x16 \x01(\tB\x06\u008c\x19\x02\x10\x01H\x03R\x05payer\x88\x01\x01\x12#\n" +
+	"\rworker_proven\x18\x17 \x01(\bR\fworkerProvenB\x10\n" +
 	"\x0e_worker_pubkeyB\x10\n" +
 	"\x0e_reward_amountB\x11\n" +
-	"\x0f_review_minutes\"\xac\x01\n" +
+	"\x0f_review_minutesB\b\n" +
+	"\x06_payer\"\xac\x01\n" +
 	"\vTunnelGrant\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12%\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x11.automata.v1.RoleR\x04role\x12%\n" +

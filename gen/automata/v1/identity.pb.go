@@ -25,9 +25,9 @@ var File_automata_v1_identity_proto protoreflect.FileDescriptor
 
 const file_automata_v1_identity_proto_rawDesc = "" +
 	"\n" +
-	"\x1aautomata/v1/identity.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x17automata/v1/token.proto\x1a\x1cgoogle/api/annotations.proto2\xc8\a\n" +
-	"\x0fIdentityService\x12\x8e\x01\n" +
-	"\x0fCreateChallenge\x12#.automata.v1.CreateChallengeRequest\x1a$.automata.v1.CreateChallengeResponse\"0\u008c\x19\x06\b\x01\"\x02\x93\x03\x82\xd3\xe4\x93\x02 :\x01*\"\x1b/api/hub/v1/auth/challenges\x12\x80\x01\n" +
+	"\x1aautomata/v1/identity.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x17automata/v1/token.proto\x1a\x1cgoogle/api/annotations.proto2\xc4\a\n" +
+	"\x0fIdentityService\x12\x8a\x01\n" +
+	"\x0fCreateChallenge\x12#.automata.v1.CreateChallengeRequest\x1a$.automata.v1.CreateChallengeResponse\",\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02 :\x01*\"\x1b/api/hub/v1/auth/challenges\x12\x80\x01\n" +
 	"\vCreateToken\x12\x1f.automata.v1.CreateTokenRequest\x1a .automata.v1.CreateTokenResponse\".\u008c\x19\b\b\x01\"\x04\x91\x03\x93\x03\x82\xd3\xe4\x93\x02\x1c:\x01*\"\x17/api/hub/v1/auth/tokens\x12u\n" +
 	"\n" +
 	"GetSession\x12\x1e.automata.v1.GetSessionRequest\x1a\x1f.automata.v1.GetSessionResponse\"&\u008c\x19\x02\b\x03\x82\xd3\xe4\x93\x02\x1a\x12\x18/api/hub/v1/auth/session\x12w\n" +

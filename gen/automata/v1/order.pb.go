@@ -292,7 +292,9 @@ func (x *Order) GetUpdatedAt() *timestamppb.Timestamp {
 // Places an order.
 type CreateOrderRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// With the same task and caller, gives the first order again.
+	// With the same task and caller, gives the first order again, if the caller is
+	// signed in or this has 32 characters or more. Otherwise a repeat replaces an
+	// unpaid order, and is refused once the first has been paid for.
 	MessageId string `protobuf:"bytes,1,opt,name=message_id,json=messageId,proto3" json:"message_id,omitempty"`
 	// The conversation that it belongs to. The default is a new one.
 	ContextId string `protobuf:"bytes,2,opt,name=context_id,json=contextId,proto3" json:"context_id,omitempty"`
