@@ -160,7 +160,22 @@ func TestSessionsAreGuarded(t *testing.T) {
 	if policy := again.header.Get("Content-Security-Policy"); again.status != http.StatusUnauthorized || !strings.Contains(policy, "script-src 'self';") {
 		t.Errorf("a used link got %d under the policy %q", again.status, policy)
 	}
-	if p := b.visit("/workspace/staff/agents", "none"); p.status == http.StatusOK && strings.Contains(p.body, "Queues") {
-		t.Error("a wallet that isn't staff sees the queues")
+}
+
+func TestOnlyStaffSeeTheQueues(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	for who, c := range map[string]struct {
+		browser *browser
+		status  int
+	}{
+		"a stranger": {open(t, s), http.StatusOK}, // is asked to sign in
+		"a wallet":   {open(t, s).signIn(s.SignIn(servertest.NewKey(), own...)), http.StatusForbidden},
+		"a reviewer": {open(t, s).signIn(s.SignIn(s.Reviewer, pb.Scope_SCOPE_ACCOUNT_MANAGE, pb.Scope_SCOPE_HUB_REVIEW)), http.StatusOK},
+	} {
+		p := c.browser.visit("/workspace/staff/agents", "none")
+		if p.status != c.status || strings.Contains(p.body, `aria-label="Queues"`) != (who == "a reviewer") {
+			t.Errorf("%s got %d, want %d:\n%s", who, p.status, c.status, p.body)
+		}
 	}
 }
