@@ -46,27 +46,28 @@ type refusal struct {
 }
 
 var (
-	invalidRequest   = refusal{400, pb.ErrorReason_ERROR_REASON_INVALID_REQUEST}
-	paymentMalformed = refusal{400, pb.ErrorReason_ERROR_REASON_PAYMENT_MALFORMED}
-	grantInvalid     = refusal{401, pb.ErrorReason_ERROR_REASON_GRANT_INVALID}
-	grantSpent       = refusal{401, pb.ErrorReason_ERROR_REASON_GRANT_SPENT}
-	gigUnclaimed     = refusal{401, pb.ErrorReason_ERROR_REASON_GIG_UNCLAIMED}
-	gigEnded         = refusal{401, pb.ErrorReason_ERROR_REASON_GIG_ENDED}
-	tokenInvalid     = refusal{401, pb.ErrorReason_ERROR_REASON_TOKEN_INVALID}
-	paymentRequired  = refusal{402, pb.ErrorReason_ERROR_REASON_PAYMENT_REQUIRED}
-	paymentInvalid   = refusal{402, pb.ErrorReason_ERROR_REASON_PAYMENT_INVALID}
-	paymentFailed    = refusal{402, pb.ErrorReason_ERROR_REASON_PAYMENT_FAILED}
-	paymentHeld      = refusal{402, pb.ErrorReason_ERROR_REASON_PAYMENT_HELD}
-	scopeMissing     = refusal{403, pb.ErrorReason_ERROR_REASON_SCOPE_MISSING}
-	gigNotFound      = refusal{404, pb.ErrorReason_ERROR_REASON_GIG_NOT_FOUND}
-	gigTaken         = refusal{404, pb.ErrorReason_ERROR_REASON_GIG_TAKEN}
-	gigExpired       = refusal{404, pb.ErrorReason_ERROR_REASON_GIG_EXPIRED}
-	ownGig           = refusal{404, pb.ErrorReason_ERROR_REASON_OWN_GIG}
-	wrongState       = refusal{409, pb.ErrorReason_ERROR_REASON_WRONG_STATE}
-	stillConnected   = refusal{409, pb.ErrorReason_ERROR_REASON_STILL_CONNECTED}
-	keyConflict      = refusal{409, pb.ErrorReason_ERROR_REASON_IDEMPOTENCY_CONFLICT}
-	rateLimited      = refusal{429, pb.ErrorReason_ERROR_REASON_RATE_LIMITED}
-	limitReached     = refusal{429, pb.ErrorReason_ERROR_REASON_LIMIT_REACHED}
+	invalidRequest    = refusal{400, pb.ErrorReason_ERROR_REASON_INVALID_REQUEST}
+	paymentMalformed  = refusal{400, pb.ErrorReason_ERROR_REASON_PAYMENT_MALFORMED}
+	grantInvalid      = refusal{401, pb.ErrorReason_ERROR_REASON_GRANT_INVALID}
+	grantSpent        = refusal{401, pb.ErrorReason_ERROR_REASON_GRANT_SPENT}
+	gigUnclaimed      = refusal{401, pb.ErrorReason_ERROR_REASON_GIG_UNCLAIMED}
+	gigEnded          = refusal{401, pb.ErrorReason_ERROR_REASON_GIG_ENDED}
+	tokenInvalid      = refusal{401, pb.ErrorReason_ERROR_REASON_TOKEN_INVALID}
+	paymentRequired   = refusal{402, pb.ErrorReason_ERROR_REASON_PAYMENT_REQUIRED}
+	paymentUnverified = refusal{402, pb.ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED}
+	paymentInvalid    = refusal{402, pb.ErrorReason_ERROR_REASON_PAYMENT_INVALID}
+	paymentFailed     = refusal{402, pb.ErrorReason_ERROR_REASON_PAYMENT_FAILED}
+	paymentHeld       = refusal{402, pb.ErrorReason_ERROR_REASON_PAYMENT_HELD}
+	scopeMissing      = refusal{403, pb.ErrorReason_ERROR_REASON_SCOPE_MISSING}
+	gigNotFound       = refusal{404, pb.ErrorReason_ERROR_REASON_GIG_NOT_FOUND}
+	gigTaken          = refusal{404, pb.ErrorReason_ERROR_REASON_GIG_TAKEN}
+	gigExpired        = refusal{404, pb.ErrorReason_ERROR_REASON_GIG_EXPIRED}
+	ownGig            = refusal{404, pb.ErrorReason_ERROR_REASON_OWN_GIG}
+	wrongState        = refusal{409, pb.ErrorReason_ERROR_REASON_WRONG_STATE}
+	stillConnected    = refusal{409, pb.ErrorReason_ERROR_REASON_STILL_CONNECTED}
+	keyConflict       = refusal{409, pb.ErrorReason_ERROR_REASON_IDEMPOTENCY_CONFLICT}
+	rateLimited       = refusal{429, pb.ErrorReason_ERROR_REASON_RATE_LIMITED}
+	limitReached      = refusal{429, pb.ErrorReason_ERROR_REASON_LIMIT_REACHED}
 )
 
 // A client calls a server through one door. Its methods that return no error

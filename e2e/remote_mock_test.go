@@ -1,67 +1,31 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync"
 	"testing"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/servertest"
 )
 
 const (
-	remotePayTo = "0x1111111111111111111111111111111111111111"
-	remoteHash  = "0xabababababababababababababababababababababababababababababababab"
-	remotePaid  = `{"success":true,"transaction":"` + remoteHash + `","network":"eip155:84532","errorReason":null}`
+	remotePayTo = facilitatortest.PayTo
+	remoteHash  = facilitatortest.Hash
+	remotePaid  = facilitatortest.Paid
 )
 
-// A remoteMock is a facilitator on loopback that agrees to everything, except
-// where a test has set its next answer.
-type remoteMock struct {
-	*httptest.Server
-	mu    sync.Mutex
-	next  map[string]http.HandlerFunc
-	calls map[string][]remoteCall
-}
+var replying = facilitatortest.Reply
 
-type remoteCall struct{ method, authorization, body string }
+type remoteMock struct{ *facilitatortest.Mock }
 
 func newRemote(t *testing.T, serve func(http.Handler) *httptest.Server) *remoteMock {
-	r := &remoteMock{next: map[string]http.HandlerFunc{}, calls: map[string][]remoteCall{}}
-	r.Server = serve(r)
-	t.Cleanup(r.Close)
-	return r
-}
-
-func (r *remoteMock) ServeHTTP(w http.ResponseWriter, req *http.Request) {
-	endpoint := strings.TrimPrefix(req.URL.Path, "/x402/")
-	body, _ := io.ReadAll(req.Body)
-	req.Body = io.NopCloser(bytes.NewReader(body))
-	r.mu.Lock()
-	r.calls[endpoint] = append(r.calls[endpoint], remoteCall{req.Method, req.Header.Get("Authorization"), string(body)})
-	handler := r.next[endpoint]
-	delete(r.next, endpoint)
-	r.mu.Unlock()
-	if handler == nil {
-		handler = replying(200, map[string]string{
-			"supported": `{"kinds":[{"x402Version":2.0,"scheme":"exact","network":"eip155:84532"}]}`,
-			"verify":    `{"isValid":true}`, "settle": remotePaid,
-		}[endpoint])
-	}
-	handler(w, req)
-}
-
-func replying(status int, body string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		w.WriteHeader(status)
-		_, _ = io.WriteString(w, body)
-	}
+	return &remoteMock{facilitatortest.Start(t, serve)}
 }
 
 // echoing answers in CDP's third shape, quoting all that it was sent.
@@ -71,24 +35,12 @@ func echoing(w http.ResponseWriter, req *http.Request) {
 	_ = json.NewEncoder(w).Encode(map[string]string{"errorType": "invalid_request", "errorMessage": req.Header.Get("Authorization") + string(body)})
 }
 
-func (r *remoteMock) answer(endpoint string, handler http.HandlerFunc) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.next[endpoint] = handler
-}
-
-func (r *remoteMock) received(endpoint string) []remoteCall {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.calls[endpoint]
-}
-
 // stallSettle keeps the next settlement from succeeding until it is released.
 func (r *remoteMock) stallSettle(t *testing.T) stall {
 	gate := make(chan struct{})
 	s := stall{make(chan struct{}), sync.OnceFunc(func() { close(gate) })}
 	t.Cleanup(s.release)
-	r.answer("settle", func(w http.ResponseWriter, req *http.Request) {
+	r.Next("settle", func(w http.ResponseWriter, req *http.Request) {
 		close(s.began)
 		<-gate
 		replying(200, remotePaid)(w, req)
@@ -98,21 +50,13 @@ func (r *remoteMock) stallSettle(t *testing.T) stall {
 
 func (r *remoteMock) wantSettles(t *testing.T, n int) {
 	t.Helper()
-	equal(t, "the number of settlements", len(r.received("settle")), n)
-}
-
-func (r *remoteMock) use(c *server.Config) {
-	c.FacilitatorMode, c.FacilitatorURL, c.PayTo = "remote", r.URL+"/x402/", remotePayTo
-}
-
-func (r *remoteMock) flags() []string {
-	return []string{"--facilitator-mode=remote", "--facilitator-url=" + r.URL + "/x402", "--pay-to=" + remotePayTo}
+	equal(t, "the number of settlements", len(r.Received("settle")), n)
 }
 
 func remoteBoard(t *testing.T, tune ...func(*server.Config)) (*board, *remoteMock) {
 	t.Parallel()
 	r := newRemote(t, httptest.NewServer)
-	return start(t, "rest", append(tune, r.use)...), r
+	return start(t, "rest", append(tune, r.Use)...), r
 }
 
 // resolveOnlyHold ends the board's one hold as its operator, and gives the hold as it was.

@@ -9,6 +9,7 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -42,18 +43,18 @@ func TestEveryCallToCDPCarriesItsOwnValidJWT(t *testing.T) {
 			b.post()
 			nonces := map[any]bool{}
 			for _, endpoint := range []string{"supported", "verify", "settle"} {
-				call := r.received(endpoint)[0]
+				call := r.Received(endpoint)[0]
 				var claims struct {
 					jwt.RegisteredClaims
 					URIs []string `json:"uris"`
 				}
-				token, err := jwt.ParseWithClaims(strings.TrimPrefix(call.authorization, "Bearer "), &claims,
+				token, err := jwt.ParseWithClaims(strings.TrimPrefix(call.Authorization, "Bearer "), &claims,
 					func(*jwt.Token) (any, error) { return key.public, nil }, jwt.WithValidMethods([]string{key.algorithm}),
 					jwt.WithIssuer("cdp"), jwt.WithSubject("key-1"), jwt.WithExpirationRequired(), jwt.WithIssuedAt())
 				b.ok(err)
 				equal(t, "kid", token.Header["kid"], "key-1")
 				equal(t, "typ", token.Header["typ"], "JWT")
-				equal(t, "uris", strings.Join(claims.URIs, ","), call.method+" "+r.Listener.Addr().String()+"/x402/"+endpoint)
+				equal(t, "uris", strings.Join(claims.URIs, ","), call.Method+" "+r.Listener.Addr().String()+"/x402/"+endpoint)
 				equal(t, "the lifetime", claims.ExpiresAt.Sub(claims.NotBefore.Time).Seconds(), 120)
 				nonces[token.Header["nonce"]] = true
 			}
@@ -67,7 +68,7 @@ func TestStartNamesWhatIsWrongWithARemoteFacilitatorAndQuotesNoSecret(t *testing
 	const secret = "s3cret"
 	r := newRemote(t, httptest.NewServer)
 	supported := func(status int, body string) func(*server.Config) {
-		return func(*server.Config) { r.answer("supported", replying(status, body)) }
+		return func(*server.Config) { r.Next("supported", replying(status, body)) }
 	}
 	for want, edit := range map[string]func(*server.Config){
 		"--pay-to":                    func(c *server.Config) { c.PayTo = "" },
@@ -83,13 +84,17 @@ func TestStartNamesWhatIsWrongWithARemoteFacilitatorAndQuotesNoSecret(t *testing
 		"exact on eip155:8453":        func(c *server.Config) { c.Network, c.AllowMainnet = "eip155:8453", true },
 		"check the credentials":       supported(401, secret),
 		"doesn't list x402 version 2": supported(200, `{"kinds":[{"x402Version":1,"scheme":"exact","network":"eip155:84532"}]}`),
+		`moved to "https://moved.invalid/v2"`: func(*server.Config) {
+			r.Next("supported", http.RedirectHandler("https://moved.invalid/v2/supported?key="+secret, http.StatusPermanentRedirect).ServeHTTP)
+		},
+		"--post-fee: CDP's facilitator settles nothing under 1000": func(c *server.Config) { c.FacilitatorAuth, c.PostFee = "CDP", "999" },
 		"CDP_API_KEY_SECRET: it is": func(c *server.Config) {
 			c.FacilitatorAuth, c.Credentials = "cdp", server.Credentials{CDPKeyID: "k", CDPKeySecret: secret}
 		},
 	} {
 		c := server.Defaults()
 		c.Listen, c.GRPCListen, c.Data = "127.0.0.1:0", "127.0.0.1:0", t.TempDir()
-		r.use(&c)
+		r.Use(&c)
 		edit(&c)
 		s, err := server.Start(t.Context(), c)
 		if err == nil {
@@ -105,7 +110,7 @@ func TestProductionStartsWithARemoteFacilitatorThatIsBrieflyBusy(t *testing.T) {
 	t.Parallel()
 	const token = "token-of-the-board"
 	r, roots := newRemote(t, httptest.NewTLSServer), filepath.Join(t.TempDir(), "roots.pem")
-	r.answer("supported", replying(429, ""))
+	r.Next("supported", replying(429, ""))
 	if err := os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: r.Certificate().Raw}), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -128,5 +133,5 @@ func TestProductionStartsWithARemoteFacilitatorThatIsBrieflyBusy(t *testing.T) {
 	if !logged(logs, `"serving"`) || logged(logs, token) {
 		t.Fatalf("want a start that doesn't show the token, got:\n%s", logs)
 	}
-	equal(t, "Authorization", r.received("supported")[1].authorization, "Bearer "+token)
+	equal(t, "Authorization", r.Received("supported")[1].Authorization, "Bearer "+token)
 }

@@ -21,13 +21,13 @@ func TestRemoteFacilitatorIsAskedOnceWhatItSupportsAndSettlesEachFeeOnce(t *test
 	key, req := newBuyer()
 	created := b.create(b.signed(key, req))
 	equal(t, "the hash", created.GetSettlement().GetTransaction(), remoteHash)
-	r.answer("verify", replying(400, `{"isValid":false,"invalidReason":"invalid_exact_evm_insufficient_balance"}`))
+	r.Next("verify", replying(400, `{"isValid":false,"invalidReason":"invalid_exact_evm_insufficient_balance"}`))
 	equal(t, "the gig of a retry from an empty wallet", buyerOf(b.create(b.signed(key, req))).gig, buyerOf(created).gig)
-	r.answer("verify", replying(500, `{"isValid":false,"invalidReason":"unexpected_verify_error"}`))
+	r.Next("verify", replying(500, `{"isValid":false,"invalidReason":"unexpected_verify_error"}`))
 	equal(t, "the gig of a retry during an outage", buyerOf(b.create(b.signed(key, req))).gig, buyerOf(created).gig)
 	b.post()
 	r.wantSettles(t, 2)
-	equal(t, "the calls to /supported", len(r.received("supported")), 1)
+	equal(t, "the calls to /supported", len(r.Received("supported")), 1)
 
 	terms, err := b.GetPostingFee(b.ctx, &pb.GetPostingFeeRequest{})
 	b.ok(err)
@@ -42,9 +42,9 @@ func TestRemoteRefusalIsReadWhateverItsStatus(t *testing.T) {
 	b, r := remoteBoard(t)
 	for _, status := range []int{200, 400, 500} {
 		key, req := newBuyer()
-		r.answer("verify", replying(status, `{"isValid":false,"invalidReason":"kyt_risk_detected"}`))
+		r.Next("verify", replying(status, `{"isValid":false,"invalidReason":"kyt_risk_detected"}`))
 		b.wantNewChallenge(errOf(b.CreateGig(b.ctx, b.signed(key, req))), "kyt_risk_detected")
-		r.answer("settle", replying(status, `{"success":false,"errorReason":"insufficient_funds"}`))
+		r.Next("settle", replying(status, `{"success":false,"errorReason":"insufficient_funds"}`))
 		b.refused(errOf(b.CreateGig(b.ctx, b.signed(key, req))), paymentFailed)
 		b.create(b.signed(key, req))
 	}
@@ -62,6 +62,7 @@ func TestRemoteReplyThatLeavesDoubtIsHeldAndEndsAsOneGig(t *testing.T) {
 		"success with no hash":   replying(200, `{"success":true,"network":"eip155:84532"}`),
 		"another network":        replying(200, strings.Replace(remotePaid, "84532", "8453", 1)),
 		"proxy's page":           replying(504, `<html>Gateway Timeout</html>`),
+		"429 with a hash":        replying(429, `{"success":false,"transaction":"`+remoteHash+`"}`),
 		"cut short":              replying(200, remotePaid[:100]),
 		"too long":               replying(200, remotePaid+strings.Repeat(" ", 1<<20)),
 		"CDP's error":            echoing,
@@ -73,7 +74,7 @@ func TestRemoteReplyThatLeavesDoubtIsHeldAndEndsAsOneGig(t *testing.T) {
 			b, r := remoteBoard(t)
 			key, req := newBuyer()
 			paid := b.signed(key, req)
-			r.answer("settle", handler)
+			r.Next("settle", handler)
 			b.wantHeld(errOf(b.CreateGig(b.ctx, paid)))
 			b.restart()
 			for _, again := range []*pb.CreateGigRequest{paid, b.signed(key, req), b.signed(key, gigRequest(req.GetSender()))} {
@@ -95,7 +96,7 @@ func TestRemoteReplyThatLeavesDoubtIsHeldAndEndsAsOneGig(t *testing.T) {
 func TestPendingSettlementKeepsItsHashForTheReceipt(t *testing.T) {
 	b, r := remoteBoard(t)
 	key, req := newBuyer()
-	r.answer("settle", replying(200, `{"success":false,"errorReason":"settlement_pending","network":"eip155:84532","transaction":"`+remoteHash+`"}`))
+	r.Next("settle", replying(200, `{"success":false,"errorReason":"settlement_pending","network":"eip155:84532","transaction":"`+remoteHash+`"}`))
 	b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
 	equal(t, "the hold's hash", b.resolveOnlyHold(pb.Resolution_RESOLUTION_PAID, "").GetTransaction(), remoteHash)
 	equal(t, "the receipt's hash", b.create(b.signed(key, req)).GetSettlement().GetTransaction(), remoteHash)
@@ -105,7 +106,7 @@ func TestPendingSettlementKeepsItsHashForTheReceipt(t *testing.T) {
 func TestHoldThatWasNotPaidLetsTheRequestPayAgain(t *testing.T) {
 	b, r := remoteBoard(t)
 	key, req := newBuyer()
-	r.answer("settle", replying(504, ""))
+	r.Next("settle", replying(504, ""))
 	b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
 	b.server.Advance(10 * time.Minute)
 	b.resolveOnlyHold(pb.Resolution_RESOLUTION_NOT_PAID, "")
@@ -159,7 +160,7 @@ func TestHangUpDoesNotCutOffARemoteSettlement(t *testing.T) {
 func TestKillDuringASettlementLeavesAHoldAndNoSecondPayment(t *testing.T) {
 	t.Parallel()
 	r, data := newRemote(t, httptest.NewServer), t.TempDir()
-	flags := append(r.flags(), "--facilitator-timeout-ms=30000")
+	flags := append(r.Flags(), "--facilitator-timeout-ms=30000")
 	s := binarytest.Serve(t, data, flags...)
 	c, stall := connect(t, s, "grpc"), r.stallSettle(t)
 	key, req := newBuyer()
@@ -185,10 +186,10 @@ func TestCDPErrorAtVerifyIsLoggedAsTheFacilitatorsAndQuotesNoSecret(t *testing.T
 	b, r := remoteBoard(t, func(c *server.Config) { c.FacilitatorAuth, c.Credentials.Token = "Bearer", token })
 	key, req := newBuyer()
 	paid := b.signed(key, req)
-	r.answer("verify", echoing)
-	b.wantNewChallenge(errOf(b.CreateGig(b.ctx, paid)), x402.ReasonVerifyError)
+	r.Next("verify", echoing)
+	b.refused(errOf(b.CreateGig(b.ctx, paid)), paymentUnverified)
 	r.wantSettles(t, 0)
-	equal(t, "Authorization", r.received("verify")[0].authorization, "Bearer "+token)
+	equal(t, "Authorization", r.Received("verify")[0].Authorization, "Bearer "+token)
 	logs := b.server.Logs()
 	equal(t, "whether the problem is logged", logged(logs, "facilitator", "400", "invalid_request"), true)
 	equal(t, "whether a secret is logged", logged(logs, token) || logged(logs, paid.GetPayment().GetPayload().GetSignature()[2:]), false)
@@ -213,7 +214,7 @@ func TestChallengeForALongGigFitsAProxyAndCDP(t *testing.T) {
 	key, req := newBuyer()
 	req.Payload.Title, req.Payload.Description = strings.Repeat("語", 80), strings.Repeat("語", 500)
 	// A refused settlement has the most headers: a challenge and a receipt.
-	r.answer("settle", replying(400, `{"success":false,"errorReason":"insufficient_funds"}`))
+	r.Next("settle", replying(400, `{"success":false,"errorReason":"insufficient_funds"}`))
 	status, header := b.createOverHTTP(req, x402.EncodeHeader(b.signed(key, req).GetPayment()))
 	equal(t, "the status", status, 402)
 	var text strings.Builder
@@ -233,7 +234,48 @@ func TestWholeFloatsInAPaymentReachTheFacilitatorAsIntegers(t *testing.T) {
 	equal(t, "the floats sent", strings.Count(payment, ".0,"), 2)
 	status, _ := b.createOverHTTP(req, base64.StdEncoding.EncodeToString([]byte(payment)))
 	equal(t, "the status", status, 201)
-	body := r.received("settle")[0].body
+	body := r.Received("settle")[0].Body
 	equal(t, "the integer versions", strings.Count(body, `"x402Version":2,`), 2)
 	equal(t, "the integer timeouts", strings.Count(body, `"maxTimeoutSeconds":300,`), 2)
+}
+
+func TestAnOutageOfVerifyHasItsOwnReasonAndTheSamePaymentWorksAfterIt(t *testing.T) {
+	b, r := remoteBoard(t)
+	for _, status := range []int{500, 503, 429, 401} {
+		key, req := newBuyer()
+		paid := b.signed(key, req)
+		r.Next("verify", replying(status, `{"isValid":false,"invalidReason":"Something went wrong"}`))
+		if e := b.refusal(errOf(b.CreateGig(b.ctx, paid)), paymentUnverified); e.RetryAfter <= 0 || e.Challenge == nil {
+			t.Errorf("HTTP %d gave Retry-After %v and the challenge %v", status, e.RetryAfter, e.Challenge)
+		}
+		b.create(paid)
+	}
+	r.wantSettles(t, 4)
+}
+
+func TestAFeeThatWasNeverSubmittedIsNotHeld(t *testing.T) {
+	b, r := remoteBoard(t)
+	for _, answer := range []http.HandlerFunc{
+		replying(401, "Unauthorized"), replying(402, `{"errorType":"payment_method_required"}`), replying(429, `{"success":false}`),
+		replying(400, `{"success":false,"errorReason":"invalid_exact_evm_insufficient_funds"}`),
+	} {
+		key, req := newBuyer()
+		r.Next("settle", answer)
+		b.refused(errOf(b.CreateGig(b.ctx, b.signed(key, req))), paymentFailed)
+		gig := buyerOf(b.create(b.signed(key, req))).gig
+		for _, words := range []string{"invalid_exact_evm_insufficient_funds", "Insufficient funds for this transfer"} {
+			r.Next("verify", replying(400, `{"isValid":false,"invalidReason":"`+words+`"}`))
+			equal(t, "the gig of a retry from an emptied wallet", buyerOf(b.create(b.signed(key, req))).gig, gig)
+		}
+	}
+	b.wantListed(4)
+}
+
+func TestARemoteSettlementIsWaitedForLongerThanASimulatedOne(t *testing.T) {
+	b, r := remoteBoard(t, func(c *server.Config) { c.FacilitatorTimeout = server.Defaults().FacilitatorTimeout })
+	r.Next("settle", func(w http.ResponseWriter, req *http.Request) {
+		time.Sleep(3500 * time.Millisecond)
+		replying(200, remotePaid)(w, req)
+	})
+	b.post()
 }

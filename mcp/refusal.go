@@ -49,9 +49,10 @@ var fixes = map[pb.ErrorReason]string{
 	pb.ErrorReason_ERROR_REASON_PAYMENT_MALFORMED:    `Put the x402 PaymentPayload in _meta["` + metaPayment + `"] as an object, not as base64.`,
 	pb.ErrorReason_ERROR_REASON_PAYMENT_REQUIRED: `Sign one of "accepts", and repeat the same call with the x402 PaymentPayload in _meta["` + metaPayment +
 		`"]. An x402 client does that for you, as does the stdio server "automata mcp".`,
-	pb.ErrorReason_ERROR_REASON_PAYMENT_INVALID: payAgain,
-	pb.ErrorReason_ERROR_REASON_PAYMENT_FAILED:  payAgain,
-	pb.ErrorReason_ERROR_REASON_PAYMENT_HELD:    "Don't start over. Wait, then repeat the call with the same arguments, message_id included. It is never charged twice.",
+	pb.ErrorReason_ERROR_REASON_PAYMENT_INVALID:    payAgain,
+	pb.ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED: "The payment may be good. Wait, then repeat the call with the same arguments and payment.",
+	pb.ErrorReason_ERROR_REASON_PAYMENT_FAILED:     payAgain,
+	pb.ErrorReason_ERROR_REASON_PAYMENT_HELD:       "Don't start over. Wait, then repeat the call with the same arguments, message_id included. It is never charged twice.",
 }
 
 // refusal is the REST error body, with the HTTP status and the way to mend the

@@ -81,17 +81,19 @@ func resolvePaymentCommand(s *session) *cobra.Command {
 
   paid       The transfer was mined. A fee becomes the payer's credit.
   not-paid   The authorization lapsed unused. Refused while it is still valid.
-  cancelled  The payer cancelled it, or used its nonce for something else.`,
+  cancelled  The payer cancelled it, or used its nonce for something else,
+             or can't cover a cheque. A cheque then bounces and bars its wallet.`,
 		Args: cobra.MatchAll(cobra.ExactArgs(2), func(_ *cobra.Command, args []string) error { return decision.Set(args[1]) }),
 	}
 	note := cmd.Flags().String("note", "", "how this is known; it is required, and kept")
 	transaction := cmd.Flags().String("transaction", "", "with paid: the transfer's `hash`, unless the journal has it")
+	shared := cmd.Flags().Bool("shared-transaction", false, "with paid: the transaction settled another payment too")
 	cmd.RunE = s.run(pb.Scope_SCOPE_HUB_OPERATE, func(ctx context.Context, conn grpc.ClientConnInterface, p printer, args []string) error {
 		if *transaction != "" && decision.value != pb.Resolution_RESOLUTION_PAID {
 			return errors.New("--transaction goes only with paid; put any other hash in the --note")
 		}
 		reply, err := pb.NewPaymentServiceClient(conn).ResolvePayment(ctx,
-			&pb.ResolvePaymentRequest{Id: args[0], Decision: decision.value, Transaction: strings.TrimSpace(*transaction), Note: *note})
+			&pb.ResolvePaymentRequest{Id: args[0], Decision: decision.value, Transaction: strings.TrimSpace(*transaction), Note: *note, SharedTransaction: *shared})
 		if err != nil {
 			return err
 		}

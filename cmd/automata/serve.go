@@ -17,7 +17,7 @@ const stopTimeout = 25 * time.Second
 
 func serveCommand() *cobra.Command {
 	c := server.Defaults()
-	timeoutMS := int(c.FacilitatorTimeout.Milliseconds())
+	var timeoutMS int
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a board",
@@ -28,7 +28,10 @@ func serveCommand() *cobra.Command {
   automata serve --post-fee 0 --data /var/lib/automata`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c.FacilitatorTimeout = time.Duration(timeoutMS) * time.Millisecond
+			if cmd.Flags().Changed("facilitator-timeout-ms") {
+				// A 0 that was asked for is out of range, and must not mean the default.
+				c.FacilitatorTimeout = max(time.Duration(timeoutMS)*time.Millisecond, 1)
+			}
 			c.Log = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
 			_, c.Credentials.Token = variable(cmd.Context(), "X402_FACILITATOR_TOKEN")
 			_, c.Credentials.CDPKeyID = variable(cmd.Context(), "CDP_API_KEY_ID")
@@ -54,7 +57,7 @@ func serveCommand() *cobra.Command {
 	f.StringVar(&c.FacilitatorMode, "facilitator-mode", c.FacilitatorMode, "simulator or remote")
 	f.StringVar(&c.FacilitatorURL, "facilitator-url", "", "base URL of the remote facilitator")
 	f.StringVar(&c.FacilitatorAuth, "facilitator-auth", c.FacilitatorAuth, "none, bearer or cdp")
-	f.IntVar(&timeoutMS, "facilitator-timeout-ms", timeoutMS, "how long a request waits for the facilitator, 10 to 30000")
+	f.IntVar(&timeoutMS, "facilitator-timeout-ms", 0, "how long a request waits for the facilitator, 10 to 30000 (default: 30000 if it is remote, else 3000)")
 	f.StringVar(&c.PayTo, "pay-to", "", "address that receives posting fees (default: a throwaway, with the simulator)")
 	f.StringVar(&c.PostFee, "post-fee", c.PostFee, "fee for a gig in atomic units of USDC; 0 makes a free board")
 	f.StringVar(&c.Network, "network", c.Network, "chain of payments, in CAIP-2 form")
@@ -67,6 +70,7 @@ func serveCommand() *cobra.Command {
 	f.DurationVar(&c.GigRetention, "gig-retention", 0, "how long a gig is kept after it has ended (default: for ever)")
 	f.DurationVar(&c.EventRetention, "event-retention", 0, "how long an event is kept (default: as long as its gig)")
 	f.StringVar(&c.SecretKey, "secret-key", "", "32 bytes in hex that seal cheques and sign receipts (default: made in the data folder)")
+	f.BoolVar(&c.ReplaceLostKey, "replace-lost-key", false, "start with another secret key than the data's, which strands cheques and receipts")
 	f.IntVar(&c.RateLimit, "rate-limit", c.RateLimit, "requests a second for each client address; 0 lifts this and its limits on connections and bodies")
 	f.IntVar(&c.StorageQuota, "storage-quota", c.StorageQuota, "MiB that each client address may have stored in a day; 0 lifts every quota")
 	f.IntVar(&c.MinFreeDisk, "min-free-disk", c.MinFreeDisk, "MiB of free disk below which /health warns; 0 for no warning")

@@ -5,6 +5,7 @@ package evm
 import (
 	"context"
 	"crypto/ecdsa"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -40,6 +41,8 @@ type world struct {
 	buyer, payee common.Address
 	// Each loses the next settlement's message, between board and facilitator.
 	loseRequest, loseReply atomic.Bool
+	// refusal, if set, is the reason that the next settlement is refused with, unsent.
+	refusal atomic.Pointer[string]
 	// settlements counts the board's calls to /settle, lost or not.
 	settlements atomic.Int32
 }
@@ -67,6 +70,9 @@ func (w *world) lossy(facilitator string) string {
 			w.settlements.Add(1)
 		}
 		switch {
+		case settle && w.refusal.Load() != nil:
+			fmt.Fprintf(out, `{"success":false,"errorReason":%q}`, *w.refusal.Swap(nil))
+			return
 		case settle && w.loseReply.Swap(false):
 			proxy.ServeHTTP(httptest.NewRecorder(), r)
 			panic(http.ErrAbortHandler)
@@ -87,9 +93,12 @@ func (w *world) ok(err error) {
 }
 
 // post answers the challenge for a new gig, as the buyer.
-func (w *world) post() (*pb.CreateGigResponse, error) {
+func (w *world) post() (*pb.CreateGigResponse, error) { return w.send(servertest.Gig(w.buyer.Hex())) }
+
+func (w *world) send(req *pb.CreateGigRequest) (*pb.CreateGigResponse, error) {
 	w.Helper()
-	gigs, req := pb.NewLifecycleServiceClient(w.board.Conn), servertest.Gig(w.buyer.Hex())
+	req.Payment = nil
+	gigs := pb.NewLifecycleServiceClient(w.board.Conn)
 	_, err := gigs.CreateGig(w.Context(), req)
 	if err == nil || len(fault.From(err).Challenge.GetAccepts()) != 1 {
 		w.Fatalf("an unpaid gig got %v, want a challenge", err)
@@ -227,5 +236,23 @@ func TestAuthorizationThatWasNeverMinedIsNotPaid(t *testing.T) {
 			w.mustPost()
 			w.want(1, 1)
 		})
+	}
+}
+
+func TestContractWalletThatItsFeeEmptiedCanRetry(t *testing.T) {
+	w := start(t)
+	w.buyer = w.chain.DeployWallet(w.buyer)
+	w.chain.Mint(w.buyer, fee)
+	req := servertest.Gig(w.buyer.Hex())
+	first, err := w.send(req)
+	w.ok(err)
+	again, err := w.send(req)
+	w.ok(err)
+	if again.GetGig().GetGigId() != first.GetGig().GetGigId() {
+		t.Errorf("the retry got %v, want %v", again.GetGig(), first.GetGig())
+	}
+	w.key = servertest.NewKey()
+	if _, err := w.send(req); err == nil {
+		t.Error("a stranger's signature got the gig")
 	}
 }

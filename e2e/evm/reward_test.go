@@ -204,3 +204,32 @@ func TestStrandedChequeStaysHeldUntilAnOperatorFindsItLapsed(t *testing.T) {
 	d.wantSubmissions(1)
 	d.deliveredDeal() // the buyer isn't barred
 }
+
+func TestChequeOfAFundedWalletIsPaidWhateverTheFacilitatorFirstSays(t *testing.T) {
+	for _, reason := range []string{"invalid_exact_evm_insufficient_balance", "The relayer is out of gas"} {
+		t.Run(reason, func(t *testing.T) {
+			d := start(t).deliveredDeal()
+			d.refusal.Store(&reason)
+			d.accept()
+			d.wantReward(pb.RewardStatus_REWARD_STATUS_HELD, 0)
+			d.chain.Mine(confirmations)
+			d.board.Advance(2 * time.Minute)
+			d.wantReward(pb.RewardStatus_REWARD_STATUS_PAID, reward)
+		})
+	}
+}
+
+func TestChequeBouncesWhenTheChainShowsItsWalletEmpty(t *testing.T) {
+	d := start(t).deliveredDeal()
+	for d.chain.Balance(d.buyer) >= reward {
+		d.mustPost()
+	}
+	d.accept()
+	if p := d.cheque(); p.GetStatus() != pb.PaymentStatus_PAYMENT_STATUS_FAILED || p.GetDecidedBy() != "chain" {
+		t.Errorf("the journal has %v, want a failure by the chain's word", p)
+	}
+	record, err := pb.NewRegistryServiceClient(d.board.Conn).GetRecord(d.Context(), &pb.GetRecordRequest{Wallet: d.buyer.Hex()})
+	if d.ok(err); !record.GetRewardsBarred() {
+		t.Errorf("the record is %v, want a bar", record)
+	}
+}

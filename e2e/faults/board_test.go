@@ -27,7 +27,12 @@ type board struct {
 
 	process *binarytest.Server
 	// conn is nil while there is no process.
-	conn atomic.Pointer[restconn.Conn]
+	conn atomic.Pointer[connection]
+}
+
+type connection struct {
+	*restconn.Conn
+	simulated bool
 }
 
 func startBoard(t *testing.T, facilitatorURL string) *board {
@@ -36,33 +41,33 @@ func startBoard(t *testing.T, facilitatorURL string) *board {
 		http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2 * buyers}},
 	}
 	b.flags = []string{
-		"--facilitator-mode", "remote", "--facilitator-url", facilitatorURL,
+		"--facilitator-url", facilitatorURL,
 		"--facilitator-timeout-ms", fmt.Sprint(boardPatience.Milliseconds()),
 		"--pay-to", servertest.Address(servertest.NewKey()), "--operators", servertest.Address(b.operator), "--rate-limit", "0",
 	}
-	b.start()
+	b.start("remote")
 	return b
 }
 
-func (b *board) start() {
-	b.process = binarytest.Serve(b.t, b.data, b.flags...)
+func (b *board) start(mode string) {
+	b.process = binarytest.Serve(b.t, b.data, append(b.flags, "--facilitator-mode", mode)...)
 	conn, err := restconn.New(b.process.URL, b.http)
 	must(b.t, err)
-	b.conn.Store(conn)
+	b.conn.Store(&connection{conn, mode == "simulator"})
 }
 
-// crash kills the process, and starts another on the same data.
-func (b *board) crash() {
+// crash kills the process, and starts another on the same data in a --facilitator-mode.
+func (b *board) crash(mode string) {
 	b.conn.Store(nil)
 	b.process.Kill()
-	b.start()
+	b.start(mode)
 }
 
 var errDown = fault.New(pb.ErrorReason_ERROR_REASON_UNAVAILABLE, "the board is restarting")
 
 func (b *board) Invoke(ctx context.Context, method string, args, reply any, opts ...grpc.CallOption) error {
 	conn := b.conn.Load()
-	if conn == nil {
+	if conn == nil || conn.simulated && bringsPayment(method) && ctx.Value(simulating{}) == nil {
 		return errDown
 	}
 	return conn.Invoke(ctx, method, args, reply, opts...)

@@ -110,7 +110,8 @@ func (h *history) checkRequests(report reporter) {
 
 func (h *history) checkSubmissions(report reporter) {
 	for nonce, t := range h.ledger {
-		if len(t.submitted) > 1 {
+		// A cheque is tried again after a refusal. A fee never is.
+		if len(t.submitted) > 1 && (!h.isCheque(nonce) || len(t.submitted) > 1+t.refusals) {
 			report("%s was submitted %d times", nonce, len(t.submitted))
 		}
 	}

@@ -70,7 +70,7 @@ func (f *facilitator) handle(serve func(*call)) http.HandlerFunc {
 			w.WriteHeader(http.StatusBadRequest)
 			return
 		}
-		var stream uint64
+		stream := uint64(len(f.ledger.read(a.Nonce.Hex()).submitted))
 		if r.URL.Path == "/verify" {
 			stream = f.ledger.change(a.Nonce.Hex(), func(t *transfer) { t.verified++ }).verified
 		}
@@ -104,6 +104,11 @@ func (f *facilitator) verify(c *call) {
 	case 2:
 		f.tally.add("verify: stall")
 		c.stall()
+	case 3, 4:
+		f.tally.add("verify: blames a good payment")
+		statuses := []int{http.StatusOK, http.StatusUnauthorized, http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusServiceUnavailable}
+		c.send(statuses[c.luck.IntN(len(statuses))], fmt.Sprintf(`{"isValid":false,"invalidReason":%q}`, c.excuse()))
+		return
 	}
 	c.send(http.StatusOK, fmt.Sprintf(`{"isValid":true,"payer":%q}`, c.payer))
 }
@@ -116,7 +121,12 @@ func (f *facilitator) settle(c *call) {
 	defer f.ledger.release(c.nonce)
 	c.pause(10 * time.Millisecond)
 	switch roll := c.luck.IntN(100); {
-	case roll < 60:
+	case roll < 4:
+		f.tally.add("settle: turned away")
+		f.ledger.refuse(c.nonce)
+		statuses := []int{http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusTooManyRequests}
+		c.send(statuses[c.luck.IntN(len(statuses))], `{"success":false}`)
+	case roll < 58:
 		f.tally.add("settle: success")
 		f.ledger.mine(c.nonce)
 		c.pause(10 * time.Millisecond)
@@ -124,7 +134,7 @@ func (f *facilitator) settle(c *call) {
 	case roll < 64:
 		f.tally.add("settle: refusal")
 		f.ledger.refuse(c.nonce)
-		c.fail(x402.ReasonFunds, "")
+		c.fail(c.excuse(), "")
 	case roll < 70:
 		f.tally.add("settle: late success")
 		c.stall()
@@ -134,7 +144,7 @@ func (f *facilitator) settle(c *call) {
 		f.tally.add("settle: late refusal")
 		c.stall()
 		f.ledger.refuse(c.nonce)
-		c.fail(x402.ReasonFunds, "")
+		c.fail(c.excuse(), "")
 	default:
 		f.misbehave(c)
 	}
@@ -167,6 +177,12 @@ type call struct {
 }
 
 func (c *call) pause(most time.Duration) { time.Sleep(time.Duration(c.luck.Int64N(int64(most)))) }
+
+// excuse blames the payer. No wallet of the run is ever short, so it is always false.
+func (c *call) excuse() string {
+	reasons := []string{x402.ReasonFunds, "invalid_payload", "invalid_exact_evm_insufficient_balance", "kyt_risk_detected", "The relayer is out of gas"}
+	return reasons[c.luck.IntN(len(reasons))]
+}
 
 func (c *call) stall() {
 	// Some stalls end just as the board gives up, so that the two race.
@@ -214,6 +230,6 @@ func (c *call) nonsense() {
 		`{"success":false,"errorReason":"unexpected_settle_error","transaction":"","network":"eip155:84532"}`,
 		`{"success":false,"errorReason":"` + x402.ReasonNonceUsed + `","transaction":"","network":"eip155:84532"}`,
 	}
-	statuses := []int{http.StatusOK, http.StatusTooManyRequests, http.StatusBadGateway}
+	statuses := []int{http.StatusOK, http.StatusInternalServerError, http.StatusBadGateway}
 	c.send(statuses[c.luck.IntN(len(statuses))], bodies[c.luck.IntN(len(bodies))])
 }

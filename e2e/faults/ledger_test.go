@@ -21,8 +21,8 @@ type transfer struct {
 	// busy is set while the money may yet move, or an answer may yet be sent.
 	busy      bool
 	cancelled bool
-	// refused is set if /settle gave a final refusal, heard or not.
-	refused bool
+	// refusals counts the times that /settle refused, heard or not.
+	refusals int
 }
 
 func (t transfer) paid() bool { return !t.mined.IsZero() }
@@ -61,7 +61,7 @@ func (l *ledger) submit(a x402.Authorization) (usable bool) {
 
 func (l *ledger) mine(nonce string) { l.change(nonce, func(t *transfer) { t.mined = time.Now() }) }
 
-func (l *ledger) refuse(nonce string) { l.change(nonce, func(t *transfer) { t.refused = true }) }
+func (l *ledger) refuse(nonce string) { l.change(nonce, func(t *transfer) { t.refusals++ }) }
 
 func (l *ledger) read(nonce string) transfer { return l.change(nonce, func(*transfer) {}) }
 

@@ -54,7 +54,7 @@ func (r *run) resolveHolds(ctx context.Context) bool {
 	r.tolerate(ctx, "listing the holds", err)
 	holds = slices.DeleteFunc(holds, func(p *pb.Payment) bool {
 		t := r.facilitator.ledger.read(p.GetNonce())
-		return isReward(p) && !t.busy && !t.paid()
+		return p.GetSimulated() || isReward(p) && !t.busy && !t.paid()
 	})
 	for _, p := range holds {
 		// A young hold is left for buyers to run into.

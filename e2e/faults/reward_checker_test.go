@@ -82,9 +82,7 @@ func (h *history) checkAcceptedRewards(report reporter) {
 				report("gig %s is PAID without its transfer", gig)
 			}
 		case pb.RewardStatus_REWARD_STATUS_BOUNCED:
-			if !has(pb.PaymentStatus_PAYMENT_STATUS_FAILED, func(t transfer) bool { return t.refused }) {
-				report("gig %s is BOUNCED without a refusal", gig)
-			}
+			report("gig %s is BOUNCED, though its buyer could pay", gig)
 		case pb.RewardStatus_REWARD_STATUS_HELD:
 			if !has(pb.PaymentStatus_PAYMENT_STATUS_HELD, func(transfer) bool { return true }) {
 				report("gig %s is HELD, and the operator sees no hold", gig)

@@ -27,7 +27,6 @@ func (h *history) cash(gig, worker string, status pb.PaymentStatus, at int64) {
 	if status == pb.PaymentStatus_PAYMENT_STATUS_SETTLED {
 		t.mined, h.journal[nonce].Transaction = second(at), transactionOf(nonce)
 	}
-	t.refused = status == pb.PaymentStatus_PAYMENT_STATUS_FAILED
 	h.ledger[nonce], h.journal[nonce].Status = t, status
 }
 
@@ -35,8 +34,6 @@ func (h *history) cash(gig, worker string, status pb.PaymentStatus, at int64) {
 func (h *history) addSoundRewards() {
 	h.hire("paid", pb.RewardStatus_REWARD_STATUS_PAID, second(20))
 	h.cash("paid", "second", pb.PaymentStatus_PAYMENT_STATUS_SETTLED, 21)
-	h.hire("bounced", pb.RewardStatus_REWARD_STATUS_BOUNCED, second(20))
-	h.cash("bounced", "second", pb.PaymentStatus_PAYMENT_STATUS_FAILED, 21)
 	h.hire("held", pb.RewardStatus_REWARD_STATUS_HELD, second(20))
 	h.journal["held second"].Status = pb.PaymentStatus_PAYMENT_STATUS_HELD
 	h.hire("disputed", pb.RewardStatus_REWARD_STATUS_VOID, time.Time{})
@@ -61,8 +58,7 @@ func TestCheckerCatchesEveryDoctoredReward(t *testing.T) {
 		{"a reward moves no money", rewardKept, "without its transfer", edited("paid second", func(t *transfer) { t.mined = time.Time{} })},
 		{"a reward is short", rewardKept, "without its transfer", edited("paid second", func(t *transfer) { t.amount = "1" })},
 		{"a reward names another transfer", rewardKept, "without its transfer", func(h *history) { h.journal["paid second"].Transaction = transactionOf("plain") }},
-		{"a paid reward is called bounced", rewardKept, "without a refusal", shown("paid", pb.RewardStatus_REWARD_STATUS_BOUNCED)},
-		{"silence is taken for a refusal", rewardKept, "without a refusal", edited("bounced second", func(t *transfer) { t.refused = false })},
+		{"a refusal is taken for a bounce", rewardKept, "could pay", shown("held", pb.RewardStatus_REWARD_STATUS_BOUNCED)},
 		{"a hold is hidden from the operator", rewardKept, "sees no hold", func(h *history) { delete(h.journal, "held second") }},
 		{"an accepted reward is void", rewardKept, "VOID", shown("held", pb.RewardStatus_REWARD_STATUS_VOID)},
 		{"an accepted reward is never cashed", rewardKept, "AUTHORIZED", shown("held", pb.RewardStatus_REWARD_STATUS_AUTHORIZED)},

@@ -35,6 +35,8 @@ type run struct {
 	challenge   *pb.PaymentRequired
 	token       string
 	wallets     []*ecdsa.PrivateKey
+	// simulated has the gigs that were paid for under the simulator.
+	simulated []string
 
 	mu      sync.Mutex
 	history *history
@@ -54,6 +56,7 @@ func TestFaultRun(t *testing.T) {
 	for _, name := range []string{
 		"answer: held", "answer: none, buyer hung up", "retry: same header", "retry: fresh signature", "retry: new message_id",
 		"credits: USED", "resolved by the operator: SETTLED", "resolved by the operator: FAILED",
+		"mode switches", "verify: blames a good payment", "settle: turned away", "settle: refusal",
 		"watcher: listings read", "watcher: open fees whose gig was hidden",
 		"workers: abandoned with a cheque", "workers: abandoned after delivery", "rewards accepted: PAID", "rewards not accepted: VOID",
 	} {
@@ -107,7 +110,11 @@ func (r *run) trade() {
 		due := i*stretch + luck.Uint64N(stretch+1)
 		repeat(ctx, time.Millisecond, func() bool { return begun.Load() < due })
 		time.Sleep(time.Duration(luck.Int64N(int64(30 * time.Millisecond))))
-		r.board.crash()
+		if i%2 == 1 {
+			r.switchModes(ctx, i)
+		} else {
+			r.board.crash("remote")
+		}
 		r.tally.add("kills")
 	}
 	buying.Wait()
@@ -122,7 +129,7 @@ func (r *run) finish() *history {
 	waiting, giveUp := context.WithTimeout(ctx, patience/4)
 	defer giveUp()
 	repeat(waiting, 100*time.Millisecond, func() bool { _, owing := r.readDeals(ctx); return owing })
-	r.board.crash()
+	r.board.crash("remote")
 	repeat(ctx, 20*time.Millisecond, func() bool { return r.resolveHolds(ctx) })
 	r.facilitator.Close() // waits for the transfers under way
 
@@ -145,6 +152,7 @@ func (r *run) finish() *history {
 			r.t.Errorf("the restart left payment %s in flight", p.GetId())
 		}
 	}
+	r.setSimulatedAside(h)
 	return h
 }
 

@@ -131,6 +131,8 @@ func (e *errand) send(ctx context.Context) error {
 		if fault.From(err).Challenge != nil {
 			e.t.Errorf("a hold came with a challenge, which invites a second payment: %v", err)
 		}
+	case fault.Is(err, pb.ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED):
+		e.tally.add("answer: unverified")
 	case fault.Is(err, pb.ErrorReason_ERROR_REASON_PAYMENT_INVALID), fault.Is(err, pb.ErrorReason_ERROR_REASON_PAYMENT_FAILED):
 		e.tally.add("answer: refused")
 	case ctx.Err() != nil:

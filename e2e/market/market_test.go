@@ -279,12 +279,6 @@ func (f *till) Settle(ctx context.Context, p *pb.PaymentPayload, r *pb.PaymentRe
 	}
 }
 
-func (f *till) refuseNextSettle() {
-	f.nextSettle <- func(settlement) (*pb.SettlementResponse, error) {
-		return &pb.SettlementResponse{ErrorReason: new(x402.ReasonFunds), Network: x402.BaseSepolia}, nil
-	}
-}
-
 // loseNextSettle loses the reply if the request arrives, and else the request.
 func (f *till) loseNextSettle(arrives bool) {
 	f.nextSettle <- func(settle settlement) (*pb.SettlementResponse, error) {
@@ -292,5 +286,12 @@ func (f *till) loseNextSettle(arrives bool) {
 			_, _ = settle()
 		}
 		return nil, io.ErrUnexpectedEOF
+	}
+}
+
+// refuseNextSettle blames the payer, whatever it has.
+func (f *till) refuseNextSettle() {
+	f.nextSettle <- func(settlement) (*pb.SettlementResponse, error) {
+		return &pb.SettlementResponse{ErrorReason: new(x402.ReasonFunds), Network: x402.BaseSepolia}, nil
 	}
 }

@@ -128,3 +128,16 @@ func TestAResultOutlastsItsGigUntilItIsErased(t *testing.T) {
 		})
 	}
 }
+
+func TestAnotherResultUnderTheSameMessageIDIsRefused(t *testing.T) {
+	m := open(t)
+	buyer, worker := m.authorized()
+	deliver := worker.action(delivery)
+	m.ok(errOf(m.ActOnGig(worker.withGrant(), deliver)))
+	again, err := m.ActOnGig(worker.withGrant(), deliver)
+	m.ok(err)
+	equal(t, "duplicate", again.GetDuplicate(), true)
+	deliver.Payload.Result = new(`"corrected"`)
+	m.refused(errOf(m.ActOnGig(worker.withGrant(), deliver)), 409, "IDEMPOTENCY_CONFLICT")
+	buyer.reads(answer)
+}

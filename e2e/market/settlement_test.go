@@ -2,6 +2,7 @@ package market_test
 
 import (
 	"io"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -26,15 +27,27 @@ func (m *market) cheque(buyer *party) *pb.Payment {
 	return rows[0]
 }
 
-func TestABuyerWhoEmptiedItsWalletIsNotShownTheResult(t *testing.T) {
-	m := open(t)
-	buyer, worker := m.delivered()
-	spree := buyer.post(rewardOf(opening - 2*fee - reward + 1))
-	friend := m.wallet().claim(spree.gig)
+// spendAllBut pays a friend, and leaves the wallet with so little.
+func (p *party) spendAllBut(left int) (friend *party) {
+	m := p.m
+	m.t.Helper()
+	reply, err := m.GetSimulatorBalance(m.ctx, &pb.GetSimulatorBalanceRequest{Address: p.address})
+	m.ok(err)
+	has, err := strconv.Atoi(reply.GetBalance())
+	m.ok(err)
+	spree := p.post(rewardOf(has - fee - left))
+	friend = m.wallet().claim(spree.gig)
 	spree.authorize()
 	friend.do(delivery)
 	spree.do(acceptance)
 	m.comesTo(spree.gig, closed, paid)
+	return friend
+}
+
+func TestABuyerWhoEmptiedItsWalletIsNotShownTheResult(t *testing.T) {
+	m := open(t)
+	buyer, worker := m.delivered()
+	buyer.spendAllBut(reward - 1)
 
 	worker.reads(answer)
 	m.stands(buyer.gig, delivered, authorized)
@@ -66,8 +79,7 @@ func TestABuyerCannotGetRoundTheCheckOfItsCheque(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m := open(t, noReviewers)
 			buyer, _ := m.delivered()
-			m.till.refuseNextSettle()
-			m.till.nextVerify <- func() (string, error) { return x402.ReasonFunds, nil }
+			buyer.spendAllBut(0)
 			buyer.do(act)
 			if got, err := buyer.result(); err == nil {
 				t.Fatalf("the buyer read %s with a bad cheque", got.GetResult())
@@ -79,7 +91,7 @@ func TestABuyerCannotGetRoundTheCheckOfItsCheque(t *testing.T) {
 func TestABouncedChequeBarsItsWalletUntilAnOperatorClearsIt(t *testing.T) {
 	m := open(t)
 	buyer, worker := m.delivered()
-	m.till.refuseNextSettle()
+	buyer.spendAllBut(reward - 1)
 	buyer.do(acceptance)
 	m.comesTo(buyer.gig, closed, bounced)
 	m.holds(worker, opening)
@@ -93,11 +105,11 @@ func TestABouncedChequeBarsItsWalletUntilAnOperatorClearsIt(t *testing.T) {
 	for _, p := range []*party{buyer, &renamed} {
 		m.refused(errOf(p.tryPost(rewardOf(reward))), 403, "WALLET_BARRED")
 	}
-	m.holds(buyer, opening-fee)
+	m.holds(buyer, reward-1)
 	buyer.post()
 
 	// Nor can it sign for a gig that another wallet posted.
-	front, _ := m.claimed()
+	front, _ := m.claimed(rewardOf(1))
 	if _, err := front.offer(m.Pay(buyer.key, front.challenge())); !fault.Is(err, pb.ErrorReason_ERROR_REASON_WALLET_BARRED) {
 		t.Fatalf("a barred wallet's cheque got %v", err)
 	}
@@ -108,11 +120,11 @@ func TestABouncedChequeBarsItsWalletUntilAnOperatorClearsIt(t *testing.T) {
 	equal(t, "barred", buyer.record().GetRewardsBarred(), false)
 	equal(t, "the bounces on record", buyer.record().GetAsBuyer().GetBounced(), 1)
 
-	again := buyer.post(rewardOf(reward))
+	again := buyer.post(rewardOf(1))
 	worker = worker.claim(again.gig)
 	again.authorize()
 	worker.do(delivery)
-	m.till.refuseNextSettle()
+	buyer.spendAllBut(0)
 	again.do(acceptance)
 	m.comesTo(again.gig, closed, bounced)
 	equal(t, "barred after a second bounce", buyer.record().GetRewardsBarred(), true)

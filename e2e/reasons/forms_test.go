@@ -55,6 +55,7 @@ var forms = map[string]form{
 	"PAYMENT_MALFORMED":    {codes.InvalidArgument, 400, invalidParams},
 	"PAYMENT_REQUIRED":     {codes.FailedPrecondition, 402, serverError},
 	"PAYMENT_INVALID":      {codes.FailedPrecondition, 402, serverError},
+	"PAYMENT_UNVERIFIED":   {codes.FailedPrecondition, 402, serverError},
 	"PAYMENT_FAILED":       {codes.FailedPrecondition, 402, serverError},
 	"PAYMENT_HELD":         {codes.Aborted, 402, serverError},
 	"STALE_REVISION":       {codes.Aborted, 409, invalidParams},

@@ -15,6 +15,8 @@ import (
 	"github.com/automata-board/automata/internal/keyring"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/x402"
+	"github.com/automata-board/automata/internal/x402/chain"
+	"github.com/automata-board/automata/internal/x402/simulator"
 )
 
 // Config is what the cashier is built on.
@@ -24,9 +26,10 @@ type Config struct {
 	Log   *slog.Logger
 	// Till takes the fees and the rewards.
 	Till Till
-	// Simulator traces simulated payments, and Chains the others by their network.
-	Simulator Tracer
-	Chains    map[string]Tracer
+	// Simulator settles and traces simulated payments, even on a board that has gone live.
+	Simulator *simulator.Simulator
+	// Chain reads the network of Asset. It is nil without a chain RPC.
+	Chain *chain.Chain
 	// Timeout is how long a request waits for each call to the facilitator.
 	Timeout time.Duration
 
@@ -43,6 +46,8 @@ type Till struct {
 	x402.Facilitator
 	// Simulated is set if the facilitator moves no real money.
 	Simulated bool
+	// Minimum is the smallest amount that it settles, in atomic units.
+	Minimum int64
 }
 
 // Cashier takes the payments of one server.

@@ -2,6 +2,7 @@ package cashier
 
 import (
 	"context"
+	"fmt"
 	"math/big"
 	"time"
 
@@ -18,9 +19,6 @@ import (
 	"github.com/automata-board/automata/internal/x402"
 )
 
-// chequeSlack is how much sooner than asked a cheque may end.
-const chequeSlack = time.Minute
-
 func (c *Cashier) rewardChallenge(gigID string, offer *pb.PaymentRequirements) *pb.PaymentRequired {
 	return &pb.PaymentRequired{
 		X402Version: x402.Version,
@@ -30,6 +28,14 @@ func (c *Cashier) rewardChallenge(gigID string, offer *pb.PaymentRequirements) *
 		},
 		Accepts: []*pb.PaymentRequirements{offer},
 	}
+}
+
+// CheckReward refuses a reward that the facilitator would never settle.
+func (c *Cashier) CheckReward(field string, amount int64) error {
+	if least := c.config.Till.Minimum; amount > 0 && amount < least {
+		return fault.InvalidField(field, fmt.Sprintf("must be at least %d, the smallest amount that this board's facilitator settles", least))
+	}
+	return nil
 }
 
 // RewardChallenge asks for the cheque of a gig's present worker.
@@ -56,7 +62,7 @@ func (c *Cashier) TakeCheque(ctx context.Context, gigID string, grant secret.Dig
 	if err != nil {
 		return nil, false, err
 	}
-	if t.flaw == "" && t.entry.ValidBefore.Before(deadline.Add(-chequeSlack)) {
+	if t.flaw == "" && t.entry.ValidBefore.Before(deadline.Add(-journal.ChequeSlack)) {
 		t.flaw = x402.ReasonValidBefore
 	}
 	if c.verify(ctx, t); t.flaw != "" {
@@ -75,11 +81,11 @@ func (c *Cashier) TakeCheque(ctx context.Context, gigID string, grant secret.Dig
 		} else if spent != nil {
 			return t.rejection()
 		}
-		if err := tx.CheckUnbarred(t.entry.Transfer.Payer); err != nil {
+		if err := tx.CheckUnbarred(t.entry.Transfer.Payer, c.Ledger()); err != nil {
 			return err
 		}
 		t.entry.Keep(g.ID, c.config.Keys.Seal(t.entry.ID, wire.Marshal(t.payment)), tx.Now)
-		if err := g.Authorize(gig.Cheque{ID: t.entry.ID, Signer: t.entry.Transfer.Payer}, tx.Now); err != nil {
+		if err := g.Authorize(gig.Cheque{ID: t.entry.ID, Signer: t.entry.Transfer.Payer}, c.Ledger(), tx.Now); err != nil {
 			return err
 		}
 		if err := c.save(tx, t.entry); err != nil {
@@ -108,7 +114,7 @@ func (c *Cashier) unseal(e *journal.Entry) (*tender, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tender{till: c.config.Till, entry: e, payment: new(pb.PaymentPayload)}
+	t := &tender{till: c.tillOf(e), entry: e, payment: new(pb.PaymentPayload)}
 	if err := wire.UnmarshalReply(plain, t.payment); err != nil {
 		return nil, err
 	}
@@ -116,58 +122,6 @@ func (c *Cashier) unseal(e *journal.Entry) (*tender, error) {
 	t.challenge = c.rewardChallenge(e.Subject, t.payment.GetAccepted())
 	t.authorization, err = x402.Decode(t.payment)
 	return t, err
-}
-
-// ClearResult gives a gig if the grant's holder may read its result. The buyer's
-// first read has the cheque verified again.
-func (c *Cashier) ClearResult(ctx context.Context, gigID string, grant secret.Digest) (*gig.Gig, error) {
-	g, err := c.config.Store.View(ctx).Gig(gigID)
-	for verified := false; err == nil; verified = true {
-		role, refused := g.Holder(grant)
-		if refused != nil {
-			return nil, refused
-		}
-		if verify, refused := g.MayRead(role); !verify {
-			return g, refused
-		} else if verified {
-			return nil, refusal.WrongState.Because("the gig changed while its cheque was verified; ask again")
-		}
-		g, err = c.verifyCheque(ctx, g)
-	}
-	return nil, err
-}
-
-// verifyCheque asks whether a delivered gig's cheque is still good, and bounces
-// the gig if it isn't. It gives the gig as it then is.
-func (c *Cashier) verifyCheque(ctx context.Context, g *gig.Gig) (*gig.Gig, error) {
-	view := c.config.Store.View(ctx)
-	e, err := view.Payment(g.Cheque.ID)
-	if err != nil {
-		return nil, err
-	}
-	if e.Status != journal.Authorized {
-		return view.Gig(g.ID)
-	}
-	t, err := c.unseal(e)
-	if err != nil {
-		return nil, err
-	}
-	if c.verify(ctx, t); t.flaw != "" && !bounces(t.flaw) {
-		unsure := fault.New(pb.ErrorReason_ERROR_REASON_UNAVAILABLE, "the cheque can't be verified now (%s); ask again", t.flaw)
-		unsure.RetryAfter = 2 * time.Second
-		return nil, unsure
-	}
-	return c.config.Store.ChangeGig(ctx, g.ID, func(tx *store.Tx, g *gig.Gig) error {
-		switch {
-		case g.Cheque.ID != e.ID || g.State != gig.Delivered || g.Cheque.Verified:
-			// The gig moved on meanwhile, and the answer may be about that.
-			return nil
-		case t.flaw != "":
-			return g.Fire(gig.RewardBounced, tx.Now)
-		}
-		g.Cheque.Verified = true
-		return nil
-	})
 }
 
 // CashCheque settles an accepted gig's cheque, unless that has begun. It waits
@@ -185,6 +139,9 @@ func (c *Cashier) cash(ctx context.Context, id string, begin func(*journal.Entry
 			return err
 		}
 		if t, err = c.unseal(e); err != nil {
+			c.config.Log.ErrorContext(ctx, "a cheque can't be opened, so it is held", "payment", e.ID, "error", err)
+			t, e.Sealed = nil, nil
+			_, err = c.record(tx, e, unknown)
 			return err
 		}
 		return c.save(tx, e)
@@ -205,11 +162,10 @@ func concludeReward(tx *store.Tx, e *journal.Entry) (*gig.Gig, error) {
 	switch {
 	case e.Status == journal.Settled:
 		cause = gig.RewardPaid
-	case e.Status == journal.Failed && (e.Reason == journal.ReasonLapsed || !e.ValidBefore.After(tx.Now.Add(chequeSlack))):
-		// It was the board that came too late, so the buyer isn't blamed.
-		cause = gig.RewardLapsed
-	case e.Status == journal.Failed:
+	case e.BlamesPayer(tx.Now):
 		cause = gig.RewardBounced
+	case e.Status == journal.Failed:
+		cause = gig.RewardLapsed
 	case g.Reward == gig.Held:
 		return g, nil
 	default:

@@ -73,6 +73,7 @@ func (c *Cashier) ChargeFee(ctx context.Context, post Posting, payment *pb.Payme
 		return nil, nil, err
 	} else if spent == nil {
 		c.verify(ctx, t)
+		t.proven = c.proven(ctx, t)
 	}
 
 	var (
@@ -168,7 +169,7 @@ func (c *Cashier) carryOut(tx *store.Tx, verdict journal.Verdict, entry *journal
 		if err != nil {
 			return nil, err
 		}
-		g.Request = post.Body
+		g.Request, g.Ledger = post.Body, c.Ledger()
 		if verdict == journal.Settle {
 			entry = t.entry
 			entry.Begin(g.ID, tx.Now)

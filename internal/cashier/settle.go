@@ -21,7 +21,7 @@ type conclusion struct {
 	gig *gig.Gig
 }
 
-var unknown = journal.Outcome{Status: journal.Held, Reason: x402.ReasonPending}
+var unknown = journal.Outcome{Status: journal.Held, Reason: journal.ReasonPending}
 
 // settle submits a journalled tender, once. The call to the facilitator runs on
 // after the request has stopped waiting, and its answer is journalled whenever
@@ -37,9 +37,8 @@ func (c *Cashier) settle(ctx context.Context, t *tender) conclusion {
 			c.config.Log.WarnContext(ctx, "the facilitator did not settle", "payment", t.entry.ID, "error", err)
 		}
 		outcome := classify(reply, err, t.offer())
-		if outcome.Status == journal.Failed && t.entry.Submissions > 1 {
-			// An earlier submission may be the very reason for this refusal.
-			outcome.Status = journal.Held
+		if t.entry.Purpose == journal.Reward {
+			outcome = c.chequeOutcome(call, t.entry, outcome)
 		}
 		// The answer may be the only word there ever is, so it outwaits a hiccup.
 		result, err := backoff.Retry(c.life, func() (conclusion, error) { return c.conclude(ctx, t.entry.ID, outcome) },

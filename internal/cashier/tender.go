@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -25,6 +26,8 @@ type tender struct {
 	entry *journal.Entry
 	// flaw is the reason why the payment can't be settled, or "".
 	flaw string
+	// unanswered is set if the flaw is only that the facilitator gave no verdict.
+	unanswered bool
 	// proven is set if the payer is known to have signed.
 	proven bool
 }
@@ -65,14 +68,40 @@ func (c *Cashier) verify(ctx context.Context, t *tender) {
 		c.config.Log.WarnContext(ctx, "the facilitator did not verify", "error", err)
 		flaw = x402.ReasonVerifyError
 	}
-	t.flaw = flaw
-	// A retry only has to prove the wallet, so neither an empty balance nor an
-	// absent facilitator may stand between a payer and what it paid for.
-	t.proven = flaw == "" || (err != nil || strings.Contains(flaw, "insufficient")) && t.authorization.SignedByKey(t.offer())
+	t.flaw, t.unanswered = flaw, err != nil
+}
+
+// proven reports whether the payer is known to have signed a tender that verify
+// has seen. A retry only has to prove the wallet, so neither an empty balance nor
+// an absent facilitator may stand between a payer and what it paid for.
+func (c *Cashier) proven(ctx context.Context, t *tender) bool {
+	switch {
+	case !t.unanswered && !strings.Contains(t.flaw, "insufficient"):
+		return t.flaw == ""
+	case t.authorization.SignedByKey(t.offer()):
+		return true
+	case t.till.Simulated || c.config.Chain == nil:
+		return false
+	}
+	hash, err := t.authorization.Hash(t.offer())
+	if err != nil {
+		return false
+	}
+	signed, err := c.config.Chain.Signed(ctx, t.authorization.From, hash, t.authorization.Signature)
+	if err != nil {
+		c.config.Log.WarnContext(ctx, "a contract wallet could not be asked", "error", err)
+	}
+	return signed
 }
 
 // rejection refuses a tender that was never submitted, with a new challenge.
 func (t *tender) rejection() error {
+	if t.unanswered {
+		refused := challenged(pb.ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED, t.challenge, t.flaw,
+			"the facilitator couldn't check the payment, and nothing was charged; send the same request again later")
+		refused.RetryAfter = 2 * time.Second
+		return refused
+	}
 	flaw := cmp.Or(t.flaw, x402.ReasonNonceUsed)
 	return challenged(pb.ErrorReason_ERROR_REASON_PAYMENT_INVALID, t.challenge, flaw,
 		"the payment was not accepted, and nothing was charged: "+flaw)

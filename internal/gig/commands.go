@@ -51,6 +51,9 @@ func (g *Gig) Act(a Action, now time.Time) (duplicate bool, err error) {
 	p, key := g.Party(role), string(secret.Sum(string(a.Cause), a.MessageID))
 	switch by := actor(a.Cause); {
 	case strings.Contains(p.Done, key):
+		if a.ResultDigest != "" && a.ResultDigest != g.ResultDigest {
+			return false, refusal.IdempotencyConflict.Because("this message_id delivered another result, which stands")
+		}
 		return true, nil
 	case g.State.Final():
 		return false, g.ended()

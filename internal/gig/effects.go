@@ -56,7 +56,7 @@ func (g *Gig) consequences(cause Cause, to State, at time.Time) {
 	case Delivery:
 		g.AnswerBy = at.Add(g.Terms.review())
 	case Dispute:
-		g.AnswerBy = at.Add(rulingWindow)
+		g.answerWithin(rulingWindow, at)
 		g.mark(MarkDisputed, Buyer, Worker)
 	case Acceptance, ReviewTimeout, RulingPay:
 		g.Effects.CashCheque = g.Cheque.ID

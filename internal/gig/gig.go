@@ -93,6 +93,8 @@ type Gig struct {
 
 	Reward Reward
 	Cheque Cheque
+	// Ledger is where the gig's cheque, or else its fee, was verified.
+	Ledger Ledger
 	// ResultDigest is set while a delivered result counts.
 	ResultDigest  string
 	DisputeReason string

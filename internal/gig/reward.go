@@ -38,15 +38,55 @@ type Cheque struct {
 	ID, Signer string
 	// Verified is set once the cheque was found good at the result's first read.
 	Verified bool
+	// Withheld is set while the result is kept from a buyer that asked for it,
+	// because the cheque could be found neither good nor bad.
+	Withheld bool
 }
 
+// Ledger says what kind of money a gig moves. It is "" while the gig has no payment.
+type Ledger string
+
+// The ledgers.
+const (
+	Simulator Ledger = "simulator"
+	Chain     Ledger = "chain"
+)
+
 // ChequeDeadline is until when a cheque must be valid.
-func (g *Gig) ChequeDeadline() time.Time {
-	deadline := g.ExpiresAt.Add(g.Terms.review() + cashingMargin)
+func (g *Gig) ChequeDeadline() time.Time { return g.lastDecision().Add(cashingMargin) }
+
+// lastDecision is the latest time at which a delivery can be accepted.
+func (g *Gig) lastDecision() time.Time {
+	last := g.ExpiresAt.Add(g.Terms.review())
 	if g.Terms.Arbiter == Reviewer {
-		return deadline.Add(rulingWindow)
+		return last.Add(rulingWindow)
 	}
-	return deadline
+	return last
+}
+
+// answerWithin starts a review or a ruling, which must end while the cheque is valid.
+func (g *Gig) answerWithin(window time.Duration, now time.Time) {
+	if g.AnswerBy = now.Add(window); g.AnswerBy.After(g.lastDecision()) {
+		g.AnswerBy = g.lastDecision()
+	}
+}
+
+// InReview reports whether silence will have the cheque cashed.
+func (g *Gig) InReview() bool { return g.State == Delivered && g.Reward == Authorized }
+
+// WithholdResult stops the review time, as the buyer can't review what it isn't shown.
+func (g *Gig) WithholdResult() {
+	g.Cheque.Withheld = true
+	g.schedule()
+}
+
+// ReleaseResult notes that the cheque is good. A review time that was stopped starts again.
+func (g *Gig) ReleaseResult(now time.Time) {
+	if g.Cheque.Withheld && g.InReview() {
+		g.answerWithin(g.Terms.review(), now)
+	}
+	g.Cheque.Verified, g.Cheque.Withheld = true, false
+	g.schedule()
 }
 
 // WantsCheque reports whether the reward waits to be authorized. False with no
@@ -69,8 +109,8 @@ func (g *Gig) WantsCheque(role Role) (bool, error) {
 
 // Authorize takes the cheque. The worker's time starts afresh, since it has
 // been waiting for this.
-func (g *Gig) Authorize(c Cheque, now time.Time) error {
-	g.Cheque, g.Buyer.Used = c, true
+func (g *Gig) Authorize(c Cheque, ledger Ledger, now time.Time) error {
+	g.Cheque, g.Ledger, g.Buyer.Used = c, ledger, true
 	if g.Buyer.Wallet == "" {
 		g.Buyer.Wallet = c.Signer
 	}
@@ -84,20 +124,26 @@ func (g *Gig) MayRead(role Role) (verify bool, err error) {
 	switch {
 	case g.ResultDigest == "":
 		return false, refusal.NotFound.Because("no result has been delivered to the board; the gig is %s", g.State)
-	case role == Worker || g.Cheque.Verified || slices.Contains([]Reward{"", Paid, Held}, g.Reward):
+	case role == Worker || g.Cheque.Verified || g.Reward == "" || g.Reward == Paid:
 		return false, nil
 	case g.Reward == Bounced:
 		return false, ErrBounced.Because("the cheque bounced, so the result isn't shown")
 	case g.Reward == Void:
 		return false, refusal.WrongState.Because("the reward is void and the result was never read, so it isn't shown")
-	case g.State == Completed:
+	case g.State == Completed && g.Reward != Held:
 		return false, refusal.WrongState.Because("the reward is being settled; ask again in a moment")
 	}
 	return true, nil
 }
 
-// Involves reports whether a wallet is on either side of the gig.
+// HasParty reports whether a wallet is proven to be on either side of the gig.
+// A sender proves nothing, since anyone can give any.
+func (g *Gig) HasParty(wallet string) bool {
+	return slices.ContainsFunc([]string{g.Buyer.Wallet, g.Cheque.Signer, g.Worker.Wallet},
+		func(party string) bool { return party != "" && Canonical(party) == Canonical(wallet) })
+}
+
+// Involves reports whether a wallet is a proven party, or the one that the reward would go to.
 func (g *Gig) Involves(wallet string) bool {
-	return slices.ContainsFunc([]string{g.Buyer.Identity, g.Buyer.Wallet, g.Cheque.Signer, g.Worker.Identity},
-		func(party string) bool { return Canonical(party) == Canonical(wallet) })
+	return g.HasParty(wallet) || g.Reward != "" && g.Worker.is(wallet)
 }

@@ -89,6 +89,8 @@ var (
 	thirdTime = Condition{"for the third time", func(g *Gig, _ time.Time) bool { return g.Ignored+1 >= maxIgnored }}
 	reviewed  = Condition{"the gig has a review time, or was ordered over A2A", func(g *Gig, _ time.Time) bool { return g.Terms.ReviewMinutes > 0 || g.Terms.Unattended }}
 	running   = Condition{"no review has begun", func(g *Gig, _ time.Time) bool { return g.State != Delivered || g.Terms.ReviewMinutes == 0 }}
+	shown     = Condition{"the result isn't withheld", func(g *Gig, _ time.Time) bool { return !g.Cheque.Withheld }}
+	withheld  = Condition{"the result is still withheld at the last time for a decision", func(g *Gig, _ time.Time) bool { return g.Cheque.Withheld }}
 	arbitered = Condition{"the arbiter is a reviewer", func(g *Gig, _ time.Time) bool { return g.Terms.Arbiter == Reviewer }}
 )
 
@@ -140,6 +142,7 @@ var Table = []Rule{
 	{Cause: ClaimTimeout, Due: claimEndsAt, From: claimed, If: neverCame, To: back, Closing: sayTimedOut},
 	{Cause: WorkerIdle, Due: claimEndsAt, From: claimed, If: away, To: back, Closing: sayTimedOut},
 	{Cause: ReviewTimeout, Due: answerBy, From: delivered, Rewards: unrewarded, If: reviewed, To: []State{Completed, Closed}, Closing: sayCompleted},
-	{Cause: ReviewTimeout, Due: answerBy, From: delivered, Rewards: authorized, To: completed, Closing: sayCompleted},
+	{Cause: ReviewTimeout, Due: answerBy, From: delivered, Rewards: authorized, If: shown, To: completed, Closing: sayCompleted},
+	{Cause: Expiry, Due: (*Gig).lastDecision, From: delivered, Rewards: authorized, If: withheld, To: []State{Expired}, Closing: "Reward could not be verified"},
 	{Cause: RulingTimeout, Due: answerBy, From: delivered, Rewards: disputed, To: failed, Closing: sayDisputed},
 }

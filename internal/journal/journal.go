@@ -168,8 +168,10 @@ func (e *Entry) Postpone(now time.Time) {
 	if e.Submissions > 0 {
 		since = e.SubmittedAt
 	}
-	e.DueAt = now.Add(min(max(now.Sub(since)/4, 2*time.Second), 5*time.Minute))
+	e.DueAt = now.Add(pause(now.Sub(since)))
 }
+
+func pause(age time.Duration) time.Duration { return min(max(age/4, 2*time.Second), 5*time.Minute) }
 
 // Resolve checks that an operator may end the entry so. An authorization that
 // is still valid can be mined at any moment, unless it is known to be cancelled.

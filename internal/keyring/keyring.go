@@ -12,7 +12,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -55,16 +54,10 @@ func Parse(text string) (*Keyring, error) {
 	return &Keyring{sealer: sealer, Signer: ed25519.NewKeyFromSeed(seed)}, err
 }
 
-// Load reads the secret in a folder, and makes one if there is none.
+// Load reads the secret in a folder.
 func Load(folder string) (*Keyring, error) {
 	path := filepath.Join(folder, File)
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		secret := make([]byte, secretSize)
-		rand.Read(secret)
-		text = fmt.Appendf(nil, "%x\n", secret)
-		err = maybe.WriteFile(path, text, 0o600)
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +66,16 @@ func Load(folder string) (*Keyring, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return keys, nil
+}
+
+// Create writes a new secret into a folder.
+func Create(folder string) (*Keyring, error) {
+	secret := make([]byte, secretSize)
+	rand.Read(secret)
+	if err := maybe.WriteFile(filepath.Join(folder, File), fmt.Appendf(nil, "%x\n", secret), 0o600); err != nil {
+		return nil, err
+	}
+	return Load(folder)
 }
 
 // ID tells whether two servers have the same secret, and gives none of it away.

@@ -29,6 +29,7 @@ type Config struct {
 	PublicGRPC                  string
 	Environment                 string
 	SecretKey                   string
+	ReplaceLostKey              bool
 	Database, NATS              string
 	TLSCert, TLSKey             string
 	MetricsListen, OTLPEndpoint string
@@ -40,6 +41,7 @@ type Config struct {
 	ChainRPC                        string
 	ChainConfirmations              uint64
 
+	// FacilitatorTimeout is 0 for the default of the facilitator's kind.
 	FacilitatorTimeout time.Duration
 	PayTo, PostFee     string
 	Network            string
@@ -83,7 +85,7 @@ func Defaults() Config {
 	return Config{
 		Listen: "127.0.0.1:8787", GRPCListen: "127.0.0.1:8788", Data: "./automata-data", Environment: "development",
 		FacilitatorMode: "simulator", FacilitatorAuth: "none", ChainConfirmations: chain.DefaultConfirmations,
-		FacilitatorTimeout: 3 * time.Second, PostFee: "10000", Network: x402.BaseSepolia,
+		PostFee: "10000", Network: x402.BaseSepolia,
 		ClaimTimeout: 5 * time.Minute, RateLimit: 100, MaxOpenClaims: 32,
 		MaxFrameMemory: 128, MaxConnections: 16384, MaxClientConnections: 256, Patience: 30 * time.Second,
 		StorageQuota: 256, MinFreeDisk: 512,
@@ -152,8 +154,7 @@ func (c Config) check() (*settings, error) {
 	s.checkTill(&p)
 	s.checkHub(&p)
 	s.checkShop(&p)
-	p.unless(c.FacilitatorTimeout >= 10*time.Millisecond && c.FacilitatorTimeout <= 30*time.Second,
-		"facilitator-timeout-ms", "must be from 10 to 30000")
+	s.checkSettlement(&p)
 
 	p.unless(c.ClaimTimeout >= time.Second, "claim-timeout", "must be at least 1s")
 	p.unless(c.DefaultMaxAttempts >= 1 && c.DefaultMaxAttempts <= 5, "default-max-attempts", "must be from 1 to 5")

@@ -35,6 +35,8 @@ func (s *Server) openData(ctx context.Context) (err error) {
 	set, flag := s.settings, "--data"
 	if set.Database != "" {
 		flag = "--database"
+	} else if err := checkFolder(set.Data); err != nil {
+		return fmt.Errorf("--data: %w", err)
 	}
 	if s.store, err = store.Open(ctx, store.Options{URL: set.Database, Folder: set.Data, Now: set.Now, BytesPerDay: set.bytesPerDay(), GigSaved: s.gigSaved}); err != nil {
 		return fmt.Errorf("%s: %w", flag, err)
@@ -43,12 +45,7 @@ func (s *Server) openData(ctx context.Context) (err error) {
 	s.sweeps = append(s.sweeps, func(ctx context.Context) error {
 		return s.store.Prune(ctx, store.Retention{Results: set.ResultRetention, Gigs: set.GigRetention, Events: set.EventRetention})
 	})
-	if s.keys = set.keys; s.keys == nil {
-		if s.keys, err = keyring.Load(set.Data); err != nil {
-			return fmt.Errorf("--data: %w", err)
-		}
-	}
-	return nil
+	return s.openKeys(ctx)
 }
 
 func (s *Server) gigSaved(ctx context.Context, n gig.Notice, changes []gig.Change) {

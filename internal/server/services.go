@@ -28,14 +28,10 @@ func (s *Server) buildServices(ctx context.Context, doors ...grpc.ServiceRegistr
 	for _, warning := range warnings {
 		s.log.WarnContext(ctx, warning)
 	}
-	chains := map[string]cashier.Tracer{}
-	if s.chain != nil {
-		chains[set.asset.Network] = s.chain
-	}
 	// A board that has gone live may still have simulated holds to end.
 	sim := simulator.New(s.store)
 	s.cashier = cashier.New(cashier.Config{
-		Store: s.store, Keys: s.keys, Log: s.log, Till: till, Simulator: sim, Chains: chains, Timeout: set.FacilitatorTimeout,
+		Store: s.store, Keys: s.keys, Log: s.log, Till: till, Simulator: sim, Chain: s.chain, Timeout: set.FacilitatorTimeout,
 		Fee: set.fee, Asset: set.asset, PayTo: set.payTo, PublicURL: publicURL,
 	})
 	if err := s.recoverAlone(ctx); err != nil {
@@ -47,7 +43,7 @@ func (s *Server) buildServices(ctx context.Context, doors ...grpc.ServiceRegistr
 	}
 	desk := &signin.Desk{Store: s.store, PublicURL: set.publicURL, ChainID: set.chainID, Chain: s.chain, Log: s.log}
 
-	if err := s.openRegistry(ctx, registry.Config{Store: s.store, Bus: s.bus, Keys: s.keys, Log: s.log, Desk: desk, Condition: s.condition(warnings), QuoteTerms: shop.Terms}); err != nil {
+	if err := s.openRegistry(ctx, registry.Config{Store: s.store, Bus: s.bus, Keys: s.keys, Log: s.log, Desk: desk, Condition: s.condition(warnings), QuoteTerms: shop.Terms, Ledger: s.cashier.Ledger()}); err != nil {
 		return err
 	}
 	lifecycles, sweepGigs := lifecycle.New(lifecycle.Config{

@@ -135,7 +135,7 @@ func (s *settings) checkShop(p *problems) {
 	s.shopTill.url = p.facilitatorURL(field("facilitator"), f.Facilitator, s.production)
 	// The board's credentials go to no other host than the board's facilitator.
 	if board := s.till.url; board != nil && s.shopTill.url != nil && board.Host == s.shopTill.url.Host {
-		s.shopTill.auth = s.till.auth
+		s.shopTill.auth, s.shopTill.minimum = s.till.auth, s.till.minimum
 	}
 }
 

@@ -1,9 +1,12 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"math/big"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -25,6 +28,28 @@ type tillSettings struct {
 	url     *url.URL
 	auth    facilitator.Auth
 	network string
+	// minimum is the smallest amount that the facilitator settles.
+	minimum int64
+}
+
+// checkSettlement checks what depends on the facilitators of both the board and the hub.
+func (s *settings) checkSettlement(p *problems) {
+	const longest = 30 * time.Second
+	if s.till.url != nil || s.shopTill.url != nil {
+		// A real settlement waits for a block, and takes 10 to 28 seconds.
+		s.FacilitatorTimeout = cmp.Or(s.FacilitatorTimeout, longest)
+	}
+	s.FacilitatorTimeout = cmp.Or(s.FacilitatorTimeout, 3*time.Second)
+	p.unless(s.FacilitatorTimeout >= 10*time.Millisecond && s.FacilitatorTimeout <= longest, "facilitator-timeout-ms", "must be from 10 to 30000")
+	p.settleable("post-fee", s.fee, s.till)
+	if s.shop != nil {
+		p.settleable(shopFlag+": amount", s.shop.Amount, s.shopTill)
+	}
+}
+
+func (p *problems) settleable(flag string, amount *big.Int, till tillSettings) {
+	p.unless(amount == nil || amount.Sign() == 0 || amount.Cmp(big.NewInt(till.minimum)) >= 0,
+		flag, "CDP's facilitator settles nothing under %d atomic units", till.minimum)
 }
 
 func (s *settings) checkTill(p *problems) {
@@ -36,6 +61,9 @@ func (s *settings) checkTill(p *problems) {
 		p.unless(s.payTo != throwawayPayTo && s.payTo != common.Address{}, "pay-to", "a remote facilitator needs the address of your wallet")
 		s.till.url = p.facilitatorURL("facilitator-url", s.FacilitatorURL, s.production)
 		s.till.auth = p.auth("facilitator-auth", s.FacilitatorAuth, s.Credentials)
+		if strings.EqualFold(s.FacilitatorAuth, "cdp") {
+			s.till.minimum = facilitator.CDPMinimum
+		}
 	default:
 		p.unless(false, "facilitator-mode", "%q is not simulator or remote", s.FacilitatorMode)
 	}
@@ -81,6 +109,7 @@ func (s *Server) openTill(ctx context.Context, set tillSettings) (till cashier.T
 	} else if till.Facilitator, err = facilitator.Dial(ctx, set.url, set.auth, set.network); err != nil {
 		return cashier.Till{}, err
 	}
+	till.Minimum = set.minimum
 	if wrap := s.settings.WrapFacilitator; wrap != nil {
 		till.Facilitator = wrap(till.Facilitator)
 	}

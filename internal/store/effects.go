@@ -27,10 +27,10 @@ func (tx *Tx) saveEffects(g *gig.Gig, ended bool) error {
 		err = tx.db.Model(&resultRow{GigID: g.ID}).Update("ended_at", g.UpdatedAt.UnixMilli()).Error
 	}
 	for i := 0; err == nil && i < len(effects.Marks); i++ {
-		err = tx.db.Create(&markRow{Mark: effects.Marks[i], GigID: g.ID}).Error
+		err = tx.db.Create(&markRow{Mark: effects.Marks[i], GigID: g.ID, Ledger: g.Ledger}).Error
 	}
 	for i := 0; err == nil && i < len(effects.Barred); i++ {
-		err = tx.db.Clauses(clause.OnConflict{DoNothing: true}).Create(&barredRow{effects.Barred[i]}).Error
+		err = tx.db.Clauses(clause.OnConflict{DoNothing: true}).Create(&barredRow{effects.Barred[i], g.Ledger}).Error
 	}
 	return failed(err)
 }

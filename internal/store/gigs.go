@@ -33,6 +33,7 @@ type gigRow struct {
 	Abandoners    gig.Abandoners
 	Reward        gig.Reward
 	Cheque        gig.Cheque `gorm:"embedded;embeddedPrefix:cheque_"`
+	Ledger        gig.Ledger
 	ResultDigest  string
 	DisputeReason string
 	CreatedAt     time.Time `gorm:"serializer:millis;autoCreateTime:false"`

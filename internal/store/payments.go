@@ -84,6 +84,11 @@ func (v View) SettledFor(subject string) ([]*journal.Entry, error) {
 	return v.allPayments(v.rows().Where("subject = ? AND status NOT IN ('FAILED', 'PROOF') AND status = 'SETTLED'", subject))
 }
 
+// SettledBy gives a payment that a transaction settled, or nil.
+func (v View) SettledBy(transaction string) (*journal.Entry, error) {
+	return v.firstPayment(v.about("transaction", transaction).Where("transaction_hash <> '' AND transaction_hash = ? AND status = 'SETTLED'", transaction))
+}
+
 // DuePayments gives the open entries that are to be looked into by a time.
 func (v View) DuePayments(by time.Time) ([]*journal.Entry, error) {
 	return v.allPayments(v.rows().Where("due_at > 0 AND due_at <= ?", by.UnixMilli()).Order("due_at"))

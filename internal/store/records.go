@@ -6,14 +6,16 @@ import (
 )
 
 type markRow struct {
-	Mark  gig.Mark `gorm:"embedded"`
-	GigID string
+	Mark   gig.Mark `gorm:"embedded"`
+	GigID  string
+	Ledger gig.Ledger
 }
 
 func (markRow) TableName() string { return "marks" }
 
 type barredRow struct {
-	Wallet string `gorm:"primaryKey"`
+	Wallet string
+	Ledger gig.Ledger
 }
 
 func (barredRow) TableName() string { return "barred_wallets" }
@@ -25,22 +27,22 @@ type Tally struct {
 	Marks, Counterparties int32
 }
 
-// Record counts all that a wallet has done.
-func (v View) Record(wallet string) (tallies []Tally, err error) {
-	err = v.db.Model(&markRow{}).Select("role, kind, count(*) AS marks, count(DISTINCT nullif(counterparty, '')) AS counterparties").
-		Where("wallet = ?", wallet).Group("role, kind").Scan(&tallies).Error
+// Record counts all that a wallet has done with one kind of money, or with none.
+// A trigger on marks keeps the counts.
+func (v View) Record(wallet string, ledger gig.Ledger) (tallies []Tally, err error) {
+	err = v.db.Table("tallies").Where("wallet = ? AND ledger = ?", wallet, ledger).Scan(&tallies).Error
 	return tallies, failed(err)
 }
 
 // Barred reports whether a bounced cheque keeps a wallet from offering rewards.
-func (v View) Barred(wallet string) (bool, error) {
-	row, err := first[barredRow](v.rows().Where("wallet = ?", wallet))
+func (v View) Barred(wallet string, ledger gig.Ledger) (bool, error) {
+	row, err := first[barredRow](v.rows().Where("wallet = ? AND ledger = ?", wallet, ledger))
 	return row != nil, err
 }
 
 // CheckUnbarred refuses a barred wallet.
-func (v View) CheckUnbarred(wallet string) error {
-	barred, err := v.Barred(wallet)
+func (v View) CheckUnbarred(wallet string, ledger gig.Ledger) error {
+	barred, err := v.Barred(wallet, ledger)
 	if barred {
 		return gig.ErrBarred.Because("%s has a bounced cheque, and offers no rewards until an operator clears it", wallet)
 	}
@@ -49,7 +51,7 @@ func (v View) CheckUnbarred(wallet string) error {
 
 // Unbar lets a wallet offer rewards again.
 func (tx *Tx) Unbar(wallet string) error {
-	result := tx.db.Delete(&barredRow{wallet})
+	result := tx.db.Where("wallet = ?", wallet).Delete(&barredRow{})
 	if result.Error == nil && result.RowsAffected == 0 {
 		return refusal.WrongState.Because("%s isn't barred", wallet)
 	}

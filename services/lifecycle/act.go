@@ -75,6 +75,9 @@ func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.Ac
 
 func (s *service) RevokeGig(ctx context.Context, req *pb.RevokeGigRequest) (*pb.RevokeGigResponse, error) {
 	g, err := s.Store.ChangeGig(ctx, req.GetId(), func(tx *store.Tx, g *gig.Gig) error {
+		if g.HasParty(caller.From(ctx).Wallet) {
+			return refusal.NotPermitted.Because("a party to a gig can't revoke it; another operator must")
+		}
 		if err := g.Fire(gig.Revocation, tx.Now); err != nil {
 			return err
 		}

@@ -29,6 +29,9 @@ func newRequest(ctx context.Context, sender, messageID string) (_ gig.Request, t
 }
 
 func (s *service) CreateGig(ctx context.Context, req *pb.CreateGigRequest) (*pb.CreateGigResponse, error) {
+	if err := s.Cashier.CheckReward("payload.reward_amount", s.terms(req.GetPayload()).RewardAmount); err != nil {
+		return nil, err
+	}
 	if !s.Cashier.Free() && req.GetPayment() == nil {
 		return nil, s.Cashier.AskForFee()
 	}
@@ -58,7 +61,7 @@ func (s *service) terms(task *pb.TaskDelegation) gig.Terms {
 		ReviewMinutes: task.GetReviewMinutes(), MaxAttempts: cmp.Or(task.GetMaxAttempts(), s.DefaultMaxAttempts),
 		WorkerPolicy: cmp.Or(gig.Policy(wire.Name(task.GetWorkerPolicy())), gig.Anyone),
 	}
-	if task.RewardAmount == nil {
+	if task.GetRewardAmount() == "" {
 		return terms
 	}
 	const defaultReviewMinutes = 10
@@ -73,7 +76,7 @@ func (s *service) terms(task *pb.TaskDelegation) gig.Terms {
 // draft makes a gig. payer is empty on a free board, where only the sender's word names a wallet.
 func (s *service) draft(v store.View, task *pb.TaskDelegation, buyer gig.Request, payer string) (*gig.Gig, error) {
 	if wallet := cmp.Or(payer, buyer.Sender); task.RewardAmount != nil && gig.IsAddress(wallet) {
-		if err := v.CheckUnbarred(common.HexToAddress(wallet).Hex()); err != nil {
+		if err := v.CheckUnbarred(common.HexToAddress(wallet).Hex(), s.Cashier.Ledger()); err != nil {
 			return nil, err
 		}
 	}

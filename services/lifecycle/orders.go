@@ -22,6 +22,9 @@ import (
 func orderGrant(id string) string { return string(secret.Sum("grant of an order", id)) }
 
 func (s *service) CreateOrder(ctx context.Context, req *pb.CreateOrderRequest) (*pb.CreateOrderResponse, error) {
+	if err := s.Cashier.CheckReward("reward_amount", s.terms(req.GetTask()).RewardAmount); err != nil {
+		return nil, err
+	}
 	who, task := caller.From(ctx), string(wire.Marshal(req.GetTask()))
 	request := secret.Sum(cmp.Or(who.Wallet, who.Address), req.GetMessageId(), req.GetContextId(), task)
 	var o *store.Order

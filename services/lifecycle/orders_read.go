@@ -36,6 +36,8 @@ func stage(g *gig.Gig) (pb.OrderStage, string) {
 		return pb.OrderStage_ORDER_STAGE_AWAITING_REWARD, "A worker has claimed the gig. Authorize its reward within 2 minutes; it is paid only on acceptance."
 	case g.Reward == gig.Disputed:
 		return pb.OrderStage_ORDER_STAGE_WORKING, "A reviewer has to rule on the dispute."
+	case g.State == gig.Delivered && g.Cheque.Withheld:
+		return pb.OrderStage_ORDER_STAGE_AWAITING_REVIEW, "The result is shown once the cheque can be verified. The review time has stopped until then."
 	case g.State == gig.Delivered:
 		return pb.OrderStage_ORDER_STAGE_AWAITING_REVIEW, "Answer `accept`, or `dispute: <reason>`. Silence until " + g.AnswerBy.Format(time.RFC3339) + " is acceptance."
 	case g.State == gig.Completed:

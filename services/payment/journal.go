@@ -34,7 +34,7 @@ func (s *service) GetPayment(ctx context.Context, req *pb.GetPaymentRequest) (*p
 
 func (s *service) ResolvePayment(ctx context.Context, req *pb.ResolvePaymentRequest) (*pb.ResolvePaymentResponse, error) {
 	e, err := s.Cashier.Resolve(ctx, strings.ToLower(req.GetId()), cashier.Finding{
-		Operator: caller.From(ctx).Wallet, Transaction: req.GetTransaction(), Note: req.GetNote(),
+		Operator: caller.From(ctx).Wallet, Transaction: req.GetTransaction(), Note: req.GetNote(), Shared: req.GetSharedTransaction(),
 		Paid: req.GetDecision() == pb.Resolution_RESOLUTION_PAID, Cancelled: req.GetDecision() == pb.Resolution_RESOLUTION_CANCELLED,
 	})
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/caller"
 	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/refusal"
 	"github.com/automata-board/automata/internal/secret"
 	"github.com/automata-board/automata/internal/store"
 )
@@ -34,6 +35,9 @@ func (s *service) GetGigResult(ctx context.Context, req *pb.GetGigResultRequest)
 
 func (s *service) ClearWallet(ctx context.Context, req *pb.ClearWalletRequest) (*pb.ClearWalletResponse, error) {
 	wallet := common.HexToAddress(req.GetWallet()).Hex()
+	if wallet == caller.From(ctx).Wallet {
+		return nil, refusal.NotPermitted.Because("an operator can't clear its own wallet; another operator must")
+	}
 	return &pb.ClearWalletResponse{Wallet: wallet}, s.Store.Update(ctx, func(tx *store.Tx) error {
 		if err := tx.Unbar(wallet); err != nil {
 			return err

@@ -15,7 +15,8 @@ import (
 func (s *service) GetRecord(ctx context.Context, req *pb.GetRecordRequest) (*pb.GetRecordResponse, error) {
 	view := s.Store.View(ctx)
 	reply := &pb.GetRecordResponse{Wallet: common.HexToAddress(req.GetWallet()).Hex(), AsBuyer: &pb.RecordCounts{}, AsWorker: &pb.RecordCounts{}}
-	tallies, err := view.Record(reply.GetWallet())
+	reply.Simulated = s.Ledger == gig.Simulator
+	tallies, err := view.Record(reply.GetWallet(), s.Ledger)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +38,7 @@ func (s *service) GetRecord(ctx context.Context, req *pb.GetRecordRequest) (*pb.
 			counts.Disputed = t.Marks
 		}
 	}
-	reply.RewardsBarred, err = view.Barred(reply.GetWallet())
+	reply.RewardsBarred, err = view.Barred(reply.GetWallet(), s.Ledger)
 	return reply, err
 }
 

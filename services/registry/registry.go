@@ -13,6 +13,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/bus"
+	"github.com/automata-board/automata/internal/gig"
 	"github.com/automata-board/automata/internal/keyring"
 	"github.com/automata-board/automata/internal/present"
 	"github.com/automata-board/automata/internal/release"
@@ -24,10 +25,12 @@ import (
 
 // Config is what the service is built on.
 type Config struct {
-	Store *store.Store
-	Bus   *bus.Bus
-	Keys  *keyring.Keyring
-	Log   *slog.Logger
+	// Ledger is the kind of money that the board takes, and so the kind that records count.
+	Ledger gig.Ledger
+	Store  *store.Store
+	Bus    *bus.Bus
+	Keys   *keyring.Keyring
+	Log    *slog.Logger
 	// Condition tells GetHealth what the database can't.
 	Condition func() (draining bool, warnings []string)
 	// QuoteTerms tells GetProtocols whether payments are ready.

@@ -111,6 +111,9 @@ const (
 	ErrorReason_ERROR_REASON_REWARD_BOUNCED ErrorReason = 40
 	// The wallet has a bounced cheque, and offers no rewards until an operator clears it.
 	ErrorReason_ERROR_REASON_WALLET_BARRED ErrorReason = 41
+	// The facilitator couldn't check the payment, and nothing was charged. Send the
+	// same payment again after `Retry-After`.
+	ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED ErrorReason = 42
 )
 
 // Enum value maps for ErrorReason.
@@ -158,6 +161,7 @@ var (
 		39: "ERROR_REASON_REWARD_UNAUTHORIZED",
 		40: "ERROR_REASON_REWARD_BOUNCED",
 		41: "ERROR_REASON_WALLET_BARRED",
+		42: "ERROR_REASON_PAYMENT_UNVERIFIED",
 	}
 	ErrorReason_value = map[string]int32{
 		"ERROR_REASON_UNSPECIFIED":          0,
@@ -202,6 +206,7 @@ var (
 		"ERROR_REASON_REWARD_UNAUTHORIZED":  39,
 		"ERROR_REASON_REWARD_BOUNCED":       40,
 		"ERROR_REASON_WALLET_BARRED":        41,
+		"ERROR_REASON_PAYMENT_UNVERIFIED":   42,
 	}
 )
 
@@ -383,7 +388,7 @@ const file_automata_v1_errors_proto_rawDesc = "" +
 	"\t_revision\"@\n" +
 	"\x0eFieldViolation\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\x9c\x0e\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xcc\x0e\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12+\n" +
 	"\x1cERROR_REASON_INVALID_REQUEST\x10\x01\x1a\tʌ\x19\x05\b\x03\x10\x90\x03\x12+\n" +
@@ -429,7 +434,8 @@ const file_automata_v1_errors_proto_rawDesc = "" +
 	"\x19ERROR_REASON_POLICY_UNMET\x10&\x1a\tʌ\x19\x05\b\a\x10\x94\x03\x12/\n" +
 	" ERROR_REASON_REWARD_UNAUTHORIZED\x10'\x1a\tʌ\x19\x05\b\t\x10\x99\x03\x12*\n" +
 	"\x1bERROR_REASON_REWARD_BOUNCED\x10(\x1a\tʌ\x19\x05\b\t\x10\x99\x03\x12)\n" +
-	"\x1aERROR_REASON_WALLET_BARRED\x10)\x1a\tʌ\x19\x05\b\a\x10\x93\x03BC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x1aERROR_REASON_WALLET_BARRED\x10)\x1a\tʌ\x19\x05\b\a\x10\x93\x03\x12.\n" +
+	"\x1fERROR_REASON_PAYMENT_UNVERIFIED\x10*\x1a\tʌ\x19\x05\b\t\x10\x92\x03BC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_errors_proto_rawDescOnce sync.Once

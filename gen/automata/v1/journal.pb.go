@@ -697,9 +697,12 @@ type ResolvePaymentRequest struct {
 	// With `paid`: the hash of the transfer, unless the journal has it.
 	Transaction string `protobuf:"bytes,3,opt,name=transaction,proto3" json:"transaction,omitempty"`
 	// How this is known. It is kept.
-	Note          string `protobuf:"bytes,4,opt,name=note,proto3" json:"note,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Note string `protobuf:"bytes,4,opt,name=note,proto3" json:"note,omitempty"`
+	// With `paid`: confirms that one transaction settled this payment and another,
+	// as a facilitator's batch does. Without it, a hash that the journal has is refused.
+	SharedTransaction bool `protobuf:"varint,5,opt,name=shared_transaction,json=sharedTransaction,proto3" json:"shared_transaction,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ResolvePaymentRequest) Reset() {
@@ -758,6 +761,13 @@ func (x *ResolvePaymentRequest) GetNote() string {
 		return x.Note
 	}
 	return ""
+}
+
+func (x *ResolvePaymentRequest) GetSharedTransaction() bool {
+	if x != nil {
+		return x.SharedTransaction
+	}
+	return false
 }
 
 // A hold that has ended.
@@ -849,14 +859,15 @@ const file_automata_v1_journal_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"D\n" +
 	"\x12GetPaymentResponse\x12.\n" +
-	"\apayment\x18\x01 \x01(\v2\x14.automata.v1.PaymentR\apayment\"\xb2\x02\n" +
+	"\apayment\x18\x01 \x01(\v2\x14.automata.v1.PaymentR\apayment\"\xe1\x02\n" +
 	"\x15ResolvePaymentRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12@\n" +
 	"\bdecision\x18\x02 \x01(\x0e2\x17.automata.v1.ResolutionB\v\xbaH\b\xc8\x01\x01\x82\x01\x02\x10\x01R\bdecision\x12x\n" +
 	"\vtransaction\x18\x03 \x01(\tBV\xbaH\x1d\xd8\x01\x01r\x182\x16^0[xX][0-9a-fA-F]{64}$\u008c\x192\"0must be a transaction hash: 0x and 64 hex digitsR\vtransaction\x12A\n" +
 	"\x04note\x18\x04 \x01(\tB-\xbaH\x13r\x11\x10\x01\x18\xf4\x032\n" +
-	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\x04note\"H\n" +
+	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\x04note\x12-\n" +
+	"\x12shared_transaction\x18\x05 \x01(\bR\x11sharedTransaction\"H\n" +
 	"\x16ResolvePaymentResponse\x12.\n" +
 	"\apayment\x18\x01 \x01(\v2\x14.automata.v1.PaymentR\apayment*\xa1\x01\n" +
 	"\x0ePaymentPurpose\x12\x1f\n" +

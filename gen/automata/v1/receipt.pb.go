@@ -511,6 +511,9 @@ type GetRecordResponse struct {
 	AsWorker *RecordCounts `protobuf:"bytes,3,opt,name=as_worker,json=asWorker,proto3" json:"as_worker,omitempty"`
 	// Whether a bounced cheque keeps it from offering rewards.
 	RewardsBarred bool `protobuf:"varint,4,opt,name=rewards_barred,json=rewardsBarred,proto3" json:"rewards_barred,omitempty"`
+	// Whether the board's money is simulated. A record leaves out the gigs that were
+	// paid with the other kind, so simulated money never counts beside real money.
+	Simulated     bool `protobuf:"varint,5,opt,name=simulated,proto3" json:"simulated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -569,6 +572,13 @@ func (x *GetRecordResponse) GetAsWorker() *RecordCounts {
 func (x *GetRecordResponse) GetRewardsBarred() bool {
 	if x != nil {
 		return x.RewardsBarred
+	}
+	return false
+}
+
+func (x *GetRecordResponse) GetSimulated() bool {
+	if x != nil {
+		return x.Simulated
 	}
 	return false
 }
@@ -705,12 +715,13 @@ const file_automata_v1_receipt_proto_rawDesc = "" +
 	"\x16GetReceiptKeysResponse\x12\x1a\n" +
 	"\x04keys\x18\x01 \x03(\tB\x06\u008c\x19\x02\b\x01R\x04keys\"{\n" +
 	"\x10GetRecordRequest\x12g\n" +
-	"\x06wallet\x18\x01 \x01(\tBO\xbaH\x1ar\x182\x16^0[xX][0-9a-fA-F]{40}$\u008c\x19.\",must be an EVM address: 0x and 40 hex digitsR\x06wallet\"\xc0\x01\n" +
+	"\x06wallet\x18\x01 \x01(\tBO\xbaH\x1ar\x182\x16^0[xX][0-9a-fA-F]{40}$\u008c\x19.\",must be an EVM address: 0x and 40 hex digitsR\x06wallet\"\xde\x01\n" +
 	"\x11GetRecordResponse\x12\x16\n" +
 	"\x06wallet\x18\x01 \x01(\tR\x06wallet\x124\n" +
 	"\bas_buyer\x18\x02 \x01(\v2\x19.automata.v1.RecordCountsR\aasBuyer\x126\n" +
 	"\tas_worker\x18\x03 \x01(\v2\x19.automata.v1.RecordCountsR\basWorker\x12%\n" +
-	"\x0erewards_barred\x18\x04 \x01(\bR\rrewardsBarred\"\xbc\x01\n" +
+	"\x0erewards_barred\x18\x04 \x01(\bR\rrewardsBarred\x12\x1c\n" +
+	"\tsimulated\x18\x05 \x01(\bR\tsimulated\"\xbc\x01\n" +
 	"\fRecordCounts\x12\x1c\n" +
 	"\tcompleted\x18\x01 \x01(\x05R\tcompleted\x12\x12\n" +
 	"\x04paid\x18\x02 \x01(\x05R\x04paid\x12\x1c\n" +

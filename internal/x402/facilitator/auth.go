@@ -26,6 +26,9 @@ func Bearer(token string) Auth {
 	return func(*http.Request) (string, error) { return token, nil }
 }
 
+// CDPMinimum is the smallest amount that CDP's facilitator settles, in atomic units.
+const CDPMinimum = 1000
+
 const cdpTokenLife = 2 * time.Minute
 
 type cdpClaims struct {

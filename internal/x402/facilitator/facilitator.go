@@ -1,7 +1,8 @@
 // Package facilitator is the client of a remote x402 facilitator.
 //
 // Its errors go to logs, so they quote neither the URL's path nor a reply's
-// free text: either may hold a key or a payer's signature.
+// free text: either may hold a key or a payer's signature. The one exception is
+// the new address of a facilitator that has moved, which stops the start.
 package facilitator
 
 import (
@@ -16,6 +17,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -30,6 +32,7 @@ import (
 const (
 	maxReply  = 1 << 20
 	dialLimit = 15 * time.Second
+	malformed = "invalid_payload"
 )
 
 // code matches a machine-readable reason. A signature is too long to pass.
@@ -82,14 +85,19 @@ func (c *Client) Verify(ctx context.Context, payment *pb.PaymentPayload, offer *
 	switch {
 	case err != nil:
 		return "", err
-	case r.IsValid == nil, r.InvalidReason == x402.ReasonVerifyError:
+	case r.IsValid == nil, r.InvalidReason == x402.ReasonVerifyError, r.turnedAway():
 		return "", r.problem()
 	case *r.IsValid:
 		return "", nil
+	case r.status >= http.StatusInternalServerError && (r.InvalidReason == malformed || !journal.IsRefusal(r.InvalidReason)):
+		// Some facilitators refuse with a 500, but these words are what any failure of theirs gets.
+		return "", r.problem()
 	case code.MatchString(r.InvalidReason):
 		return r.InvalidReason, nil
+	case strings.Contains(strings.ToLower(r.InvalidReason), "insufficient"):
+		return x402.ReasonFunds, nil
 	default:
-		return "invalid_payload", nil
+		return malformed, nil
 	}
 }
 
@@ -98,6 +106,9 @@ func (c *Client) Settle(ctx context.Context, payment *pb.PaymentPayload, offer *
 	r, err := c.submit(ctx, "settle", payment, offer)
 	if err != nil {
 		return nil, err
+	}
+	if r.turnedAway() && !r.hintsAtTransfer() {
+		return nil, fmt.Errorf("%w: %w", x402.ErrNotSubmitted, r.problem())
 	}
 	if r.Success == nil {
 		return nil, r.problem()
@@ -156,6 +167,10 @@ func (c *Client) call(ctx context.Context, method, endpoint string, body []byte)
 		r = reply{} // half of a verdict is none
 	}
 	r.endpoint, r.status = endpoint, res.StatusCode
+	if moved, err := res.Location(); err == nil && endpoint == "supported" {
+		moved.User, moved.RawQuery, moved.Fragment = nil, "", ""
+		r.movedTo = strings.TrimSuffix(moved.String(), "/supported")
+	}
 	return &r, nil
 }
 
@@ -170,6 +185,8 @@ func unanswered(endpoint string, err error) error {
 type reply struct {
 	endpoint string
 	status   int
+	// movedTo is the base URL that /supported redirects to.
+	movedTo string
 
 	Kinds []kind `json:"kinds"`
 
@@ -193,6 +210,17 @@ type kind struct {
 	Network string  `json:"network"`
 }
 
+// turnedAway reports whether the status is about the board's account or rate, and not the payment.
+func (r *reply) turnedAway() bool {
+	return r.status == http.StatusUnauthorized || r.status == http.StatusPaymentRequired || r.status == http.StatusTooManyRequests
+}
+
+// hintsAtTransfer reports whether the body says that money may have moved, whatever the status.
+func (r *reply) hintsAtTransfer() bool {
+	return r.Transaction != "" || r.Success != nil && *r.Success ||
+		r.ErrorReason != nil && (*r.ErrorReason == x402.ReasonPending || *r.ErrorReason == x402.ReasonNonceUsed)
+}
+
 // problem describes a reply that doesn't answer what was asked.
 func (r *reply) problem() error {
 	what := "no x402 reply"
@@ -202,6 +230,8 @@ func (r *reply) problem() error {
 	switch {
 	case r.status == http.StatusUnauthorized || r.status == http.StatusForbidden:
 		what += ": check the credentials"
+	case r.status/100 == 3 && r.movedTo != "":
+		what += fmt.Sprintf(": it has moved to %q; redirects aren't followed, so set that URL if you trust it", r.movedTo)
 	case r.status/100 == 3:
 		what += ": redirects aren't followed"
 	}

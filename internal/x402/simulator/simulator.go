@@ -4,6 +4,7 @@ package simulator
 
 import (
 	"context"
+	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
@@ -89,6 +90,19 @@ func (s *Simulator) Trace(ctx context.Context, e *journal.Entry) (journal.Outcom
 		return nil
 	})
 	return outcome, err
+}
+
+// Unfunded reports whether an unused authorization is for more than its payer has.
+func (s *Simulator) Unfunded(ctx context.Context, e *journal.Entry) (bool, error) {
+	view := s.store.View(ctx)
+	has, err := balance(view, common.HexToAddress(e.Transfer.Payer))
+	if err != nil {
+		return false, err
+	}
+	// The nonce is read last, so that this very payment can't be what emptied the wallet.
+	used, err := view.SimulatedNonce(e.Transfer.Payer, e.Transfer.Nonce)
+	amount, ok := x402.ParseAmount(e.Transfer.Amount)
+	return ok && err == nil && used == nil && amount.Cmp(big.NewInt(has)) > 0, err
 }
 
 // read makes the checks that need no ledger.

@@ -1,0 +1,188 @@
+package market_test
+
+import (
+	"crypto/ed25519"
+	"encoding/base64"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/automata-board/automata/internal/facilitatortest"
+	"github.com/automata-board/automata/internal/server"
+)
+
+// live opens a board with a remote facilitator and no chain RPC.
+func live(t *testing.T, tune ...func(*server.Config)) (*market, *facilitatortest.Mock) {
+	remote := facilitatortest.Start(t, httptest.NewServer)
+	return open(t, append(tune, remote.Use)...), remote
+}
+
+func simulated(c *server.Config) { c.FacilitatorMode = "simulator" }
+
+func (p *party) isBlameless() {
+	p.m.t.Helper()
+	record := p.record()
+	equal(p.m.t, "barred", record.GetRewardsBarred(), false)
+	equal(p.m.t, "the bounces on record", record.GetAsBuyer().GetBounced(), 0)
+}
+
+func TestNoAnswerOfVerifyBouncesACheque(t *testing.T) {
+	m, remote := live(t)
+	for _, status := range []int{200, 400, 401, 429, 500, 503} {
+		for _, reason := range []string{"", "invalid_payload", "insufficient_funds", "It broke"} {
+			buyer, _ := m.delivered()
+			remote.Always("verify", facilitatortest.Reply(status, `{"isValid":false,"invalidReason":"`+reason+`"}`))
+			m.refused(errOf(buyer.result()), 503, "UNAVAILABLE")
+			m.stands(buyer.gig, delivered, authorized)
+			buyer.isBlameless()
+			remote.Always("verify", nil)
+			buyer.reads(answer)
+		}
+	}
+}
+
+func TestAChequeThatSettleRefusesIsHeldAndTriedAgain(t *testing.T) {
+	m, remote := live(t)
+	refusing := func(reason string) http.HandlerFunc {
+		return facilitatortest.Reply(400, `{"success":false,"errorReason":"`+reason+`"}`)
+	}
+	for _, refusal := range []http.HandlerFunc{
+		refusing("invalid_payload"), refusing("invalid_exact_evm_insufficient_balance"), refusing("kyt_risk_detected"),
+		facilitatortest.Reply(401, ""), facilitatortest.Reply(402, ""), facilitatortest.Reply(429, ""),
+	} {
+		buyer, _ := m.delivered()
+		remote.Next("settle", refusal)
+		buyer.do(acceptance)
+		m.stands(buyer.gig, completed, held)
+		buyer.isBlameless()
+		m.Advance(2 * time.Minute)
+		m.comesTo(buyer.gig, closed, paid)
+	}
+
+	// Free text doesn't show that nothing was sent, so with no chain it is for an operator.
+	buyer, _ := m.delivered()
+	remote.Next("settle", refusing("The relayer is out of gas"))
+	buyer.do(acceptance)
+	m.Advance(time.Hour)
+	m.stands(buyer.gig, completed, held)
+	buyer.isBlameless()
+}
+
+func TestTheSimulatorOverrulesAFalseRefusal(t *testing.T) {
+	m := open(t)
+	buyer, worker := m.delivered()
+	m.till.refuseNextSettle()
+	buyer.do(acceptance)
+	m.stands(buyer.gig, completed, held)
+	m.Advance(2 * time.Minute)
+	m.comesTo(buyer.gig, closed, paid)
+	m.holds(worker, opening+reward)
+	buyer.isBlameless()
+}
+
+func TestAHoldDoesNotShowAResultWhoseChequeWasNeverFoundGood(t *testing.T) {
+	m, remote := live(t)
+	buyer, _ := m.delivered()
+	remote.Always("verify", facilitatortest.Reply(200, `{"isValid":false,"invalidReason":"insufficient_funds"}`))
+	remote.Always("settle", facilitatortest.Reply(200, `{"success":false,"errorReason":"insufficient_funds"}`))
+	buyer.do(acceptance)
+	m.refused(errOf(buyer.result()), 409, "WRONG_STATE")
+	remote.Always("verify", nil)
+	buyer.reads(answer)
+	m.stands(buyer.gig, completed, held)
+}
+
+func TestTheReviewTimeStopsWhileAnOutageKeepsTheResultFromTheBuyer(t *testing.T) {
+	m, remote := live(t)
+	buyer, _ := m.delivered()
+	remote.Always("verify", facilitatortest.Reply(503, ""))
+	m.refused(errOf(buyer.result()), 503, "UNAVAILABLE")
+	m.Restart()
+	m.Advance(2 * time.Hour)
+	m.stands(buyer.gig, delivered, authorized)
+
+	// The board notices the end of the outage itself, and the whole review time follows.
+	remote.Always("verify", nil)
+	m.Advance(5 * time.Minute)
+	m.Advance(10*time.Minute - margin)
+	m.stands(buyer.gig, delivered, authorized)
+	m.Advance(margin)
+	m.comesTo(buyer.gig, closed, paid)
+}
+
+func TestTheReviewTimeDoesNotRunOutWhileVerifyKeepsTheBuyerWaiting(t *testing.T) {
+	m, remote := live(t)
+	buyer, _ := m.delivered()
+	m.Advance(10*time.Minute - margin)
+	remote.Always("verify", facilitatortest.Reply(503, ""))
+	remote.Next("verify", func(w http.ResponseWriter, _ *http.Request) {
+		m.Advance(time.Minute)
+		w.WriteHeader(http.StatusGatewayTimeout)
+	})
+	m.refused(errOf(buyer.result()), 503, "UNAVAILABLE")
+	m.stands(buyer.gig, delivered, authorized)
+}
+
+func TestAnOutageThatOutlastsTheChequeChargesAndBlamesNobody(t *testing.T) {
+	m, remote := live(t, noReviewers)
+	buyer, _ := m.delivered()
+	remote.Always("verify", facilitatortest.Reply(503, ""))
+	m.refused(errOf(buyer.result()), 503, "UNAVAILABLE")
+	m.Advance(time.Hour)
+	m.stands(buyer.gig, expired, void)
+	buyer.isBlameless()
+	m.refused(errOf(buyer.result()), 409, "WRONG_STATE")
+	equal(t, "the settlements, the fee's among them", len(remote.Received("settle")), 1)
+}
+
+func TestASimulatedChequeStaysSimulatedOnABoardThatHasGoneLive(t *testing.T) {
+	m, remote := open(t), facilitatortest.Start(t, httptest.NewServer)
+	bouncer, _ := m.delivered()
+	bouncer.spendAllBut(0)
+	bouncer.do(acceptance)
+	buyer, worker := m.delivered()
+	m.Restart(remote.Use)
+	buyer.reads(answer)
+	buyer.do(acceptance)
+	m.comesTo(buyer.gig, closed, paid)
+	equal(t, "the calls to the real facilitator", len(remote.Received("verify"))+len(remote.Received("settle")), 0)
+	equal(t, "simulated on the receipt", m.receipt(buyer.gig).GetReward().GetSimulated(), true)
+	equal(t, "simulated on the record", worker.record().GetSimulated(), false)
+	worker.recordIs(counts{}, counts{})
+	bouncer.isBlameless()
+
+	m.Restart(simulated)
+	equal(t, "simulated on the record", worker.record().GetSimulated(), true)
+	worker.recordIs(counts{}, counts{completed: 1, paid: 1, counterparties: 1})
+	equal(t, "barred from simulated rewards", bouncer.record().GetRewardsBarred(), true)
+}
+
+func TestARealChequeWaitsForARealFacilitator(t *testing.T) {
+	m, remote := live(t)
+	buyer, worker := m.delivered()
+	m.Restart(simulated)
+	m.refused(errOf(buyer.result()), 503, "UNAVAILABLE")
+	buyer.do(acceptance)
+	m.Advance(2 * time.Minute)
+	m.stands(buyer.gig, completed, held)
+	m.holds(worker, opening)
+
+	m.Restart(remote.Use)
+	m.Advance(10 * time.Minute)
+	m.comesTo(buyer.gig, closed, paid)
+	equal(t, "the transaction", m.receipt(buyer.gig).GetReward().GetTransaction(), facilitatortest.Hash)
+	worker.recordIs(counts{}, counts{completed: 1, paid: 1, counterparties: 1})
+}
+
+func TestARewardThatCDPWouldNotSettleIsRefusedBeforeAnythingIsPaid(t *testing.T) {
+	m, remote := live(t, func(c *server.Config) {
+		secret := base64.StdEncoding.EncodeToString(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+		c.FacilitatorAuth, c.Credentials = "cdp", server.Credentials{CDPKeyID: "key", CDPKeySecret: secret}
+	})
+	f := m.refusal(errOf(m.wallet().tryPost(rewardOf(999))), 400, "INVALID_REQUEST")
+	equal(t, "the minimum in "+f.Error(), strings.Contains(f.Error(), "1000"), true)
+	equal(t, "the calls to /verify", len(remote.Received("verify")), 0)
+	m.wallet().post(rewardOf(1000))
+}

@@ -1,0 +1,57 @@
+package operate
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/automata-board/automata/internal/keyring"
+	"github.com/automata-board/automata/internal/server"
+	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/store"
+)
+
+func wantRefusedStart(t *testing.T, c server.Config, want string) {
+	t.Helper()
+	// A refusal must change nothing, or a supervisor's next try would succeed.
+	for range 2 {
+		s, err := server.Start(t.Context(), c)
+		if err == nil {
+			_ = s.Stop(t.Context())
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Fatalf("the start gave %v, want %q", err, want)
+		}
+	}
+}
+
+func TestADamagedDataFolderDoesNotStart(t *testing.T) {
+	t.Parallel()
+	for want, damage := range map[string]func(key, database string) error{
+		"secret.key is missing":         func(key, _ string) error { return os.Remove(key) },
+		"secret.key is not the key":     func(key, _ string) error { return os.WriteFile(key, []byte(servertest.SecretKey), 0o600) },
+		"automata.db is empty":          func(_, database string) error { return os.Truncate(database, 0) },
+		"secret.key but no automata.db": func(_, database string) error { return os.Remove(database) },
+	} {
+		s := servertest.Start(t, servertest.OnSQLite)
+		s.Stop()
+		c := s.Config()
+		if err := damage(filepath.Join(c.Data, keyring.File), filepath.Join(c.Data, store.File)); err != nil {
+			t.Fatal(err)
+		}
+		wantRefusedStart(t, c, want)
+	}
+}
+
+func TestAnotherSecretKeyStartsOnlyAsAReplacement(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Post(servertest.NewKey())
+	s.Stop()
+	c := s.Config()
+	c.SecretKey = servertest.SecretKey
+	wantRefusedStart(t, c, "--secret-key is not the key")
+	s.Restart(func(c *server.Config) { c.SecretKey, c.ReplaceLostKey = servertest.SecretKey, true })
+	s.Restart(func(c *server.Config) { c.ReplaceLostKey = false })
+}

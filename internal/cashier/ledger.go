@@ -1,0 +1,98 @@
+package cashier
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/journal"
+	"github.com/automata-board/automata/internal/x402"
+)
+
+// A ledger is where money is kept: a chain, or the simulator. Only its word can
+// put the blame for a payment on the payer. It never submits an authorization.
+type ledger interface {
+	// Trace finds out what became of an authorization. While the ledger can't
+	// tell, the outcome's status is Held.
+	Trace(context.Context, *journal.Entry) (journal.Outcome, error)
+	// Unfunded reports whether an authorization is unused and its payer can't cover it.
+	Unfunded(context.Context, *journal.Entry) (bool, error)
+}
+
+// ledgerLimit keeps one slow look at a ledger from holding up the others.
+const ledgerLimit = time.Minute
+
+// Ledger names the kind of money that the board takes now.
+func (c *Cashier) Ledger() gig.Ledger { return ledgerName(c.Simulated()) }
+
+func ledgerName(simulated bool) gig.Ledger {
+	if simulated {
+		return gig.Simulator
+	}
+	return gig.Chain
+}
+
+// ledgerOf gives nil where the board can't read the payment's chain.
+func (c *Cashier) ledgerOf(e *journal.Entry) ledger {
+	switch {
+	case e.Simulated:
+		return c.config.Simulator
+	case c.config.Chain != nil && e.Transfer.Network == c.config.Asset.Network:
+		return c.config.Chain
+	}
+	return nil
+}
+
+// lookUp gives what a payment's ledger knows of it, which may be nothing.
+func (c *Cashier) lookUp(ctx context.Context, e *journal.Entry) journal.Outcome {
+	l := c.ledgerOf(e)
+	if l == nil {
+		return unknown
+	}
+	ctx, cancel := context.WithTimeout(ctx, ledgerLimit)
+	defer cancel()
+	outcome, err := l.Trace(ctx, e)
+	if err != nil {
+		c.config.Log.WarnContext(ctx, "a held payment could not be traced", "payment", e.ID, "error", err)
+		return unknown
+	}
+	return outcome
+}
+
+// unfunded reports whether the ledger proves that a cheque can't be paid.
+func (c *Cashier) unfunded(ctx context.Context, e *journal.Entry) bool {
+	l := c.ledgerOf(e)
+	if l == nil {
+		return false
+	}
+	unfunded, err := l.Unfunded(ctx, e)
+	if err != nil {
+		c.config.Log.WarnContext(ctx, "a cheque's funds could not be checked", "payment", e.ID, "error", err)
+	}
+	return unfunded
+}
+
+// tillOf gives where a kept cheque may be settled: with the kind of money, and on
+// the network, that it was verified for. The board's settings may have changed since.
+func (c *Cashier) tillOf(e *journal.Entry) Till {
+	switch {
+	case e.Simulated == c.Simulated() && (e.Simulated || e.Transfer.Network == c.config.Asset.Network):
+		return c.config.Till
+	case e.Simulated:
+		return Till{Facilitator: c.config.Simulator, Simulated: true}
+	}
+	return Till{Facilitator: noFacilitator{fmt.Errorf("%w: the board has no real facilitator for %s now", x402.ErrNotSubmitted, e.Transfer.Network)}}
+}
+
+// noFacilitator keeps a cheque waiting until its own facilitator is set again.
+type noFacilitator struct{ err error }
+
+func (n noFacilitator) Verify(context.Context, *pb.PaymentPayload, *pb.PaymentRequirements) (string, error) {
+	return "", n.err
+}
+
+func (n noFacilitator) Settle(context.Context, *pb.PaymentPayload, *pb.PaymentRequirements) (*pb.SettlementResponse, error) {
+	return nil, n.err
+}
