@@ -5,6 +5,6 @@ SEED ?= 1
 cluster: ## Load three nodes while they, PostgreSQL and NATS fail 40 times, from SEED
 	AUTOMATA_TEST_REQUIRE_POSTGRES=1 go test ./e2e/cluster -count=1 -v -timeout 20m -run '^TestClusterRun$$' -seed $(SEED) -rounds 8
 
-# The store is tested through the server, so these are its suite for both engines.
+# The store is mostly tested through the server, so these are its suite for both engines.
 postgres: ## Run the suites that store things on PostgreSQL, with a tunnel's parties on two nodes
-	go run ./internal/cmd/withpostgres go test -skip /rest ./a2a ./e2e ./e2e/hub ./e2e/market ./e2e/quotes ./tunnel
+	go run ./internal/cmd/withpostgres go test -skip /rest ./a2a ./e2e ./e2e/hub ./e2e/market ./e2e/quotes ./internal/store ./tunnel

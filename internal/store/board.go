@@ -53,6 +53,7 @@ func (v View) Board(filter BoardFilter, page Page) (listed []Listed, next string
 	}
 	within := onPage("position")
 	q := openQuery{matches: filter.conditions().and(within.sql, within.args...), place: "-position", revision: "revision", limit: limit + 1}
+	q.scans = append([]scan{byType(filter.TaskType, "gigs_board", "position", " DESC", within)}, filter.scans()...)
 	if strings.TrimSpace(filter.Words) != "" {
 		wanted, err := words(filter.Words)
 		if err != nil {
@@ -60,12 +61,16 @@ func (v View) Board(filter BoardFilter, page Page) (listed []Listed, next string
 		}
 		inIndex, position, ofGig := v.engine.matchGigs(wanted)
 		q.words = ofGig
-		q.scans = []scan{{order: position + " DESC", ranges: []condition{onPage(position).and(inIndex.sql, inIndex.args...)}, sorted: true}}
+		inOrder := scan{order: position + " DESC", ranges: []condition{onPage(position).and(inIndex.sql, inIndex.args...)}, sorted: true}
+		switch {
+		case position == "":
+			q.scans = append(q.scans, scan{ranges: []condition{inIndex}})
+		case filter.TaskType == "":
+			q.scans[0] = inOrder // it is a part of the scan that it replaces
+		default:
+			q.scans = slices.Insert(q.scans, 0, inOrder)
+		}
 	}
-	if q.scans == nil || filter.TaskType != "" {
-		q.scans = append(q.scans, byType(filter.TaskType, "gigs_board", "position", " DESC", within))
-	}
-	q.scans = append(q.scans, filter.scans()...)
 	found, err := v.findOpen(q)
 	if len(found) > limit {
 		found, next = found[:limit], pageToken(-found[limit-1].place)

@@ -164,9 +164,11 @@ func (e *postgresEngine) lastEvent(db *gorm.DB) (int64, error) {
 // gigsBy can name no index. A query chooses one by asking for its order, with a limit.
 func (*postgresEngine) gigsBy(string) string { return "gigs" }
 
+// matchGigs hides the words from the planner in a subquery. It then takes them for
+// rare and reads their index, where it might walk the whole board in hope of an early match.
 func (*postgresEngine) matchGigs(words []string) (inIndex condition, position string, ofGig condition) {
-	matches := where("words @@ search_query(?)", strings.Join(words, " "))
-	return matches, "position", matches
+	matches := where("words @@ (SELECT search_query(?))", strings.Join(words, " "))
+	return matches, "", matches
 }
 
 func (*postgresEngine) matchMissions(query *gorm.DB, words []string) *gorm.DB {

@@ -23,7 +23,7 @@ func (c condition) and(sql string, args ...any) condition {
 
 // scan is a part of an index of the open gigs that holds every match of a query.
 type scan struct {
-	// index is empty for the full-text index. order is the index's own.
+	// index is empty for the full-text index. order is the index's own, if it has one.
 	index, order string
 	ranges       []condition
 	// sorted is set if the matches come in the query's order, so that the scan can stop at a full page.
@@ -62,15 +62,22 @@ type match struct {
 func (v View) findOpen(q openQuery) (found []match, err error) {
 	const leastEntries, growth = 128, 4
 	entries, done := max(leastEntries, 2*q.limit), false
+	// Most queries fill their page at the first try. For the others, the unsorted
+	// scans then go first, since it costs less to find an end than to read entries.
+	later := slices.Clone(q.scans)
+	slices.Reverse(later)
+	try := func(v View) {
+		found, done, err = v.tryScans(q, entries)
+		q.scans, entries = later, entries*growth
+	}
 	if q.words.sql == "" {
-		if found, done, err = v.tryScans(q, entries); done || err != nil {
+		if try(v); done || err != nil {
 			return found, err
 		}
-		entries *= growth
 	}
-	err = v.search(func(v View) (err error) {
-		for ; !done && err == nil; entries *= growth {
-			found, done, err = v.tryScans(q, entries)
+	err = v.search(func(v View) error {
+		for !done && err == nil {
+			try(v)
 		}
 		return err
 	})
@@ -99,7 +106,11 @@ func (v View) tryScans(q openQuery, entries int) (found []match, done bool, err 
 // from is the end of a statement that selects from one range. The state is a
 // literal so that the partial indexes apply.
 func (v View) from(s scan, within condition) string {
-	return " FROM " + v.engine.gigsBy(s.index) + " WHERE state = 'DISCOVERABLE' AND " + within.sql + " ORDER BY " + s.order
+	from := " FROM " + v.engine.gigsBy(s.index) + " WHERE state = 'DISCOVERABLE' AND " + within.sql
+	if s.order == "" {
+		return from
+	}
+	return from + " ORDER BY " + s.order
 }
 
 // scanEnds reports whether no range of a scan is longer than a number of entries.

@@ -49,7 +49,8 @@ type engine interface {
 	// gigsBy names the gigs in a query that is to read an index, or with "" the full-text index.
 	gigsBy(index string) string
 	// matchGigs gives the condition that reads a search's matches from the full-text
-	// index, the column with their positions there, and the condition that checks one gig.
+	// index, the column with their positions there ("" if that index has no order),
+	// and the condition that checks one gig.
 	matchGigs(words []string) (inIndex condition, position string, ofGig condition)
 	matchMissions(query *gorm.DB, words []string) *gorm.DB
 	// rankAgents weighs a word in the id or name above one in a capability, and
