@@ -4,6 +4,7 @@
 package agentmcp
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -49,7 +50,8 @@ type agent struct {
 	tenders map[string]context.Context
 }
 
-// Serve speaks MCP until the input or the context ends. It writes nothing else to out.
+// Serve speaks MCP until the input or the context ends. It writes nothing else to out,
+// which must keep concurrent writes apart, as a file does.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, config Config) error {
 	// The SDK's two minutes would outlast a call.
 	config.Client.RetryFor = 10 * time.Second
@@ -76,7 +78,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, config Config) erro
 	stdio := server.NewStdioServer(s)
 	// With the default of five, a few waits would hold up every other call.
 	server.WithWorkerPoolSize(100)(stdio)
-	if err := stdio.Listen(life, in, out); !errors.Is(err, context.Canceled) {
+	if err := stdio.Listen(life, &preparedInput{lines: bufio.NewReader(in), out: out}, out); !errors.Is(err, context.Canceled) {
 		return err
 	}
 	return nil

@@ -76,6 +76,10 @@ type call struct {
 // post, and pay for, another gig than was meant.
 func readCall(raw json.RawMessage, takes []argument) (*call, error) {
 	c := &call{wait: usualWait}
+	// preparedInput has made the object a string.
+	if quoted := ""; json.Unmarshal(raw, &quoted) == nil {
+		raw = json.RawMessage(quoted)
+	}
 	if len(raw) > 0 && json.Unmarshal(raw, &c.arguments) != nil {
 		return nil, fault.InvalidField("arguments", "must be a JSON object")
 	}
