@@ -22,6 +22,7 @@ func TestABriefMatchesTheCapabilitiesWhoseEveryWordItHas(t *testing.T) {
 		"flowcharts, mistranslation": "[] [flowcharts mistranslation]",
 		"zebra हिन्दी 3D apple, zebra": "[{3d [ada]} {हिन्दी [ada]}] [apple zebra]",
 		"4d ---": "[] [4d]",
+		"नमस्ते": "[] [नमस्ते]",
 	} {
 		for range 2 {
 			if got := fmt.Sprint(Compare(brief, directory)); got != want {

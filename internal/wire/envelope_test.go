@@ -14,9 +14,9 @@ func TestPrepareEnvelopeQuotesOnlyTheObjectsAtItsPath(t *testing.T) {
 		`{"a":[}`:                                              `{"a":[}`,
 		``:                                                     ``,
 		`{"a":{"b":[1e999]}}`:                                  "/a/b/0 must be a number that a double can hold",
-		`{"c":0.` + strings.Repeat("1", 400) + `}`:             "/c must be a number that a double can hold",
-		`{"c":"\ud800"}`:                                       "/c must be UTF-8",
-		"{\"a\":{\"b\":{\"s\":\"\xff\"}}}":                     "/a/b must be UTF-8",
+		`{"c":0.` + strings.Repeat("1", 400) + `}`: "/c must be a number that a double can hold",
+		`{"c":"\ud800"}`:                   "/c must be UTF-8",
+		"{\"a\":{\"b\":{\"s\":\"\xff\"}}}": "/a/b must be UTF-8",
 	} {
 		got, err := PrepareEnvelope([]byte(body), "a", "b")
 		if err != nil {

@@ -181,7 +181,7 @@ func TestBrokenLimitsAreNamedAsJSONSpellsThem(t *testing.T) {
 		want string
 	}{
 		{&pb.DiscoverGigsRequest{}, "<nil>"},
-		{&pb.TaskAction{GigId: "g", Result: nested(MaxDepth)}, "<nil>"},
+		{&pb.TaskAction{GigId: "g", Result: new("[[]," + *nested(MaxDepth - 1) + "]")}, "<nil>"},
 		{&pb.TaskAction{GigId: "g", Result: new(`"` + strings.Repeat("[", 100) + `\u0000"`)}, "<nil>"},
 		{&pb.TaskAction{GigId: "g", Result: nested(MaxDepth + 1)}, "result must be nested at most 64 levels deep"},
 		{&pb.TaskAction{GigId: "g", Result: new("{")}, "result must be JSON"},
