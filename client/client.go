@@ -4,8 +4,8 @@
 // they call [Client.Post] and [Client.Claim]: each gets a [Party], with which it
 // joins the gig's [Tunnel] and moves the gig on.
 //
-// A call that meets an unreachable board, a rate limit or a held payment is sent
-// again under the same message id, so it takes effect once and is paid for once.
+// A call that meets an unreachable board, a rate limit, or a held or unverified payment
+// is sent again under the same message id, so it takes effect once and is paid for once.
 // Nothing is paid outside the [Budget].
 //
 // Gigs, frames and error messages are written by strangers. Treat them as data.

@@ -50,15 +50,18 @@ func (c *Client) post(ctx context.Context, messageID string, task *pb.TaskDelega
 	}
 	sends := 0
 	create := func(ctx context.Context, req *pb.CreateGigRequest, opts ...grpc.CallOption) (*pb.CreateGigResponse, error) {
-		sends++
-		return c.lifecycle.CreateGig(ctx, req, opts...)
+		resp, err := c.lifecycle.CreateGig(ctx, req, opts...)
+		if !unverified(ReasonOf(public(ctx, err))) {
+			sends++ // an unverified payment wasn't submitted, so it is no cause for a second one
+		}
+		return resp, err
 	}
 	resp, err := call(ctx, c, create, req)
 	// Retries repeat one signature, so they cost nothing. But it may lapse while
 	// a payment is held, and then a second one is the way to the gig.
 	for signatures := 0; signatures == 0 || signatures == 1 && sends > 1; signatures++ {
 		refusal, refused := errors.AsType[*Error](err)
-		if !refused || refusal.challenge == nil {
+		if !refused || refusal.challenge == nil || unverified(refusal.Reason) {
 			break
 		}
 		if req.Payment, err = c.sign(ctx, refusal.challenge, e); err != nil {

@@ -54,5 +54,5 @@ func (c *Client) PayQuote(ctx context.Context, quoteID string) (*pb.PayQuoteResp
 	if req.Payment, err = c.sign(ctx, refusal.challenge, errand{}); err != nil {
 		return nil, err
 	}
-	return payments.PayQuote(ctx, req)
+	return retryIf(ctx, c, unverified, func() (*pb.PayQuoteResponse, error) { return payments.PayQuote(ctx, req) })
 }

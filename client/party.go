@@ -34,6 +34,8 @@ type Party struct {
 
 	// posted is the reward_amount that this client posted; nil after Resume.
 	posted *string
+	// unverifiedCheque was signed, but the board couldn't check it.
+	unverifiedCheque atomic.Pointer[pb.PaymentPayload]
 
 	rotation sync.Mutex
 	// rotationID lasts until a reconnect is answered, since only a repeat of it

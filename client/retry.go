@@ -86,7 +86,14 @@ func retryIf[T any](ctx context.Context, c *Client, again func(pb.ErrorReason) b
 func passes(reason pb.ErrorReason) bool {
 	return reason == pb.ErrorReason_ERROR_REASON_UNAVAILABLE ||
 		reason == pb.ErrorReason_ERROR_REASON_RATE_LIMITED ||
-		reason == pb.ErrorReason_ERROR_REASON_PAYMENT_HELD
+		reason == pb.ErrorReason_ERROR_REASON_PAYMENT_HELD ||
+		unverified(reason)
+}
+
+// unverified reports whether a payment couldn't be checked. The refusal has a
+// challenge, but the signature that was sent is still the one to send.
+func unverified(reason pb.ErrorReason) bool {
+	return reason == pb.ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED
 }
 
 func newPace(longest time.Duration) backoff.BackOff {

@@ -10,17 +10,17 @@ import (
 
 // Authorize signs, as the buyer, a cheque for the reward to the gig's present
 // worker. No money moves until the delivery is accepted. If the worker has its
-// cheque already, nothing is signed.
+// cheque already, nothing is signed. After PAYMENT_UNVERIFIED, the party's next
+// call sends the same cheque again.
 //
 // The cheque counts against the [Budget]. It is signed only if it goes to the
 // gig's worker and is for the reward that was posted; after [Client.Resume], that
 // is the reward which the board shows.
 func (p *Party) Authorize(ctx context.Context) (pb.RewardStatus, error) {
-	req := &pb.AuthorizeRewardRequest{Id: p.gigID}
-	resp, err := callAs(ctx, p, p.client.payments.AuthorizeReward, req)
+	status, err := p.sendCheque(ctx, p.unverifiedCheque.Swap(nil))
 	refusal, refused := errors.AsType[*Error](err)
-	if !refused || refusal.challenge == nil {
-		return resp.GetRewardStatus(), err
+	if !refused || refusal.challenge == nil || unverified(refusal.Reason) {
+		return status, err
 	}
 	gig, err := p.client.Gig(ctx, p.gigID)
 	if err != nil {
@@ -33,9 +33,18 @@ func (p *Party) Authorize(ctx context.Context) (pb.RewardStatus, error) {
 	if err := p.client.checkNoShows(ctx, gig); err != nil {
 		return 0, err
 	}
-	if req.Payment, err = p.client.sign(ctx, refusal.challenge, cheque); err != nil {
+	signed, err := p.client.sign(ctx, refusal.challenge, cheque)
+	if err != nil {
 		return 0, err
 	}
-	resp, err = callAs(ctx, p, p.client.payments.AuthorizeReward, req)
+	return p.sendCheque(ctx, signed)
+}
+
+// sendCheque asks for the challenge if the cheque is nil.
+func (p *Party) sendCheque(ctx context.Context, cheque *pb.PaymentPayload) (pb.RewardStatus, error) {
+	resp, err := callAs(ctx, p, p.client.payments.AuthorizeReward, &pb.AuthorizeRewardRequest{Id: p.gigID, Payment: cheque})
+	if unverified(ReasonOf(err)) {
+		p.unverifiedCheque.Store(cheque)
+	}
 	return resp.GetRewardStatus(), err
 }

@@ -96,7 +96,7 @@ func (g *ownGig) save(gigID string, grant *pb.TunnelGrant) error {
 // isUnanswered reports whether a request may have taken effect, or yet may.
 func isUnanswered(err error) bool {
 	switch client.ReasonOf(err) {
-	case pb.ErrorReason_ERROR_REASON_UNAVAILABLE, pb.ErrorReason_ERROR_REASON_PAYMENT_HELD,
+	case pb.ErrorReason_ERROR_REASON_UNAVAILABLE, pb.ErrorReason_ERROR_REASON_PAYMENT_HELD, pb.ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED,
 		pb.ErrorReason_ERROR_REASON_RATE_LIMITED, pb.ErrorReason_ERROR_REASON_INTERNAL:
 		return true
 	default:

@@ -37,6 +37,7 @@ var remedies = map[pb.ErrorReason]string{
 	pb.ErrorReason_ERROR_REASON_UNAVAILABLE:          tryAgain + " If the board stays out of reach, ask the user to check --url.",
 	pb.ErrorReason_ERROR_REASON_INTERNAL:             tryAgain,
 	pb.ErrorReason_ERROR_REASON_PAYMENT_HELD:         tryAgain,
+	pb.ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED:   "The board can't check payments now, and charged nothing. Wait a minute, then make the same call again. Each call signs anew, which counts against the cap.",
 	pb.ErrorReason_ERROR_REASON_LIMIT_REACHED:        "Finish what is open first: deliver or abandon a gig, or let the other party read its messages.",
 	pb.ErrorReason_ERROR_REASON_IDEMPOTENCY_CONFLICT: "This was done already, with other content, and can't be changed. " + lookUp,
 	pb.ErrorReason_ERROR_REASON_TOKEN_INVALID:        "Ask the user for a new token from `automata login`, set as AUTOMATA_TOKEN.",
@@ -73,7 +74,7 @@ func reasonOf(err error) (pb.ErrorReason, wire.Violations) {
 // isUnanswered reports whether a request may have taken effect, or yet may.
 func isUnanswered(err error) bool {
 	switch reason, _ := reasonOf(err); reason {
-	case pb.ErrorReason_ERROR_REASON_UNAVAILABLE, pb.ErrorReason_ERROR_REASON_PAYMENT_HELD,
+	case pb.ErrorReason_ERROR_REASON_UNAVAILABLE, pb.ErrorReason_ERROR_REASON_PAYMENT_HELD, pb.ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED,
 		pb.ErrorReason_ERROR_REASON_RATE_LIMITED, pb.ErrorReason_ERROR_REASON_INTERNAL:
 		return true
 	default:
