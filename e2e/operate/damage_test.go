@@ -3,7 +3,6 @@ package operate
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/automata-board/automata/internal/keyring"
@@ -12,17 +11,11 @@ import (
 	"github.com/automata-board/automata/internal/store"
 )
 
-func wantRefusedStart(t *testing.T, c server.Config, want string) {
+// wantRefusedTwice checks that a refusal changes nothing, or a supervisor's next try would succeed.
+func wantRefusedTwice(t *testing.T, c server.Config, want string) {
 	t.Helper()
-	// A refusal must change nothing, or a supervisor's next try would succeed.
 	for range 2 {
-		s, err := server.Start(t.Context(), c)
-		if err == nil {
-			_ = s.Stop(t.Context())
-		}
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Fatalf("the start gave %v, want %q", err, want)
-		}
+		wantRefusedStart(t, c, want)
 	}
 }
 
@@ -40,7 +33,7 @@ func TestADamagedDataFolderDoesNotStart(t *testing.T) {
 		if err := damage(filepath.Join(c.Data, keyring.File), filepath.Join(c.Data, store.File)); err != nil {
 			t.Fatal(err)
 		}
-		wantRefusedStart(t, c, want)
+		wantRefusedTwice(t, c, want)
 	}
 }
 
@@ -51,7 +44,7 @@ func TestAnotherSecretKeyStartsOnlyAsAReplacement(t *testing.T) {
 	s.Stop()
 	c := s.Config()
 	c.SecretKey = servertest.SecretKey
-	wantRefusedStart(t, c, "--secret-key is not the key")
+	wantRefusedTwice(t, c, "--secret-key is not the key")
 	s.Restart(func(c *server.Config) { c.SecretKey, c.ReplaceLostKey = servertest.SecretKey, true })
 	s.Restart(func(c *server.Config) { c.ReplaceLostKey = false })
 }

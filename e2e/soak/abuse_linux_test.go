@@ -100,7 +100,7 @@ var abuses = []struct {
 			for range 200 {
 				waiters.Go(func() {
 					_, _ = pb.NewLifecycleServiceClient(conn).ClaimNextGig(ctx, &pb.ClaimNextGigRequest{
-						MessageId: uuid.NewString(), Sender: "0x" + strings.Repeat("1", 40), MinRewardAmount: new("999999999"), WaitSeconds: 2,
+						MessageId: uuid.NewString(), Sender: "0x" + strings.Repeat("1", 40), MinRewardAmount: "999999999", WaitSeconds: 2,
 					})
 				})
 			}
@@ -135,7 +135,7 @@ var abuses = []struct {
 	}},
 	{"large results", 50 * time.Millisecond, func(ctx context.Context, a abuser) {
 		if _, worker := a.claim(ctx); worker != nil {
-			_, _ = worker.Deliver(ctx, strings.Repeat("x", 500_000))
+			_, _ = worker.DeliverResult(ctx, []byte(`"`+strings.Repeat("x", 500_000)+`"`))
 		}
 	}},
 	{"huge bodies", 200 * time.Millisecond, func(ctx context.Context, a abuser) { a.post(ctx, strings.Repeat("x", 2<<20)) }},
