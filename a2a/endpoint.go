@@ -60,17 +60,13 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // readRequest gives a body that wire.PrepareEnvelope has passed, or answers with the refusal.
 func readRequest(w http.ResponseWriter, r *http.Request, v version, quoted ...string) (_ []byte, ok bool) {
-	body, err := edge.ReadBody(r)
+	rpc, err := edge.ReadRPC(r, quoted...)
 	if err != nil {
 		edge.WriteError(w, err)
-		return nil, false
+	} else if rpc.Invalid != nil {
+		writeReply(w, v, wire.RequestID(rpc.Body), nil, fault.Invalid(rpc.Invalid))
 	}
-	body = wire.Trim(body)
-	prepared, err := wire.PrepareEnvelope(body, quoted...)
-	if err != nil {
-		writeReply(w, v, wire.RequestID(body), nil, fault.Invalid(err))
-	}
-	return prepared, err == nil
+	return rpc.Body, err == nil && rpc.Invalid == nil
 }
 
 func writeReply(w http.ResponseWriter, v version, id json.RawMessage, result any, refused error) {

@@ -1,9 +1,7 @@
 package a2a
 
 import (
-	"bytes"
 	"encoding/json"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -57,8 +55,7 @@ func NewMarket(services grpc.ClientConnInterface, config MarketConfig) *Market {
 // parse error. It also keeps the digits and the key order of data parts.
 func withinLimits(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if body, ok := readRequest(w, r, v1, "params", "message", "parts", "data"); ok {
-			r.Body = io.NopCloser(bytes.NewReader(body))
+		if _, ok := readRequest(w, r, v1, "params", "message", "parts", "data"); ok {
 			next.ServeHTTP(w, r)
 		}
 	})

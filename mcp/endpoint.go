@@ -3,7 +3,6 @@ package mcp
 import (
 	"bytes"
 	"encoding/json"
-	"io"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -69,23 +68,17 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			"this MCP endpoint takes POST only: it has no sessions and no event stream"))
 		return
 	}
-	body, err := edge.ReadBody(r)
-	if err != nil {
+	switch rpc, err := edge.ReadRPC(r, "params", "arguments"); {
+	case err != nil:
 		edge.WriteError(w, err)
-		return
-	}
-	if body = wire.Trim(body); bytes.HasPrefix(body, []byte("[")) {
+	case bytes.HasPrefix(rpc.Body, []byte("[")):
 		edge.WriteJSON(w, http.StatusBadRequest, []byte(noBatches))
-		return
+	case rpc.Invalid != nil:
+		id := mcp.NewRequestId(json.RawMessage(wire.RequestID(rpc.Body)))
+		edge.WriteJSON(w, http.StatusOK, must(json.Marshal(mcp.NewJSONRPCError(id, mcp.INVALID_PARAMS, rpc.Invalid.Error(), nil))))
+	default:
+		e.protocol.ServeHTTP(w, r)
 	}
-	prepared, err := wire.PrepareEnvelope(body, "params", "arguments")
-	if err != nil {
-		id := mcp.NewRequestId(json.RawMessage(wire.RequestID(body)))
-		edge.WriteJSON(w, http.StatusOK, must(json.Marshal(mcp.NewJSONRPCError(id, mcp.INVALID_PARAMS, err.Error(), nil))))
-		return
-	}
-	r.Body = io.NopCloser(bytes.NewReader(prepared))
-	e.protocol.ServeHTTP(w, r)
 }
 
 // withSession answers a bad token with an HTTP 401, whatever the request is, so

@@ -1,6 +1,7 @@
 package edge
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -59,4 +60,26 @@ func ReadBody(r *http.Request) ([]byte, error) {
 		return nil, fault.Invalid(fmt.Errorf("the body is nested more than %d levels deep", maxBodyDepth))
 	}
 	return body, nil
+}
+
+// RPC is the body of a JSON-RPC request.
+type RPC struct {
+	Body []byte
+	// Invalid is why wire.PrepareEnvelope refused it. Each protocol has its own reply for that.
+	Invalid error
+}
+
+// ReadRPC reads a body and passes it through wire.PrepareEnvelope. It leaves the
+// result in r.Body too, for a protocol's library. Its error is that of ReadBody.
+func ReadRPC(r *http.Request, quoted ...string) (RPC, error) {
+	body, err := ReadBody(r)
+	if err != nil {
+		return RPC{}, err
+	}
+	body = wire.Trim(body)
+	prepared, invalid := wire.PrepareEnvelope(body, quoted...)
+	if invalid == nil {
+		body, r.Body = prepared, io.NopCloser(bytes.NewReader(prepared))
+	}
+	return RPC{body, invalid}, nil
 }

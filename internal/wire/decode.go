@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -19,31 +18,6 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 )
 
-// maxViolations bounds the list for a request that is wrong everywhere.
-const maxViolations = 100
-
-// tolerant takes a repeated name as JSON.parse does. It is needed because
-// embedded JSON is the sender's own business.
-var tolerant = jsontext.AllowDuplicateNames(true)
-
-// Violations lists what is wrong with a request, field by field.
-type Violations []*pb.FieldViolation
-
-// Error names every field and its fault.
-func (vs Violations) Error() string {
-	parts := make([]string, len(vs))
-	for i, v := range vs {
-		parts[i] = strings.TrimSpace(v.GetField() + " " + v.GetMessage())
-	}
-	return strings.Join(parts, "; ")
-}
-
-func (vs *Violations) add(path, format string, args ...any) {
-	if len(*vs) < maxViolations {
-		*vs = append(*vs, &pb.FieldViolation{Field: path, Message: fmt.Sprintf(format, args...)})
-	}
-}
-
 // Unmarshal reads a request into m, filling every field that it can. Blank
 // input and null are an empty request, a null field is an absent one, and
 // numbers, booleans, lists and objects may come as strings. An error is either
@@ -55,9 +29,6 @@ func Unmarshal(data []byte, m proto.Message) error { return new(decoder).run(dat
 func UnmarshalReply(data []byte, m proto.Message) error {
 	return (&decoder{reply: true}).run(data, m)
 }
-
-// Trim drops the byte order mark and the space that editors put around JSON.
-func Trim(data []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))) }
 
 type decoder struct {
 	reply      bool
@@ -97,33 +68,6 @@ func syntaxError(err error) error {
 	return fmt.Errorf("invalid JSON: %w", err)
 }
 
-func newReader(data []byte, options ...jsontext.Options) *jsontext.Decoder {
-	return jsontext.NewDecoder(bytes.NewBuffer(data), append(options, tolerant)...)
-}
-
-// elements yields the values of a valid array, or the names and values of a
-// valid object in turn. Each is a slice of the input.
-func elements(value jsontext.Value, options ...jsontext.Options) []jsontext.Value {
-	var all []jsontext.Value
-	in := newReader(value, options...)
-	for _, err := in.ReadToken(); err == nil; {
-		var element jsontext.Value
-		if element, err = in.ReadValue(); err == nil {
-			end := int(in.InputOffset())
-			all = append(all, value[end-len(element):end])
-		}
-	}
-	return all
-}
-
-// text gives a string's content, or any other value as it is written.
-func text(value jsontext.Value) string {
-	if unquoted, err := jsontext.AppendUnquote(nil, value); err == nil {
-		return string(unquoted)
-	}
-	return string(value)
-}
-
 // as returns value if it is of the kind, or the value of that kind which it
 // holds as a string: MCP clients send lists and objects so.
 func as(kind jsontext.Kind, value jsontext.Value) (jsontext.Value, bool) {
@@ -133,13 +77,6 @@ func as(kind jsontext.Kind, value jsontext.Value) (jsontext.Value, bool) {
 		}
 	}
 	return value, value.Kind() == kind
-}
-
-func join(path, key string) string {
-	if path == "" {
-		return key
-	}
-	return path + "." + key
 }
 
 func (d *decoder) message(path string, value jsontext.Value, m protoreflect.Message) {
@@ -276,22 +213,4 @@ func wholeNumber(s string) (int64, bool) {
 	digits, _, _ := strings.Cut(strings.ToLower(s), "e")
 	vanished := f == 0 && strings.ContainsAny(digits, "123456789")
 	return int64(f), err == nil && !vanished && f == math.Trunc(f) && math.Abs(f) <= 1<<53
-}
-
-// MaxDepth bounds the nesting of the JSON that clients embed. Others read it
-// back, with parsers that give up far sooner than Go's.
-const MaxDepth = 64
-
-// Deeper reports whether JSON, as far as it is valid, is nested more than depth levels deep.
-func Deeper(data []byte, depth int) bool {
-	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= depth {
-		return false
-	}
-	in := newReader(data, jsontext.AllowInvalidUTF8(true))
-	for in.StackDepth() <= depth {
-		if _, err := in.ReadToken(); err != nil {
-			return false
-		}
-	}
-	return true
 }

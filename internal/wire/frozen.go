@@ -4,7 +4,6 @@ import (
 	"sync"
 
 	"google.golang.org/protobuf/proto"
-
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"

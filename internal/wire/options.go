@@ -7,9 +7,11 @@
 package wire
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
+	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -113,4 +115,29 @@ func enumNumber(ed protoreflect.EnumDescriptor, name string) protoreflect.EnumNu
 		return v.Number()
 	}
 	return 0
+}
+
+// Limits gives a field's protovalidate rules, or nil.
+func (f Field) Limits() *validate.FieldRules {
+	return proto.GetExtension(f.Options(), validate.E_Field).(*validate.FieldRules)
+}
+
+// Choices lists the JSON names that an enum field may hold.
+func (f Field) Choices() []string {
+	only := f.Limits().GetEnum().GetIn()
+	var names []string
+	for i := 1; i < f.Enum().Values().Len(); i++ {
+		if n := f.Enum().Values().Get(i).Number(); len(only) == 0 || slices.Contains(only, int32(n)) {
+			names = append(names, enumNames(f.Enum())[n])
+		}
+	}
+	return names
+}
+
+func oneOf(f Field) string {
+	choices := f.Choices()
+	if len(choices) == 1 {
+		return choices[0]
+	}
+	return "one of " + strings.Join(choices, ", ")
 }

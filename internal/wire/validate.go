@@ -3,17 +3,15 @@ package wire
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	"buf.build/go/protovalidate"
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 )
@@ -59,15 +57,6 @@ func (vs Violations) Complete(m proto.Message) Violations {
 	return vs
 }
 
-// addOnce passes over a field that is reported already, or lies inside one.
-func (vs *Violations) addOnce(path, message string) {
-	if !slices.ContainsFunc(*vs, func(v *pb.FieldViolation) bool {
-		return v.GetField() == "" || v.GetField() == path || strings.HasPrefix(path, v.GetField()+".")
-	}) {
-		vs.add(path, "%s", message)
-	}
-}
-
 func locate(md protoreflect.MessageDescriptor, at *validate.FieldPath) (path string, f Field) {
 	for _, step := range at.GetElements() {
 		fd := md.Fields().ByName(protoreflect.Name(step.GetFieldName()))
@@ -94,31 +83,6 @@ func explain(f Field, v *validate.Violation) string {
 	default:
 		return strings.TrimPrefix(v.GetMessage(), "value ")
 	}
-}
-
-// Limits gives a field's protovalidate rules, or nil.
-func (f Field) Limits() *validate.FieldRules {
-	return proto.GetExtension(f.Options(), validate.E_Field).(*validate.FieldRules)
-}
-
-// Choices lists the JSON names that an enum field may hold.
-func (f Field) Choices() []string {
-	only := f.Limits().GetEnum().GetIn()
-	var names []string
-	for i := 1; i < f.Enum().Values().Len(); i++ {
-		if n := f.Enum().Values().Get(i).Number(); len(only) == 0 || slices.Contains(only, int32(n)) {
-			names = append(names, enumNames(f.Enum())[n])
-		}
-	}
-	return names
-}
-
-func oneOf(f Field) string {
-	choices := f.Choices()
-	if len(choices) == 1 {
-		return choices[0]
-	}
-	return "one of " + strings.Join(choices, ", ")
 }
 
 // checkText applies the two rules that hold for all strings: embedded JSON is
