@@ -11,10 +11,14 @@ import (
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
-		Short: "Print the release and the board contract that it speaks",
+		Short: "Print the release, its commit and the board contract that it speaks",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "automata %s (board contract %s)\n", release.Version(), release.BoardContract)
+			text := fmt.Sprintf("automata %s (board contract %s)", release.Version(), release.BoardContract)
+			if commit := release.Commit(); commit != "" {
+				text += "\ncommit " + commit
+			}
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), text)
 			return err
 		},
 	}
