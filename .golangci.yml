@@ -42,7 +42,6 @@ linters:
             - pkg: gorm.io/
               desc: an adapter holds no state
           allow:
-            - github.com/automata-board/automata/client$
             - github.com/automata-board/automata/gateway/x402$
             - github.com/automata-board/automata/gen/
             - github.com/automata-board/automata/internal/caller$
@@ -51,6 +50,7 @@ linters:
             - github.com/automata-board/automata/internal/release$
             - github.com/automata-board/automata/internal/schema$
             - github.com/automata-board/automata/internal/secret$
+            - github.com/automata-board/automata/internal/transport/
             - github.com/automata-board/automata/internal/usdc$
             - github.com/automata-board/automata/internal/wire$
             - github.com/automata-board/automata/internal/x402$

@@ -11,9 +11,9 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/transport/brief"
 	"github.com/automata-board/automata/internal/wire"
 )
 
@@ -69,7 +69,7 @@ func contentOf(message *a2a.Message) (text string, data []byte, err error) {
 
 // delegation makes a gig of a brief, under the terms that data gives.
 func delegation(text string, data []byte) (*pb.TaskDelegation, error) {
-	task, terms := client.TextTask(text), new(pb.TaskDelegation)
+	task, terms := brief.Task(text), new(pb.TaskDelegation)
 	if err := wire.Unmarshal(data, terms); err != nil {
 		return nil, fault.Invalid(err)
 	}

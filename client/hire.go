@@ -15,14 +15,18 @@ import (
 
 const defaultAttempts = 3
 
-// HireOptions says how a buyer sees a gig through. The functions may be nil, and
-// are never called at the same time.
+// HireOptions says how a buyer sees a gig through. The functions may be nil. Those
+// whose names start with On are never called at the same time.
 type HireOptions struct {
 	// MessageID, if set, is used as by [Client.PostWithID].
 	MessageID string
 	// Accept accepts the result unseen, which pays the reward. Otherwise the buyer
 	// has the gig's review time to accept or dispute, and silence accepts.
 	Accept bool
+	// Authorize, if set, is called in place of [Party.Authorize] when a worker waits for
+	// its cheque, so that a program can ask first or take a lock. If it gives nil and has
+	// signed nothing, the gig is left as it is until it changes.
+	Authorize func(context.Context) error
 	// OnPosted is called once the gig is on the board. Its error ends the call and
 	// leaves the gig there.
 	OnPosted func(*Posting) error
@@ -76,7 +80,7 @@ func (c *Client) Hire(ctx context.Context, task *pb.TaskDelegation, options Hire
 // gives the reason GIG_ENDED. A context that ends leaves the gig as it is, for a
 // later Await. The Delivery is never nil.
 func (p *Party) Await(ctx context.Context, options HireOptions) (*Delivery, error) {
-	h := &hiring{Delivery: Delivery{Party: p}, accept: options.Accept, audience: newAudience(p, options)}
+	h := &hiring{Delivery: Delivery{Party: p}, accept: options.Accept, authorize: options.Authorize, audience: newAudience(p, options)}
 	defer h.audience.dismiss()
 	status, err := p.Status(ctx)
 	for err == nil {
@@ -117,18 +121,22 @@ func (p *Party) statusAfter(ctx context.Context, version int32) (*pb.GetGigStatu
 // hiring is one call of Await.
 type hiring struct {
 	Delivery
-	accept   bool
-	audience *audience
+	accept    bool
+	authorize func(context.Context) error
+	audience  *audience
 }
 
 // step does what the gig's state asks of its buyer.
 func (h *hiring) step(ctx context.Context) (done bool, err error) {
 	switch h.State {
 	case pb.LifecycleState_LIFECYCLE_STATE_TUNNEL_GRANTED, pb.LifecycleState_LIFECYCLE_STATE_IN_PROGRESS:
-		if h.Reward == pb.RewardStatus_REWARD_STATUS_OFFERED {
-			_, err = h.Party.Authorize(ctx)
-		} else {
+		switch {
+		case h.Reward != pb.RewardStatus_REWARD_STATUS_OFFERED:
 			h.audience.attend(ctx)
+		case h.authorize != nil:
+			err = h.authorize(ctx)
+		default:
+			_, err = h.Party.Authorize(ctx)
 		}
 		return false, err
 	case pb.LifecycleState_LIFECYCLE_STATE_DELIVERED:

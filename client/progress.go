@@ -6,6 +6,7 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/transport/brief"
 )
 
 // lastWords is how long the progress of a worker that failed is waited for.
@@ -17,8 +18,8 @@ func (j *Job) Progress(text string) {
 	// A piece fits a frame even if each of its characters is escaped.
 	const pieceLength = MaxFrame / 8
 	for j.tunnel != nil {
-		piece := prefix(text, pieceLength)
-		j.tunnel.offer(&pb.Frame{Data: &pb.Frame_Text{Text: `{"type":"progress","text":` + quote(piece) + `}`}})
+		piece := brief.Prefix(text, pieceLength)
+		j.tunnel.offer(&pb.Frame{Data: &pb.Frame_Text{Text: `{"type":"progress","text":` + brief.Quote(piece) + `}`}})
 		if text = text[len(piece):]; text == "" {
 			return
 		}

@@ -18,22 +18,23 @@ import (
 	"github.com/automata-board/automata/internal/edge"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/release"
+	"github.com/automata-board/automata/internal/transport/mcptool"
 	"github.com/automata-board/automata/internal/wire"
 )
 
 // noBatches names the cause, where the library would call a batch invalid JSON.
 const noBatches = `{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"batches aren't supported: send one message in each request"}}`
 
-func newServer(name string, services grpc.ClientConnInterface, tools []tool, options ...server.ServerOption) *server.MCPServer {
+func newServer(name string, services grpc.ClientConnInterface, which mcptool.Server, options ...server.ServerOption) *server.MCPServer {
 	s := server.NewMCPServer(name, release.Version(), append(options, server.WithToolCapabilities(false), server.WithRecovery())...)
 	services = edge.Conn(services, caller.MCP)
-	for _, t := range tools {
-		s.AddTools(t.bind(services))
+	for _, t := range mcptool.For(which) {
+		s.AddTools(tool{t}.bind(services))
 	}
 	return s
 }
 
-// endpoint lets through to the protocol only what a stateless server can answer.
+// endpoint refuses the requests that a stateless server can't answer, and passes the rest to the library.
 type endpoint struct {
 	protocol http.Handler
 	host     string
@@ -75,14 +76,14 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		edge.WriteJSON(w, http.StatusBadRequest, []byte(noBatches))
 	case rpc.Invalid != nil:
 		id := mcp.NewRequestId(json.RawMessage(wire.RequestID(rpc.Body)))
-		edge.WriteJSON(w, http.StatusOK, must(json.Marshal(mcp.NewJSONRPCError(id, mcp.INVALID_PARAMS, rpc.Invalid.Error(), nil))))
+		edge.WriteJSON(w, http.StatusOK, mcptool.Must(json.Marshal(mcp.NewJSONRPCError(id, mcp.INVALID_PARAMS, rpc.Invalid.Error(), nil))))
 	default:
 		e.protocol.ServeHTTP(w, r)
 	}
 }
 
 // withSession answers a bad token with an HTTP 401, whatever the request is, so
-// that it never passes for no token.
+// that its caller is never treated as anonymous.
 func withSession(identity pb.IdentityServiceClient, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if who := caller.From(r.Context()); who.Bearer != "" {

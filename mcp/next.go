@@ -7,9 +7,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/transport/mcptool"
 )
-
-const askWhatNext = "Next: wait_for_gig tells who may do what, at once if wait_seconds is 0."
 
 // toolsFor names the tools that take each of a gig's next_actions. A ruling has none.
 var toolsFor = map[string]string{
@@ -20,24 +19,8 @@ var toolsFor = map[string]string{
 // nextSteps puts a reply's next_actions in terms of tools. It is empty for a
 // reply that doesn't tell where a gig stands.
 func nextSteps(reply proto.Message) string {
-	r, ok := reply.(interface{ GetNextActions() []*pb.NextAction })
-	if !ok {
-		return ""
-	}
-	var (
-		state   pb.LifecycleState
-		version int32
-	)
-	switch r := reply.(type) {
-	case interface{ GetGig() *pb.Gig }:
-		state, version = r.GetGig().GetLifecycleState(), r.GetGig().GetLifecycleVersion()
-	case interface {
-		GetLifecycleState() pb.LifecycleState
-		GetLifecycleVersion() int32
-	}:
-		state, version = r.GetLifecycleState(), r.GetLifecycleVersion()
-	}
-	switch state {
+	r := mcptool.StatusIn(reply)
+	switch r.GetLifecycleState() {
 	case pb.LifecycleState_LIFECYCLE_STATE_UNSPECIFIED:
 		return ""
 	case pb.LifecycleState_LIFECYCLE_STATE_CLOSED, pb.LifecycleState_LIFECYCLE_STATE_CANCELLED,
@@ -57,6 +40,6 @@ func nextSteps(reply proto.Message) string {
 			fmt.Fprintf(&b, "the %s may call %s; ", party, strings.Join(tools, ", "))
 		}
 	}
-	fmt.Fprintf(&b, "wait_for_gig with after_version %d waits for a change.", version)
+	fmt.Fprintf(&b, "wait_for_gig with after_version %d waits for a change.", r.GetLifecycleVersion())
 	return b.String()
 }

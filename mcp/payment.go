@@ -5,12 +5,11 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/transport/mcptool"
 	"github.com/automata-board/automata/internal/wire"
-	"github.com/automata-board/automata/internal/x402"
 )
 
 // The keys of x402 over MCP, in the _meta of a call and of its result.
@@ -19,19 +18,9 @@ const (
 	metaSettlement = "x402/payment-response"
 )
 
-// headerField gives the field that REST carries in a header, or nil.
-func headerField(md protoreflect.MessageDescriptor, header string) protoreflect.FieldDescriptor {
-	for _, f := range wire.Fields(md) {
-		if f.Rule.GetHeader() == header {
-			return f.FieldDescriptor
-		}
-	}
-	return nil
-}
-
-func readPayment(meta *mcp.Meta, request proto.Message) error {
+func (t tool) readPayment(meta *mcp.Meta, request proto.Message) error {
 	m := request.ProtoReflect()
-	field := headerField(m.Descriptor(), x402.HeaderSignature)
+	field := t.PaymentField()
 	if field == nil || meta == nil || meta.AdditionalFields[metaPayment] == nil {
 		return nil
 	}
@@ -56,11 +45,11 @@ func settlementMeta(settlement *pb.SettlementResponse) *mcp.Meta {
 // since it describes the REST route.
 func (t tool) challenge(offered *pb.PaymentRequired) []byte {
 	c := proto.CloneOf(offered)
-	c.Resource = &pb.PaidResource{Url: "mcp://tool/" + t.name, Description: offered.GetResource().Description, MimeType: new("application/json")}
+	c.Resource = &pb.PaidResource{Url: "mcp://tool/" + t.Name, Description: offered.GetResource().Description, MimeType: new("application/json")}
 	if c.Extensions != nil {
-		extensions := members(json.RawMessage(c.GetExtensions()))
+		extensions := mcptool.Members(json.RawMessage(c.GetExtensions()))
 		delete(extensions, "bazaar")
-		c.Extensions = new(string(object(extensions)))
+		c.Extensions = new(string(mcptool.Object(extensions)))
 	}
 	return wire.Marshal(c)
 }

@@ -9,30 +9,9 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-const (
-	waitField = "wait_seconds"
-	// maxWaitSeconds stays below the minute after which common clients give up on a call.
-	maxWaitSeconds   = 50
-	progressInterval = 5 * time.Second
-)
-
-var waitSeconds = argument{about: "The longest to wait, in seconds. 0 answers at once.", fallback: "25"}
-
-// limitWait shortens a request's wait to what clients bear, and gives it.
-func limitWait(request proto.Message) time.Duration {
-	m := request.ProtoReflect()
-	field := m.Descriptor().Fields().ByName(waitField)
-	if field == nil {
-		return 0
-	}
-	seconds := min(m.Get(field).Int(), maxWaitSeconds)
-	m.Set(field, protoreflect.ValueOfInt32(int32(seconds)))
-	return time.Duration(seconds) * time.Second
-}
+const progressInterval = 5 * time.Second
 
 // reportProgress counts the seconds of a wait to a client that asked, until
 // stop is called. Over HTTP that makes this one reply an event stream, so the

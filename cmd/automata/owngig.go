@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -35,7 +34,7 @@ func (g *ownGig) post(ctx context.Context, config client.Config, task *pb.TaskDe
 	}
 	defer draft.Keep()
 	party, err := g.send(ctx, config, draft, task)
-	if err != nil && (ctx.Err() != nil || isUnanswered(err)) {
+	if err != nil && (ctx.Err() != nil || gigbook.IsUnanswered(err)) {
 		err = fmt.Errorf("%w; the gig may be on the board: run the same command again to go on, for no second fee, "+
 			"or find it with automata gigs list and call it off with automata gigs cancel", err)
 	}
@@ -48,11 +47,9 @@ func (g *ownGig) send(ctx context.Context, config client.Config, draft *gigbook.
 	if err != nil {
 		return nil, err
 	}
-	posting, err := c.PostWithID(ctx, draft.MessageID, task)
-	if err != nil && (ctx.Err() != nil || isUnanswered(err) || errors.Is(err, client.ErrOutsideBudget)) {
-		return nil, err // the draft may be the only way to a gig that is paid for
-	} else if err != nil {
-		return nil, errors.Join(err, draft.Discard())
+	posting, err := draft.Send(ctx, c, task)
+	if err != nil {
+		return nil, err
 	}
 	g.entry.PostedAt = posting.Gig.GetCreatedAt().AsTime()
 	if err := g.save(posting.GigID(), posting.Grant()); err != nil {
@@ -68,9 +65,7 @@ func (g *ownGig) resume(config client.Config) (*client.Party, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Resume(g.entry.GigID, &pb.TunnelGrant{
-		Token: g.entry.Grant, Role: pb.Role_ROLE_BUYER, AgentIdentity: g.entry.Buyer, ExpiresAt: timestamppb.New(g.entry.Expires),
-	}), nil
+	return g.entry.Buying(c), nil
 }
 
 func (g *ownGig) connect(config client.Config) (*client.Client, error) {
@@ -91,17 +86,6 @@ func (g *ownGig) save(gigID string, grant *pb.TunnelGrant) error {
 		return fmt.Errorf("saving the gig's grant: %w", err)
 	}
 	return nil
-}
-
-// isUnanswered reports whether a request may have taken effect, or yet may.
-func isUnanswered(err error) bool {
-	switch client.ReasonOf(err) {
-	case pb.ErrorReason_ERROR_REASON_UNAVAILABLE, pb.ErrorReason_ERROR_REASON_PAYMENT_HELD, pb.ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED,
-		pb.ErrorReason_ERROR_REASON_RATE_LIMITED, pb.ErrorReason_ERROR_REASON_INTERNAL:
-		return true
-	default:
-		return false
-	}
 }
 
 // tellOutcome says where an action has left a gig. A bounced cheque is a failure.

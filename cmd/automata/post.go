@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -164,9 +165,14 @@ func (p *post) pickUp(ctx context.Context, book gigbook.Book, args []string) err
 
 func (p *post) await(ctx context.Context, party *client.Party) error {
 	id, worker, last := party.GigID(), newStory(p.cmd.ErrOrStderr()).speaker("worker"), ""
+	var next []*pb.NextAction
+	allows := func(action string) bool {
+		return slices.ContainsFunc(next, func(a *pb.NextAction) bool { return a.GetAction() == action })
+	}
 	delivery, err := party.Await(ctx, client.HireOptions{
 		OnProgress: func(text string) { worker("%s", text) },
 		OnStatus: func(s *pb.GetGigStatusResponse) {
+			next = s.GetNextActions()
 			if now := standing(s.GetLifecycleState(), s.GetRewardStatus()); now != last {
 				last = now
 				p.say("the gig is %s", now)
@@ -181,15 +187,15 @@ func (p *post) await(ctx context.Context, party *client.Party) error {
 		return fmt.Errorf("%w; to read the result again, run: automata gigs result %s", err, id)
 	}
 	switch {
-	case delivery.State != pb.LifecycleState_LIFECYCLE_STATE_DELIVERED:
-	case delivery.Reward == pb.RewardStatus_REWARD_STATUS_DISPUTED:
+	case !allows("acceptance"):
+	case allows("ruling"):
 		p.say("your dispute waits for a reviewer; to withdraw it and pay, run: automata gigs accept %s", id)
 	case p.accept:
 		if _, err := party.Accept(ctx); err != nil {
 			return p.cutShort(ctx, id, err)
 		}
 		return tellOutcome(ctx, party, p.say)
-	case delivery.Reward == pb.RewardStatus_REWARD_STATUS_AUTHORIZED:
+	case allows("dispute"):
 		p.say("unless you dispute it within the review time, the reward is paid: automata gigs accept|dispute %s", id)
 	default:
 		p.say("to close the gig, run: automata gigs accept %s", id)
@@ -206,7 +212,7 @@ func (p *post) cutShort(ctx context.Context, id string, err error) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("interrupted, and the gig goes on; to pick it up, run: %s", again)
 	}
-	if isUnanswered(err) || errors.Is(err, client.ErrOutsideBudget) {
+	if gigbook.IsUnanswered(err) || errors.Is(err, client.ErrOutsideBudget) {
 		return fmt.Errorf("%w; to pick the gig up, run: %s", err, again)
 	}
 	return err

@@ -43,11 +43,12 @@ type agent struct {
 	// board makes the calls that need no grant.
 	board grpc.ClientConnInterface
 
-	// life ends when the server stops, and the tenders with it.
+	// life ends when the server stops, which stops the signers.
 	life    context.Context
 	running sync.WaitGroup
 	mu      sync.Mutex
-	tenders map[string]context.Context
+	// signers has, by gig id, the context of each goroutine that signs cheques. See startSigner.
+	signers map[string]context.Context
 }
 
 // Serve speaks MCP until the input or the context ends. It writes nothing else to out,
@@ -63,17 +64,17 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, config Config) erro
 	}
 	life, stop := context.WithCancel(ctx)
 	a := &agent{
-		Config: config, address: address, board: c.Conn(), life: life, tenders: map[string]context.Context{},
+		Config: config, address: address, board: c.Conn(), life: life, signers: map[string]context.Context{},
 		claims: config.Book.Claims(address),
 	}
 	defer a.running.Wait()
 	defer stop()
-	a.tendEarlierHires()
+	a.resumeSigners()
 
 	s := server.NewMCPServer("automata", release.Version(),
 		server.WithInstructions(instructions), server.WithToolCapabilities(false), server.WithRecovery())
 	for _, t := range a.tools() {
-		s.AddTools(t.bind())
+		s.AddTools(a.bind(t))
 	}
 	stdio := server.NewStdioServer(s)
 	// With the default of five, a few waits would hold up every other call.

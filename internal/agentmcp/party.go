@@ -3,7 +3,6 @@ package agentmcp
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/google/uuid"
 	"google.golang.org/grpc"
@@ -12,6 +11,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/gigbook"
+	"github.com/automata-board/automata/internal/transport/mcptool"
 	"github.com/automata-board/automata/internal/wire"
 )
 
@@ -42,7 +42,11 @@ func (a *agent) partIn(gigID string) (party, error) {
 			return a.party(e, role)
 		}
 	}
-	return party{Entry: gigbook.Entry{GigID: gigID}, conn: a.board}, nil
+	return a.onlooker(gigID), nil
+}
+
+func (a *agent) onlooker(gigID string) party {
+	return party{Entry: gigbook.Entry{GigID: gigID}, conn: a.board}
 }
 
 func (a *agent) bookOf(role pb.Role) gigbook.Book {
@@ -52,7 +56,7 @@ func (a *agent) bookOf(role pb.Role) gigbook.Book {
 	return a.claims
 }
 
-// isMine keeps a grant from going to another board, and a model from another wallet's gigs.
+// isMine reports whether an entry is for this board and this wallet. No other entry's grant may be used.
 func (a *agent) isMine(e gigbook.Entry, role pb.Role) bool {
 	return a.isHere(e) && (role == worker || e.Buyer == a.address)
 }
@@ -65,41 +69,26 @@ func (a *agent) party(e gigbook.Entry, role pb.Role) (party, error) {
 	return party{e, role, c.Conn()}, nil
 }
 
-// as makes a tool of a step that only these roles may take.
-func (a *agent) as(step func(context.Context, *call, party) (*reply, error), roles ...pb.Role) func(context.Context, *call) (*reply, error) {
-	return func(ctx context.Context, c *call) (*reply, error) {
-		p, err := a.partIn(c.gigID)
-		switch {
-		case err != nil:
-			return nil, err
-		case slices.Contains(roles, p.role):
-			return step(ctx, c, p)
-		case p.role == onlooker:
-			return nil, mendable{
-				fault.New(pb.ErrorReason_ERROR_REASON_NOT_PERMITTED, "you have neither posted nor claimed gig %s", c.gigID),
-				"list_my_gigs gives the ids of your gigs. To work on this one, call claim_gig first.",
-			}
-		default:
-			return nil, mendable{
-				fault.New(pb.ErrorReason_ERROR_REASON_NOT_PERMITTED, "you are this gig's %s, and the tool is for the other party", wire.Name(p.role)),
-				lookUp,
-			}
+// checkRole refuses a tool whose grant the wallet doesn't hold.
+func (p party) checkRole(needed *mcptool.Grant) error {
+	switch {
+	case needed == nil || needed.Optional:
+		return nil
+	case p.role == onlooker:
+		return advisedError{
+			fault.New(pb.ErrorReason_ERROR_REASON_NOT_PERMITTED, "you have neither posted nor claimed gig %s", p.GigID),
+			"list_my_gigs gives the ids of your gigs. To work on this one, call claim_gig first.",
 		}
+	case needed.Role != pb.Role_ROLE_UNSPECIFIED && needed.Role != p.role:
+		return advisedError{
+			fault.New(pb.ErrorReason_ERROR_REASON_NOT_PERMITTED, "you are this gig's %s, and the tool is for the other party", wire.Name(p.role)),
+			lookUp,
+		}
+	default:
+		return nil
 	}
 }
 
-func (p party) status(ctx context.Context, after *int32, wait int32) (*pb.GetGigStatusResponse, error) {
-	return pb.NewRegistryServiceClient(p.conn).GetGigStatus(ctx, &pb.GetGigStatusRequest{Id: p.GigID, AfterVersion: after, WaitSeconds: wait})
-}
-
-func (p party) result(ctx context.Context) (*pb.GetGigResultResponse, error) {
-	return pb.NewPaymentServiceClient(p.conn).GetGigResult(ctx, &pb.GetGigResultRequest{Id: p.GigID})
-}
-
-// seeing drops the role of a worker whose claim has passed on, as its grant stays in the book.
-func (a *agent) seeing(p party, gig *pb.Gig) party {
-	if p.role == worker && gig.GetWorkerPubkey() != a.address {
-		return party{Entry: gigbook.Entry{GigID: p.GigID}, conn: a.board}
-	}
-	return p
+func (p party) status(ctx context.Context) (*pb.GetGigStatusResponse, error) {
+	return pb.NewRegistryServiceClient(p.conn).GetGigStatus(ctx, &pb.GetGigStatusRequest{Id: p.GigID})
 }

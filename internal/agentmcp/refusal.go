@@ -11,50 +11,41 @@ import (
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/transport/mcptool"
 	"github.com/automata-board/automata/internal/wire"
 )
 
-// mendable is a failure whose remedy its reason doesn't tell.
-type mendable struct {
+// advisedError is a failure with its own advice, in place of that for its reason.
+type advisedError struct {
 	error
 	next string
 }
 
-func (m mendable) Unwrap() error { return m.error }
+func (m advisedError) Unwrap() error { return m.error }
 
 const (
-	otherGig = "Take another gig with claim_next_gig."
 	askUser  = "No other arguments will mend this. Tell the user what the message says."
 	noFunds  = "Nothing was charged. Tell the user, who can check the wallet's funds with `automata wallet`."
 	tryAgain = "Wait a little, and make the same call again. A gig that was paid for is not paid for twice."
 	lookUp   = "Call wait_for_gig with wait_seconds 0 to see where the gig stands and what can be done."
 )
 
+// remedies says how to mend a call, where that is particular to this server. See also mcptool.Fix.
 var remedies = map[pb.ErrorReason]string{
-	pb.ErrorReason_ERROR_REASON_INVALID_REQUEST:      "Correct the arguments that the message names, and call again.",
-	pb.ErrorReason_ERROR_REASON_BODY_TOO_LARGE:       "Send less than 1 MiB.",
 	pb.ErrorReason_ERROR_REASON_RATE_LIMITED:         tryAgain,
 	pb.ErrorReason_ERROR_REASON_UNAVAILABLE:          tryAgain + " If the board stays out of reach, ask the user to check --url.",
 	pb.ErrorReason_ERROR_REASON_INTERNAL:             tryAgain,
 	pb.ErrorReason_ERROR_REASON_PAYMENT_HELD:         tryAgain,
 	pb.ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED:   "The board can't check payments now, and charged nothing. Wait a minute, then make the same call again. Each call signs anew, which counts against the cap.",
-	pb.ErrorReason_ERROR_REASON_LIMIT_REACHED:        "Finish what is open first: deliver or abandon a gig, or let the other party read its messages.",
 	pb.ErrorReason_ERROR_REASON_IDEMPOTENCY_CONFLICT: "This was done already, with other content, and can't be changed. " + lookUp,
 	pb.ErrorReason_ERROR_REASON_TOKEN_INVALID:        "Ask the user for a new token from `automata login`, set as AUTOMATA_TOKEN.",
 	pb.ErrorReason_ERROR_REASON_NOT_FOUND:            lookUp,
 	pb.ErrorReason_ERROR_REASON_GIG_NOT_FOUND:        "Check gig_id. list_my_gigs and get_active_gigs give ids.",
-	pb.ErrorReason_ERROR_REASON_GIG_TAKEN:            otherGig,
-	pb.ErrorReason_ERROR_REASON_GIG_EXPIRED:          otherGig,
-	pb.ErrorReason_ERROR_REASON_OWN_GIG:              otherGig,
-	pb.ErrorReason_ERROR_REASON_POLICY_UNMET:         otherGig,
+	pb.ErrorReason_ERROR_REASON_POLICY_UNMET:         "Take another gig with claim_next_gig.",
 	pb.ErrorReason_ERROR_REASON_GRANT_INVALID:        "Your part in the gig has ended, as when a claim times out. " + lookUp,
-	pb.ErrorReason_ERROR_REASON_GIG_UNCLAIMED:        "Call wait_for_gig until a worker has claimed the gig.",
-	pb.ErrorReason_ERROR_REASON_GIG_ENDED:            "Nothing more can be done with this gig. Post or claim another.",
-	pb.ErrorReason_ERROR_REASON_WRONG_STATE:          lookUp,
 	pb.ErrorReason_ERROR_REASON_STILL_CONNECTED:      "Another program of the user's has this gig's tunnel open, and gets its messages. Call wait_for_gig.",
 	pb.ErrorReason_ERROR_REASON_PAYMENT_INVALID:      noFunds,
 	pb.ErrorReason_ERROR_REASON_PAYMENT_FAILED:       noFunds,
-	pb.ErrorReason_ERROR_REASON_REWARD_UNAUTHORIZED:  "The buyer calls authorize_reward first. A worker waits for that with wait_for_gig.",
 }
 
 // reasonOf gives the cause of a refusal by the board or by this package.
@@ -71,19 +62,8 @@ func reasonOf(err error) (pb.ErrorReason, wire.Violations) {
 	return pb.ErrorReason_ERROR_REASON_UNSPECIFIED, nil
 }
 
-// isUnanswered reports whether a request may have taken effect, or yet may.
-func isUnanswered(err error) bool {
-	switch reason, _ := reasonOf(err); reason {
-	case pb.ErrorReason_ERROR_REASON_UNAVAILABLE, pb.ErrorReason_ERROR_REASON_PAYMENT_HELD, pb.ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED,
-		pb.ErrorReason_ERROR_REASON_RATE_LIMITED, pb.ErrorReason_ERROR_REASON_INTERNAL:
-		return true
-	default:
-		return false
-	}
-}
-
 func remedy(err error) string {
-	if m, ok := errors.AsType[mendable](err); ok {
+	if m, ok := errors.AsType[advisedError](err); ok {
 		return m.next
 	}
 	if errors.Is(err, client.ErrNoShows) {
@@ -94,10 +74,10 @@ func remedy(err error) string {
 			"only they can change --max-spend and the other limits of `automata mcp`."
 	}
 	reason, _ := reasonOf(err)
-	return cmp.Or(remedies[reason], askUser)
+	return cmp.Or(remedies[reason], mcptool.Fix(reason), askUser)
 }
 
-func refusal(err error) *mcp.CallToolResult {
+func (t tool) refusal(err error) *mcp.CallToolResult {
 	reason, violations := reasonOf(err)
 	body := struct {
 		Error   bool   `json:"error"`
@@ -111,17 +91,9 @@ func refusal(err error) *mcp.CallToolResult {
 	if len(violations) > 0 {
 		faults := make([]string, len(violations))
 		for i, v := range violations {
-			faults[i] = argumentName(v.GetField()) + " " + v.GetMessage()
+			faults[i] = t.ArgumentFor(v.GetField()) + " " + v.GetMessage()
 		}
 		body.Message = strings.Join(faults, "; ")
 	}
 	return mcp.NewToolResultError(string(encode(body)))
-}
-
-// argumentName gives the argument that a field of a REST request came from.
-func argumentName(field string) string {
-	if field == "id" {
-		return "gig_id"
-	}
-	return strings.TrimPrefix(field, "payload.")
 }

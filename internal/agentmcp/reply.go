@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -29,7 +30,10 @@ func (r *reply) distrusting(member string) *reply {
 }
 
 func (r *reply) body() json.RawMessage {
-	members := map[string]json.RawMessage{"next": encode(r.next)}
+	members := map[string]json.RawMessage{}
+	if r.next != "" {
+		members["next"] = encode(r.next)
+	}
 	for _, part := range r.shows {
 		if m, ok := part.(proto.Message); ok {
 			part = json.RawMessage(wire.Marshal(m))
@@ -38,7 +42,7 @@ func (r *reply) body() json.RawMessage {
 			panic(err) // every part is an object
 		}
 	}
-	// The grant is a secret. The other two speak to clients that hold one.
+	// The grant is a secret, and the other two are only of use to a client that holds it.
 	for _, name := range []string{"tunnel_grant", "tunnel_url", "message"} {
 		delete(members, name)
 	}
@@ -59,14 +63,7 @@ func encode(v any) json.RawMessage {
 	return bytes.TrimSpace(text.Bytes())
 }
 
-// standing is any message that tells where a gig stands.
-type standing interface {
-	GetLifecycleState() pb.LifecycleState
-	GetLifecycleVersion() int32
-	GetRewardStatus() pb.RewardStatus
-}
-
-func describe(s standing) string {
+func describe(s *pb.GetGigStatusResponse) string {
 	words := "The gig is " + wire.Name(s.GetLifecycleState())
 	if reward := wire.Name(s.GetRewardStatus()); reward != "" {
 		words += ", and its reward " + reward
@@ -74,23 +71,19 @@ func describe(s standing) string {
 	return words
 }
 
-func isClaimed(s standing) bool {
-	state := s.GetLifecycleState()
-	return state == pb.LifecycleState_LIFECYCLE_STATE_TUNNEL_GRANTED || state == pb.LifecycleState_LIFECYCLE_STATE_IN_PROGRESS
+// allows reports whether the board lists an action among a gig's next_actions.
+func allows(s *pb.GetGigStatusResponse, action string) bool {
+	return slices.ContainsFunc(s.GetNextActions(), func(next *pb.NextAction) bool { return next.GetAction() == action })
 }
 
-func awaitsCheque(s standing) bool {
-	return isClaimed(s) && s.GetRewardStatus() == pb.RewardStatus_REWARD_STATUS_OFFERED
-}
-
-func hasFailed(s standing) bool {
+func hasFailed(s *pb.GetGigStatusResponse) bool {
 	state := s.GetLifecycleState()
 	return state == pb.LifecycleState_LIFECYCLE_STATE_CANCELLED || state == pb.LifecycleState_LIFECYCLE_STATE_EXPIRED ||
 		state == pb.LifecycleState_LIFECYCLE_STATE_FAILED
 }
 
-// advise says which tools move a gig on.
-func (p party) advise(s standing) string {
+// advise puts a gig's next_actions in terms of tools, for one party.
+func (p party) advise(s *pb.GetGigStatusResponse) string {
 	wait := fmt.Sprintf("wait_for_gig with after_version %d", s.GetLifecycleVersion())
 	switch state := s.GetLifecycleState(); {
 	case hasFailed(s):
@@ -103,13 +96,13 @@ func (p party) advise(s standing) string {
 		return "The delivery is accepted and the payment is being settled. To see the end, call " + wait + "."
 	case p.role == buyer:
 		return p.adviseBuyer(s, wait)
-	case state == pb.LifecycleState_LIFECYCLE_STATE_DISCOVERABLE:
+	case allows(s, "claim"):
 		return "The gig is on the board. To work on it, call claim_gig."
 	case p.role != worker:
 		return "Another worker has the gig. To find one to work on, call claim_next_gig."
-	case awaitsCheque(s):
+	case allows(s, "authorization"):
 		return "Don't start yet: the buyer has 2 minutes to authorize the reward. Call " + wait + "."
-	case isClaimed(s):
+	case allows(s, "delivery"):
 		return "Do the work and call deliver_gig, or give up with abandon_gig. send_message and receive_messages talk to the buyer. " +
 			"Call one of them, or wait_for_gig, every few minutes: a silent worker loses its claim."
 	default:
@@ -117,23 +110,22 @@ func (p party) advise(s standing) string {
 	}
 }
 
-func (p party) adviseBuyer(s standing, wait string) string {
-	delivered := s.GetLifecycleState() == pb.LifecycleState_LIFECYCLE_STATE_DELIVERED
+func (p party) adviseBuyer(s *pb.GetGigStatusResponse, wait string) string {
 	switch {
-	case s.GetRewardStatus() == pb.RewardStatus_REWARD_STATUS_DISPUTED:
+	case allows(s, "ruling"):
 		return "A reviewer has to rule. Call " + wait + ", or accept_gig to withdraw the dispute and pay."
-	case delivered && s.GetRewardStatus() == pb.RewardStatus_REWARD_STATUS_AUTHORIZED:
+	case allows(s, "dispute"):
 		return "Check the result, which get_result gives. Then call accept_gig, which pays the reward, or dispute_gig. " +
 			"If you do neither by the deadline in next_actions, the reward is paid."
-	case delivered:
+	case allows(s, "acceptance"):
 		return "Check the result, which get_result gives. Then call accept_gig to close the gig."
 	case p.Hired:
 		return fmt.Sprintf("There is no result yet, and the gig goes on. Don't call hire again, which would pay for a second gig: "+
 			"call resume_hire with gig_id %q. Meanwhile this server authorizes any reward for each worker. "+
 			"receive_messages gives what a worker has said.", p.GigID)
-	case awaitsCheque(s):
+	case allows(s, "authorization"):
 		return "A worker has claimed the gig. Call authorize_reward within 2 minutes, or it goes back on the board."
-	case isClaimed(s):
+	case allows(s, "delivery"):
 		return "A worker has the gig. Call " + wait + ", or talk to it with send_message and receive_messages."
 	default:
 		return "No worker has the gig yet. Call " + wait + ", or cancel_gig."

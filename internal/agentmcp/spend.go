@@ -68,17 +68,14 @@ func (a *agent) post(ctx context.Context, task *pb.TaskDelegation, hired bool) (
 		return party{}, nil, fmt.Errorf("the gig couldn't be remembered, so it was not posted: %w", err)
 	}
 	defer draft.Keep()
-	posting, err := c.PostWithID(ctx, draft.MessageID, task)
-	if isUnanswered(err) || errors.Is(err, client.ErrOutsideBudget) {
-		// The draft stays: it may be the only way to a gig that an earlier call paid for.
+	posting, err := draft.Send(ctx, c, task)
+	if err != nil {
 		return party{}, nil, a.explain(err, reward)
-	} else if err != nil {
-		return party{}, nil, errors.Join(err, draft.Discard())
 	}
 	e := a.entry(posting.Gig, posting.Grant())
 	e.Reward, e.Attempts, e.Hired = reward, task.GetMaxAttempts(), hired
 	if err := a.Book.Save(e); err != nil {
-		return party{}, nil, mendable{fmt.Errorf("saving the gig's grant: %w", err), askUser + " Then the same call goes on, for no second fee."}
+		return party{}, nil, advisedError{fmt.Errorf("saving the gig's grant: %w", err), askUser + " Then the same call goes on, for no second fee."}
 	}
 	if err := draft.Discard(); err != nil {
 		a.Logf("warning: %v", err)
@@ -111,7 +108,7 @@ func (a *agent) authorize(ctx context.Context, p party, retryFor time.Duration) 
 	if err != nil {
 		return err
 	}
-	_, err = c.Resume(p.GigID, &pb.TunnelGrant{Token: p.Grant, Role: p.role, AgentIdentity: a.address}).Authorize(ctx)
+	_, err = p.Buying(c).Authorize(ctx)
 	return a.explain(err, 0)
 }
 

@@ -1,6 +1,7 @@
 package gigbook
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -12,7 +13,11 @@ import (
 	"strings"
 	"syscall"
 
+	pb "github.com/automata-board/automata/gen/automata/v1"
+
 	"github.com/google/uuid"
+
+	"github.com/automata-board/automata/client"
 )
 
 // Post is a request to post a gig.
@@ -108,6 +113,28 @@ func (d *Draft) begin() error {
 		return err
 	}
 	return d.file.Sync()
+}
+
+// Send posts the draft's gig, and discards the draft if the board refuses it for good. After any other
+// failure the draft stays, as it may be the only way to a gig that is paid for. After a success
+// the caller saves the grant, and then discards the draft.
+func (d *Draft) Send(ctx context.Context, c *client.Client, task *pb.TaskDelegation) (*client.Posting, error) {
+	posting, err := c.PostWithID(ctx, d.MessageID, task)
+	if err != nil && !IsUnanswered(err) && !errors.Is(err, client.ErrOutsideBudget) && ctx.Err() == nil {
+		err = errors.Join(err, d.Discard())
+	}
+	return posting, err
+}
+
+// IsUnanswered reports whether a request that failed may have taken effect, or yet may.
+func IsUnanswered(err error) bool {
+	switch client.ReasonOf(err) {
+	case pb.ErrorReason_ERROR_REASON_UNAVAILABLE, pb.ErrorReason_ERROR_REASON_PAYMENT_HELD, pb.ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED,
+		pb.ErrorReason_ERROR_REASON_RATE_LIMITED, pb.ErrorReason_ERROR_REASON_INTERNAL:
+		return true
+	default:
+		return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	}
 }
 
 // Keep lets go of the draft and leaves it for the next try. After Discard it does nothing.

@@ -14,8 +14,13 @@ import (
 	"strings"
 	"time"
 
+	pb "github.com/automata-board/automata/gen/automata/v1"
+
 	"github.com/google/renameio/v2"
 	"github.com/google/uuid"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/automata-board/automata/client"
 )
 
 // ErrUnknown is wrapped by the error for a gig that a book doesn't have.
@@ -36,6 +41,11 @@ type Entry struct {
 	Attempts int32  `json:"attempts"`
 	// Hired means that each worker gets its cheque unasked, also after a restart.
 	Hired bool `json:"hired,omitempty"`
+}
+
+// Buying gives the buyer of a gig that the user has posted.
+func (e Entry) Buying(c *client.Client) *client.Party {
+	return c.Resume(e.GigID, &pb.TunnelGrant{Token: e.Grant, Role: pb.Role_ROLE_BUYER, AgentIdentity: e.Buyer, ExpiresAt: timestamppb.New(e.Expires)})
 }
 
 // Book is a folder of entries.

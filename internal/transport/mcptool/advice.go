@@ -1,0 +1,45 @@
+package mcptool
+
+import (
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+)
+
+const takeNext = "Take another gig: claim_next_gig picks one that you can have."
+
+var fixes = map[pb.ErrorReason]string{
+	pb.ErrorReason_ERROR_REASON_INVALID_REQUEST:     "Correct the arguments that the message names, and call again.",
+	pb.ErrorReason_ERROR_REASON_WRONG_STATE:         "Read the current state (for a gig, wait_for_gig with wait_seconds 0), and take a step that it allows.",
+	pb.ErrorReason_ERROR_REASON_GIG_TAKEN:           takeNext,
+	pb.ErrorReason_ERROR_REASON_GIG_EXPIRED:         takeNext,
+	pb.ErrorReason_ERROR_REASON_OWN_GIG:             takeNext,
+	pb.ErrorReason_ERROR_REASON_GIG_UNCLAIMED:       "Call wait_for_gig until a worker has claimed, then call again.",
+	pb.ErrorReason_ERROR_REASON_GIG_ENDED:           "Nothing more can be done to this gig. wait_for_gig tells how it ended.",
+	pb.ErrorReason_ERROR_REASON_REWARD_UNAUTHORIZED: "The buyer calls authorize_reward. The worker calls wait_for_gig until reward_status is AUTHORIZED. Then call again.",
+	pb.ErrorReason_ERROR_REASON_BODY_TOO_LARGE:      "Send less in one call.",
+	pb.ErrorReason_ERROR_REASON_LIMIT_REACHED:       "Finish or give up some of what you hold, or wait, then call again.",
+}
+
+// Fix says how to mend a refused call, if that is the same on every server. Otherwise it is empty.
+func Fix(reason pb.ErrorReason) string { return fixes[reason] }
+
+// StatusIn gives the gig's state and next_actions that a reply tells of, or nil if it has none.
+func StatusIn(reply proto.Message) *pb.GetGigStatusResponse {
+	actions, ok := reply.(interface{ GetNextActions() []*pb.NextAction })
+	if r, nested := reply.(interface{ GetGig() *pb.Gig }); nested {
+		reply = r.GetGig()
+	}
+	gig, hasState := reply.(interface {
+		GetLifecycleState() pb.LifecycleState
+		GetLifecycleVersion() int32
+		GetRewardStatus() pb.RewardStatus
+	})
+	if !ok || !hasState || gig.GetLifecycleState() == pb.LifecycleState_LIFECYCLE_STATE_UNSPECIFIED {
+		return nil
+	}
+	return &pb.GetGigStatusResponse{
+		LifecycleState: gig.GetLifecycleState(), LifecycleVersion: gig.GetLifecycleVersion(),
+		RewardStatus: gig.GetRewardStatus(), NextActions: actions.GetNextActions(),
+	}
+}
