@@ -79,7 +79,7 @@ func writeReply(w http.ResponseWriter, v version, id json.RawMessage, result any
 		edge.WriteError(w, err)
 		return
 	}
-	// Clients take any other status for a failure of the transport.
+	// Clients treat any other HTTP status as a failure of the transport.
 	edge.WriteJSON(w, http.StatusOK, body)
 }
 

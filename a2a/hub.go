@@ -49,8 +49,8 @@ func (h hub) get(ctx context.Context, req *a2a.GetTaskRequest) (*a2a.Task, error
 	return taskIn(h.registry.GetWork(ctx, &pb.GetWorkRequest{Id: string(req.ID)}))
 }
 
-// cancel learns the revision, which CancelTask can't name, from the refusal of a
-// stale one. Reading it would take work:read as well as work:cancel.
+// cancel needs the work's revision, which CancelTask doesn't carry. It takes it from the
+// refusal of a stale one, since reading the work would need work:read as well as work:cancel.
 func (h hub) cancel(ctx context.Context, req *a2a.CancelTaskRequest) (*a2a.Task, error) {
 	for revision := int32(1); ; {
 		task, err := taskIn(h.lifecycle.CancelWork(ctx, &pb.CancelWorkRequest{Id: string(req.ID), Revision: revision}))

@@ -43,7 +43,7 @@ func (h hub) send(ctx context.Context, m *a2a.Message) (*a2a.Task, error) {
 	}
 	task, err := taskIn(h.lifecycle.RequestWork(ctx, req))
 	if fault.Is(err, pb.ErrorReason_ERROR_REASON_NOT_FOUND) || fault.Is(err, pb.ErrorReason_ERROR_REASON_WRONG_STATE) {
-		// There is no task yet: it is the agent that can't be had.
+		// No task exists yet, so what wasn't found is the agent.
 		return nil, refusal(a2a.ErrInvalidParams, err)
 	}
 	return task, err

@@ -51,8 +51,8 @@ func NewMarket(services grpc.ClientConnInterface, config MarketConfig) *Market {
 	}
 }
 
-// withinLimits reads the body first, as the library would call any refusal of it a
-// parse error. It also keeps the digits and the key order of data parts.
+// withinLimits reads the body before the library does, which would report one that is
+// too large as a parse error. It also keeps the digits and the key order of data parts.
 func withinLimits(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, ok := readRequest(w, r, v1, "params", "message", "parts", "data"); ok {

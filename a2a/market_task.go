@@ -31,13 +31,13 @@ var stageStates = map[pb.OrderStage]a2a.TaskState{
 	pb.OrderStage_ORDER_STAGE_FAILED:          a2a.TaskStateFailed,
 }
 
-// loose gives JSON in the untyped form that the SDK needs to make a protobuf value of it.
-func loose(text []byte) (v any) {
+// untyped gives JSON in the untyped form that the SDK needs to make a protobuf value of it.
+func untyped(text []byte) (v any) {
 	_ = json.Unmarshal(text, &v) // it is the services' JSON
 	return v
 }
 
-func looseMessage(m proto.Message) any { return loose(wire.Marshal(m)) }
+func untypedMessage(m proto.Message) any { return untyped(wire.Marshal(m)) }
 
 func orderTask(order *pb.Order) *a2a.Task {
 	task := &a2a.Task{ID: a2a.TaskID(order.GetId()), ContextID: order.GetContextId()}
@@ -45,11 +45,11 @@ func orderTask(order *pb.Order) *a2a.Task {
 	task.Status = a2a.TaskStatus{State: stageStates[order.GetStage()], Message: note, Timestamp: new(order.GetUpdatedAt().AsTime())}
 	task.SetMeta("stage", wire.Name(order.GetStage()))
 	if order.GetGig() != nil {
-		task.SetMeta("gig", looseMessage(order.GetGig()))
+		task.SetMeta("gig", untypedMessage(order.GetGig()))
 	}
 	var receipts []any
 	for _, receipt := range order.GetReceipts() {
-		receipts = append(receipts, looseMessage(receipt))
+		receipts = append(receipts, untypedMessage(receipt))
 	}
 	if receipts != nil {
 		note.SetMeta(keyStatus, "payment-completed")
@@ -57,7 +57,7 @@ func orderTask(order *pb.Order) *a2a.Task {
 	}
 	if order.GetChallenge() != nil {
 		note.SetMeta(keyStatus, "payment-required")
-		note.SetMeta(keyRequired, looseMessage(order.GetChallenge()))
+		note.SetMeta(keyRequired, untypedMessage(order.GetChallenge()))
 	}
 	if order != nil && order.Result != nil {
 		task.Artifacts = []*a2a.Artifact{{
@@ -73,7 +73,7 @@ var inexact = regexp.MustCompile(`[0-9.]{16}|[0-9][eE][+-]?[0-9]{3}`)
 // resultPart is text for a string, and otherwise data. A2A's data has only
 // doubles, so JSON that they could change goes as text, digit for digit.
 func resultPart(result string) *a2a.Part {
-	value := loose([]byte(result))
+	value := untyped([]byte(result))
 	if text, ok := value.(string); ok {
 		return a2a.NewTextPart(text)
 	}

@@ -73,8 +73,8 @@ type Budget struct {
 	Record func(amount uint64) error
 }
 
-// purse is the only place where a wallet signs a payment.
-type purse struct {
+// payer is the only place where a wallet signs a payment.
+type payer struct {
 	wallet *Wallet
 	budget Budget
 	// board is the host that gets the payments.
@@ -82,7 +82,7 @@ type purse struct {
 	signed atomic.Uint64
 }
 
-func newPurse(wallet *Wallet, budget Budget, board string) (*purse, error) {
+func newPayer(wallet *Wallet, budget Budget, board string) (*payer, error) {
 	budget.Network = cmp.Or(budget.Network, x402.BaseSepolia)
 	if _, err := x402.ChainID(budget.Network); err != nil {
 		return nil, fmt.Errorf("the budget's network: %w", err)
@@ -107,11 +107,11 @@ func newPurse(wallet *Wallet, budget Budget, board string) (*purse, error) {
 	if budget.Ledger == nil {
 		budget.Ledger = new(memoryLedger)
 	}
-	return &purse{wallet: wallet, budget: budget, board: board}, nil
+	return &payer{wallet: wallet, budget: budget, board: board}, nil
 }
 
-// errand is what a payment is for, beyond what the budget allows.
-type errand struct {
+// paymentLimits holds the limits on one payment, beside those of the budget.
+type paymentLimits struct {
 	// amount and payTo, where set, are the only ones that an offer may have.
 	amount, payTo string
 	// reserve must be left in the budget afterwards.
@@ -120,8 +120,8 @@ type errand struct {
 	gig *pb.Gig
 }
 
-// covers objects to a reward that could not be signed for.
-func (p *purse) covers(reward uint64) error {
+// covers gives an error if the budget has no room for a reward.
+func (p *payer) covers(reward uint64) error {
 	if most := p.budget.PerPayment; most > 0 && reward > most {
 		return fmt.Errorf("%w: the reward is %d atomic units, and one payment may be %d", ErrOutsideBudget, reward, most)
 	}
@@ -135,8 +135,8 @@ func (p *purse) covers(reward uint64) error {
 	return nil
 }
 
-// fits objects unless the total, less what is spent, holds a price and a reserve beside it.
-func (p *purse) fits(spent, price, reserve uint64) error {
+// fits gives an error unless the total, less what is spent, holds a price and a reserve beside it.
+func (p *payer) fits(spent, price, reserve uint64) error {
 	left := p.budget.Total - min(spent, p.budget.Total)
 	if price > left || reserve > left-price {
 		return &ShortfallError{Needed: max(price, price+reserve), Left: left}
@@ -144,15 +144,15 @@ func (p *purse) fits(spent, price, reserve uint64) error {
 	return nil
 }
 
-// pay signs the first offer of the challenge that the budget and the errand allow.
+// pay signs the first offer of the challenge that the budget and the limits allow.
 // The payment is in the ledger before it is signed.
-func (p *purse) pay(ctx context.Context, challenge *pb.PaymentRequired, e errand) (*pb.PaymentPayload, error) {
+func (p *payer) pay(ctx context.Context, challenge *pb.PaymentRequired, limits paymentLimits) (*pb.PaymentPayload, error) {
 	var (
 		offer *pb.PaymentRequirements
 		draft x402.Authorization
 	)
 	err := p.budget.Ledger.Update(ctx, func(s *Spending) (err error) {
-		if offer, err = p.choose(challenge, e, s.Total); err != nil {
+		if offer, err = p.choose(challenge, limits, s.Total); err != nil {
 			return err
 		}
 		now := time.Now()
@@ -168,7 +168,7 @@ func (p *purse) pay(ctx context.Context, challenge *pb.PaymentRequired, e errand
 		s.Total += amount
 		s.Open = append(s.Open, SignedPayment{
 			Nonce: draft.Nonce.Hex(), Amount: amount, PayTo: draft.To.Hex(), SignedAt: now, ExpiresAt: draft.Expiry(),
-			Board: p.board, GigID: e.gig.GetGigId(), GigVersion: e.gig.GetLifecycleVersion(),
+			Board: p.board, GigID: limits.gig.GetGigId(), GigVersion: limits.gig.GetLifecycleVersion(),
 		})
 		return nil
 	})
@@ -179,11 +179,11 @@ func (p *purse) pay(ctx context.Context, challenge *pb.PaymentRequired, e errand
 	return draft.Sign(p.wallet.key, challenge, offer)
 }
 
-func (p *purse) choose(challenge *pb.PaymentRequired, e errand, spent uint64) (*pb.PaymentRequirements, error) {
+func (p *payer) choose(challenge *pb.PaymentRequired, limits paymentLimits, spent uint64) (*pb.PaymentRequirements, error) {
 	objection := errors.New("the board made no offer")
 	for _, offer := range challenge.GetAccepts() {
 		amount, err := p.allow(offer)
-		if objection = cmp.Or(err, e.allow(offer), p.fits(spent, amount, e.reserve)); objection == nil {
+		if objection = cmp.Or(err, limits.allow(offer), p.fits(spent, amount, limits.reserve)); objection == nil {
 			return offer, nil
 		}
 	}
@@ -191,7 +191,7 @@ func (p *purse) choose(challenge *pb.PaymentRequired, e errand, spent uint64) (*
 }
 
 // allow gives an offer's price, or the objection to it.
-func (p *purse) allow(offer *pb.PaymentRequirements) (uint64, error) {
+func (p *payer) allow(offer *pb.PaymentRequirements) (uint64, error) {
 	amount, err := strconv.ParseUint(offer.GetAmount(), 10, 64)
 	b, method := p.budget, cmp.Or(offer.GetExtra().GetAssetTransferMethod(), "eip3009")
 	switch {
@@ -216,12 +216,12 @@ func (p *purse) allow(offer *pb.PaymentRequirements) (uint64, error) {
 	return amount, nil
 }
 
-func (e errand) allow(offer *pb.PaymentRequirements) error {
+func (limits paymentLimits) allow(offer *pb.PaymentRequirements) error {
 	switch {
-	case e.amount != "" && offer.GetAmount() != e.amount:
-		return fmt.Errorf("the board asks for %s atomic units, and the reward is %.20s", offer.GetAmount(), e.amount)
-	case e.payTo != "" && !isAmong(offer.GetPayTo(), e.payTo):
-		return fmt.Errorf("the recipient %.50q is not the gig's worker %.50q", offer.GetPayTo(), e.payTo)
+	case limits.amount != "" && offer.GetAmount() != limits.amount:
+		return fmt.Errorf("the board asks for %s atomic units, and the reward is %.20s", offer.GetAmount(), limits.amount)
+	case limits.payTo != "" && !isAmong(offer.GetPayTo(), limits.payTo):
+		return fmt.Errorf("the recipient %.50q is not the gig's worker %.50q", offer.GetPayTo(), limits.payTo)
 	}
 	return nil
 }

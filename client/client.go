@@ -64,7 +64,7 @@ type Config struct {
 // Client talks to one board. It is safe for concurrent use.
 type Client struct {
 	config    Config
-	purse     *purse
+	payer     *payer
 	conn      grpc.ClientConnInterface
 	registry  pb.RegistryServiceClient
 	lifecycle pb.LifecycleServiceClient
@@ -93,7 +93,7 @@ func NewGRPC(conn grpc.ClientConnInterface, config Config) (*Client, error) {
 	if config.Wallet == nil && config.Budget.Total > 0 {
 		return nil, errors.New("a Budget needs a Wallet")
 	}
-	purse, err := newPurse(config.Wallet, config.Budget, config.SignInHost)
+	payer, err := newPayer(config.Wallet, config.Budget, config.SignInHost)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func NewGRPC(conn grpc.ClientConnInterface, config Config) (*Client, error) {
 	config.RetryFor = cmp.Or(config.RetryFor, defaultRetryFor)
 	return &Client{
 		config:    config,
-		purse:     purse,
+		payer:     payer,
 		conn:      conn,
 		registry:  pb.NewRegistryServiceClient(conn),
 		lifecycle: pb.NewLifecycleServiceClient(conn),
@@ -114,4 +114,4 @@ func NewGRPC(conn grpc.ClientConnInterface, config Config) (*Client, error) {
 
 // Authorized gives the atomic units that the client has signed for so far, with
 // those that were given back. [Client.Spent] gives what counts against the budget.
-func (c *Client) Authorized() uint64 { return c.purse.signed.Load() }
+func (c *Client) Authorized() uint64 { return c.payer.signed.Load() }

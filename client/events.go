@@ -20,7 +20,7 @@ func (c *Client) Events(ctx context.Context, filter *pb.WatchEventsRequest) iter
 		proto.Merge(req, filter)
 		for {
 			stopped, err := retry(ctx, c, func() (bool, error) { return c.watch(ctx, req, yield) })
-			if err == nil && !stopped && !pause(ctx, breather) {
+			if err == nil && !stopped && !pause(ctx, pollPause) {
 				err = ctx.Err()
 			}
 			if err != nil {
@@ -44,7 +44,7 @@ func (c *Client) watch(ctx context.Context, req *pb.WatchEventsRequest, yield fu
 	}
 	for opened := false; ; opened = true {
 		resp, err := stream.Recv()
-		if opened && (errors.Is(err, io.EOF) || passes(ReasonOf(public(ctx, err)))) {
+		if opened && (errors.Is(err, io.EOF) || isRetryable(ReasonOf(public(ctx, err)))) {
 			return false, nil
 		} else if err != nil {
 			return false, public(ctx, err)

@@ -23,7 +23,7 @@ const expiryCheckLimit = 10 * time.Second
 // comes with the error, and the payments that weren't checked are still in it.
 func (c *Client) Spent(ctx context.Context) (uint64, error) {
 	unchecked := c.releaseExpired(ctx)
-	spending, err := c.purse.budget.Ledger.Read()
+	spending, err := c.payer.budget.Ledger.Read()
 	return spending.Total, cmp.Or(err, unchecked)
 }
 
@@ -45,7 +45,7 @@ func (c *Client) withinTotal(ctx context.Context, try func() error) error {
 // releaseExpired takes the payments whose outcome is known out of the ledger's open
 // ones, and those that can never be cashed out of its total.
 func (c *Client) releaseExpired(ctx context.Context) error {
-	ledger := c.purse.budget.Ledger
+	ledger := c.payer.budget.Ledger
 	spending, err := ledger.Read()
 	if err != nil || len(spending.Open) == 0 || c.config.Wallet == nil {
 		return err
@@ -56,7 +56,7 @@ func (c *Client) releaseExpired(ctx context.Context) error {
 	defer cancel()
 	cashed := map[string]bool{}
 	unchecked := c.askSimulator(checking, spending.Open, cashed)
-	if c.purse.budget.ChainRPC != "" {
+	if c.payer.budget.ChainRPC != "" {
 		unchecked = c.askChain(checking, spending.Open, cashed)
 	}
 	if unchecked != nil {
@@ -82,7 +82,7 @@ func (c *Client) releaseExpired(ctx context.Context) error {
 // the board was given. Any board can pose as a simulator. So "cashed" is always believed,
 // since it frees nothing, and "unused" only of test money that no chain RPC can vouch for.
 func (c *Client) askSimulator(ctx context.Context, open []SignedPayment, cashed map[string]bool) error {
-	budget := c.purse.budget
+	budget := c.payer.budget
 	testUSDC, _ := x402.USDC(x402.BaseSepolia)
 	if budget.Network != testUSDC.Network || !isAmong(budget.Asset, testUSDC.Address.Hex()) {
 		return nil
@@ -110,7 +110,7 @@ func (c *Client) askSimulator(ctx context.Context, open []SignedPayment, cashed 
 // askChain notes, by nonce, whether the payments that have expired by the chain's own
 // clock were cashed.
 func (c *Client) askChain(ctx context.Context, open []SignedPayment, cashed map[string]bool) error {
-	budget := c.purse.budget
+	budget := c.payer.budget
 	provider, err := chain.Dial(ctx, budget.ChainRPC, budget.Network, chain.DefaultConfirmations)
 	if err != nil {
 		return err

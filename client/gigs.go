@@ -36,10 +36,10 @@ func (c *Client) Post(ctx context.Context, task *pb.TaskDelegation) (*Posting, e
 // fee, and a new grant that ends the earlier one. Each call signs anew to prove
 // the wallet, which counts against the budget though the board doesn't settle it.
 func (c *Client) PostWithID(ctx context.Context, messageID string, task *pb.TaskDelegation) (*Posting, error) {
-	return c.post(ctx, messageID, task, errand{})
+	return c.post(ctx, messageID, task, paymentLimits{})
 }
 
-func (c *Client) post(ctx context.Context, messageID string, task *pb.TaskDelegation, e errand) (*Posting, error) {
+func (c *Client) post(ctx context.Context, messageID string, task *pb.TaskDelegation, limits paymentLimits) (*Posting, error) {
 	if task.GetRewardAmount() != "" {
 		if err := c.checkNoShows(ctx, nil); err != nil {
 			return nil, err
@@ -64,7 +64,7 @@ func (c *Client) post(ctx context.Context, messageID string, task *pb.TaskDelega
 		if !refused || refusal.challenge == nil || unverified(refusal.Reason) {
 			break
 		}
-		if req.Payment, err = c.sign(ctx, refusal.challenge, e); err != nil {
+		if req.Payment, err = c.sign(ctx, refusal.challenge, limits); err != nil {
 			if signatures > 0 {
 				err = fmt.Errorf("%w; %w", refusal, err)
 			}
@@ -81,9 +81,9 @@ func (c *Client) post(ctx context.Context, messageID string, task *pb.TaskDelega
 	return &Posting{party, resp.GetGig(), resp.GetSettlement()}, nil
 }
 
-func (c *Client) sign(ctx context.Context, challenge *pb.PaymentRequired, e errand) (payment *pb.PaymentPayload, err error) {
+func (c *Client) sign(ctx context.Context, challenge *pb.PaymentRequired, limits paymentLimits) (payment *pb.PaymentPayload, err error) {
 	err = c.withinTotal(ctx, func() (err error) {
-		payment, err = c.purse.pay(ctx, challenge, e)
+		payment, err = c.payer.pay(ctx, challenge, limits)
 		return err
 	})
 	if err == nil && c.config.OnPayment != nil {
@@ -152,7 +152,7 @@ func (c *Client) ClaimNext(ctx context.Context, taskType pb.TaskType, minReward 
 		if resp.GetGigId() != "" {
 			return c.granted(resp.GetGigId(), resp.GetTunnelGrant()), resp.GetGig(), nil
 		}
-		if !pause(ctx, breather) {
+		if !pause(ctx, pollPause) {
 			return nil, nil, ctx.Err()
 		}
 	}

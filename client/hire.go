@@ -60,10 +60,10 @@ func (c *Client) Hire(ctx context.Context, task *pb.TaskDelegation, options Hire
 	terms := &pb.TaskDelegation{MaxAttempts: new(int32(defaultAttempts))}
 	proto.Merge(terms, task)
 	reward, _ := strconv.ParseUint(terms.GetRewardAmount(), 10, 64) // the board explains a malformed one
-	if err := c.withinTotal(ctx, func() error { return c.purse.covers(reward) }); err != nil {
+	if err := c.withinTotal(ctx, func() error { return c.payer.covers(reward) }); err != nil {
 		return nil, err
 	}
-	posting, err := c.post(ctx, cmp.Or(options.MessageID, NewMessageID()), terms, errand{reserve: reward})
+	posting, err := c.post(ctx, cmp.Or(options.MessageID, NewMessageID()), terms, paymentLimits{reserve: reward})
 	if err != nil {
 		return nil, err
 	}
@@ -80,12 +80,12 @@ func (c *Client) Hire(ctx context.Context, task *pb.TaskDelegation, options Hire
 // gives the reason GIG_ENDED. A context that ends leaves the gig as it is, for a
 // later Await. The Delivery is never nil.
 func (p *Party) Await(ctx context.Context, options HireOptions) (*Delivery, error) {
-	h := &hiring{Delivery: Delivery{Party: p}, accept: options.Accept, authorize: options.Authorize, audience: newAudience(p, options)}
-	defer h.audience.dismiss()
+	h := &hiring{Delivery: Delivery{Party: p}, accept: options.Accept, authorize: options.Authorize, notifier: newNotifier(p, options)}
+	defer h.notifier.stopReading()
 	status, err := p.Status(ctx)
 	for err == nil {
 		h.State, h.Reward = status.GetLifecycleState(), status.GetRewardStatus()
-		h.audience.tellStatus(status)
+		h.notifier.tellStatus(status)
 		done, failure := h.step(ctx)
 		if done {
 			return &h.Delivery, failure
@@ -112,7 +112,7 @@ func (p *Party) statusAfter(ctx context.Context, version int32) (*pb.GetGigStatu
 		if err != nil || status.GetLifecycleVersion() > version {
 			return status, err
 		}
-		if !pause(ctx, breather) {
+		if !pause(ctx, pollPause) {
 			return nil, ctx.Err()
 		}
 	}
@@ -123,7 +123,7 @@ type hiring struct {
 	Delivery
 	accept    bool
 	authorize func(context.Context) error
-	audience  *audience
+	notifier  *notifier
 }
 
 // step does what the gig's state asks of its buyer.
@@ -132,7 +132,7 @@ func (h *hiring) step(ctx context.Context) (done bool, err error) {
 	case pb.LifecycleState_LIFECYCLE_STATE_TUNNEL_GRANTED, pb.LifecycleState_LIFECYCLE_STATE_IN_PROGRESS:
 		switch {
 		case h.Reward != pb.RewardStatus_REWARD_STATUS_OFFERED:
-			h.audience.attend(ctx)
+			h.notifier.startReading(ctx)
 		case h.authorize != nil:
 			err = h.authorize(ctx)
 		default:
@@ -140,7 +140,7 @@ func (h *hiring) step(ctx context.Context) (done bool, err error) {
 		}
 		return false, err
 	case pb.LifecycleState_LIFECYCLE_STATE_DELIVERED:
-		h.audience.catchUp(ctx)
+		h.notifier.catchUp(ctx)
 		err = h.review(ctx)
 		return err == nil, err
 	case pb.LifecycleState_LIFECYCLE_STATE_COMPLETED:
@@ -151,7 +151,7 @@ func (h *hiring) step(ctx context.Context) (done bool, err error) {
 	case pb.LifecycleState_LIFECYCLE_STATE_CLOSED:
 		return true, h.read(ctx)
 	case pb.LifecycleState_LIFECYCLE_STATE_CANCELLED, pb.LifecycleState_LIFECYCLE_STATE_EXPIRED, pb.LifecycleState_LIFECYCLE_STATE_FAILED:
-		h.audience.hearOut()
+		h.notifier.drain()
 		message := "the gig has ended: it is " + wire.Name(h.State)
 		if h.Reward != pb.RewardStatus_REWARD_STATUS_UNSPECIFIED {
 			message += ", and its reward " + wire.Name(h.Reward)

@@ -51,7 +51,7 @@ func (c *Client) PayQuote(ctx context.Context, quoteID string) (*pb.PayQuoteResp
 	if !refused || refusal.challenge == nil {
 		return reply, err
 	}
-	if req.Payment, err = c.sign(ctx, refusal.challenge, errand{}); err != nil {
+	if req.Payment, err = c.sign(ctx, refusal.challenge, paymentLimits{}); err != nil {
 		return nil, err
 	}
 	return retryIf(ctx, c, unverified, func() (*pb.PayQuoteResponse, error) { return payments.PayQuote(ctx, req) })

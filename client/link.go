@@ -19,9 +19,9 @@ const (
 	closeEnded    = 4003
 )
 
-// setbacks are the close codes after which a tunnel resumes: going away, an
+// resumableCodes are the close codes after which a tunnel resumes: going away, an
 // error of the server's, and a restart.
-var setbacks = []int{1001, 1011, 1012}
+var resumableCodes = []int{1001, 1011, 1012}
 
 // newClaimVersions is the least that a gig's version grows between one claim's
 // tunnel and the next one's: DISCOVERABLE, CLAIMED, TUNNEL_GRANTED, IN_PROGRESS.
@@ -38,7 +38,7 @@ type link struct {
 
 // connect opens a link, with a fresh grant if the present one is spent.
 func (p *Party) connect(ctx context.Context) (*link, error) {
-	pace := newPace(time.Second)
+	delays := newBackOff(time.Second)
 	for rotated := false; ; {
 		grant := p.grant.Load()
 		l, err := retry(ctx, p.client, func() (*link, error) { return p.dial(ctx, grant) })
@@ -49,7 +49,7 @@ func (p *Party) connect(ctx context.Context) (*link, error) {
 			return l, err
 		}
 		// A fresh grant is spent too if the reply to its join was lost.
-		if rotated && !pause(ctx, pace.NextBackOff()) {
+		if rotated && !pause(ctx, delays.NextBackOff()) {
 			return nil, ctx.Err()
 		}
 		if err := p.Reconnect(ctx); err != nil {
@@ -66,7 +66,7 @@ func (p *Party) dial(ctx context.Context, grant *pb.TunnelGrant) (*link, error) 
 	stream, err := p.client.tunnels.Join(life)
 	var first *pb.JoinResponse
 	if err == nil {
-		// A send that fails leaves its cause to Recv.
+		// If Send fails, Recv gives the cause.
 		_ = stream.Send(&pb.JoinRequest{Kind: &pb.JoinRequest_Open{
 			Open: &pb.TunnelOpen{GigId: p.gigID, AgentIdentity: grant.GetAgentIdentity(), Acknowledge: true},
 		}})
@@ -79,7 +79,7 @@ func (p *Party) dial(ctx context.Context, grant *pb.TunnelGrant) (*link, error) 
 	return &link{stream: stream, cut: cut, grant: grant, first: first}, nil
 }
 
-// lostIfEOF takes a stream that ended without a word for a broken connection.
+// lostIfEOF treats a stream that ended without a close frame as a broken connection.
 func lostIfEOF(err error) error {
 	if errors.Is(err, io.EOF) {
 		return fault.New(pb.ErrorReason_ERROR_REASON_UNAVAILABLE, "the board ended the connection")
@@ -93,14 +93,14 @@ func (t *Tunnel) run(ctx context.Context, l *link) error {
 	for {
 		err := t.carry(ctx, l)
 		closed, told := errors.AsType[*ClosedError](err)
-		setback := passes(ReasonOf(err)) || told && slices.Contains(setbacks, closed.Code)
-		if !setback || config.RetryFor < 0 || t.leftEmpty() {
+		resumable := isRetryable(ReasonOf(err)) || told && slices.Contains(resumableCodes, closed.Code)
+		if !resumable || config.RetryFor < 0 || t.isDoneSending() {
 			return err
 		}
 		if config.OnRetry != nil {
-			config.OnRetry(err, breather)
+			config.OnRetry(err, pollPause)
 		}
-		if !pause(ctx, breather) {
+		if !pause(ctx, pollPause) {
 			return err
 		}
 		if l, err = t.resume(ctx, l); err != nil {
@@ -109,8 +109,8 @@ func (t *Tunnel) run(ctx context.Context, l *link) error {
 	}
 }
 
-// leftEmpty reports whether the tunnel is being closed and has nothing to hand over.
-func (t *Tunnel) leftEmpty() bool {
+// isDoneSending reports whether the tunnel is being closed and has no frames left to send.
+func (t *Tunnel) isDoneSending() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.leaving && len(t.out.frames) == 0
@@ -176,7 +176,7 @@ func (t *Tunnel) read(l *link) (err error) {
 	return err
 }
 
-// write reports whether it handed everything over and then left the tunnel.
+// write reports whether it sent every frame and then left the tunnel.
 func (t *Tunnel) write(ctx context.Context, l *link) bool {
 	for {
 		var req *pb.JoinRequest

@@ -23,12 +23,12 @@ const (
 	noShowLookups = 16
 )
 
-// checkNoShows objects if the latest cheques on this board have all become void. Those
+// checkNoShows gives an error if the latest cheques on this board have all become void. Those
 // whose workers are still busy are passed over. signing is the gig that wants a cheque
-// now, if any. The board's word serves here, as it can't raise the budget.
+// now, if any. The board is trusted here, since a lie can't raise the budget.
 func (c *Client) checkNoShows(ctx context.Context, signing *pb.Gig) error {
-	limit := c.purse.budget.MaxNoShows
-	spending, err := c.purse.budget.Ledger.Read()
+	limit := c.payer.budget.MaxNoShows
+	spending, err := c.payer.budget.Ledger.Read()
 	if err != nil || limit < 0 {
 		return err
 	}

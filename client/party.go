@@ -156,8 +156,8 @@ func callAs[Req, Resp any](
 	}
 }
 
-// outdated reports whether err came of using a grant that has a successor, once
-// any reconnect that was begun has ended.
+// outdated reports whether err was caused by a grant that has since been replaced.
+// It first finishes any reconnect that was begun.
 func (p *Party) outdated(ctx context.Context, grant *pb.TunnelGrant, err error) bool {
 	if ReasonOf(err) != pb.ErrorReason_ERROR_REASON_GRANT_INVALID {
 		return false
@@ -194,7 +194,7 @@ func (p *Party) rotate(ctx context.Context) error {
 	resp, err := call(withGrant(ctx, grant), p.client, reconnect, &pb.ReconnectRequest{
 		Id: p.gigID, MessageId: p.rotationID, Sender: grant.GetAgentIdentity(), Role: grant.GetRole(), Takeover: true,
 	})
-	if p.unanswered = err != nil && (ctx.Err() != nil || passes(ReasonOf(err))); err != nil {
+	if p.unanswered = err != nil && (ctx.Err() != nil || isRetryable(ReasonOf(err))); err != nil {
 		return err
 	}
 	p.grant.Store(resp.GetTunnelGrant())

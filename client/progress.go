@@ -9,8 +9,8 @@ import (
 	"github.com/automata-board/automata/internal/transport/brief"
 )
 
-// lastWords is how long the progress of a worker that failed is waited for.
-const lastWords = time.Second
+// drainTimeout is how long to wait for the last progress of a worker that has failed.
+const drainTimeout = time.Second
 
 // Progress sends text to the buyer, as frames {"type":"progress","text":"…"}. It
 // never waits: while the buyer has 512 KiB unread, the text is dropped.
@@ -26,66 +26,67 @@ func (j *Job) Progress(text string) {
 	}
 }
 
-// audience tells a buyer's functions what happens. Progress is a courtesy, so no
-// failure to get it ends the hiring.
-type audience struct {
-	party   *Party
-	options HireOptions
-	telling sync.Mutex
+// notifier calls OnStatus and OnProgress for one Await. A failure to get
+// progress is ignored, since the gig can finish without it.
+type notifier struct {
+	party     *Party
+	options   HireOptions
+	callbacks sync.Mutex
 
-	// While the tunnel is attended, a cue asks for a join once the present one ends.
-	cues  chan struct{}
+	// joins is nil unless a goroutine reads the tunnel. A value on it has that goroutine join
+	// again when its tunnel ends. leave cancels the goroutine, which closes gone as it ends.
+	joins chan struct{}
 	leave context.CancelFunc
 	gone  chan struct{}
-	// heard is the last frame that was taken.
-	heard *pb.Ack
+	// lastFrame is the last frame that was taken.
+	lastFrame *pb.Ack
 }
 
-func newAudience(p *Party, options HireOptions) *audience {
-	return &audience{party: p, options: options}
+func newNotifier(p *Party, options HireOptions) *notifier {
+	return &notifier{party: p, options: options}
 }
 
-func (a *audience) tellStatus(status *pb.GetGigStatusResponse) {
-	if a.options.OnStatus != nil {
-		a.telling.Lock()
-		defer a.telling.Unlock()
-		a.options.OnStatus(status)
+func (n *notifier) tellStatus(status *pb.GetGigStatusResponse) {
+	if n.options.OnStatus != nil {
+		n.callbacks.Lock()
+		defer n.callbacks.Unlock()
+		n.options.OnStatus(status)
 	}
 }
 
-func (a *audience) tellFrame(frame *pb.Frame) {
-	a.heard = &pb.Ack{Stream: frame.GetStream(), Seq: frame.GetSeq()}
+func (n *notifier) tellFrame(frame *pb.Frame) {
+	n.lastFrame = &pb.Ack{Stream: frame.GetStream(), Seq: frame.GetSeq()}
 	kind, _ := member(frame.GetText(), "type")
 	if text, ok := member(frame.GetText(), "text"); ok && kind == "progress" {
-		a.telling.Lock()
-		defer a.telling.Unlock()
-		a.options.OnProgress(text)
+		n.callbacks.Lock()
+		defer n.callbacks.Unlock()
+		n.options.OnProgress(text)
 	}
 }
 
-// attend has the present worker's tunnel read in the background.
-func (a *audience) attend(ctx context.Context) {
-	if a.options.OnProgress == nil {
+// startReading reads the present worker's tunnel in the background.
+func (n *notifier) startReading(ctx context.Context) {
+	if n.options.OnProgress == nil {
 		return
 	}
-	if a.cues == nil {
-		ctx, a.leave = context.WithCancel(ctx)
-		a.cues, a.gone = make(chan struct{}, 1), make(chan struct{})
+	if n.joins == nil {
+		ctx, n.leave = context.WithCancel(ctx)
+		n.joins, n.gone = make(chan struct{}, 1), make(chan struct{})
 		go func() {
-			defer close(a.gone)
-			for range a.cues {
-				a.listen(ctx)
+			defer close(n.gone)
+			for range n.joins {
+				n.listen(ctx)
 			}
 		}()
 	}
 	select {
-	case a.cues <- struct{}{}:
+	case n.joins <- struct{}{}:
 	default:
 	}
 }
 
-func (a *audience) listen(ctx context.Context) {
-	t, err := a.party.enter(ctx)
+func (n *notifier) listen(ctx context.Context) {
+	t, err := n.party.enter(ctx)
 	if err != nil {
 		return
 	}
@@ -95,44 +96,44 @@ func (a *audience) listen(ctx context.Context) {
 		if err != nil {
 			return
 		}
-		a.tellFrame(frame)
+		n.tellFrame(frame)
 	}
 }
 
-// dismiss leaves the tunnel at once.
-func (a *audience) dismiss() { a.leaveWithin(0) }
+// stopReading leaves the tunnel at once.
+func (n *notifier) stopReading() { n.leaveWithin(0) }
 
-// hearOut reads to its end a tunnel that the board is closing.
-func (a *audience) hearOut() { a.leaveWithin(lastWords) }
+// drain reads the rest of a tunnel that the board is closing.
+func (n *notifier) drain() { n.leaveWithin(drainTimeout) }
 
-func (a *audience) leaveWithin(patience time.Duration) {
-	if a.cues == nil {
+func (n *notifier) leaveWithin(timeout time.Duration) {
+	if n.joins == nil {
 		return
 	}
-	defer a.leave()
-	defer time.AfterFunc(patience, a.leave).Stop()
-	close(a.cues)
-	<-a.gone
-	a.cues = nil
+	defer n.leave()
+	defer time.AfterFunc(timeout, n.leave).Stop()
+	close(n.joins)
+	<-n.gone
+	n.joins = nil
 }
 
-// catchUp takes the progress that came before a delivery. Unlike a socket, a
-// call can tell that no more is waiting.
-func (a *audience) catchUp(ctx context.Context) {
+// catchUp reads the progress that was sent before a delivery. It polls, because an
+// empty reply shows that no more is waiting, which a socket can't.
+func (n *notifier) catchUp(ctx context.Context) {
 	// This many replies hold all that a board keeps, so a worker that goes on
 	// talking can't keep the buyer from its review.
 	const replies = 18
-	if a.dismiss(); a.options.OnProgress == nil {
+	if n.stopReading(); n.options.OnProgress == nil {
 		return
 	}
 	for range replies {
-		resp, err := callAs(ctx, a.party, a.party.client.tunnels.ReceiveMessages,
-			&pb.ReceiveMessagesRequest{Id: a.party.gigID, Acknowledge: true, Ack: a.heard})
+		resp, err := callAs(ctx, n.party, n.party.client.tunnels.ReceiveMessages,
+			&pb.ReceiveMessagesRequest{Id: n.party.gigID, Acknowledge: true, Ack: n.lastFrame})
 		if err != nil || len(resp.GetFrames()) == 0 {
 			return
 		}
 		for _, frame := range resp.GetFrames() {
-			a.tellFrame(frame)
+			n.tellFrame(frame)
 		}
 	}
 }

@@ -21,9 +21,9 @@ const attemptTimeout = time.Minute
 // longPoll is how many seconds the board is asked to hold a call that waits.
 const longPoll = 30
 
-// breather follows a wait that brought nothing, since a board that is stopping
-// answers every such call at once.
-const breather = 100 * time.Millisecond
+// pollPause follows a long poll that brought nothing. A board that is stopping answers
+// each one at once, and the client would otherwise spin.
+const pollPause = 100 * time.Millisecond
 
 // NewMessageID makes an idempotency key that is long and random enough for a
 // board to honour a retry from any address. Keep it as secret as a grant.
@@ -52,12 +52,12 @@ func call[Req, Resp any](
 }
 
 func retry[T any](ctx context.Context, c *Client, attempt func() (T, error)) (T, error) {
-	return retryIf(ctx, c, passes, attempt)
+	return retryIf(ctx, c, isRetryable, attempt)
 }
 
 func retryIf[T any](ctx context.Context, c *Client, again func(pb.ErrorReason) bool, attempt func() (T, error)) (T, error) {
 	var deadline time.Time
-	pace := newPace(5 * time.Second)
+	delays := newBackOff(5 * time.Second)
 	for {
 		result, err := attempt()
 		e, refused := errors.AsType[*Error](err)
@@ -68,7 +68,7 @@ func retryIf[T any](ctx context.Context, c *Client, again func(pb.ErrorReason) b
 			// The time that a long poll spent waiting is no part of the outage.
 			deadline = time.Now().Add(c.config.RetryFor)
 		}
-		wait := max(pace.NextBackOff(), e.RetryAfter)
+		wait := max(delays.NextBackOff(), e.RetryAfter)
 		if wait > time.Until(deadline) {
 			return result, err
 		}
@@ -82,8 +82,8 @@ func retryIf[T any](ctx context.Context, c *Client, again func(pb.ErrorReason) b
 	}
 }
 
-// passes reports whether the same request may succeed later.
-func passes(reason pb.ErrorReason) bool {
+// isRetryable reports whether the same request may succeed later.
+func isRetryable(reason pb.ErrorReason) bool {
 	return reason == pb.ErrorReason_ERROR_REASON_UNAVAILABLE ||
 		reason == pb.ErrorReason_ERROR_REASON_RATE_LIMITED ||
 		reason == pb.ErrorReason_ERROR_REASON_PAYMENT_HELD ||
@@ -96,7 +96,7 @@ func unverified(reason pb.ErrorReason) bool {
 	return reason == pb.ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED
 }
 
-func newPace(longest time.Duration) backoff.BackOff {
+func newBackOff(longest time.Duration) backoff.BackOff {
 	return &backoff.ExponentialBackOff{
 		InitialInterval: 100 * time.Millisecond, MaxInterval: longest, Multiplier: 2, RandomizationFactor: 0.2,
 	}

@@ -26,7 +26,7 @@ func (p *Party) Authorize(ctx context.Context) (pb.RewardStatus, error) {
 	if err != nil {
 		return 0, err
 	}
-	cheque := errand{amount: *cmp.Or(p.posted, new(gig.GetRewardAmount())), payTo: gig.GetWorkerPubkey(), gig: gig}
+	cheque := paymentLimits{amount: *cmp.Or(p.posted, new(gig.GetRewardAmount())), payTo: gig.GetWorkerPubkey(), gig: gig}
 	if cheque.amount == "" || cheque.payTo == "" {
 		return 0, &Error{Reason: pb.ErrorReason_ERROR_REASON_WRONG_STATE, Message: "the gig has no reward or no worker, so no cheque was signed"}
 	}

@@ -192,7 +192,7 @@ func (t *Tunnel) Close() error {
 	defer time.AfterFunc(leaveTimeout, t.abort).Stop()
 	<-t.ended
 	closed, told := errors.AsType[*ClosedError](t.err)
-	if told && !slices.Contains(setbacks, closed.Code) || t.leftEmpty() {
+	if told && !slices.Contains(resumableCodes, closed.Code) || t.isDoneSending() {
 		return nil
 	}
 	return t.err

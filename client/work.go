@@ -12,12 +12,12 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 )
 
-// standBack is how long a worker that gave a gig up, or holds too many, leaves
-// the board to others.
-const standBack = time.Second
+// claimPause is how long a worker waits to claim again after it has given a gig up,
+// or when it holds too many.
+const claimPause = time.Second
 
-// longestStandBack is where the pause stops doubling while gigs keep failing.
-const longestStandBack = time.Minute
+// longestClaimPause is where the pause stops doubling while gigs keep failing.
+const longestClaimPause = time.Minute
 
 // Job is a gig that a worker has claimed.
 type Job struct {
@@ -110,9 +110,9 @@ func (c *Client) Work(ctx context.Context, options WorkOptions, handle Handler) 
 			return nil
 		case ReasonOf(err) == pb.ErrorReason_ERROR_REASON_LIMIT_REACHED:
 			if c.config.OnRetry != nil {
-				c.config.OnRetry(err, standBack)
+				c.config.OnRetry(err, claimPause)
 			}
-			pause(ctx, standBack)
+			pause(ctx, claimPause)
 			<-slots
 		default:
 			return err
@@ -122,34 +122,34 @@ func (c *Client) Work(ctx context.Context, options WorkOptions, handle Handler) 
 
 // worker is one call of Work.
 type worker struct {
-	handle  Handler
-	telling sync.Mutex
-	onEvent func(WorkEvent)
-	onRetry func(error, time.Duration)
+	handle    Handler
+	callbacks sync.Mutex
+	onEvent   func(WorkEvent)
+	onRetry   func(error, time.Duration)
 	// failures counts the gigs that were abandoned since the last delivery.
 	failures atomic.Int64
 }
 
 func (w *worker) tell(gig *pb.Gig, stage Stage, err error) {
 	if w.onEvent != nil {
-		w.telling.Lock()
-		defer w.telling.Unlock()
+		w.callbacks.Lock()
+		defer w.callbacks.Unlock()
 		w.onEvent(WorkEvent{Gig: gig, Stage: stage, Err: err})
 	}
 }
 
-// take sees one claim to its end, which may be after the shift's.
-func (w *worker) take(shift context.Context, party *Party, gig *pb.Gig) {
+// take works on one claim. Once the work has started, it goes on even if the context ends.
+func (w *worker) take(claiming context.Context, party *Party, gig *pb.Gig) {
 	w.tell(gig, StageClaimed, nil)
-	ctx := context.WithoutCancel(shift)
-	result, err := w.perform(shift, party, gig)
+	ctx := context.WithoutCancel(claiming)
+	result, err := w.perform(claiming, party, gig)
 	if err == nil {
 		if _, err = party.DeliverResult(ctx, result); err == nil {
 			w.failures.Store(0)
 			w.tell(gig, StageDelivered, nil)
 			return
 		}
-		if err = fmt.Errorf("delivering: %w", err); passes(ReasonOf(err)) {
+		if err = fmt.Errorf("delivering: %w", err); isRetryable(ReasonOf(err)) {
 			// The board may have the result, and abandoning would take it back.
 			w.tell(gig, StageLost, err)
 			return
@@ -161,17 +161,17 @@ func (w *worker) take(shift context.Context, party *Party, gig *pb.Gig) {
 	}
 	w.tell(gig, StageAbandoned, err)
 	const mostDoublings = 16 // far past the longest pause, and far from an overflow
-	wait := min(standBack<<min(w.failures.Add(1)-1, mostDoublings), longestStandBack)
-	if w.onRetry != nil && shift.Err() == nil {
+	wait := min(claimPause<<min(w.failures.Add(1)-1, mostDoublings), longestClaimPause)
+	if w.onRetry != nil && claiming.Err() == nil {
 		w.onRetry(err, wait)
 	}
-	pause(shift, wait)
+	pause(claiming, wait)
 }
 
 // perform runs the handler while it holds the tunnel, which keeps the claim
 // alive and tells of the cheque and of the claim's end.
-func (w *worker) perform(shift context.Context, party *Party, gig *pb.Gig) (json.RawMessage, error) {
-	ctx, cancel := context.WithDeadline(context.WithoutCancel(shift), gig.GetExpiresAt().AsTime())
+func (w *worker) perform(claiming context.Context, party *Party, gig *pb.Gig) (json.RawMessage, error) {
+	ctx, cancel := context.WithDeadline(context.WithoutCancel(claiming), gig.GetExpiresAt().AsTime())
 	defer cancel()
 	t, err := party.enter(ctx)
 	if err != nil {
@@ -191,7 +191,7 @@ func (w *worker) perform(shift context.Context, party *Party, gig *pb.Gig) (json
 		reward := t.status.GetRewardStatus()
 		return t.err == nil && (reward == pb.RewardStatus_REWARD_STATUS_UNSPECIFIED || reward == pb.RewardStatus_REWARD_STATUS_AUTHORIZED)
 	}
-	if err := t.await(shift, covered); err != nil {
+	if err := t.await(claiming, covered); err != nil {
 		return nil, fmt.Errorf("waiting for the cheque: %w", err)
 	}
 	w.tell(gig, StageStarted, nil)
@@ -203,8 +203,8 @@ func (w *worker) perform(shift context.Context, party *Party, gig *pb.Gig) (json
 		return nil, fmt.Errorf("%w: %w", cause, err)
 	}
 	// Abandoning empties the tunnel, where the progress that explains it may wait.
-	patience, giveUp := context.WithTimeout(claim, lastWords)
+	timeout, giveUp := context.WithTimeout(claim, drainTimeout)
 	defer giveUp()
-	_ = t.Flush(patience) // a buyer needn't listen
+	_ = t.Flush(timeout) // a buyer needn't listen
 	return nil, err
 }

@@ -138,8 +138,8 @@ func (t tool) success(ctx context.Context, m proto.Message) *mcp.CallToolResult 
 	if t.Text != nil {
 		first, remark = t.Text(m, body)
 	}
-	first = standIn(ctx, first, true)
-	result := &mcp.CallToolResult{StructuredContent: json.RawMessage(standIn(ctx, body, false))}
+	first = placeholder(ctx, first, true)
+	result := &mcp.CallToolResult{StructuredContent: json.RawMessage(placeholder(ctx, body, false))}
 	for _, block := range []string{string(first), remark, t.Warning(), cmp.Or(nextSteps(m), t.Next)} {
 		if block != "" {
 			result.Content = append(result.Content, mcp.NewTextContent(block))

@@ -41,15 +41,15 @@ missions and moving gigs, and a link signs your browser in as its operator.`,
 			return err
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(config.Data)) }()
-		return runDemo(cmd.Context(), config, *keep, newStory(cmd.OutOrStdout()))
+		return runDemo(cmd.Context(), config, *keep, newStepLog(cmd.OutOrStdout()))
 	}
 	return cmd
 }
 
-func runDemo(ctx context.Context, config server.Config, keep bool, s story) (err error) {
-	var room showroom
+func runDemo(ctx context.Context, config server.Config, keep bool, s stepLog) (err error) {
+	var room keptBoard
 	if keep {
-		if room, err = newShowroom(&config); err != nil {
+		if room, err = newKeptBoard(&config); err != nil {
 			return err
 		}
 	}

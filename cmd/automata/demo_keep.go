@@ -14,15 +14,15 @@ import (
 
 const samplePace = 6 * time.Second
 
-// showroom is a demo's board that stays up, for its operator to look around.
-type showroom struct {
+// keptBoard is a demo's board that stays up afterwards, so that the user can explore it.
+type keptBoard struct {
 	samples    *sample.Board
 	operator   *client.Wallet
 	walletPath string
 }
 
-// newShowroom changes the settings of a board that has yet to start.
-func newShowroom(config *server.Config) (r showroom, err error) {
+// newKeptBoard changes the settings of a board that has yet to start.
+func newKeptBoard(config *server.Config) (r keptBoard, err error) {
 	r.walletPath = filepath.Join(config.Data, "operator.json")
 	if r.operator, err = client.OpenWallet(r.walletPath, ""); err != nil {
 		return r, err
@@ -33,7 +33,7 @@ func newShowroom(config *server.Config) (r showroom, err error) {
 }
 
 // run ends with the context, or with the board's failure.
-func (r showroom) run(ctx context.Context, board *server.Server, say sim.Narrator) error {
+func (r keptBoard) run(ctx context.Context, board *server.Server, say sim.Narrator) error {
 	if err := r.samples.Fill(ctx, board.URL()); err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func newPlayer(url string, say sim.Narrator) (player, error) {
 	return player{c, w, say}, err
 }
 
-func playDemo(ctx context.Context, url string, s story) error {
+func playDemo(ctx context.Context, url string, s stepLog) error {
 	boardSays := s.speaker("board")
 	boardSays("listening on %s, with simulated USDC", url)
 	buyer, err := newPlayer(url, s.speaker("buyer"))

@@ -79,7 +79,7 @@ func asBuyer(do func(*cobra.Command, *client.Party) error) func(*cobra.Command, 
 		if err != nil {
 			return err
 		}
-		say := newStory(cmd.ErrOrStderr()).speaker("buyer")
+		say := newStepLog(cmd.ErrOrStderr()).speaker("buyer")
 		party, err := (&ownGig{book: book, say: say, entry: entry}).resume(narrated(client.Config{}, say))
 		if err != nil {
 			return err
@@ -98,7 +98,7 @@ func (g *gigs) act(action func(context.Context, *client.Party) (pb.LifecycleStat
 		if err != nil {
 			return err
 		}
-		return errors.Join(g.printer(cmd).table(s, [][]string{{standing(s.GetLifecycleState(), s.GetRewardStatus())}}), bounced(s))
+		return errors.Join(g.printer(cmd).table(s, [][]string{{describeState(s.GetLifecycleState(), s.GetRewardStatus())}}), bounced(s))
 	})
 }
 
@@ -127,7 +127,7 @@ fee again to prove that the gig is yours. The board doesn't charge it twice.`
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
 		book, err := gigbook.Open()
 		if err == nil {
-			_, err = findOrRecover(cmd.Context(), book, args[0], payer, newStory(cmd.ErrOrStderr()).speaker("buyer"))
+			_, err = findOrRecover(cmd.Context(), book, args[0], payer, newStepLog(cmd.ErrOrStderr()).speaker("buyer"))
 		}
 		return err
 	}

@@ -170,7 +170,7 @@ func (g *gigs) watch(ctx context.Context, p printer, args []string) error {
 	}
 	filter := &pb.WatchEventsRequest{GigId: id}
 	if len(args) > 0 {
-		// The stream of a gig that doesn't exist would only be silent.
+		// Check that the gig exists, since its stream would otherwise wait forever.
 		if _, err := c.Gig(ctx, id); err != nil {
 			return err
 		}
@@ -180,7 +180,7 @@ func (g *gigs) watch(ctx context.Context, p printer, args []string) error {
 		if err != nil {
 			return err
 		}
-		row := []string{utc(e.GetAt()), e.GetGigId(), fmt.Sprintf("%-21s", e.GetCause()), standing(e.GetLifecycleState(), e.GetRewardStatus())}
+		row := []string{utc(e.GetAt()), e.GetGigId(), fmt.Sprintf("%-21s", e.GetCause()), describeState(e.GetLifecycleState(), e.GetRewardStatus())}
 		if err := p.table(e, [][]string{row}); err != nil || id != "" && slices.Contains(finalStates, e.GetLifecycleState()) {
 			return err
 		}

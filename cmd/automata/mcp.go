@@ -40,7 +40,7 @@ and between processes. To spend more, raise it.`,
 			return err
 		}
 		config.Token = *token
-		say := newStory(cmd.ErrOrStderr()).speaker("mcp")
+		say := newStepLog(cmd.ErrOrStderr()).speaker("mcp")
 		return agentmcp.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), agentmcp.Config{
 			Board: url.String(), Client: narrated(config, say), Book: book, Logf: say,
 		})

@@ -12,12 +12,12 @@ import (
 	"github.com/automata-board/automata/internal/terminal"
 )
 
-// story prints the steps of several speakers, a whole line at a time.
-type story struct{ out *log.Logger }
+// stepLog prints lines from several named sources, and never mixes two lines.
+type stepLog struct{ out *log.Logger }
 
-func newStory(w io.Writer) story { return story{log.New(w, "", 0)} }
+func newStepLog(w io.Writer) stepLog { return stepLog{log.New(w, "", 0)} }
 
-func (s story) speaker(name string) sim.Narrator {
+func (s stepLog) speaker(name string) sim.Narrator {
 	return func(format string, args ...any) {
 		s.out.Printf("%-6s  %s", name, terminal.Line(fmt.Sprintf(format, args...)))
 	}

@@ -94,7 +94,7 @@ func tellOutcome(ctx context.Context, party *client.Party, say sim.Narrator) err
 	if err != nil {
 		return err
 	}
-	say("the gig is %s", standing(s.GetLifecycleState(), s.GetRewardStatus()))
+	say("the gig is %s", describeState(s.GetLifecycleState(), s.GetRewardStatus()))
 	return bounced(s)
 }
 

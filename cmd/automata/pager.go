@@ -27,7 +27,7 @@ func addPagerFlags(flags *pflag.FlagSet, keep func(proto.Message) bool) *pager {
 	return p
 }
 
-// fetch joins pages until it has the limit, or all. It steers next through req.
+// fetch joins pages until it has the limit, or all. It sets the page token in req before each call of next.
 func (p *pager) fetch(req proto.Message, next func() (proto.Message, error)) (proto.Message, error) {
 	if p.limit < 1 {
 		return nil, errors.New("--limit must be at least 1")

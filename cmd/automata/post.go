@@ -58,7 +58,7 @@ If it is interrupted, the gig goes on, and --resume picks it up again.`,
 	neverFromVariables(flags, "file", "resume", "wait", "accept")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("resume", completeGigs))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		p.say = newStory(cmd.ErrOrStderr()).speaker("buyer")
+		p.say = newStepLog(cmd.ErrOrStderr()).speaker("buyer")
 		book, err := gigbook.Open()
 		if err != nil {
 			return err
@@ -164,7 +164,7 @@ func (p *post) pickUp(ctx context.Context, book gigbook.Book, args []string) err
 }
 
 func (p *post) await(ctx context.Context, party *client.Party) error {
-	id, worker, last := party.GigID(), newStory(p.cmd.ErrOrStderr()).speaker("worker"), ""
+	id, worker, last := party.GigID(), newStepLog(p.cmd.ErrOrStderr()).speaker("worker"), ""
 	var next []*pb.NextAction
 	allows := func(action string) bool {
 		return slices.ContainsFunc(next, func(a *pb.NextAction) bool { return a.GetAction() == action })
@@ -173,14 +173,14 @@ func (p *post) await(ctx context.Context, party *client.Party) error {
 		OnProgress: func(text string) { worker("%s", text) },
 		OnStatus: func(s *pb.GetGigStatusResponse) {
 			next = s.GetNextActions()
-			if now := standing(s.GetLifecycleState(), s.GetRewardStatus()); now != last {
+			if now := describeState(s.GetLifecycleState(), s.GetRewardStatus()); now != last {
 				last = now
 				p.say("the gig is %s", now)
 			}
 		},
 	})
 	if err != nil {
-		return p.cutShort(ctx, id, err)
+		return p.withResumeHint(ctx, id, err)
 	}
 	// The result comes before the acceptance, so nobody pays for one that couldn't be written.
 	if err := writeResult(p.cmd.OutOrStdout(), delivery.Result); err != nil {
@@ -192,7 +192,7 @@ func (p *post) await(ctx context.Context, party *client.Party) error {
 		p.say("your dispute waits for a reviewer; to withdraw it and pay, run: automata gigs accept %s", id)
 	case p.accept:
 		if _, err := party.Accept(ctx); err != nil {
-			return p.cutShort(ctx, id, err)
+			return p.withResumeHint(ctx, id, err)
 		}
 		return tellOutcome(ctx, party, p.say)
 	case allows("dispute"):
@@ -203,8 +203,8 @@ func (p *post) await(ctx context.Context, party *client.Party) error {
 	return nil
 }
 
-// cutShort tells how to go on, unless the board has refused for good.
-func (p *post) cutShort(ctx context.Context, id string, err error) error {
+// withResumeHint adds to an error the command that picks the gig up again, unless the board has refused for good.
+func (p *post) withResumeHint(ctx context.Context, id string, err error) error {
 	again := "automata post --resume " + id
 	if p.accept {
 		again += " --accept"
@@ -218,7 +218,7 @@ func (p *post) cutShort(ctx context.Context, id string, err error) error {
 	return err
 }
 
-// standing words a gig's state and its reward's.
-func standing(state pb.LifecycleState, reward pb.RewardStatus) string {
+// describeState describes a gig's state and its reward's.
+func describeState(state pb.LifecycleState, reward pb.RewardStatus) string {
 	return strings.TrimSuffix(wire.Name(state)+", reward "+wire.Name(reward), ", reward ")
 }

@@ -38,7 +38,7 @@ func isTerminal(stream any) bool {
 	return ok && isatty.IsTerminal(file.Fd())
 }
 
-// inUSDC words a board's atomic units for people.
+// inUSDC formats atomic units as USDC.
 func inUSDC(atomic string) string {
 	if atomic == "" {
 		return ""

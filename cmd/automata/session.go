@@ -100,6 +100,6 @@ func (s *session) signIn(ctx context.Context, w *client.Wallet, lifetime time.Du
 func signOut(ctx context.Context, c *client.Client, tokenID string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), signOutTimeout)
 	defer cancel()
-	// Should this fail, the token still lapses within minutes, and nobody holds it.
+	// If this fails, the token still expires within minutes, and nobody has a copy.
 	_, _ = pb.NewIdentityServiceClient(c.Conn()).RevokeToken(ctx, &pb.RevokeTokenRequest{Id: tokenID})
 }

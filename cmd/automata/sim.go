@@ -29,7 +29,7 @@ factored, and the worker factors it. Either may start first.`,
 
 	buyer := &cobra.Command{Use: "buyer", Short: "Post a gig, check the answer and accept it", Args: cobra.NoArgs}
 	payer := addPayerFlags(buyer.Flags())
-	buyer.RunE = within(timeout, func(ctx context.Context, s story) error {
+	buyer.RunE = within(timeout, func(ctx context.Context, s stepLog) error {
 		config, err := payer.config(ctx)
 		if err != nil {
 			return err
@@ -42,7 +42,7 @@ factored, and the worker factors it. Either may start first.`,
 	})
 
 	worker := &cobra.Command{Use: "worker", Short: "Claim a sim buyer's gig, compute the answer and deliver it", Args: cobra.NoArgs}
-	worker.RunE = within(timeout, func(ctx context.Context, s story) error {
+	worker.RunE = within(timeout, func(ctx context.Context, s stepLog) error {
 		say := s.speaker("worker")
 		c, err := newSimWorker(url.String(), say)
 		if err != nil {
@@ -70,14 +70,14 @@ func newSimWorker(url string, say sim.Narrator) (*client.Client, error) {
 }
 
 // within runs a command under --timeout, and names the cause when it is cut short.
-func within(timeout *time.Duration, run func(context.Context, story) error) func(*cobra.Command, []string) error {
+func within(timeout *time.Duration, run func(context.Context, stepLog) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
 		if *timeout <= 0 {
 			return errors.New("--timeout must be more than zero")
 		}
 		ctx, cancel := context.WithTimeoutCause(cmd.Context(), *timeout, fmt.Errorf("gave up after the --timeout of %s", *timeout))
 		defer cancel()
-		err := run(ctx, newStory(cmd.OutOrStdout()))
+		err := run(ctx, newStepLog(cmd.OutOrStdout()))
 		if err != nil && ctx.Err() != nil {
 			return fmt.Errorf("%w: %w", context.Cause(ctx), err)
 		}

@@ -37,7 +37,7 @@ func readBrief(ctx context.Context, args []string, path string, stdin io.Reader)
 		}
 		return brief, err
 	}
-	// Either guess would be costly: a fee paid for a file's name, or a file made public.
+	// Don't guess whether the argument is text or a file: a wrong guess pays to post a file's name, or makes a file public.
 	if info, err := os.Stat(text); err == nil && info.Mode().IsRegular() {
 		return "", fmt.Errorf("%q is a file: post its content with --file, or those very words on standard input", text)
 	}

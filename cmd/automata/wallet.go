@@ -33,7 +33,7 @@ The wallet is made if there is none. In JSON the balance is in atomic units.`,
 			return err
 		}
 		rows := [][]string{{"address", w.Address()}}
-		// The address is of use with no board at all.
+		// The address is useful even if the board can't be reached.
 		balance, err := simulatedBalance(cmd.Context(), c, w)
 		if err != nil {
 			cmd.PrintErrln("No balance:", terminal.Line(err.Error()))

@@ -72,12 +72,12 @@ the network. Never name one that executes or obeys its input outside a sandbox.`
 		if err != nil {
 			return err
 		}
-		say := newStory(cmd.ErrOrStderr()).speaker("worker")
+		say := newStepLog(cmd.ErrOrStderr()).speaker("worker")
 		c, err := client.New(url.String(), narrated(client.Config{Wallet: w, Token: *token}, say))
 		if err != nil {
 			return err
 		}
-		taking, working, release := windDown(cmd.Context(), say)
+		taking, working, release := twoStageInterrupt(cmd.Context(), say)
 		defer release()
 		say("waiting for gigs at %s; rewards go to %s", url, w)
 		err = c.Work(taking, client.WorkOptions{
@@ -92,9 +92,9 @@ the network. Never name one that executes or obeys its input outside a sandbox.`
 	return cmd
 }
 
-// windDown gives a context that ends at the first interrupt and one that ends at
+// twoStageInterrupt gives a context that ends at the first interrupt and one that ends at
 // the second. Left to itself, the second would end this process and orphan its commands.
-func windDown(ctx context.Context, say sim.Narrator) (taking, working context.Context, release func()) {
+func twoStageInterrupt(ctx context.Context, say sim.Narrator) (taking, working context.Context, release func()) {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) {

@@ -31,7 +31,7 @@ func reportProgress(ctx context.Context, meta *mcp.Meta) *progress {
 			if !open {
 				return
 			}
-			// Progress is a courtesy, so one that can't be sent fails no call.
+			// A notification that can't be sent is no reason to fail the call.
 			_ = server.ServerFromContext(ctx).SendNotificationToClient(ctx, "notifications/progress",
 				map[string]any{"progressToken": meta.ProgressToken, "progress": count, "message": latest})
 		}

@@ -24,7 +24,7 @@ type reply struct {
 
 func show(next string, parts ...any) *reply { return &reply{shows: parts, next: next} }
 
-func (r *reply) distrusting(member string) *reply {
+func (r *reply) withUntrusted(member string) *reply {
 	r.untrusted = member
 	return r
 }

@@ -25,7 +25,7 @@ func (a *agent) overCap(needed, left uint64, unchecked error) error {
 		client.ErrOutsideBudget, usdc.Amount(needed), usdc.Amount(left), usdc.Amount(limit)), unchecked)
 }
 
-// explain rewords the shortfall of a client whose budget left out a reward.
+// explain rewords a shortfall for a model. reward is the amount that poster took off the client's budget.
 func (a *agent) explain(err error, reward uint64) error {
 	if s, short := errors.AsType[*client.ShortfallError](err); short {
 		return a.overCap(max(s.Needed, s.Needed+reward), s.Left+reward, s.Unchecked)
@@ -33,8 +33,8 @@ func (a *agent) explain(err error, reward uint64) error {
 	return err
 }
 
-// poster gives a client whose fee leaves room in the cap for a reward. It checks for
-// that room itself, as a free board asks for no signature.
+// poster gives a client whose budget is the cap less the reward, so the fee can't use the reward up.
+// It also checks now that the reward fits, since on a free board the client checks nothing.
 func (a *agent) poster(ctx context.Context, reward uint64) (*client.Client, error) {
 	config, limit := a.Client, a.Client.Budget.Total
 	config.Budget.Total -= min(reward, limit)

@@ -41,7 +41,7 @@ func (a *agent) forward(ctx context.Context, c *call) (*reply, error) {
 	if page, ok := out.(interface{ GetNextPageToken() string }); ok && page.GetNextPageToken() != "" {
 		next += " For more, call again with next_page_token as page_token."
 	}
-	return show(next, out).distrusting(c.tool.Untrusted.Member), nil
+	return show(next, out).withUntrusted(c.tool.Untrusted.Member), nil
 }
 
 // adviceAfter says what to do after a reply, and asks the board for what the reply leaves out.
@@ -81,7 +81,7 @@ func (a *agent) saveClaim(c claimReply) (*reply, error) {
 	if err := a.claims.Save(p.Entry); err != nil {
 		return nil, fmt.Errorf("the claim can't be used, as its grant couldn't be saved: %w", err)
 	}
-	return show(p.advise(mcptool.StatusIn(c)), c).distrusting("gig"), nil
+	return show(p.advise(mcptool.StatusIn(c)), c).withUntrusted("gig"), nil
 }
 
 func (a *agent) postGig(ctx context.Context, c *call) (*reply, error) {
@@ -114,7 +114,7 @@ func (*agent) getResult(ctx context.Context, c *call) (*reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	return show(c.party.advise(s), s, result).distrusting("result"), nil
+	return show(c.party.advise(s), s, result).withUntrusted("result"), nil
 }
 
 func (a *agent) listMyGigs(context.Context, *call) (*reply, error) {
@@ -139,5 +139,5 @@ func (a *agent) listMyGigs(context.Context, *call) (*reply, error) {
 	slices.SortFunc(lines, func(x, y line) int { return y.PostedAt.Compare(x.PostedAt) })
 	return show("get_gig tells where one stands and what can be done.", struct {
 		Gigs []line `json:"gigs"`
-	}{lines[:min(len(lines), pageSize)]}).distrusting("gigs"), nil
+	}{lines[:min(len(lines), pageSize)]}).withUntrusted("gigs"), nil
 }

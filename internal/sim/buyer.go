@@ -63,7 +63,7 @@ func (b *Buyer) finish(ctx context.Context) error {
 	}
 	b.say("received %v, and checked that they are primes whose product is %d", factors, b.number)
 	state, err := b.posting.Accept(ctx)
-	// The result travels ahead of the delivery, which a slow worker may not have posted yet.
+	// The result comes through the tunnel before the worker delivers, so the gig may not be DELIVERED yet.
 	for client.ReasonOf(err) == pb.ErrorReason_ERROR_REASON_WRONG_STATE && pause(ctx) {
 		state, err = b.posting.Accept(ctx)
 	}
@@ -74,7 +74,7 @@ func (b *Buyer) finish(ctx context.Context) error {
 	return nil
 }
 
-// receiveResult passes over whatever else a worker has to say.
+// receiveResult skips the frames that aren't a result.
 func receiveResult(ctx context.Context, t *client.Tunnel) ([]uint64, error) {
 	for {
 		frame, err := t.Receive(ctx)

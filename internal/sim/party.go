@@ -31,7 +31,7 @@ func inTunnel(ctx context.Context, party *client.Party, say Narrator, talk func(
 		say("joined the tunnel")
 		err = talk(t)
 		_ = t.Close() // talk has had its answer, or its error
-		if !isSetback(err) {
+		if !shouldRejoin(err) {
 			return err
 		}
 		if say("joining again: %v", err); !pause(ctx) {
@@ -40,7 +40,7 @@ func inTunnel(ctx context.Context, party *client.Party, say Narrator, talk func(
 	}
 }
 
-func isSetback(err error) bool {
+func shouldRejoin(err error) bool {
 	if closed, ok := errors.AsType[*client.ClosedError](err); ok {
 		return closed.Reason == "Claim timed out"
 	}

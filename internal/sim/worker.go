@@ -44,7 +44,7 @@ func Work(ctx context.Context, c *client.Client, find Finder, say Narrator) erro
 		return err
 	}
 	ending := inTunnel(ctx, party, say, func(t *client.Tunnel) error { return deliver(ctx, party, t, string(answer), say) })
-	// The tunnel's end is only a cue: the board has the last word on the gig.
+	// The tunnel's end doesn't tell how the gig ended, so ask the board.
 	gig, err := c.Gig(ctx, party.GigID())
 	if err != nil || gig.GetLifecycleState() != pb.LifecycleState_LIFECYCLE_STATE_CLOSED {
 		withdraw(ctx, say, "abandoned", party.Abandon)
