@@ -89,7 +89,8 @@ func TestNodeThatCannotWorkWithTheOthersIsRefused(t *testing.T) {
 	var starts sync.WaitGroup
 	for words, tune := range map[string]func(*server.Config){
 		"need --nats":             func(c *server.Config) { c.NATS = "" },
-		"different key":           func(c *server.Config) { c.SecretKey = strings.Repeat("ab", 32) },
+		"is not the key":          func(c *server.Config) { c.SecretKey = strings.Repeat("ab", 32) },
+		"different key":           func(c *server.Config) { c.SecretKey, c.ReplaceLostKey = strings.Repeat("ab", 32), true },
 		"--nats: it is not a URL": func(c *server.Config) { c.NATS = "nats://me:hunter2@127.0.0.1:port" },
 	} {
 		c := beside(s)
@@ -97,6 +98,7 @@ func TestNodeThatCannotWorkWithTheOthersIsRefused(t *testing.T) {
 		starts.Go(func() { wantRefusedStart(t, c, words) })
 	}
 	starts.Wait()
+	s.Restart() // no refused node has replaced the board's key
 }
 
 func TestNodesStartTogetherOnAnEmptyDatabase(t *testing.T) {

@@ -53,11 +53,23 @@ func (s *Server) openKeys(ctx context.Context) error {
 		if evidence.KeyID == s.keys.ID() {
 			return nil
 		}
-		if !fits(s.keys, evidence) && !set.ReplaceLostKey {
-			return fmt.Errorf("%s is not the key that this board's data was written with. %s", source, lostKeyAdvice)
+		switch {
+		case fits(s.keys, evidence):
+			return tx.SetKeyID(s.keys.ID())
+		case set.ReplaceLostKey:
+			return nil // replaceKey records it
 		}
-		return tx.SetKeyID(s.keys.ID())
+		return fmt.Errorf("%s is not the key that this board's data was written with. %s", source, lostKeyAdvice)
 	})
+}
+
+// replaceKey carries out --replace-lost-key. It follows joinCluster, which refuses
+// a new key while another node still serves with the old one.
+func (s *Server) replaceKey(ctx context.Context) error {
+	if !s.settings.ReplaceLostKey {
+		return nil
+	}
+	return s.store.Update(ctx, func(tx *store.Tx) error { return tx.SetKeyID(s.keys.ID()) })
 }
 
 // fits reports whether a database that names no key could have been written with these.
