@@ -151,7 +151,7 @@ func TestVerifyThatFailsOrHangsChargesNothing(t *testing.T) {
 			func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() },
 		} {
 			f.nextVerify <- fail
-			b.wantNewChallenge(errOf(b.CreateGig(b.ctx, paid)), "")
+			b.refused(errOf(b.CreateGig(b.ctx, paid)), paymentUnverified)
 		}
 		equal(t, "the number of settlements", f.settles.Load(), 0)
 		b.wantListed(0)

@@ -11,6 +11,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/binarytest"
 	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/wire"
 )
 
@@ -19,6 +20,11 @@ func TestFullDiskGives503sAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	data, flags := t.TempDir(), []string{"--post-fee", "0", "--rate-limit", "0"}
 	node := binarytest.Serve(t, data, flags...)
+	// The first sweep does this, which would make room again in the middle of the test.
+	eventually(t, "the write-ahead log is emptied", func() bool {
+		log, err := os.Stat(filepath.Join(data, store.File+"-wal"))
+		return err == nil && log.Size() == 0
+	})
 	var roomy unix.Rlimit
 	must(t, unix.Prlimit(node.PID(), unix.RLIMIT_FSIZE, nil, &roomy))
 	must(t, unix.Prlimit(node.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: largestFile(t, data) + 512<<10, Max: roomy.Max}, nil))

@@ -93,7 +93,13 @@ func (d *deal) cheque() *pb.Payment {
 	d.Helper()
 	list, err := pb.NewPaymentServiceClient(d.board.Conn).ListPayments(d.operator(), &pb.ListPaymentsRequest{})
 	d.ok(err)
-	return list.GetPayments()[0]
+	for _, p := range list.GetPayments() {
+		if p.GetPurpose() == pb.PaymentPurpose_PAYMENT_PURPOSE_REWARD {
+			return p
+		}
+	}
+	d.Fatal("the journal has no cheque")
+	return nil
 }
 
 // acceptUnheard accepts, and the cheque is lost on its way to the facilitator.
