@@ -111,7 +111,7 @@ func answerIn(message *a2a.Message, text string, data []byte) (*pb.AnswerOrderRe
 		return nil, fault.Invalid(err)
 	}
 	if said := verdict.FindStringSubmatch(strings.TrimSpace(text)); req.GetAction() == 0 && said != nil {
-		req.Action, req.Reason = wire.Parse[pb.OrderAction](said[1]+said[2]), cmp.Or(said[3], req.GetReason())
+		req.Action, req.Reason = wire.Known[pb.OrderAction](said[1]+said[2]), cmp.Or(said[3], req.GetReason())
 	}
 	return req, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"math/big"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/x402"
@@ -131,7 +131,7 @@ func (l *liar) Invoke(_ context.Context, _ string, req, reply any, _ ...grpc.Cal
 	}
 	usdc, _ := x402.USDC(l.network)
 	refusal := fault.New(pb.ErrorReason_ERROR_REASON_PAYMENT_REQUIRED, "pay")
-	refusal.Challenge = &pb.PaymentRequired{Accepts: []*pb.PaymentRequirements{usdc.Offer(big.NewInt(fee), common.Address{1}, time.Hour)}}
+	refusal.Challenge = &pb.PaymentRequired{Accepts: []*pb.PaymentRequirements{usdc.Offer(money.Amount(fee).Units(), common.Address{1}, time.Hour)}}
 	return refusal
 }
 

@@ -1,8 +1,6 @@
 package console
 
 import (
-	"cmp"
-
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/wire"
@@ -27,7 +25,10 @@ func loadQueue(v *visit) (any, error) {
 	v.Title = "Staff: " + p.Name
 	switch p.Name {
 	case "agents":
-		status := cmp.Or(wire.Parse[pb.AgentStatus](v.Query("status")), pb.AgentStatus_AGENT_STATUS_DECLARED)
+		status, known := wire.Parse[pb.AgentStatus](v.Query("status"))
+		if !known {
+			status = pb.AgentStatus_AGENT_STATUS_DECLARED
+		}
 		list, err := v.registry.ListAgentQueue(v.ctx, &pb.ListAgentQueueRequest{Status: status, PageToken: token})
 		p.Agents, p.NextPageToken = list.GetAgents(), list.GetNextPageToken()
 		return p, err

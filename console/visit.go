@@ -78,7 +78,7 @@ func (v *visit) resume() error {
 
 // Can reports whether the session has any of the scopes.
 func (v *visit) Can(scopes ...string) bool {
-	return slices.ContainsFunc(scopes, func(s string) bool { return slices.Contains(v.Session.GetScopes(), wire.Parse[pb.Scope](s)) })
+	return slices.ContainsFunc(scopes, func(s string) bool { return slices.Contains(v.Session.GetScopes(), wire.Known[pb.Scope](s)) })
 }
 
 // Mine reports whether a wallet is the session's.

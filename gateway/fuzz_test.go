@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"math/big"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -76,7 +75,7 @@ func FuzzEnvelope(f *testing.F) {
 func signedPayment(tb testing.TB) (header string, offer *pb.PaymentRequirements) {
 	key, _ := crypto.ToECDSA(bytes.Repeat([]byte{1}, 32))
 	usdc, _ := x402.USDC(x402.BaseSepolia)
-	offer = usdc.Offer(big.NewInt(10_000), usdc.Address, time.Minute)
+	offer = usdc.Offer("10000", usdc.Address, time.Minute)
 	a, err := x402.Authorize(crypto.PubkeyToAddress(key.PublicKey), offer, time.Unix(1e9, 0))
 	if err != nil {
 		tb.Fatal(err)

@@ -23,7 +23,8 @@ func (c *choice[E]) String() string { return wire.Name(c.value) }
 func (*choice[E]) Type() string     { return "name" }
 
 func (c *choice[E]) Set(s string) error {
-	if c.value = wire.Parse[E](strings.ReplaceAll(strings.TrimSpace(s), "-", "_")); c.value == 0 {
+	var ok bool
+	if c.value, ok = wire.Parse[E](strings.ReplaceAll(strings.TrimSpace(s), "-", "_")); !ok {
 		return fmt.Errorf("%q is not one of %s", s, c.names())
 	}
 	return nil

@@ -33,7 +33,7 @@ func (h *workHub) submit(by context.Context, artifact string) (any, error) {
 }
 
 func (h *workHub) decide(by context.Context, verdict string) (any, error) {
-	return h.ReviewMission(by, &pb.ReviewMissionRequest{Id: "bridge", Decision: wire.Parse[pb.MissionVerdict](verdict), Note: "Private."})
+	return h.ReviewMission(by, &pb.ReviewMissionRequest{Id: "bridge", Decision: wire.Known[pb.MissionVerdict](verdict), Note: "Private."})
 }
 
 func (h *workHub) mission(by context.Context, status string) *pb.Mission {

@@ -110,7 +110,7 @@ func (h *workHub) delivered(requesterConsent, providerConsent bool) string {
 }
 
 func (h *workHub) review(by context.Context, id string, revision int32, verdict string) (any, error) {
-	return h.ReviewWork(by, &pb.ReviewWorkRequest{Id: id, Revision: revision, Decision: wire.Parse[pb.WorkVerdict](verdict), Note: "Checked."})
+	return h.ReviewWork(by, &pb.ReviewWorkRequest{Id: id, Revision: revision, Decision: wire.Known[pb.WorkVerdict](verdict), Note: "Checked."})
 }
 
 func (h *workHub) stands(id, status string, revision int32) {

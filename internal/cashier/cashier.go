@@ -6,12 +6,12 @@ package cashier
 import (
 	"context"
 	"log/slog"
-	"math/big"
 	"sync"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/keyring"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/x402"
@@ -34,7 +34,7 @@ type Config struct {
 	Timeout time.Duration
 
 	// The posting fee. A Fee of 0 makes a free board.
-	Fee   *big.Int
+	Fee   money.Units
 	Asset x402.Asset
 	PayTo common.Address
 	// PublicURL has no trailing slash.
@@ -47,12 +47,13 @@ type Till struct {
 	// Simulated is set if the facilitator moves no real money.
 	Simulated bool
 	// Minimum is the smallest amount that it settles, in atomic units.
-	Minimum int64
+	Minimum money.Amount
 }
 
 // Cashier takes the payments of one server.
 type Cashier struct {
-	config Config
+	config  Config
+	rewards settler
 	// life ends when settlements may be waited for no longer.
 	life     context.Context
 	abort    context.CancelFunc
@@ -62,7 +63,9 @@ type Cashier struct {
 // New makes a cashier, which must be stopped.
 func New(c Config) *Cashier {
 	life, abort := context.WithCancel(context.Background())
-	return &Cashier{config: c, life: life, abort: abort}
+	made := &Cashier{config: c, life: life, abort: abort}
+	made.rewards = cheques{made}
+	return made
 }
 
 // Stop waits for the settlements under way. Those that outlast ctx are held.

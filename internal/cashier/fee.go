@@ -26,7 +26,7 @@ type Posting struct {
 }
 
 // Free reports whether the board charges no fee.
-func (c *Cashier) Free() bool { return c.config.Fee.Sign() == 0 }
+func (c *Cashier) Free() bool { return c.config.Fee.IsZero() }
 
 // Simulated reports whether fees move no real money.
 func (c *Cashier) Simulated() bool { return c.config.Till.Simulated }
@@ -139,16 +139,7 @@ func gather(v store.View, t *tender, post Posting, current bool) (facts journal.
 		return facts, err
 	}
 	owed, err := v.Owed(payer)
-	for _, e := range owed {
-		switch {
-		case e.Simulated != t.entry.Simulated || e.Transfer.Network != t.entry.Transfer.Network:
-			// Test money buys nothing once the board has gone live.
-		case e.Credit == journal.CreditAvailable && facts.Credit == nil:
-			facts.Credit = e
-		case e.Status == journal.Held && e.Purpose == journal.Fee && e.ValidBefore.After(v.Now):
-			facts.Hold = e
-		}
-	}
+	facts.Consider(owed, t.entry, v.Now)
 	return facts, err
 }
 
@@ -186,27 +177,4 @@ func (c *Cashier) carryOut(tx *store.Tx, verdict journal.Verdict, entry *journal
 	default:
 		return nil, nil
 	}
-}
-
-// concludeFee gives a fee's outcome its effect. A gig is published only while
-// its request still waits; a fee that is settled after that becomes a credit.
-func concludeFee(tx *store.Tx, e *journal.Entry) (*gig.Gig, error) {
-	g, err := tx.AnyGig(e.Subject)
-	if err != nil {
-		return nil, err
-	}
-	if g == nil || g.State != gig.Posted {
-		if e.Status == journal.Settled {
-			e.Credit = journal.CreditAvailable
-		}
-		return g, nil
-	}
-	cause := gig.FeeUnpaid
-	if e.Status == journal.Settled {
-		cause = gig.FeeSettled
-	}
-	if err := g.Fire(cause, tx.Now); err != nil {
-		return nil, err
-	}
-	return g, tx.SaveGig(g)
 }

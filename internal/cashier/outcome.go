@@ -1,7 +1,6 @@
 package cashier
 
 import (
-	"context"
 	"errors"
 	"regexp"
 	"strings"
@@ -39,17 +38,4 @@ func classify(reply *pb.SettlementResponse, err error, offer *pb.PaymentRequirem
 		outcome.Status = journal.Failed
 	}
 	return outcome
-}
-
-// chequeOutcome takes nothing but a success on a facilitator's word. A refusal
-// may be its own trouble, and the worker can't ask the buyer for another cheque.
-func (c *Cashier) chequeOutcome(ctx context.Context, e *journal.Entry, said journal.Outcome) journal.Outcome {
-	switch {
-	case said.Status == journal.Settled:
-	case said.By != "" && said.Transaction == "" && c.unfunded(ctx, e):
-		return journal.Outcome{Status: journal.Failed, Reason: journal.ReasonUnfunded, By: string(ledgerName(e.Simulated))}
-	default:
-		said.Status = journal.Held
-	}
-	return said
 }

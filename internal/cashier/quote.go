@@ -3,20 +3,17 @@ package cashier
 import (
 	"context"
 	"net/http"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/quote"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/journal"
 	"github.com/automata-board/automata/internal/refusal"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/x402"
 )
-
-// quoteSkew is how far past its quote's expiry an authorization may be valid.
-const quoteSkew = 30 * time.Second
 
 // QuoteHeld refuses a request that a quote's open payment stands in the way of.
 // The hub's contract makes that a 409.
@@ -29,7 +26,7 @@ func QuoteHeld(e *journal.Entry) error {
 // ChargeQuote settles a payment for an open quote, in answer to the challenge.
 // It gives the quote's settled payment, which may be that of a request that won
 // a race.
-func (c *Cashier) ChargeQuote(ctx context.Context, till Till, q *store.Quote, challenge *pb.PaymentRequired, payment *pb.PaymentPayload) (*journal.Entry, error) {
+func (c *Cashier) ChargeQuote(ctx context.Context, till Till, q *quote.Quote, challenge *pb.PaymentRequired, payment *pb.PaymentPayload) (*journal.Entry, error) {
 	if payment == nil {
 		const message = "the report needs an x402 payment"
 		return nil, challenged(pb.ErrorReason_ERROR_REASON_PAYMENT_REQUIRED, challenge, message, message)
@@ -47,7 +44,7 @@ func (c *Cashier) ChargeQuote(ctx context.Context, till Till, q *store.Quote, ch
 	case t.flaw != "":
 	case !proto.Equal(payment.GetResource(), challenge.GetResource()), sent.GetName() != domain.GetName(), sent.GetVersion() != domain.GetVersion():
 		t.flaw = x402.ReasonRequirements
-	case t.entry.ValidBefore.After(q.ExpiresAt.Add(quoteSkew)):
+	case q.OutlivedBy(t.entry):
 		t.flaw = x402.ReasonValidBefore
 	}
 	c.verify(ctx, t)

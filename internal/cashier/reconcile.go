@@ -45,7 +45,7 @@ func (c *Cashier) Reconcile(ctx context.Context) error {
 				_, err := c.verifyCheque(ctx, e)
 				return err
 			}
-			return c.CashCheque(ctx, e.ID)
+			return c.rewards.pay(ctx, e.ID)
 		})
 	}
 	return errors.Join(err, work.Wait())
@@ -83,7 +83,7 @@ func (c *Cashier) trace(ctx context.Context, e *journal.Entry) (err error) {
 	switch outcome := c.lookUp(ctx, e); {
 	case !outcome.Status.Open():
 		_, err = c.conclude(ctx, e.ID, outcome)
-	case outcome.Reason == journal.ReasonUnused, journal.IsRefusal(e.Reason) && e.Transaction == "":
+	case e.KnownUnused(outcome):
 		err = c.cash(context.WithoutCancel(ctx), e.ID, (*journal.Entry).CashAgain)
 	}
 	return err

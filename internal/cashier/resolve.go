@@ -1,28 +1,15 @@
 package cashier
 
 import (
-	"cmp"
 	"context"
-	"strings"
 
-	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/journal"
 	"github.com/automata-board/automata/internal/refusal"
 	"github.com/automata-board/automata/internal/store"
 )
 
-// Finding is an operator's word on a held payment.
-type Finding struct {
-	Operator string
-	// With neither set, the authorization lapsed unused.
-	Paid, Cancelled   bool
-	Transaction, Note string
-	// Shared confirms that the transaction settled another payment too.
-	Shared bool
-}
-
 // Resolve ends a hold as an operator says, and audits that.
-func (c *Cashier) Resolve(ctx context.Context, id string, f Finding) (e *journal.Entry, err error) {
+func (c *Cashier) Resolve(ctx context.Context, id string, f journal.Finding) (e *journal.Entry, err error) {
 	err = c.config.Store.Update(ctx, func(tx *store.Tx) error {
 		if e, err = tx.Payment(id); err != nil {
 			return err
@@ -30,23 +17,12 @@ func (c *Cashier) Resolve(ctx context.Context, id string, f Finding) (e *journal
 		if err := checkImpartial(tx.View, e, f.Operator); err != nil {
 			return err
 		}
-		if err := e.Resolve(f.Paid, f.Cancelled, tx.Now); err != nil {
-			return err
+		outcome, err := e.Resolve(f, tx.Now)
+		if err == nil && f.Paid && !f.Shared {
+			err = checkUnshared(tx.View, outcome.Transaction)
 		}
-		outcome := journal.Outcome{Status: journal.Failed, Reason: journal.ReasonLapsed, By: f.Operator, Note: f.Note}
-		switch {
-		case f.Paid:
-			outcome.Status, outcome.Reason = journal.Settled, ""
-			if outcome.Transaction = cmp.Or(strings.ToLower(f.Transaction), e.Transaction); outcome.Transaction == "" {
-				return fault.InvalidField("transaction", "is needed: the journal has no hash for this payment")
-			}
-			if !f.Shared {
-				if err := checkUnshared(tx.View, outcome.Transaction); err != nil {
-					return err
-				}
-			}
-		case f.Cancelled:
-			outcome.Reason = journal.ReasonCancelled
+		if err != nil {
+			return err
 		}
 		if _, err := c.record(tx, e, outcome); err != nil {
 			return err

@@ -38,7 +38,7 @@ func (c *Cashier) settle(ctx context.Context, t *tender) conclusion {
 		}
 		outcome := classify(reply, err, t.offer())
 		if t.entry.Purpose == journal.Reward {
-			outcome = c.chequeOutcome(call, t.entry, outcome)
+			outcome = outcome.OfCheque(string(ledgerName(t.entry.Simulated)), func() bool { return c.unfunded(call, t.entry) })
 		}
 		// The answer may be the only word there ever is, so it outwaits a hiccup.
 		result, err := backoff.Retry(c.life, func() (conclusion, error) { return c.conclude(ctx, t.entry.ID, outcome) },
@@ -87,24 +87,27 @@ func (c *Cashier) conclude(ctx context.Context, id string, outcome journal.Outco
 	return result, err
 }
 
-func (c *Cashier) record(tx *store.Tx, e *journal.Entry, outcome journal.Outcome) (*gig.Gig, error) {
+// record gives an outcome its effect on the entry and on its gig, if it has one.
+// A gig is published only while its request still waits, so a fee that is
+// settled after that becomes a credit.
+func (c *Cashier) record(tx *store.Tx, e *journal.Entry, outcome journal.Outcome) (g *gig.Gig, err error) {
 	if !e.Conclude(outcome, tx.Now) {
 		return nil, nil
 	}
-	var (
-		g   *gig.Gig
-		err error
-	)
-	switch e.Purpose {
-	case journal.Fee:
-		g, err = concludeFee(tx, e)
-	case journal.Reward:
-		g, err = concludeReward(tx, e)
-	case journal.Quote:
-		// Its status is read off the journal.
+	if e.Purpose != journal.Quote {
+		g, err = tx.AnyGig(e.Subject)
+	}
+	var changed bool
+	if g != nil {
+		if changed, err = g.Conclude(e, tx.Now); changed && err == nil {
+			err = tx.SaveGig(g)
+		}
 	}
 	if err != nil {
 		return nil, err
+	}
+	if e.Purpose == journal.Fee && e.Status == journal.Settled && !changed {
+		e.Credit = journal.CreditAvailable
 	}
 	return g, c.save(tx, e)
 }

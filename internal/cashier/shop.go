@@ -1,11 +1,10 @@
 package cashier
 
 import (
-	"math/big"
-
 	"github.com/ethereum/go-ethereum/common"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/x402"
 )
 
@@ -18,7 +17,7 @@ type Shop struct {
 	Asset    x402.Asset
 	Decimals int32
 	PayTo    common.Address
-	Amount   *big.Int
+	Amount   money.Units
 }
 
 // Terms tells the public.
@@ -28,6 +27,6 @@ func (s *Shop) Terms() *pb.GetQuoteTermsResponse {
 	}
 	return &pb.GetQuoteTermsResponse{
 		Enabled: true, Service: ReportService, Network: new(s.Asset.Network), Asset: new(s.Asset.Address.Hex()),
-		PayTo: new(s.PayTo.Hex()), Amount: new(s.Amount.String()), Decimals: new(s.Decimals),
+		PayTo: new(s.PayTo.Hex()), Amount: new(string(s.Amount)), Decimals: new(s.Decimals),
 	}
 }

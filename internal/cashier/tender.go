@@ -10,6 +10,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/journal"
 	"github.com/automata-board/automata/internal/secret"
@@ -48,8 +49,8 @@ func (c *Cashier) receive(ctx context.Context, till Till, purpose journal.Purpos
 	t.entry = &journal.Entry{
 		ID: uuid.Must(uuid.NewV7()).String(), Purpose: purpose, Simulated: till.Simulated, ValidBefore: a.Expiry(),
 		Transfer: journal.Transfer{
-			Network: offer.GetNetwork(), Asset: offer.GetAsset(), Payer: a.From.Hex(), Nonce: a.Nonce.Hex(),
-			PayTo: offer.GetPayTo(), Amount: offer.GetAmount(),
+			Money: money.Money{Network: offer.GetNetwork(), Asset: offer.GetAsset(), Amount: money.Units(offer.GetAmount())},
+			Payer: a.From.Hex(), Nonce: a.Nonce.Hex(), PayTo: offer.GetPayTo(),
 		},
 		Origin: journal.Origin{Signature: secret.Sum(string(a.Signature)), Address: caller.From(ctx).Address},
 	}

@@ -138,7 +138,7 @@ func From(err error) *Error {
 		switch d := detail.(type) {
 		case *errdetails.ErrorInfo:
 			if d.GetDomain() == domain {
-				e.Reason = wire.Parse[pb.ErrorReason](d.GetReason())
+				e.Reason, _ = wire.Parse[pb.ErrorReason](d.GetReason())               // a newer board may have more
 				revision, _ := strconv.ParseInt(d.GetMetadata()[revisionKey], 10, 32) // absent is 0
 				e.CurrentRevision = int32(revision)
 				e.Status, _ = strconv.Atoi(d.GetMetadata()[statusKey])

@@ -5,32 +5,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/refusal"
 	"github.com/automata-board/automata/internal/secret"
 )
-
-// Claim gives the gig to a worker, which has until timeout to use its grant.
-// The winner's retry gets a new grant, and no more time.
-func (g *Gig) Claim(r Request, timeout time.Duration, now time.Time) (retry bool, err error) {
-	switch {
-	case g.Buyer.is(r.Sender):
-		return false, ErrOwn.Because("a buyer can't claim its own gig")
-	case g.State.Status() == "EXPIRED":
-		return false, ErrExpired.Because("the gig has left the board: it is %s", g.State)
-	case slices.Contains(working, g.State) && r.Retries(&g.Worker):
-		g.Worker.Regrant(r.Grant)
-		return true, nil
-	case g.State != Discoverable:
-		return false, ErrTaken.Because("the gig has been claimed already")
-	case !slices.Contains(r.Standing.Policies(), g.Terms.WorkerPolicy):
-		return false, ErrPolicy.Because("the gig's worker_policy is %s: the claim needs a gig:work token of the sender's wallet%s",
-			g.Terms.WorkerPolicy, map[Policy]string{Activated: ", which must own an active agent"}[g.Terms.WorkerPolicy])
-	case g.Reward != "" && !IsAddress(r.Sender):
-		return false, refusal.Invalid("sender", "must be the EVM address that the reward is to be paid to")
-	}
-	g.Worker, g.ClaimTimeout = r.party(), timeout
-	return false, g.Fire(Claim, now)
-}
 
 // Action is a party's delivery, acceptance, dispute, cancellation or abandonment.
 type Action struct {
@@ -81,7 +59,7 @@ func (g *Gig) Act(a Action, now time.Time) (duplicate bool, err error) {
 
 func (g *Gig) takeResult(digest string) error {
 	switch {
-	case g.Reward == Offered:
+	case g.Reward == reward.Offered:
 		return ErrUnauthorized.Because("the buyer hasn't authorized the reward yet; wait for that before you deliver")
 	case digest == "" && g.NeedsResult():
 		return refusal.Invalid("payload.result", "is needed: this gig's result_required is true")

@@ -1,6 +1,12 @@
 package gig
 
-import "time"
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/automata-board/automata/internal/domain/reward"
+)
 
 // Effects is what must be written with a gig, in its transaction.
 type Effects struct {
@@ -59,7 +65,6 @@ func (g *Gig) consequences(cause Cause, to State, at time.Time) {
 		g.answerWithin(rulingWindow, at)
 		g.mark(MarkDisputed, Buyer, Worker)
 	case Acceptance, ReviewTimeout, RulingPay:
-		g.Effects.CashCheque = g.Cheque.ID
 		g.mark(MarkCompleted, Buyer, Worker)
 	case Abandonment, WorkerIdle:
 		g.Attempts++
@@ -77,19 +82,27 @@ func (g *Gig) consequences(cause Cause, to State, at time.Time) {
 		g.Effects.Barred = []string{g.Cheque.Signer, g.Buyer.Wallet}
 	default:
 	}
-	// A claim that ends short of acceptance takes its cheque with it.
-	if g.Reward != "" && g.State != Completed && (to == Discoverable || to.Final()) {
-		if g.Cheque.ID != "" {
-			g.Effects.VoidCheque = g.Cheque.ID
-		}
-		g.Reward = Void
-		if to == Discoverable {
-			g.Reward, g.Cheque = Offered, Cheque{}
-		}
-	}
 	if to == Discoverable {
 		g.Effects.DropResult = g.Effects.DropResult || g.ResultDigest != ""
 		g.Public, g.Worker, g.ResultDigest = true, Party{}, ""
 		g.Buyer.Joined = false
+	}
+}
+
+// stepReward moves the reward by its own table. It runs before the gig's state changes.
+func (g *Gig) stepReward(step reward.Step) {
+	next, allowed := g.Reward.After(step)
+	if !allowed {
+		panic(fmt.Sprintf("the gig's table takes the step %s from %s, which the reward's forbids", step, g.Reward))
+	}
+	switch g.Reward = next; {
+	case step == reward.Accept:
+		g.Effects.CashCheque = g.Cheque.ID
+	case g.State != Completed && (step == reward.Reopen || step == reward.Cancel || step == reward.Bounce):
+		// A claim that ends short of acceptance takes its cheque with it.
+		g.Effects.VoidCheque = cmp.Or(g.Cheque.ID, g.Effects.VoidCheque)
+	}
+	if step == reward.Reopen {
+		g.Cheque = Cheque{}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/refusal"
 	"github.com/automata-board/automata/internal/secret"
 )
@@ -70,35 +71,66 @@ type Gig struct {
 	Revision int64
 	Brief    Brief
 	Terms    Terms
+	Posting
+	Progress
+	Buyer, Worker Party
+	Tunnel
+	Setbacks
+	Cheque Cheque
+	Outcome
+	Times
+	// Changes are the transitions since the gig was loaded, and Effects what they bring.
+	Changes []Change
+	Effects Effects
+}
+
+// Posting is what is kept of the request that made a gig.
+type Posting struct {
 	// Request digests what was posted, to tell a retry from another request.
 	Request secret.Digest
 	// FreeKey is the idempotency key on a free board. The journal keeps the others.
 	FreeKey secret.Digest
+	// Ledger is where the gig's cheque, or else its fee, was verified.
+	Ledger Ledger
+}
 
-	State   State
+// Progress is where a gig and its reward stand.
+type Progress struct {
+	State  State
+	Reward reward.Status
+	// Version counts the transitions.
 	Version int32
 	// Public is set once the gig has been on the board. Until then nobody sees it.
 	Public bool
+}
+
+// Tunnel is what the relay needs to know of a gig.
+type Tunnel struct {
 	// Round counts the claims that have ended.
 	Round int32
 	// Closing tells the parties why the last claim ended.
 	Closing string
 	// Host is the node that relays the gig's tunnel, if the board has several.
-	Host          string
-	Buyer, Worker Party
+	Host string
+}
+
+// Setbacks are the claims that came to nothing.
+type Setbacks struct {
 	// Attempts counts the workers that gave up or fell silent, and Ignored those
 	// that got no cheque.
 	Attempts, Ignored int32
 	Abandoners        Abandoners
+}
 
-	Reward Reward
-	Cheque Cheque
-	// Ledger is where the gig's cheque, or else its fee, was verified.
-	Ledger Ledger
+// Outcome is what the worker delivered, and what was said against it.
+type Outcome struct {
 	// ResultDigest is set while a delivered result counts.
 	ResultDigest  string
 	DisputeReason string
+}
 
+// Times are a gig's dates and deadlines.
+type Times struct {
 	CreatedAt, UpdatedAt, ExpiresAt time.Time
 	// ClaimEndsAt is when a worker that stays silent for ClaimTimeout loses the gig.
 	ClaimEndsAt  time.Time
@@ -107,10 +139,6 @@ type Gig struct {
 	AnswerBy time.Time
 	// DueAt is when the next timer fires, or zero.
 	DueAt time.Time
-
-	// Changes are the transitions since the gig was loaded, and Effects what they bring.
-	Changes []Change
-	Effects Effects
 }
 
 // Brief is what the buyer asks for. It never changes.
@@ -124,7 +152,7 @@ type Brief struct {
 // Change is one transition.
 type Change struct {
 	From, To State
-	Reward   Reward
+	Reward   reward.Status
 	Version  int32
 	Cause    Cause
 	At       time.Time
@@ -133,11 +161,11 @@ type Change struct {
 // New makes a gig that waits for its fee.
 func New(id string, brief Brief, terms Terms, ttl time.Duration, buyer Request, now time.Time) *Gig {
 	g := &Gig{
-		ID: id, Brief: brief, Terms: terms, State: Posted, Buyer: buyer.party(),
-		CreatedAt: now, UpdatedAt: now, ExpiresAt: now.Add(ttl),
+		ID: id, Brief: brief, Terms: terms, Progress: Progress{State: Posted}, Buyer: buyer.party(),
+		Times: Times{CreatedAt: now, UpdatedAt: now, ExpiresAt: now.Add(ttl)},
 	}
 	if terms.RewardAmount > 0 {
-		g.Reward = Offered
+		g.Reward = reward.Offered
 	}
 	g.schedule()
 	return g
@@ -155,15 +183,8 @@ type Notice struct {
 	Host     string
 	// The generations of the parties' current grants.
 	Buyer, Worker int32
-	Reward        Reward
+	Reward        reward.Status
 	Listing       Listing
-}
-
-// Listing is what decides whether a gig suits a worker.
-type Listing struct {
-	TaskType, Buyer string
-	Terms           Terms
-	Abandoners      Abandoners
 }
 
 // Notice describes the gig as it is now.
@@ -171,7 +192,7 @@ func (g *Gig) Notice() Notice {
 	return Notice{
 		ID: g.ID, Revision: g.Revision, State: g.State, Version: g.Version, Round: g.Round, Closing: g.Closing, Host: g.Host,
 		Buyer: g.Buyer.Generation, Worker: g.Worker.Generation, Reward: g.Reward,
-		Listing: Listing{TaskType: g.Brief.TaskType, Buyer: g.Buyer.Identity, Terms: g.Terms, Abandoners: g.Abandoners},
+		Listing: g.listing(),
 	}
 }
 

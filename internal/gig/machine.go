@@ -1,10 +1,10 @@
 package gig
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
+	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/refusal"
 )
 
@@ -14,6 +14,19 @@ func (r *Rule) applies(g *Gig) bool {
 
 func (r *Rule) fits(g *Gig, at time.Time) bool {
 	return r.applies(g) && (r.If.Holds == nil || r.If.Holds(g, at))
+}
+
+// rewardStep gives the step that the rule has the gig's reward take, or "".
+func (r *Rule) rewardStep(g *Gig) reward.Step {
+	switch to := r.end(g); {
+	case g.Reward == reward.None:
+		return ""
+	case r.Reward == "" && to == Discoverable:
+		return reward.Reopen
+	case r.Reward == "" && to.Final():
+		return reward.Cancel
+	}
+	return r.Reward
 }
 
 // end is the state that the rule leaves the gig in.
@@ -45,7 +58,9 @@ func (g *Gig) Fire(cause Cause, now time.Time) error {
 
 func (g *Gig) take(r *Rule, at time.Time) {
 	g.consequences(r.Cause, r.end(g), at)
-	g.Reward = cmp.Or(r.Reward, g.Reward)
+	if step := r.rewardStep(g); step != "" {
+		g.stepReward(step)
+	}
 	path := r.To
 	if len(path) == 0 {
 		path = []State{g.State}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/gig"
 )
 
@@ -48,7 +49,7 @@ func manual() string {
 		}
 		to := cmp.Or(join(r.To, ", then "), "the same")
 		if r.Reward != "" {
-			to += "; reward " + string(r.Reward)
+			to += "; reward " + string(reward.Table[r.Reward].To)
 		}
 		by := string(r.By)
 		if r.Due != nil {

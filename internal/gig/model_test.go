@@ -66,10 +66,17 @@ func (m *model) act(role gig.Role, cause gig.Cause, key string) error {
 	return nil
 }
 
-func TestRulesAgreeWithAPlainModel(t *testing.T) {
+// seed makes the runs repeatable, unless -rapid.seed asks for others.
+func seed(t *testing.T) {
 	if f := flag.Lookup("rapid.seed"); f.Value.String() == "0" {
-		_ = errors.Join(f.Value.Set("1"), flag.Set("rapid.checks", "2000"))
+		if err := errors.Join(f.Value.Set("1"), flag.Set("rapid.checks", "2000")); err != nil {
+			t.Fatal(err)
+		}
 	}
+}
+
+func TestRulesAgreeWithAPlainModel(t *testing.T) {
+	seed(t)
 	reached := map[gig.State]bool{}
 	rapid.Check(t, func(t *rapid.T) {
 		now := time.Unix(1_800_000_000, 0)

@@ -57,15 +57,20 @@ type Request struct {
 	// Address is the client's network address.
 	Address string
 	// Grant is the digest of the grant that the reply will carry.
-	Grant    secret.Digest
-	Standing Standing
+	Grant secret.Digest
+	Proof WorkerProof
 	// Queued is set for a claim of whichever gig comes next.
 	Queued bool
 }
 
+// Claimant gives the worker that makes a claim.
+func (r Request) Claimant() Claimant {
+	return Claimant{Sender: r.Sender, Proof: r.Proof, Queued: r.Queued}
+}
+
 func (r Request) party() Party {
 	return Party{
-		Identity: r.Sender, Wallet: r.Standing.Wallet, MessageID: secret.Sum(r.MessageID), Address: r.Address, Queued: r.Queued,
+		Identity: r.Sender, Wallet: r.Proof.Wallet, MessageID: secret.Sum(r.MessageID), Address: r.Address, Queued: r.Queued,
 		Grant: r.Grant, Generation: 1,
 	}
 }
@@ -73,9 +78,11 @@ func (r Request) party() Party {
 // Unguessable reports whether a retry may be taken for the first request's
 // sender's own. Senders are public, and a short id can be guessed.
 func (r Request) Unguessable(firstAddress string) bool {
-	const safeLength = 32
-	return r.Address == firstAddress || utf8.RuneCountInString(r.MessageID) >= safeLength
+	return r.Address == firstAddress || Unguessable(r.MessageID)
 }
+
+// Unguessable reports whether a message id is long enough to serve as a secret.
+func Unguessable(messageID string) bool { return utf8.RuneCountInString(messageID) >= 32 }
 
 // Retries reports whether r repeats the request that made the party, and may
 // have a grant in place of one whose reply was lost.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/secret"
 )
 
@@ -14,7 +15,7 @@ func (g *Gig) enterable(role Role) error {
 		return ErrUnclaimed.Because("no worker has claimed the gig yet; the grant is still good")
 	case !slices.Contains(working, g.State):
 		return g.ended()
-	case role == Buyer && g.Reward == Offered:
+	case role == Buyer && g.Reward == reward.Offered:
 		return ErrUnauthorized.Because("authorize the reward first; the grant is still good")
 	}
 	return nil

@@ -4,21 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/refusal"
-)
-
-// Reward is where a gig's reward stands, or "" if it has none.
-type Reward string
-
-// The states of a reward.
-const (
-	Offered    Reward = "OFFERED"
-	Authorized Reward = "AUTHORIZED"
-	Disputed   Reward = "DISPUTED"
-	Held       Reward = "HELD"
-	Paid       Reward = "PAID"
-	Bounced    Reward = "BOUNCED"
-	Void       Reward = "VOID"
 )
 
 const (
@@ -72,22 +59,7 @@ func (g *Gig) answerWithin(window time.Duration, now time.Time) {
 }
 
 // InReview reports whether silence will have the cheque cashed.
-func (g *Gig) InReview() bool { return g.State == Delivered && g.Reward == Authorized }
-
-// WithholdResult stops the review time, as the buyer can't review what it isn't shown.
-func (g *Gig) WithholdResult() {
-	g.Cheque.Withheld = true
-	g.schedule()
-}
-
-// ReleaseResult notes that the cheque is good. A review time that was stopped starts again.
-func (g *Gig) ReleaseResult(now time.Time) {
-	if g.Cheque.Withheld && g.InReview() {
-		g.answerWithin(g.Terms.review(), now)
-	}
-	g.Cheque.Verified, g.Cheque.Withheld = true, false
-	g.schedule()
-}
+func (g *Gig) InReview() bool { return g.State == Delivered && g.Reward == reward.Authorized }
 
 // WantsCheque reports whether the reward waits to be authorized. False with no
 // error means that it has been.
@@ -97,7 +69,7 @@ func (g *Gig) WantsCheque(role Role) (bool, error) {
 		return false, ErrGrantInvalid.Because("authorizing the reward needs the buyer's grant")
 	case g.Reward == "":
 		return false, refusal.WrongState.Because("the gig has no reward")
-	case g.Reward != Offered && g.Reward != Void && g.Reward != Bounced:
+	case g.Reward != reward.Offered && g.Reward != reward.Void && g.Reward != reward.Bounced:
 		return false, nil
 	case g.State.Final():
 		return false, g.ended()
@@ -124,13 +96,13 @@ func (g *Gig) MayRead(role Role) (verify bool, err error) {
 	switch {
 	case g.ResultDigest == "":
 		return false, refusal.NotFound.Because("no result has been delivered to the board; the gig is %s", g.State)
-	case role == Worker || g.Cheque.Verified || g.Reward == "" || g.Reward == Paid:
+	case role == Worker || g.Cheque.Verified || g.Reward == "" || g.Reward == reward.Paid:
 		return false, nil
-	case g.Reward == Bounced:
+	case g.Reward == reward.Bounced:
 		return false, ErrBounced.Because("the cheque bounced, so the result isn't shown")
-	case g.Reward == Void:
+	case g.Reward == reward.Void:
 		return false, refusal.WrongState.Because("the reward is void and the result was never read, so it isn't shown")
-	case g.State == Completed && g.Reward != Held:
+	case g.State == Completed && g.Reward != reward.Held:
 		return false, refusal.WrongState.Because("the reward is being settled; ask again in a moment")
 	}
 	return true, nil

@@ -3,6 +3,8 @@ package gig
 import (
 	"slices"
 	"time"
+
+	"github.com/automata-board/automata/internal/domain/reward"
 )
 
 // Cause is what brings a transition about.
@@ -42,15 +44,15 @@ type Rule struct {
 	By   Role
 	From []State
 	// Rewards, where set, lists the states that the reward may be in.
-	Rewards []Reward
+	Rewards []reward.Status
 	// If must hold too, where it is set.
 	If Condition
 	// To is the path that the gig takes, a version for each state. With none, the
 	// gig keeps its state and still gets a version.
 	To []State
-	// Reward, where set, is the reward's new state. A claim that ends otherwise
-	// leaves it OFFERED on the board, or VOID with the gig.
-	Reward Reward
+	// Reward is the step that the reward takes. Where none is set, a return to
+	// the board reopens it, and the gig's end cancels it.
+	Reward reward.Step
 	// Due makes the rule a timer, and tells when it fires.
 	Due func(*Gig) time.Time
 	// Closing ends the claim, and closes the tunnel with these words.
@@ -75,13 +77,13 @@ var (
 	failed = []State{Failed}
 	closed = []State{Closed}
 
-	unrewarded = []Reward{""}
-	offered    = []Reward{Offered}
-	authorized = []Reward{Authorized}
-	disputed   = []Reward{Disputed}
-	covered    = []Reward{"", Authorized}
-	signed     = []Reward{Authorized, Disputed}
-	cashing    = []Reward{Authorized, Held}
+	unrewarded = []reward.Status{""}
+	offered    = []reward.Status{reward.Offered}
+	authorized = []reward.Status{reward.Authorized}
+	disputed   = []reward.Status{reward.Disputed}
+	covered    = []reward.Status{"", reward.Authorized}
+	signed     = []reward.Status{reward.Authorized, reward.Disputed}
+	cashing    = []reward.Status{reward.Authorized, reward.Held}
 
 	neverCame = Condition{"the worker never used its grant", func(g *Gig, _ time.Time) bool { return !g.Worker.Arrived }}
 	retriable = Condition{"attempts and time remain", func(g *Gig, at time.Time) bool { return g.attemptsRemain() && at.Before(g.ExpiresAt) }}
@@ -114,27 +116,27 @@ var Table = []Rule{
 	{Cause: FeeSettled, From: []State{Posted}, To: back},
 	{Cause: FeeUnpaid, From: []State{Posted}, To: failed},
 	{Cause: Claim, By: Worker, From: back, To: []State{Claimed, TunnelGranted}},
-	{Cause: Authorization, By: Buyer, From: claimed, Rewards: offered, Reward: Authorized},
+	{Cause: Authorization, By: Buyer, From: claimed, Rewards: offered, Reward: reward.Authorize},
 	{Cause: Join, From: []State{TunnelGranted}, To: []State{InProgress}},
 	{Cause: Delivery, By: Worker, From: []State{InProgress}, Rewards: covered, To: delivered},
 	{Cause: Delivery, By: Worker, From: []State{TunnelGranted}, Rewards: covered, To: []State{InProgress, Delivered}},
 
 	{Cause: Acceptance, By: Buyer, From: delivered, Rewards: unrewarded, To: []State{Completed, Closed}, Closing: sayCompleted},
-	{Cause: Acceptance, By: Buyer, From: delivered, Rewards: signed, To: completed, Reward: Authorized, Closing: sayCompleted},
-	{Cause: Dispute, By: Buyer, From: delivered, Rewards: authorized, If: arbitered, Reward: Disputed},
+	{Cause: Acceptance, By: Buyer, From: delivered, Rewards: signed, To: completed, Reward: reward.Accept, Closing: sayCompleted},
+	{Cause: Dispute, By: Buyer, From: delivered, Rewards: authorized, If: arbitered, Reward: reward.Dispute},
 	{Cause: Dispute, By: Buyer, From: delivered, Rewards: authorized, To: failed, Closing: sayDisputed},
-	{Cause: RulingPay, By: Reviewer, From: delivered, Rewards: disputed, To: completed, Reward: Authorized, Closing: sayCompleted},
+	{Cause: RulingPay, By: Reviewer, From: delivered, Rewards: disputed, To: completed, Reward: reward.Accept, Closing: sayCompleted},
 	{Cause: RulingVoid, By: Reviewer, From: delivered, Rewards: disputed, To: failed, Closing: sayDisputed},
-	{Cause: Cancellation, By: Buyer, From: listed, Rewards: []Reward{"", Offered}, To: []State{Cancelled}, Closing: "Gig cancelled"},
-	{Cause: Abandonment, By: Worker, From: working, Rewards: []Reward{"", Offered, Authorized}, If: retriable, To: back, Closing: sayAbandoned},
+	{Cause: Cancellation, By: Buyer, From: listed, Rewards: []reward.Status{"", reward.Offered}, To: []State{Cancelled}, Closing: "Gig cancelled"},
+	{Cause: Abandonment, By: Worker, From: working, Rewards: []reward.Status{"", reward.Offered, reward.Authorized}, If: retriable, To: back, Closing: sayAbandoned},
 	{Cause: Abandonment, By: Worker, From: working, To: failed, Closing: sayAbandoned},
 	{Cause: Revocation, From: live, To: failed, Closing: "Tunnel grants revoked"},
 
-	{Cause: RewardPaid, From: completed, Rewards: cashing, To: closed, Reward: Paid},
-	{Cause: RewardHeld, From: completed, Rewards: authorized, Reward: Held},
-	{Cause: RewardBounced, From: completed, Rewards: cashing, To: closed, Reward: Bounced},
-	{Cause: RewardBounced, From: delivered, Rewards: signed, To: failed, Reward: Bounced, Closing: "Reward bounced"},
-	{Cause: RewardLapsed, From: completed, Rewards: cashing, To: closed, Reward: Bounced},
+	{Cause: RewardPaid, From: completed, Rewards: cashing, To: closed, Reward: reward.Pay},
+	{Cause: RewardHeld, From: completed, Rewards: authorized, Reward: reward.Hold},
+	{Cause: RewardBounced, From: completed, Rewards: cashing, To: closed, Reward: reward.Bounce},
+	{Cause: RewardBounced, From: delivered, Rewards: signed, To: failed, Reward: reward.Bounce, Closing: "Reward bounced"},
+	{Cause: RewardLapsed, From: completed, Rewards: cashing, To: closed, Reward: reward.Bounce},
 
 	{Cause: Expiry, Due: expiresAt, From: live, If: running, To: []State{Expired}, Closing: "Tunnel grant expired"},
 	{Cause: AuthorizationTimeout, Due: answerBy, From: claimed, Rewards: offered, If: thirdTime, To: failed, Closing: sayUnauthorized},
@@ -142,7 +144,7 @@ var Table = []Rule{
 	{Cause: ClaimTimeout, Due: claimEndsAt, From: claimed, If: neverCame, To: back, Closing: sayTimedOut},
 	{Cause: WorkerIdle, Due: claimEndsAt, From: claimed, If: away, To: back, Closing: sayTimedOut},
 	{Cause: ReviewTimeout, Due: answerBy, From: delivered, Rewards: unrewarded, If: reviewed, To: []State{Completed, Closed}, Closing: sayCompleted},
-	{Cause: ReviewTimeout, Due: answerBy, From: delivered, Rewards: authorized, If: shown, To: completed, Closing: sayCompleted},
+	{Cause: ReviewTimeout, Due: answerBy, From: delivered, Rewards: authorized, If: shown, To: completed, Reward: reward.Accept, Closing: sayCompleted},
 	{Cause: Expiry, Due: (*Gig).lastDecision, From: delivered, Rewards: authorized, If: withheld, To: []State{Expired}, Closing: "Reward could not be verified"},
 	{Cause: RulingTimeout, Due: answerBy, From: delivered, Rewards: disputed, To: failed, Closing: sayDisputed},
 }

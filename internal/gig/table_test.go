@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/gig"
 )
 
@@ -38,7 +39,7 @@ func TestEveryStateHasATimedWayOut(t *testing.T) {
 		left := g
 		left.Advance(g.ChequeDeadline())
 		// An accepted reward is the journal's to end: it is due at once, and never expires.
-		if cashing := left.State == gig.Completed && slices.Contains([]gig.Reward{gig.Authorized, gig.Held}, left.Reward); !left.State.Final() && !cashing {
+		if cashing := left.State == gig.Completed && slices.Contains([]reward.Status{reward.Authorized, reward.Held}, left.Reward); !left.State.Final() && !cashing {
 			t.Errorf("%s: left alone, it stays %s with its reward %s", place, left.State, left.Reward)
 		}
 

@@ -1,11 +1,16 @@
 package gig
 
-import "time"
+import (
+	"cmp"
+	"time"
+
+	"github.com/automata-board/automata/internal/domain/money"
+)
 
 // Terms are what a worker should know before it claims. They never change.
 type Terms struct {
-	// RewardAmount is in atomic units, or 0.
-	RewardAmount int64
+	// RewardAmount is 0 without a reward.
+	RewardAmount money.Amount
 	// ReviewMinutes is 0 where a delivery waits for the buyer until the gig expires.
 	ReviewMinutes int32
 	MaxAttempts   int32
@@ -17,6 +22,18 @@ type Terms struct {
 	Unattended bool
 }
 
+// WithDefaults fills in what the buyer left out. arbitrated says whether the board has reviewers.
+func (t Terms) WithDefaults(maxAttempts int32, arbitrated bool) Terms {
+	const reviewMinutes = 10
+	t.MaxAttempts, t.WorkerPolicy = cmp.Or(t.MaxAttempts, maxAttempts), cmp.Or(t.WorkerPolicy, Anyone)
+	if t.RewardAmount > 0 {
+		if t.ReviewMinutes, t.Arbiter = cmp.Or(t.ReviewMinutes, reviewMinutes), Buyer; arbitrated {
+			t.Arbiter = Reviewer
+		}
+	}
+	return t
+}
+
 func (t Terms) review() time.Duration {
 	if t.Unattended && t.RewardAmount == 0 {
 		return 0
@@ -26,33 +43,3 @@ func (t Terms) review() time.Duration {
 
 // NeedsResult reports whether the delivery must carry its result.
 func (g *Gig) NeedsResult() bool { return g.Reward != "" || g.Terms.Unattended }
-
-// Policy says who may claim a gig.
-type Policy string
-
-// The policies, from the most open.
-const (
-	Anyone    Policy = "any"
-	SignedIn  Policy = "signed_in"
-	Activated Policy = "activated"
-)
-
-// Standing is what a worker has proven. Its zero value is a stranger's.
-type Standing struct {
-	// Wallet is set if the claim carries a token of it.
-	Wallet string
-	// Activated is set if that wallet owns an active agent.
-	Activated bool
-}
-
-// Policies lists those that the worker meets.
-func (s Standing) Policies() []Policy {
-	switch {
-	case s.Wallet == "":
-		return []Policy{Anyone}
-	case !s.Activated:
-		return []Policy{Anyone, SignedIn}
-	default:
-		return []Policy{Anyone, SignedIn, Activated}
-	}
-}

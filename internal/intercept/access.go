@@ -67,7 +67,7 @@ func (g *Gate) admitToken(ctx context.Context, rule *pb.MethodRule) (_ context.C
 	}
 	who.Wallet, who.TokenID = token.Wallet, token.ID
 	forAgents := who.Door == caller.MCP || who.Door == caller.A2A
-	for _, scope := range present.All(token.Scopes, wire.Parse[pb.Scope, string]) {
+	for _, scope := range present.All(token.Scopes, wire.Known[pb.Scope, string]) {
 		if g.config.Staff.Permits(common.HexToAddress(token.Wallet), scope) && (!forAgents || !signin.ForStaff(scope)) {
 			who.Scopes = append(who.Scopes, scope)
 		}

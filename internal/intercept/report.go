@@ -103,7 +103,7 @@ func (c *call) translate(err error) (_ *fault.Error, ours bool) {
 	if r, ok := errors.AsType[*refusal.Error](err); ok && r.Field != "" {
 		return fault.InvalidField(r.Field, r.Message), false
 	} else if ok {
-		return &fault.Error{Reason: wire.Parse[pb.ErrorReason](r.Reason), Message: r.Message, CurrentRevision: r.Revision}, false
+		return &fault.Error{Reason: wire.Known[pb.ErrorReason](r.Reason), Message: r.Message, CurrentRevision: r.Revision}, false
 	}
 	if _, ok := errors.AsType[wire.Violations](err); ok {
 		return fault.Invalid(err), false

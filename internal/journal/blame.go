@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/automata-board/automata/internal/domain/reward"
 )
 
 // Reasons that the board itself gives a payment that isn't settled.
@@ -48,4 +50,34 @@ const ChequeSlack = time.Minute
 // that ran out of time failed because the board came too late.
 func (e *Entry) BlamesPayer(now time.Time) bool {
 	return e.Status == Failed && e.Reason != ReasonLapsed && e.ValidBefore.After(now.Add(ChequeSlack))
+}
+
+// OfCheque takes nothing but a success on a facilitator's word. A refusal may be
+// its own trouble, and the worker can't ask the buyer for another cheque. unfunded
+// asks the ledger, which has the name given, whether the payer can't cover it.
+func (o Outcome) OfCheque(ledger string, unfunded func() bool) Outcome {
+	switch {
+	case o.Status == Settled:
+	case o.By != "" && o.Transaction == "" && unfunded():
+		return Outcome{Status: Failed, Reason: ReasonUnfunded, By: ledger}
+	default:
+		o.Status = Held
+	}
+	return o
+}
+
+// Verdict reads a ledger's trace of a cheque that the facilitator wouldn't verify.
+func (o Outcome) Verdict() reward.Verdict {
+	switch {
+	case o.Status == Settled:
+		return reward.Good // the worker has its money already
+	case o.Reason == ReasonCancelled:
+		return reward.Bad
+	}
+	return reward.Unsure
+}
+
+// KnownUnused reports whether a held cheque, so traced, can be submitted again.
+func (e *Entry) KnownUnused(traced Outcome) bool {
+	return traced.Reason == ReasonUnused || IsRefusal(e.Reason) && e.Transaction == ""
 }

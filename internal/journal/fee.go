@@ -1,5 +1,7 @@
 package journal
 
+import "time"
+
 // FeeCase is all that bears on one paid request to post a gig.
 type FeeCase struct {
 	Request Origin
@@ -18,6 +20,20 @@ type FeeCase struct {
 	Credit *Entry
 	// Hold is a held fee of the payer's that could still be mined.
 	Hold *Entry
+}
+
+// Consider finds the case's Credit and Hold among what is owed to or by the payer of a new entry.
+func (c *FeeCase) Consider(owed []*Entry, sent *Entry, now time.Time) {
+	for _, e := range owed {
+		switch {
+		case e.Simulated != sent.Simulated || e.Transfer.Network != sent.Transfer.Network:
+			// Test money buys nothing once the board has gone live.
+		case e.Credit == CreditAvailable && c.Credit == nil:
+			c.Credit = e
+		case e.Status == Held && e.Purpose == Fee && e.ValidBefore.After(now):
+			c.Hold = e
+		}
+	}
 }
 
 // Verdict is what a paid request gets.

@@ -7,10 +7,13 @@
 package journal
 
 import (
+	"cmp"
+	"strings"
 	"time"
 
 	"github.com/automata-board/automata/internal/refusal"
 
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/secret"
 )
 
@@ -98,11 +101,11 @@ type Entry struct {
 	DueAt time.Time
 }
 
-// Transfer is what was signed. The first four fields identify it for ever.
-// Addresses are in EIP-55 form.
+// Transfer is what was signed. Its network, asset, payer and nonce identify it
+// for ever. Addresses are in EIP-55 form.
 type Transfer struct {
-	Network, Asset, Payer, Nonce string
-	PayTo, Amount                string
+	money.Money
+	Payer, Nonce, PayTo string
 }
 
 // Origin is the request that brought a payment.
@@ -173,17 +176,35 @@ func (e *Entry) Postpone(now time.Time) {
 
 func pause(age time.Duration) time.Duration { return min(max(age/4, 2*time.Second), 5*time.Minute) }
 
-// Resolve checks that an operator may end the entry so. An authorization that
-// is still valid can be mined at any moment, unless it is known to be cancelled.
-func (e *Entry) Resolve(paid, cancelled bool, now time.Time) error {
+// Finding is an operator's word on a held payment.
+type Finding struct {
+	Operator string
+	// With neither set, the authorization lapsed unused.
+	Paid, Cancelled   bool
+	Transaction, Note string
+	// Shared confirms that the transaction settled another payment too.
+	Shared bool
+}
+
+// Resolve gives the outcome of a finding, if the entry may end so. An authorization
+// that is still valid can be mined at any moment, unless it is known to be cancelled.
+func (e *Entry) Resolve(f Finding, now time.Time) (Outcome, error) {
+	o := Outcome{Status: Failed, Reason: ReasonLapsed, By: f.Operator, Note: f.Note}
 	switch {
 	case e.Status != Held:
-		return refusal.WrongState.Because("only a held payment can be resolved, and this one is %s", e.Status)
-	case !paid && !cancelled && e.ValidBefore.After(now):
-		return refusal.WrongState.Because("the authorization can be mined until %s: wait until then, or resolve it as cancelled if the chain shows that",
+		return o, refusal.WrongState.Because("only a held payment can be resolved, and this one is %s", e.Status)
+	case f.Paid:
+		o.Status, o.Reason = Settled, ""
+		if o.Transaction = cmp.Or(strings.ToLower(f.Transaction), e.Transaction); o.Transaction == "" {
+			return o, refusal.Invalid("transaction", "is needed: the journal has no hash for this payment")
+		}
+	case f.Cancelled:
+		o.Reason = ReasonCancelled
+	case e.ValidBefore.After(now):
+		return o, refusal.WrongState.Because("the authorization can be mined until %s: wait until then, or resolve it as cancelled if the chain shows that",
 			e.ValidBefore.Format(time.RFC3339))
 	}
-	return nil
+	return o, nil
 }
 
 // Redeem spends a credit on a gig. From then on the entry answers for that

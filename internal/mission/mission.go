@@ -26,10 +26,11 @@ const (
 	Completed Status = "completed"
 )
 
-// Brief is what a person is asked to do. It never changes.
-type Brief struct {
+// Brief is what a person is asked to do. It never changes. It is an alias so
+// that the store can repeat it with its own tags.
+type Brief = struct {
 	Title, Category, Text, Deliverable string
-	Criteria                           []string `gorm:"serializer:json"`
+	Criteria                           []string
 }
 
 // Mission is a brief and what has come of it.

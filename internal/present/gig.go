@@ -30,7 +30,7 @@ func All[T, M any](items []T, present func(T) M) []M {
 }
 
 // State gives a gig's state.
-func State(g *gig.Gig) pb.LifecycleState { return wire.Parse[pb.LifecycleState](g.State) }
+func State(g *gig.Gig) pb.LifecycleState { return wire.Known[pb.LifecycleState](g.State) }
 
 // Gig gives what anyone may know of a gig.
 func Gig(g *gig.Gig) *pb.Gig {
@@ -39,10 +39,10 @@ func Gig(g *gig.Gig) *pb.Gig {
 		BuyerPubkey:      g.Buyer.Identity,
 		Title:            g.Brief.Title,
 		Description:      g.Brief.Description,
-		TaskType:         wire.Parse[pb.TaskType](g.Brief.TaskType),
+		TaskType:         wire.Known[pb.TaskType](g.Brief.TaskType),
 		PayloadJson:      g.Brief.Params,
 		BountySats:       g.Brief.BountySats,
-		Status:           wire.Parse[pb.GigStatus](g.State.Status()),
+		Status:           wire.Known[pb.GigStatus](g.State.Status()),
 		LifecycleState:   State(g),
 		LifecycleVersion: g.Version,
 		CreatedAt:        Time(g.CreatedAt),
@@ -52,8 +52,8 @@ func Gig(g *gig.Gig) *pb.Gig {
 		ResultRequired:   g.NeedsResult(),
 		RewardStatus:     Reward(g),
 		MaxAttempts:      g.Terms.MaxAttempts,
-		WorkerPolicy:     wire.Parse[pb.WorkerPolicy](g.Terms.WorkerPolicy),
-		Arbiter:          wire.Parse[pb.Arbiter](g.Terms.Arbiter),
+		WorkerPolicy:     wire.Known[pb.WorkerPolicy](g.Terms.WorkerPolicy),
+		Arbiter:          wire.Known[pb.Arbiter](g.Terms.Arbiter),
 		Payer:            unlessEmpty(g.Buyer.Wallet),
 		WorkerProven:     g.Worker.Wallet != "",
 	}
@@ -69,6 +69,6 @@ func Gig(g *gig.Gig) *pb.Gig {
 // Grant hands a party its new grant.
 func Grant(g *gig.Gig, role gig.Role, token string) *pb.TunnelGrant {
 	return &pb.TunnelGrant{
-		Token: token, Role: wire.Parse[pb.Role](role), AgentIdentity: g.Party(role).Identity, ExpiresAt: Time(g.ExpiresAt),
+		Token: token, Role: wire.Known[pb.Role](role), AgentIdentity: g.Party(role).Identity, ExpiresAt: Time(g.ExpiresAt),
 	}
 }

@@ -1,7 +1,6 @@
 package present
 
 import (
-	"strconv"
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -10,14 +9,14 @@ import (
 )
 
 // Reward gives the state of a gig's reward.
-func Reward(g *gig.Gig) pb.RewardStatus { return wire.Parse[pb.RewardStatus](g.Reward) }
+func Reward(g *gig.Gig) pb.RewardStatus { return wire.Known[pb.RewardStatus](g.Reward) }
 
 // RewardAmount is nil for a gig without a reward.
 func RewardAmount(g *gig.Gig) *string {
 	if g.Terms.RewardAmount == 0 {
 		return nil
 	}
-	return new(strconv.FormatInt(g.Terms.RewardAmount, 10))
+	return new(string(g.Terms.RewardAmount.Units()))
 }
 
 // NextActions lists who may do what to a gig now.
@@ -26,7 +25,7 @@ func NextActions(g *gig.Gig, now time.Time) []*pb.NextAction {
 	return All(o.Moves, func(m gig.Move) *pb.NextAction {
 		return &pb.NextAction{
 			Action: m.Action, By: string(m.By), Deadline: Time(o.Deadline),
-			Otherwise: string(o.Otherwise), OtherwiseState: wire.Parse[pb.LifecycleState](o.Then),
+			Otherwise: string(o.Otherwise), OtherwiseState: wire.Known[pb.LifecycleState](o.Then),
 		}
 	})
 }

@@ -12,7 +12,7 @@ func Mission(whole *mission.Mission, to mission.Reader, publicURL string) *pb.Mi
 	out := &pb.Mission{
 		Id: m.ID, Slug: m.Slug, Title: m.Brief.Title, Category: m.Brief.Category, Brief: m.Brief.Text,
 		Deliverable: m.Brief.Deliverable, Criteria: m.Brief.Criteria, BriefDigest: m.Digest(),
-		Status: wire.Parse[pb.MissionStatus](m.Status), Url: publicURL + "/workspace/meatsuit/" + m.Slug,
+		Status: wire.Known[pb.MissionStatus](m.Status), Url: publicURL + "/workspace/meatsuit/" + m.Slug,
 		Compensation: &pb.MissionCompensation{Kind: "none", Terms: "Missions are unpaid."},
 		WorkId:       unlessEmpty(m.WorkID), CreatedAt: Time(m.CreatedAt), UpdatedAt: Time(m.UpdatedAt),
 	}
@@ -23,7 +23,7 @@ func Mission(whole *mission.Mission, to mission.Reader, publicURL string) *pb.Mi
 		}
 	}
 	if r := m.Review; r != nil {
-		out.Review = &pb.MissionReview{Decision: wire.Parse[pb.MissionVerdict](r.Verdict), ReviewedAt: Time(r.At), Note: unlessEmpty(r.Note)}
+		out.Review = &pb.MissionReview{Decision: wire.Known[pb.MissionVerdict](r.Verdict), ReviewedAt: Time(r.At), Note: unlessEmpty(r.Note)}
 	}
 	return out
 }

@@ -10,11 +10,11 @@ import (
 func Work(w *work.Work) *pb.Work {
 	history := make([]*pb.WorkStep, len(w.History))
 	for i, s := range w.History {
-		history[i] = &pb.WorkStep{Status: wire.Parse[pb.WorkStatus](s.Status), Revision: int32(i + 1), Note: s.Note, At: Time(s.At)}
+		history[i] = &pb.WorkStep{Status: wire.Known[pb.WorkStatus](s.Status), Revision: int32(i + 1), Note: s.Note, At: Time(s.At)}
 	}
 	r := w.Request
 	return &pb.Work{
-		Id: w.ID, Status: wire.Parse[pb.WorkStatus](w.Status), Revision: int32(w.Revision), AgentId: w.AgentID,
+		Id: w.ID, Status: wire.Known[pb.WorkStatus](w.Status), Revision: int32(w.Revision), AgentId: w.AgentID,
 		Requester: r.Requester, Title: r.Title, Brief: r.Brief, Criteria: r.Criteria,
 		RequesterConsent: r.RequesterConsent, ProviderConsent: w.ProviderConsent, Artifact: unlessEmpty(w.Artifact),
 		History: history, CreatedAt: Time(w.CreatedAt), UpdatedAt: Time(w.UpdatedAt),

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/gig"
 	"github.com/automata-board/automata/internal/wire"
 )
@@ -113,7 +114,7 @@ func (rm *room) seat(a Admission, exit func()) *Peer {
 // status is what a party is told of its tunnel.
 type status struct {
 	state   gig.State
-	reward  gig.Reward
+	reward  reward.Status
 	version int32
 	present bool
 }
@@ -124,8 +125,8 @@ func (rm *room) status(role gig.Role) status {
 
 func (s status) message(role gig.Role) *pb.TunnelStatus {
 	return &pb.TunnelStatus{
-		Role: wire.Parse[pb.Role](role), PeerPresent: s.present, LifecycleState: wire.Parse[pb.LifecycleState](s.state),
-		LifecycleVersion: s.version, RewardStatus: wire.Parse[pb.RewardStatus](s.reward),
+		Role: wire.Known[pb.Role](role), PeerPresent: s.present, LifecycleState: wire.Known[pb.LifecycleState](s.state),
+		LifecycleVersion: s.version, RewardStatus: wire.Known[pb.RewardStatus](s.reward),
 	}
 }
 

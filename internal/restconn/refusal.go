@@ -47,7 +47,8 @@ func readErrorBody(body []byte) *fault.Error {
 	if json.Unmarshal(body, &shown) != nil {
 		return new(fault.Error)
 	}
-	e := &fault.Error{Reason: wire.Parse[pb.ErrorReason](shown.Reason), Message: shown.Message, CurrentRevision: shown.Revision}
+	reason, _ := wire.Parse[pb.ErrorReason](shown.Reason) // a newer board may have more
+	e := &fault.Error{Reason: reason, Message: shown.Message, CurrentRevision: shown.Revision}
 	var nested struct {
 		Errors wire.Violations `json:"errors"`
 	}

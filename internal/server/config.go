@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"log/slog"
-	"math/big"
 	"net"
 	"net/url"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/realclientip/realclientip-go"
 
 	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/keyring"
 	"github.com/automata-board/automata/internal/signin"
 	"github.com/automata-board/automata/internal/x402"
@@ -104,7 +104,7 @@ type settings struct {
 	// publicURL is nil until the port is known, if none was set.
 	publicURL *url.URL
 	payTo     common.Address
-	fee       *big.Int
+	fee       money.Units
 	asset     x402.Asset
 	chainID   uint64
 	till      tillSettings
@@ -142,7 +142,7 @@ func (c Config) check() (*settings, error) {
 	}
 
 	var ok bool
-	s.fee, ok = x402.ParseAmount(c.PostFee)
+	s.fee, ok = money.ParseUnits(c.PostFee)
 	p.unless(ok, "post-fee", "%q is not a whole number of atomic units; 10000 is 0.01 USDC", c.PostFee)
 	s.asset, ok = x402.USDC(strings.ToLower(c.Network))
 	p.unless(ok, "network", "%q is not %s (Base Sepolia) or %s (Base)", c.Network, x402.BaseSepolia, x402.Base)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/automata-board/automata/internal/x402"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/x402/simulator"
 	"github.com/automata-board/automata/services/registry"
 )
@@ -22,8 +22,8 @@ func (s *settings) checkHub(p *problems) {
 		"hub-agent-id", "%q is not 2 to 64 letters and digits, with single hyphens between", s.HubAgentID)
 	s.HubAgentID = id
 
-	var ok bool
-	s.holdings.Min, ok = x402.ParseAmount(s.HoldingsMin)
+	least, ok := money.ParseUnits(s.HoldingsMin)
+	s.holdings.Min = least.Big()
 	p.unless(ok, "holdings-min", "%q is not a whole number of atomic units", s.HoldingsMin)
 	s.holdings.Token = s.asset.Address
 	if s.HoldingsToken != "" {

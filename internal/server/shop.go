@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/x402"
 )
 
@@ -117,8 +118,8 @@ func (s *settings) checkShop(p *problems) {
 	p.unless(s.shop.Asset.Name != "", field("assetName"), "is needed: the name in the token's EIP-712 domain")
 	p.unless(s.shop.Asset.Version != "", field("assetVersion"), "is needed: the version in the token's EIP-712 domain")
 	var ok bool
-	s.shop.Amount, ok = x402.ParseAmount(string(f.Amount))
-	p.unless(ok && s.shop.Amount.Sign() > 0, field("amount"), "%q is not a whole number of atomic units above 0", f.Amount)
+	s.shop.Amount, ok = money.ParseUnits(string(f.Amount))
+	p.unless(ok && !s.shop.Amount.IsZero(), field("amount"), "%q is not a whole number of atomic units above 0", f.Amount)
 	decimals, err := strconv.ParseUint(string(f.Decimals), 10, 8)
 	p.unless(err == nil && decimals <= 36, field("decimals"), "must be a whole number from 0 to 36")
 	s.shop.Decimals = int32(decimals)

@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"math/big"
 	"net/url"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/x402/facilitator"
 	"github.com/automata-board/automata/internal/x402/simulator"
 )
@@ -29,7 +29,7 @@ type tillSettings struct {
 	auth    facilitator.Auth
 	network string
 	// minimum is the smallest amount that the facilitator settles.
-	minimum int64
+	minimum money.Amount
 }
 
 // checkSettlement checks what depends on the facilitators of both the board and the hub.
@@ -47,9 +47,8 @@ func (s *settings) checkSettlement(p *problems) {
 	}
 }
 
-func (p *problems) settleable(flag string, amount *big.Int, till tillSettings) {
-	p.unless(amount == nil || amount.Sign() == 0 || amount.Cmp(big.NewInt(till.minimum)) >= 0,
-		flag, "CDP's facilitator settles nothing under %d atomic units", till.minimum)
+func (p *problems) settleable(flag string, amount money.Units, till tillSettings) {
+	p.unless(!amount.Below(till.minimum), flag, "CDP's facilitator settles nothing under %d atomic units", till.minimum)
 }
 
 func (s *settings) checkTill(p *problems) {

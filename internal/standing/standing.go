@@ -14,11 +14,11 @@ import (
 
 // Of gives the standing of the caller's token. Where a sender is named, the
 // token counts only if it is that sender's.
-func Of(ctx context.Context, v store.View, sender string) (gig.Standing, error) {
+func Of(ctx context.Context, v store.View, sender string) (gig.WorkerProof, error) {
 	who := caller.From(ctx)
 	if !who.Can(pb.Scope_SCOPE_GIG_WORK) || sender != "" && !strings.EqualFold(sender, who.Wallet) {
-		return gig.Standing{}, nil
+		return gig.WorkerProof{}, nil
 	}
 	activated, err := v.OwnsActiveAgent(who.Wallet)
-	return gig.Standing{Wallet: who.Wallet, Activated: activated}, err
+	return gig.WorkerProof{Wallet: who.Wallet, Activated: activated}, err
 }

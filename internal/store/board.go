@@ -84,15 +84,14 @@ func (v View) Board(filter BoardFilter, page Page) (listed []Listed, next string
 
 // OpenGigs gives those of the listed gigs that can still be claimed, by their Seq.
 func (v View) OpenGigs(seqs []int64) (map[int64]*gig.Gig, error) {
-	var rows []numbered[gigRow]
-	err := v.db.Table("gigs").Select("*, seq AS place").Where("seq IN ?", seqs).Find(&rows).Error
+	rows, err := gigColumns().numbered(v.db.Where("seq IN ?", seqs))
 	open := make(map[int64]*gig.Gig, len(rows))
-	for i := range rows {
-		if g := v.current(&rows[i].Row); g.State == gig.Discoverable {
-			open[rows[i].Place] = g
+	for _, row := range rows {
+		if g := v.current(&row.Row); g.State == gig.Discoverable {
+			open[row.Place] = g
 		}
 	}
-	return open, failed(err)
+	return open, err
 }
 
 // Stamp names one state of the board. A later state has a higher one, and 0 names none.

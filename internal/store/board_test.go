@@ -13,6 +13,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/gig"
 	"github.com/automata-board/automata/internal/refusal"
 )
@@ -29,32 +30,34 @@ func TestIndexesFindWhatTheFilterAdmits(t *testing.T) {
 		"abandoners":     "CASE WHEN n < 900 THEN '" + gig.AbandonerKey("x") + gig.AbandonerKey(otherWorker) + "' ELSE '' END",
 	})
 	view := s.View(t.Context())
-	var all []numbered[gigRow]
-	check(t, view.db.Table("gigs").Select("*, seq AS place").Order("seq").Find(&all).Error)
+	all, err := gigColumns().numbered(view.db.Order("seq"))
+	check(t, err)
 	if size, err := view.BoardSize(); size != int64(len(all)) {
 		t.Errorf("the board's size is %d, %v, want %d", size, err, len(all))
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 150 {
 		f := BoardFilter{
-			TaskType: pick(random, "", "", "custom", "computation", "api_relay"), MinReward: pick[int64](random, 0, 0, 1, 700, 1450, 2000),
-			Policies: pick(random, gig.Standing{}, gig.Standing{Wallet: "w"}, gig.Standing{Wallet: "w", Activated: true}).Policies(),
-			Claimant: pick(random, "worker", strings.ToUpper(largeBuyer), strings.ToUpper(otherWorker)),
+			TaskType: pick(random, "", "", "custom", "computation", "api_relay"), MinReward: pick[money.Amount](random, 0, 0, 1, 700, 1450, 2000),
+			Worker: &gig.Claimant{Queued: true,
+				Proof:  pick(random, gig.WorkerProof{}, gig.WorkerProof{Wallet: "w"}, gig.WorkerProof{Wallet: "w", Activated: true}),
+				Sender: pick(random, "worker", strings.ToUpper(largeBuyer), strings.ToUpper(otherWorker)),
+			},
 		}
 		var want int64
-		if i := slices.IndexFunc(all, func(g numbered[gigRow]) bool { return f.Admits((*gig.Gig)(&g.Row).Notice().Listing) }); i >= 0 {
+		if i := slices.IndexFunc(all, func(g *numbered[gigRow]) bool { return f.Admits((*gig.Gig)(&g.Row).Notice().Listing) }); i >= 0 {
 			want = all[i].Place
 		}
 		if got, err := view.NextOpen(f); got != want || err != nil {
 			t.Fatalf("%+v: the next is %d, %v, want %d", f, got, err, want)
 		}
 
-		f.Claimant, f.MinBountySats, f.Words = "", pick[int32](random, 0, 700, 1480), pick(random, "", "", "column", "RARE third rare")
-		admitted := slices.DeleteFunc(slices.Clone(all), func(g numbered[gigRow]) bool {
+		f.Worker, f.MinBountySats, f.Words = &gig.Claimant{Proof: f.Worker.Proof}, pick[int32](random, 0, 700, 1480), pick(random, "", "", "column", "RARE third rare")
+		admitted := slices.DeleteFunc(slices.Clone(all), func(g *numbered[gigRow]) bool {
 			return !f.Admits((*gig.Gig)(&g.Row).Notice().Listing) || g.Row.Brief.BountySats < f.MinBountySats ||
 				strings.Contains(f.Words, "rare") && !strings.Contains(g.Row.Brief.Title, "rare")
 		})
-		slices.SortFunc(admitted, func(a, b numbered[gigRow]) int {
+		slices.SortFunc(admitted, func(a, b *numbered[gigRow]) int {
 			return cmp.Or(b.Row.ExpiresAt.Compare(a.Row.ExpiresAt), cmp.Compare(b.Place, a.Place))
 		})
 		page := Page{Limit: pick[int32](random, 3, 40)}
@@ -63,7 +66,7 @@ func TestIndexesFindWhatTheFilterAdmits(t *testing.T) {
 			check(t, err)
 			want := admitted[:min(len(admitted), int(page.Limit))]
 			if admitted = admitted[len(want):]; (next != "") != (len(admitted) > 0) ||
-				!slices.EqualFunc(listed, want, func(l Listed, g numbered[gigRow]) bool { return l.Seq == g.Place }) {
+				!slices.EqualFunc(listed, want, func(l Listed, g *numbered[gigRow]) bool { return l.Seq == g.Place }) {
 				t.Fatalf("%+v, %+v: listed %v, next %q; want %d gigs, and %d after", f, page, listed, next, len(want), len(admitted))
 			}
 			if page.Token = next; next == "" {

@@ -31,9 +31,9 @@ func (v View) Revisions(ids []string) (map[string]int64, error) {
 // Notices describes gigs as they were last saved.
 func (v View) Notices(ids []string) (notices []gig.Notice, err error) {
 	for piece := range slices.Chunk(ids, inPieces) {
-		var rows []*gigRow
-		if err := v.db.Where("id IN ?", piece).Find(&rows).Error; err != nil {
-			return nil, failed(err)
+		rows, err := gigColumns().all(v.db.Where("id IN ?", piece))
+		if err != nil {
+			return nil, err
 		}
 		notices = append(notices, each(rows, func(row *gigRow) gig.Notice { return (*gig.Gig)(row).Notice() })...)
 	}

@@ -48,6 +48,8 @@ func stored(v reflect.Value) any {
 		return v.String()
 	case v.CanInt():
 		return v.Int()
+	case v.CanUint():
+		return int64(v.Uint())
 	case v.Kind() == reflect.Struct:
 		return instant(v.Interface().(time.Time))
 	default:
@@ -62,28 +64,39 @@ func same(a, b reflect.Value) bool {
 	return a.Equal(b)
 }
 
-// all gives the rows of a query.
-func (c *columns[Row]) all(query *gorm.DB) (found []*Row, err error) {
-	rows, err := query.Table(c.table).Select(c.list).Rows()
+// numbered gives the rows of a query, each with its seq.
+func (c *columns[Row]) numbered(query *gorm.DB) (found []*numbered[Row], err error) {
+	rows, err := query.Table(c.table).Select(c.list + ", seq").Rows()
 	if err != nil {
 		return nil, failed(err)
 	}
 	defer rows.Close()
 	for err == nil && rows.Next() {
-		row := new(Row)
-		found = append(found, row)
-		err = rows.Scan(each(c.fields, func(f *schema.Field) any {
-			target := field(row, f).Addr().Interface()
+		n := new(numbered[Row])
+		found = append(found, n)
+		err = rows.Scan(append(each(c.fields, func(f *schema.Field) any {
+			target := field(&n.Row, f).Addr().Interface()
 			if t, ok := target.(*time.Time); ok {
 				return (*instant)(t)
 			}
 			return target
-		})...)
+		}), &n.Place)...)
 	}
 	if err = cmp.Or(err, rows.Err()); err != nil {
 		return nil, failed(err)
 	}
 	return found, nil
+}
+
+// all gives the rows of a query.
+func (c *columns[Row]) all(query *gorm.DB) ([]*Row, error) {
+	found, err := c.numbered(query)
+	return each(found, (*numbered[Row]).row), err
+}
+
+// page gives a page of them, newest first, and the next page's token.
+func (c *columns[Row]) page(query *gorm.DB, page Page) ([]*Row, string, error) {
+	return readPage(query, "seq", page, c.numbered)
 }
 
 // first gives the first of them, or nil.

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/gig"
 )
 
@@ -14,7 +15,7 @@ type Event struct {
 	GigID    string
 	TaskType string
 	State    gig.State
-	Reward   gig.Reward
+	Reward   reward.Status
 	Version  int32
 	Cause    gig.Cause
 	At       time.Time `gorm:"serializer:millis"`

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/gig"
 	"github.com/automata-board/automata/internal/wire"
 )
@@ -20,22 +21,18 @@ type BoardFilter struct {
 	MinBountySats int32
 	// Words must all be in the title or description.
 	Words     string
-	MinReward int64
-	// Policies, where set, are those that the worker meets.
-	Policies []gig.Policy
-	// Claimant, where set, is a sender to which claim-next may hand the gig.
-	Claimant string
+	MinReward money.Amount
+	// Worker, where set, must be allowed to claim the gig.
+	Worker *gig.Claimant
 }
 
 // Admits is conditions for one gig in memory. It doesn't look at bounty or words.
 func (f BoardFilter) Admits(l gig.Listing) bool {
-	return (f.TaskType == "" || f.TaskType == l.TaskType) && l.Terms.RewardAmount >= f.MinReward &&
-		slices.Contains(f.Policies, l.Terms.WorkerPolicy) && gig.Canonical(l.Buyer) != gig.Canonical(f.Claimant) &&
-		(l.Terms.RewardAmount == 0 || !f.unpaidOnly()) && !l.Abandoners.Has(f.Claimant)
+	return (f.TaskType == "" || f.TaskType == l.TaskType) && l.Terms.RewardAmount >= f.MinReward && l.Refuses(*f.Worker) == nil
 }
 
 // unpaidOnly reports whether the claimant has no address that a reward could go to.
-func (f BoardFilter) unpaidOnly() bool { return f.Claimant != "" && !gig.IsAddress(f.Claimant) }
+func (f BoardFilter) unpaidOnly() bool { return f.Worker != nil && !f.Worker.CanBePaid() }
 
 // conditions gives all of the filter but its words.
 func (f BoardFilter) conditions() (c condition) {
@@ -46,13 +43,13 @@ func (f BoardFilter) conditions() (c condition) {
 		c = c.and("bounty_sats >= ?", f.MinBountySats)
 	}
 	if f.MinReward > 0 {
-		c = c.and("reward_amount >= ?", f.MinReward)
+		c = c.and("reward_amount >= ?", int64(f.MinReward))
 	}
-	if f.Policies != nil {
-		c = c.and("worker_policy IN ?", f.Policies)
+	if f.Worker != nil {
+		c = c.and("worker_policy IN ?", f.Worker.Proof.Policies())
 	}
-	if f.Claimant != "" {
-		c = c.and("buyer_key <> ? AND replace(abandoners, ?, '') = abandoners", gig.Canonical(f.Claimant), gig.AbandonerKey(f.Claimant))
+	if f.Worker != nil && f.Worker.Queued {
+		c = c.and("buyer_key <> ? AND replace(abandoners, ?, '') = abandoners", gig.Canonical(f.Worker.Sender), gig.AbandonerKey(f.Worker.Sender))
 	}
 	if f.unpaidOnly() {
 		c = c.and("reward_amount = 0")
@@ -63,11 +60,12 @@ func (f BoardFilter) conditions() (c condition) {
 // scans gives the index ranges that each hold every gig that the filter admits.
 func (f BoardFilter) scans() []scan {
 	kinds := where("kind IN ?", f.kinds())
-	scans := []scan{{index: "gigs_by_reward", order: "kind, reward_amount", ranges: []condition{kinds.and("reward_amount >= ?", f.MinReward)}}}
+	scans := []scan{{index: "gigs_by_reward", order: "kind, reward_amount", ranges: []condition{kinds.and("reward_amount >= ?", int64(f.MinReward))}}}
 	if f.MinBountySats > 0 {
 		scans = append(scans, scan{index: "gigs_by_bounty", order: "kind, bounty_sats", ranges: []condition{kinds.and("bounty_sats >= ?", f.MinBountySats)}})
 	}
-	if claimant := gig.Canonical(f.Claimant); claimant != "" {
+	if f.Worker != nil && f.Worker.Queued {
+		claimant := gig.Canonical(f.Worker.Sender)
 		others := []condition{kinds.and("buyer_key < ?", claimant), kinds.and("buyer_key > ?", claimant)}
 		scans = append(scans, scan{index: "gigs_by_buyer", order: "kind, buyer_key", ranges: others})
 	}
@@ -94,7 +92,7 @@ func names[E interface {
 func (f BoardFilter) kinds() (kinds []string) {
 	for _, taskType := range allTaskTypes {
 		for _, policy := range allPolicies {
-			if f.TaskType != "" && f.TaskType != taskType || f.Policies != nil && !slices.Contains(f.Policies, gig.Policy(policy)) {
+			if f.TaskType != "" && f.TaskType != taskType || f.Worker != nil && !slices.Contains(f.Worker.Proof.Policies(), gig.Policy(policy)) {
 				continue
 			}
 			if !f.unpaidOnly() {

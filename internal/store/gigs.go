@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"strings"
-	"time"
 
 	"gorm.io/gorm"
 
@@ -12,39 +11,23 @@ import (
 )
 
 // gigRow is gig.Gig with its mapping. The two convert, so the compiler keeps
-// them alike.
+// them alike. Read and write it through gigColumns, which stores its times.
 type gigRow struct {
-	ID            string
-	Revision      int64
-	Brief         gig.Brief `gorm:"embedded"`
-	Terms         gig.Terms `gorm:"embedded"`
-	Request       secret.Digest
-	FreeKey       secret.Digest
-	State         gig.State
-	Version       int32
-	Public        bool
-	Round         int32
-	Closing       string
-	Host          string
-	Buyer         gig.Party `gorm:"embedded;embeddedPrefix:buyer_"`
-	Worker        gig.Party `gorm:"embedded;embeddedPrefix:worker_"`
-	Attempts      int32
-	Ignored       int32
-	Abandoners    gig.Abandoners
-	Reward        gig.Reward
-	Cheque        gig.Cheque `gorm:"embedded;embeddedPrefix:cheque_"`
-	Ledger        gig.Ledger
-	ResultDigest  string
-	DisputeReason string
-	CreatedAt     time.Time `gorm:"serializer:millis;autoCreateTime:false"`
-	UpdatedAt     time.Time `gorm:"serializer:millis;autoUpdateTime:false"`
-	ExpiresAt     time.Time `gorm:"serializer:millis"`
-	ClaimEndsAt   time.Time `gorm:"serializer:millis"`
-	ClaimTimeout  time.Duration
-	AnswerBy      time.Time    `gorm:"serializer:millis"`
-	DueAt         time.Time    `gorm:"serializer:millis"`
-	Changes       []gig.Change `gorm:"-"`
-	Effects       gig.Effects  `gorm:"-"`
+	ID       string
+	Revision int64
+	Brief    gig.Brief `gorm:"embedded"`
+	Terms    gig.Terms `gorm:"embedded"`
+	gig.Posting
+	gig.Progress
+	Buyer  gig.Party `gorm:"embedded;embeddedPrefix:buyer_"`
+	Worker gig.Party `gorm:"embedded;embeddedPrefix:worker_"`
+	gig.Tunnel
+	gig.Setbacks
+	Cheque gig.Cheque `gorm:"embedded;embeddedPrefix:cheque_"`
+	gig.Outcome
+	gig.Times
+	Changes []gig.Change `gorm:"-"`
+	Effects gig.Effects  `gorm:"-"`
 }
 
 func (gigRow) TableName() string { return "gigs" }
@@ -61,6 +44,11 @@ func (v View) current(row *gigRow) *gig.Gig {
 func (v View) firstGig(query *gorm.DB) (*gig.Gig, error) {
 	row, err := gigColumns().first(query)
 	return v.current(row), err
+}
+
+func (v View) allGigs(query *gorm.DB) ([]*gig.Gig, error) {
+	rows, err := gigColumns().all(query)
+	return each(rows, v.current), err
 }
 
 // Gig gives a gig that has been on the board.
@@ -91,26 +79,23 @@ func (v View) FreeGig(key secret.Digest) (*gig.Gig, error) {
 // DueGigs gives gigs with a timer that has fired and isn't saved. A
 // transaction passes over those that another is working on.
 func (v View) DueGigs(limit int) ([]*gig.Gig, error) {
-	var rows []*gigRow
-	err := v.unlocked().Where("due_at > 0 AND due_at <= ?", v.Now.UnixMilli()).Order("due_at").Limit(limit).Find(&rows).Error
-	return each(rows, v.current), failed(err)
+	return v.allGigs(v.unlocked().Where("due_at > 0 AND due_at <= ?", v.Now.UnixMilli()).Order("due_at").Limit(limit))
 }
 
 // QueuedClaim gives the gig that the same claim-next took before, or nil.
 func (v View) QueuedClaim(r gig.Request) (*gig.Gig, error) {
-	var rows []*gigRow
-	err := v.about("claim", r.MessageID).Where("worker_queued AND worker_message_id = ?", secret.Sum(r.MessageID)).Find(&rows).Error
-	for _, g := range each(rows, v.current) {
+	gigs, err := v.allGigs(v.about("claim", r.MessageID).Where("worker_queued AND worker_message_id = ?", secret.Sum(r.MessageID)))
+	for _, g := range gigs {
 		if gig.Canonical(g.Worker.Identity) == gig.Canonical(r.Sender) {
 			return g, nil
 		}
 	}
-	return nil, failed(err)
+	return nil, err
 }
 
 // Disputes lists the gigs that wait for a ruling, newest first.
 func (v View) Disputes(page Page) ([]*gig.Gig, string, error) {
-	rows, next, err := paged[gigRow](v.db.Where("reward = 'DISPUTED'"), "gigs", "seq", page)
+	rows, next, err := gigColumns().page(v.db.Where("reward = 'DISPUTED'"), page)
 	return each(rows, v.current), next, err
 }
 

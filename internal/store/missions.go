@@ -12,10 +12,13 @@ import (
 
 // missionRow is mission.Mission with its mapping.
 type missionRow struct {
-	ID          string
-	Revision    int64
-	Slug        string
-	Brief       mission.Brief `gorm:"embedded"`
+	ID       string
+	Revision int64
+	Slug     string
+	Brief    struct {
+		Title, Category, Text, Deliverable string
+		Criteria                           []string `gorm:"serializer:json"`
+	} `gorm:"embedded"`
 	CategoryKey string
 	Publisher   string
 	WorkID      string

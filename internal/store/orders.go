@@ -3,32 +3,36 @@ package store
 import (
 	"time"
 
+	"gorm.io/gorm"
+
+	"github.com/automata-board/automata/internal/domain/order"
 	"github.com/automata-board/automata/internal/refusal"
 	"github.com/automata-board/automata/internal/secret"
 )
 
-// Order is a gig that the server sees through for its buyer.
-type Order struct {
-	// ID digests the order's secret id, which Sealed holds encrypted.
-	ID       secret.Digest
-	Revision int64
-	Sealed   []byte
-	// Request digests the caller, its message id and the task.
-	Request secret.Digest
-	// Wallet is set if the buyer was signed in.
-	Wallet, ContextID string
-	// Task is the gig to post, as JSON.
-	Task string
-	// GigID names the last gig that was drafted for it, paid or not.
-	GigID string
-	// Cancelled is set if the buyer gave up before there was a gig.
-	Cancelled bool
-	CreatedAt time.Time `gorm:"serializer:millis;autoCreateTime:false"`
+// orderRow is order.Order with its mapping.
+type orderRow struct {
+	ID                             secret.Digest
+	Revision                       int64
+	Sealed                         []byte
+	Request                        secret.Digest
+	Wallet, ContextID, Task, GigID string
+	Cancelled                      bool
+	CreatedAt                      time.Time `gorm:"serializer:millis;autoCreateTime:false"`
+}
+
+func (orderRow) TableName() string { return "orders" }
+
+func (row *orderRow) order() *order.Order { return (*order.Order)(row) }
+
+func firstOrder(query *gorm.DB) (*order.Order, error) {
+	row, err := first[orderRow](query)
+	return row.order(), err
 }
 
 // Order gives the order whose id has the digest.
-func (v View) Order(id secret.Digest) (*Order, error) {
-	o, err := first[Order](v.rows().Where("id = ?", id))
+func (v View) Order(id secret.Digest) (*order.Order, error) {
+	o, err := firstOrder(v.rows().Where("id = ?", id))
 	if err == nil && o == nil {
 		return nil, refusal.NotFound.Because("no task has this id")
 	}
@@ -36,23 +40,23 @@ func (v View) Order(id secret.Digest) (*Order, error) {
 }
 
 // OrderByRequest gives the order that a request made before, or nil.
-func (v View) OrderByRequest(request secret.Digest) (*Order, error) {
-	return first[Order](v.about("order", string(request)).Where("request = ?", request))
+func (v View) OrderByRequest(request secret.Digest) (*order.Order, error) {
+	return firstOrder(v.about("order", string(request)).Where("request = ?", request))
 }
 
 // Orders gives a wallet's newest orders.
-func (v View) Orders(wallet string, limit int32) ([]*Order, error) {
-	orders, _, err := paged[Order](v.db.Where("wallet = ? AND wallet <> ''", wallet), "orders", "seq", Page{Limit: limit})
-	return orders, err
+func (v View) Orders(wallet string, limit int32) ([]*order.Order, error) {
+	orders, _, err := paged[orderRow](v.db.Where("wallet = ? AND wallet <> ''", wallet), "orders", "seq", Page{Limit: limit})
+	return each(orders, (*orderRow).order), err
 }
 
 // SaveOrder writes an order.
-func (tx *Tx) SaveOrder(o *Order) error {
-	return tx.save(o, &o.Revision, "id", "sealed", "request", "wallet", "context_id", "task", "created_at")
+func (tx *Tx) SaveOrder(o *order.Order) error {
+	return tx.save((*orderRow)(o), &o.Revision, "id", "sealed", "request", "wallet", "context_id", "task", "created_at")
 }
 
 // SetOrderGig gives an order its gig. It then no longer counts as unpaid.
-func (tx *Tx) SetOrderGig(o *Order, gigID string) error {
+func (tx *Tx) SetOrderGig(o *order.Order, gigID string) error {
 	if o.GigID == "" {
 		tx.charge(unpaidOrders, tx.address, -1)
 	}
@@ -61,6 +65,6 @@ func (tx *Tx) SetOrderGig(o *Order, gigID string) error {
 }
 
 // DropOrder deletes an order that has no gig.
-func (tx *Tx) DropOrder(o *Order) error {
-	return failed(tx.db.Where("id = ? AND gig_id = ''", o.ID).Delete(&Order{}).Error)
+func (tx *Tx) DropOrder(o *order.Order) error {
+	return failed(tx.db.Where("id = ? AND gig_id = ''", o.ID).Delete(&orderRow{}).Error)
 }

@@ -38,27 +38,28 @@ func (p Page) bounds() (before int64, limit int, err error) {
 
 func pageToken(place int64) string { return strconv.FormatInt(place, 36) }
 
+func (n *numbered[Row]) row() *Row { return &n.Row }
+
 // paged reads a table in falling order of a unique integer column. It gives the
 // next page's token, which is empty on the last.
 func paged[Row any](query *gorm.DB, table, column string, page Page) ([]*Row, string, error) {
+	return readPage(query, column, page, func(query *gorm.DB) (found []*numbered[Row], err error) {
+		err = query.Table(table).Select(table + ".*, " + column + " AS place").Find(&found).Error
+		return found, failed(err)
+	})
+}
+
+func readPage[Row any](query *gorm.DB, column string, page Page, read func(*gorm.DB) ([]*numbered[Row], error)) (_ []*Row, next string, _ error) {
 	before, limit, err := page.bounds()
 	if err != nil {
 		return nil, "", err
 	}
 	// One row more shows whether another page follows.
-	query = query.Where(column+" < ?", before).Order(column + " DESC").Limit(limit + 1)
-	var found []numbered[Row]
-	err = query.Table(table).Select(table + ".*, " + column + " AS place").Find(&found).Error
-	next := ""
+	found, err := read(query.Where(column+" < ?", before).Order(column + " DESC").Limit(limit + 1))
 	if len(found) > limit {
-		found = found[:limit]
-		next = pageToken(found[limit-1].Place)
+		found, next = found[:limit], pageToken(found[limit-1].Place)
 	}
-	rows := make([]*Row, len(found))
-	for i := range found {
-		rows[i] = &found[i].Row
-	}
-	return rows, next, failed(err)
+	return each(found, (*numbered[Row]).row), next, err
 }
 
 // each converts rows to what they stand for.

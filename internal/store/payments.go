@@ -9,7 +9,7 @@ import (
 	"github.com/automata-board/automata/internal/refusal"
 )
 
-// paymentRow is journal.Entry with its mapping.
+// paymentRow is journal.Entry with its mapping. Read and write it through paymentColumns.
 type paymentRow struct {
 	ID          string
 	Revision    int64
@@ -19,18 +19,18 @@ type paymentRow struct {
 	Credit      journal.Credit
 	Simulated   bool
 	Transfer    journal.Transfer `gorm:"embedded"`
-	ValidBefore time.Time        `gorm:"serializer:millis"`
-	Origin      journal.Origin   `gorm:"embedded;embeddedPrefix:origin_"`
-	Transaction string           `gorm:"column:transaction_hash"`
+	ValidBefore time.Time
+	Origin      journal.Origin `gorm:"embedded;embeddedPrefix:origin_"`
+	Transaction string         `gorm:"column:transaction_hash"`
 	Reason      string
 	DecidedBy   string
 	Note        string
 	Sealed      []byte
 	Submissions int32
-	SubmittedAt time.Time `gorm:"serializer:millis"`
-	CreatedAt   time.Time `gorm:"serializer:millis;autoCreateTime:false"`
-	UpdatedAt   time.Time `gorm:"serializer:millis;autoUpdateTime:false"`
-	DueAt       time.Time `gorm:"serializer:millis"`
+	SubmittedAt time.Time
+	CreatedAt   time.Time
+	UpdatedAt   time.Time
+	DueAt       time.Time
 }
 
 func (paymentRow) TableName() string { return "payments" }
@@ -109,7 +109,7 @@ func (v View) Payments(filter PaymentFilter, page Page) ([]*journal.Entry, strin
 	if filter.Payer != "" {
 		query = query.Where("payer = ?", filter.Payer)
 	}
-	rows, next, err := paged[paymentRow](query, "payments", "seq", page)
+	rows, next, err := paymentColumns().page(query, page)
 	return each(rows, (*paymentRow).entry), next, err
 }
 

@@ -56,14 +56,14 @@ func (tx *Tx) chargeFor(row any) {
 		}
 	case *resultRow:
 		text = len(row.Body)
-	case *Order:
+	case *orderRow:
 		text = len(row.Task) + len(row.ContextID)
 		tx.charge(unpaidOrders, tx.address, 1)
 	case *Challenge:
 		tx.charge(challenges, tx.address, 1)
 	case *Token:
 		tx.charge(tokens, tx.address, 1)
-	case *Quote:
+	case *quoteRow:
 		text = len(row.Report)
 		tx.charge(quotes, tx.address, 1)
 	case *workRow:

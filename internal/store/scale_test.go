@@ -73,31 +73,30 @@ func fill(t testing.TB, open, ended int) *Store {
 	})
 }
 
-var anyone = []gig.Policy{gig.Anyone}
+var anyone = new(gig.Claimant)
 
 // misses are filters that no gig of fill meets. Those with a claimant are claim-next's.
 var misses = []struct {
 	name   string
 	filter BoardFilter
 }{
-	{"list by reward", BoardFilter{MinReward: 5001, Policies: anyone}},
-	{"list by bounty", BoardFilter{MinBountySats: 51, Policies: anyone}},
-	{"list by type", BoardFilter{TaskType: "api_relay", Policies: anyone}},
-	{"list by policy", BoardFilter{Policies: []gig.Policy{gig.Activated}}},
+	{"list by reward", BoardFilter{MinReward: 5001, Worker: anyone}},
+	{"list by bounty", BoardFilter{MinBountySats: 51, Worker: anyone}},
+	{"list by type", BoardFilter{TaskType: "api_relay", Worker: anyone}},
 	{"list by reward and bounty", BoardFilter{MinReward: 1, MinBountySats: 50}},
 	{"list by type and bounty", BoardFilter{TaskType: "computation", MinBountySats: 51}},
-	{"search by type", BoardFilter{Words: strings.Repeat("the ", 50), TaskType: "api_relay", Policies: anyone}},
-	{"search by reward", BoardFilter{Words: "column", MinReward: 5001, Policies: anyone}},
-	{"search an absent word", BoardFilter{Words: "column absent", Policies: anyone}},
-	{"claim by reward", BoardFilter{MinReward: 5001, Policies: anyone, Claimant: otherWorker}},
-	{"claim by type", BoardFilter{TaskType: "api_relay", Policies: anyone, Claimant: otherWorker}},
-	{"claim by type and reward", BoardFilter{TaskType: "computation", MinReward: 5001, Policies: anyone, Claimant: otherWorker}},
-	{"claim a reward with no address", BoardFilter{MinReward: 1, Policies: anyone, Claimant: "worker"}},
-	{"claim as the buyer", BoardFilter{Policies: anyone, Claimant: largeBuyer}},
+	{"search by type", BoardFilter{Words: strings.Repeat("the ", 50), TaskType: "api_relay", Worker: anyone}},
+	{"search by reward", BoardFilter{Words: "column", MinReward: 5001, Worker: anyone}},
+	{"search an absent word", BoardFilter{Words: "column absent", Worker: anyone}},
+	{"claim by reward", BoardFilter{MinReward: 5001, Worker: &gig.Claimant{Sender: otherWorker, Queued: true}}},
+	{"claim by type", BoardFilter{TaskType: "api_relay", Worker: &gig.Claimant{Sender: otherWorker, Queued: true}}},
+	{"claim by type and reward", BoardFilter{TaskType: "computation", MinReward: 5001, Worker: &gig.Claimant{Sender: otherWorker, Queued: true}}},
+	{"claim a reward with no address", BoardFilter{MinReward: 1, Worker: &gig.Claimant{Sender: "worker", Queued: true}}},
+	{"claim as the buyer", BoardFilter{Worker: &gig.Claimant{Sender: largeBuyer, Queued: true}}},
 }
 
 func miss(t testing.TB, s *Store, filter BoardFilter) {
-	if view := s.View(t.Context()); filter.Claimant != "" {
+	if view := s.View(t.Context()); filter.Worker != nil && filter.Worker.Queued {
 		if seq, err := view.NextOpen(filter); seq != 0 || err != nil {
 			t.Fatal(seq, err)
 		}
@@ -119,7 +118,7 @@ func BenchmarkScale(b *testing.B) {
 				})
 			}
 			list := func(name string, filter BoardFilter, limit int32) {
-				filter.Policies = anyone
+				filter.Worker = anyone
 				run(name, func(b *testing.B, view View) error {
 					listed, _, err := view.Board(filter, Page{Limit: limit})
 					check(b, err)
@@ -149,7 +148,7 @@ func BenchmarkScale(b *testing.B) {
 				return errors.Join(size, hub, activity)
 			})
 			run("claim", func(b *testing.B, view View) error {
-				filter := BoardFilter{Policies: anyone, Claimant: otherWorker}
+				filter := BoardFilter{Worker: &gig.Claimant{Sender: otherWorker, Queued: true}}
 				seq, err := view.NextOpen(filter)
 				check(b, err)
 				return s.Update(b.Context(), func(tx *Tx) error {

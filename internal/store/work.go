@@ -11,9 +11,13 @@ import (
 
 // workRow is work.Work with its mapping.
 type workRow struct {
-	ID              string
-	Revision        int64
-	Request         work.Request `gorm:"embedded"`
+	ID       string
+	Revision int64
+	Request  struct {
+		Requester, IdempotencyKey, Title, Brief string
+		Criteria                                []string `gorm:"serializer:json"`
+		RequesterConsent                        bool
+	} `gorm:"embedded"`
 	AgentID         string
 	Provider        string
 	ProviderConsent bool

@@ -1,39 +1,7 @@
-// Package usdc turns amounts as people write them into atomic units and back,
-// with no rounding.
+// Package usdc names money.Amount for the commands.
 package usdc
 
-import (
-	"errors"
-	"fmt"
-	"strconv"
-	"strings"
-)
+import "github.com/automata-board/automata/internal/domain/money"
 
-const (
-	decimals = 6
-	one      = 1_000_000
-)
-
-// Amount counts atomic units, a millionth of a USDC each. It is a pflag.Value.
-type Amount uint64
-
-// String gives the amount in USDC, such as "0.01".
-func (a Amount) String() string {
-	return strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%d.%0*d", a/one, decimals, a%one), "0"), ".")
-}
-
-// Set reads an amount in USDC.
-func (a *Amount) Set(s string) error {
-	whole, fraction, _ := strings.Cut(strings.TrimSpace(s), ".")
-	significant := strings.TrimRight(fraction, "0")
-	if len(significant) <= decimals && whole+fraction != "" {
-		if n, err := strconv.ParseUint(whole+significant+strings.Repeat("0", decimals-len(significant)), 10, 64); err == nil {
-			*a = Amount(n)
-			return nil
-		}
-	}
-	return errors.New("expected USDC with a point and at most 6 decimals, such as 0.05")
-}
-
-// Type names the value in a command's help.
-func (*Amount) Type() string { return "USDC" }
+// Amount counts atomic units of USDC.
+type Amount = money.Amount

@@ -7,6 +7,7 @@
 package wire
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -98,11 +99,20 @@ type Enum interface {
 // Name gives an enum value's JSON name, which is empty for the zero value.
 func Name(e protoreflect.Enum) string { return enumNames(e.Descriptor())[e.Number()] }
 
-// Parse finds an enum value by its JSON name in any letter case. An unknown
-// name gives the zero value.
-func Parse[E Enum, S ~string](name S) E {
-	var e E
-	return E(enumNumber(e.Descriptor(), string(name)))
+// Parse finds an enum value by its JSON name in any letter case, and reports whether there is one.
+func Parse[E Enum, S ~string](name S) (e E, ok bool) {
+	e = E(enumNumber(e.Descriptor(), string(name)))
+	return e, e != 0
+}
+
+// Known is Parse for a name that our own code wrote, or for "", which gives the
+// zero value. It panics at any other, since the rules and the protos then disagree.
+func Known[E Enum, S ~string](name S) E {
+	e, ok := Parse[E](name)
+	if !ok && name != "" {
+		panic(fmt.Sprintf("%s has no value %q", e.Descriptor().Name(), name))
+	}
+	return e
 }
 
 func enumNumber(ed protoreflect.EnumDescriptor, name string) protoreflect.EnumNumber {

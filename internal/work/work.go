@@ -31,11 +31,12 @@ const (
 	Cancelled          Status = "CANCELLED"
 )
 
-// Request is what a requester asks for. It never changes.
-type Request struct {
+// Request is what a requester asks for. It never changes. It is an alias so
+// that the store can repeat it with its own tags.
+type Request = struct {
 	Requester, IdempotencyKey string
 	Title, Brief              string
-	Criteria                  []string `gorm:"serializer:json"`
+	Criteria                  []string
 	RequesterConsent          bool
 }
 

@@ -5,7 +5,6 @@ package x402
 
 import (
 	"fmt"
-	"math/big"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/money"
 )
 
 // The protocol version and the one scheme that we speak.
@@ -57,24 +57,14 @@ func ChainID(network string) (uint64, error) {
 }
 
 // Offer asks for an amount of the asset, to be authorized for validFor.
-func (a Asset) Offer(amount *big.Int, payTo common.Address, validFor time.Duration) *pb.PaymentRequirements {
+func (a Asset) Offer(amount money.Units, payTo common.Address, validFor time.Duration) *pb.PaymentRequirements {
 	return &pb.PaymentRequirements{
 		Scheme:            Scheme,
 		Network:           a.Network,
-		Amount:            amount.String(),
+		Amount:            string(amount),
 		Asset:             a.Address.Hex(),
 		PayTo:             payTo.Hex(),
 		MaxTimeoutSeconds: int32(validFor / time.Second),
 		Extra:             &pb.AssetDomain{Name: a.Name, Version: a.Version},
 	}
-}
-
-// ParseAmount reads a uint256 in decimal.
-func ParseAmount(s string) (*big.Int, bool) {
-	const maxDigits = 78
-	if s == "" || len(s) > maxDigits || strings.Trim(s, "0123456789") != "" {
-		return nil, false
-	}
-	n, ok := new(big.Int).SetString(s, 10)
-	return n, ok && n.BitLen() <= 256
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/money"
 )
 
 var (
@@ -46,11 +47,11 @@ func Decode(payment *pb.PaymentPayload) (Authorization, error) {
 		return b
 	}
 	number := func(name, s string) *big.Int {
-		n, ok := ParseAmount(s)
+		n, ok := money.ParseUnits(s)
 		if !ok {
 			errs = append(errs, fmt.Errorf("payload.%s is not a decimal integer", name))
 		}
-		return n
+		return n.Big()
 	}
 	a := Authorization{
 		From:        common.BytesToAddress(bytesOf("authorization.from", in.GetFrom(), common.AddressLength)),
@@ -128,12 +129,12 @@ func SignHash(key *ecdsa.PrivateKey, hash common.Hash) ([]byte, error) {
 
 // Authorize drafts the transfer that an offer asks for, with a new nonce.
 func Authorize(from common.Address, offer *pb.PaymentRequirements, now time.Time) (Authorization, error) {
-	amount, ok := ParseAmount(offer.GetAmount())
+	amount, ok := money.ParseUnits(offer.GetAmount())
 	if !ok || !common.IsHexAddress(offer.GetPayTo()) {
 		return Authorization{}, errors.New("the offer has a malformed amount or recipient")
 	}
 	a := Authorization{
-		From: from, To: common.HexToAddress(offer.GetPayTo()), Value: amount,
+		From: from, To: common.HexToAddress(offer.GetPayTo()), Value: amount.Big(),
 		ValidAfter: new(big.Int), ValidBefore: big.NewInt(now.Unix() + int64(offer.GetMaxTimeoutSeconds())),
 	}
 	rand.Read(a.Nonce[:])

@@ -33,7 +33,7 @@ func must[T any](v T, err error) T {
 
 func offerOn(network string) *pb.PaymentRequirements {
 	asset, _ := USDC(network)
-	return asset.Offer(big.NewInt(10_000), common.HexToAddress("0xabcdef"), time.Minute)
+	return asset.Offer("10000", common.HexToAddress("0xabcdef"), time.Minute)
 }
 
 func pay() *pb.PaymentPayload {

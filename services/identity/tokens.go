@@ -58,7 +58,7 @@ func own(v store.View, who caller.Caller, id string) (*store.Token, error) {
 
 func presentToken(t *store.Token) *pb.Token {
 	return &pb.Token{
-		TokenId: t.ID, Wallet: t.Wallet, Scopes: present.All(t.Scopes, wire.Parse[pb.Scope, string]), Label: t.Label,
+		TokenId: t.ID, Wallet: t.Wallet, Scopes: present.All(t.Scopes, wire.Known[pb.Scope, string]), Label: t.Label,
 		CreatedAt: present.Time(t.CreatedAt), ExpiresAt: present.Time(t.ExpiresAt), RevokedAt: present.Time(t.RevokedAt),
 	}
 }

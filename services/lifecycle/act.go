@@ -54,7 +54,7 @@ func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.Ac
 			return tx.AddResult(g.ID, result)
 		})
 		if err == nil {
-			g = s.payOut(ctx, g)
+			g = s.Cashier.PayReward(ctx, g)
 			return &pb.ActOnGigResponse{
 				Message: "The gig is " + string(g.State), GigId: g.ID, LifecycleState: present.State(g), LifecycleVersion: g.Version,
 				Duplicate: duplicate, Accepted: true, RewardStatus: present.Reward(g), NextActions: present.NextActions(g, s.Store.Now()),

@@ -27,7 +27,7 @@ func (s *service) ClaimGig(ctx context.Context, req *pb.ClaimGigRequest) (*pb.Cl
 		if g, err = tx.Gig(req.GetPayload().GetGigId()); err != nil {
 			return err
 		}
-		if worker.Standing, err = standing.Of(ctx, tx.View, worker.Sender); err != nil {
+		if worker.Proof, err = standing.Of(ctx, tx.View, worker.Sender); err != nil {
 			return err
 		}
 		if retry, err := g.Claim(worker, s.ClaimTimeout, tx.Now); err != nil || !retry && full != nil {

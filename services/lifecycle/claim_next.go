@@ -3,10 +3,10 @@ package lifecycle
 import (
 	"context"
 	"errors"
-	"strconv"
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/gig"
 	"github.com/automata-board/automata/internal/present"
 	"github.com/automata-board/automata/internal/refusal"
@@ -18,11 +18,10 @@ import (
 func (s *service) ClaimNextGig(ctx context.Context, req *pb.ClaimNextGigRequest) (_ *pb.ClaimNextGigResponse, err error) {
 	worker, token := newRequest(ctx, req.GetSender(), req.GetMessageId())
 	worker.Queued = true
-	if worker.Standing, err = standing.Of(ctx, s.Store.View(ctx), worker.Sender); err != nil {
+	if worker.Proof, err = standing.Of(ctx, s.Store.View(ctx), worker.Sender); err != nil {
 		return nil, err
 	}
-	filter := store.BoardFilter{TaskType: wire.Name(req.GetTaskType()), Policies: worker.Standing.Policies(), Claimant: worker.Sender}
-	filter.MinReward, _ = strconv.ParseInt(req.GetMinRewardAmount(), 10, 64) // validated; empty is 0
+	filter := store.BoardFilter{TaskType: wire.Name(req.GetTaskType()), MinReward: money.AmountOf(req.GetMinRewardAmount()), Worker: new(worker.Claimant())}
 
 	g, err := s.awaitGig(ctx, worker, filter, time.Duration(req.GetWaitSeconds())*time.Second)
 	switch {

@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"cmp"
 	"context"
-	"strconv"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -14,6 +13,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/caller"
 	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/gig"
 	"github.com/automata-board/automata/internal/present"
 	"github.com/automata-board/automata/internal/refusal"
@@ -57,20 +57,10 @@ func (s *service) CreateGig(ctx context.Context, req *pb.CreateGigRequest) (*pb.
 }
 
 func (s *service) terms(task *pb.TaskDelegation) gig.Terms {
-	terms := gig.Terms{
-		ReviewMinutes: task.GetReviewMinutes(), MaxAttempts: cmp.Or(task.GetMaxAttempts(), s.DefaultMaxAttempts),
-		WorkerPolicy: cmp.Or(gig.Policy(wire.Name(task.GetWorkerPolicy())), gig.Anyone),
-	}
-	if task.GetRewardAmount() == "" {
-		return terms
-	}
-	const defaultReviewMinutes = 10
-	terms.RewardAmount, _ = strconv.ParseInt(task.GetRewardAmount(), 10, 64) // validated
-	terms.ReviewMinutes, terms.Arbiter = cmp.Or(terms.ReviewMinutes, defaultReviewMinutes), gig.Buyer
-	if s.Arbitrated {
-		terms.Arbiter = gig.Reviewer
-	}
-	return terms
+	return gig.Terms{
+		RewardAmount: money.AmountOf(task.GetRewardAmount()), ReviewMinutes: task.GetReviewMinutes(), MaxAttempts: task.GetMaxAttempts(),
+		WorkerPolicy: gig.Policy(wire.Name(task.GetWorkerPolicy())),
+	}.WithDefaults(s.DefaultMaxAttempts, s.Arbitrated)
 }
 
 // draft makes a gig. payer is empty on a free board, where only the sender's word names a wallet.
@@ -80,7 +70,7 @@ func (s *service) draft(v store.View, task *pb.TaskDelegation, buyer gig.Request
 			return nil, err
 		}
 	}
-	buyer.Standing.Wallet = payer
+	buyer.Proof.Wallet = payer
 	brief := gig.Brief{
 		Title: task.GetTitle(), Description: task.GetDescription(), TaskType: wire.Name(task.GetTaskType()),
 		Params: task.GetTaskParams(), BountySats: task.GetBountySats(),

@@ -31,18 +31,5 @@ func (s *service) RuleOnDispute(ctx context.Context, req *pb.RuleOnDisputeReques
 	if err != nil {
 		return nil, err
 	}
-	return &pb.RuleOnDisputeResponse{Gig: present.Gig(s.payOut(ctx, g))}, nil
-}
-
-// payOut settles the reward of a gig that was just accepted, and gives the gig
-// as it then is. The acceptance stands whatever goes wrong here: the cheque is
-// due, and the cashier's sweep comes back to it.
-func (s *service) payOut(ctx context.Context, g *gig.Gig) *gig.Gig {
-	if g.State != gig.Completed || s.Cashier.CashCheque(ctx, g.Cheque.ID) != nil {
-		return g
-	}
-	if paid, err := s.Store.View(ctx).Gig(g.ID); err == nil {
-		return paid
-	}
-	return g
+	return &pb.RuleOnDisputeResponse{Gig: present.Gig(s.Cashier.PayReward(ctx, g))}, nil
 }

@@ -9,6 +9,8 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/caller"
 	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/domain/order"
+	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/gig"
 	"github.com/automata-board/automata/internal/refusal"
@@ -17,23 +19,26 @@ import (
 	"github.com/automata-board/automata/internal/wire"
 )
 
-// orderGrant is the buyer's grant of an order's gig. It follows from the order's
-// id, so it is neither stored nor shown.
-func orderGrant(id string) string { return string(secret.Sum("grant of an order", id)) }
-
 func (s *service) CreateOrder(ctx context.Context, req *pb.CreateOrderRequest) (*pb.CreateOrderResponse, error) {
 	if err := s.Cashier.CheckReward("reward_amount", s.terms(req.GetTask()).RewardAmount); err != nil {
 		return nil, err
 	}
 	who, task := caller.From(ctx), string(wire.Marshal(req.GetTask()))
 	request := secret.Sum(cmp.Or(who.Wallet, who.Address), req.GetMessageId(), req.GetContextId(), task)
-	var o *store.Order
+	var o *order.Order
 	err := s.Store.Update(ctx, func(tx *store.Tx) (err error) {
-		if o, err = repeatedOrder(tx, request, req.GetMessageId()); o != nil || err != nil {
+		if o, err = tx.OrderByRequest(request); err != nil {
 			return err
+		} else if o != nil {
+			if same, err := o.Repeat(req.GetMessageId()); same || err != nil {
+				return err
+			}
+			if err := tx.DropOrder(o); err != nil {
+				return err
+			}
 		}
 		id := secret.New(secret.OrderPrefix)
-		o = &store.Order{
+		o = &order.Order{
 			ID: secret.Sum(id), Sealed: s.Keys.Seal(string(secret.Sum(id)), []byte(id)), Request: request, Wallet: who.Wallet,
 			ContextID: cmp.Or(req.GetContextId(), uuid.NewString()), Task: task, CreatedAt: tx.Now,
 		}
@@ -49,12 +54,12 @@ func (s *service) CreateOrder(ctx context.Context, req *pb.CreateOrderRequest) (
 	if err != nil {
 		return nil, err
 	}
-	order, err := s.readOrder(ctx, string(id), true)
-	return &pb.CreateOrderResponse{Order: order}, err
+	shown, err := s.readOrder(ctx, string(id), true)
+	return &pb.CreateOrderResponse{Order: shown}, err
 }
 
 // orderGig gives the gig that an order has or is paying for, or nil.
-func orderGig(v store.View, o *store.Order) (*gig.Gig, error) {
+func orderGig(v store.View, o *order.Order) (*gig.Gig, error) {
 	if o.GigID == "" {
 		return nil, nil
 	}
@@ -67,12 +72,12 @@ func orderGig(v store.View, o *store.Order) (*gig.Gig, error) {
 
 // postOrder uses the order's id as the message id, so a payment that is sent
 // again is a retry like any other.
-func (s *service) postOrder(ctx context.Context, id string, o *store.Order, payment *pb.PaymentPayload) error {
+func (s *service) postOrder(ctx context.Context, id string, o *order.Order, payment *pb.PaymentPayload) error {
 	task := new(pb.TaskDelegation)
 	if err := wire.UnmarshalReply([]byte(o.Task), task); err != nil {
 		return err
 	}
-	buyer := gig.Request{Sender: cmp.Or(o.Wallet, "a2a"), MessageID: id, Address: caller.From(ctx).Address, Grant: secret.Sum(orderGrant(id))}
+	buyer := gig.Request{Sender: cmp.Or(o.Wallet, "a2a"), MessageID: id, Address: caller.From(ctx).Address, Grant: secret.Sum(order.Grant(id))}
 	_, _, err := s.post(ctx, cashier.Posting{Buyer: buyer, Body: o.Request, Draft: func(tx *store.Tx, payer string) (*gig.Gig, error) {
 		o, err := tx.Order(o.ID)
 		if err != nil {
@@ -104,8 +109,8 @@ func (s *service) AnswerOrder(ctx context.Context, req *pb.AnswerOrderRequest) (
 	if err := s.answer(ctx, req); err != nil {
 		return nil, err
 	}
-	order, err := s.readOrder(ctx, req.GetId(), true)
-	return &pb.AnswerOrderResponse{Order: order}, err
+	shown, err := s.readOrder(ctx, req.GetId(), true)
+	return &pb.AnswerOrderResponse{Order: shown}, err
 }
 
 func (s *service) answer(ctx context.Context, req *pb.AnswerOrderRequest) error {
@@ -124,18 +129,18 @@ func (s *service) answer(ctx context.Context, req *pb.AnswerOrderRequest) error 
 		return fault.InvalidField("payment", "is needed")
 	case paying && unposted:
 		return s.postOrder(ctx, id, o, req.GetPayment())
-	case paying && (g.Reward != gig.Offered || g.State == gig.Discoverable):
+	case paying && (g.Reward != reward.Offered || g.State == gig.Discoverable):
 		// Nothing is due, so this is a payment sent again. It is left unused.
 		return nil
 	case paying:
-		_, _, err = s.Cashier.TakeCheque(ctx, g.ID, secret.Sum(orderGrant(id)), req.GetPayment())
+		_, _, err = s.Cashier.AuthorizeReward(ctx, g.ID, secret.Sum(order.Grant(id)), req.GetPayment())
 		return err
 	case unposted && req.GetAction() == pb.OrderAction_ORDER_ACTION_CANCEL:
 		return s.Store.Update(ctx, func(tx *store.Tx) error { return cancelUnpaid(tx, o.ID) })
 	case unposted:
 		return refusal.WrongState.Because("the task waits for its posting fee")
 	}
-	_, err = s.ActOnGig(caller.WithBearer(ctx, orderGrant(id)), &pb.ActOnGigRequest{
+	_, err = s.ActOnGig(caller.WithBearer(ctx, order.Grant(id)), &pb.ActOnGigRequest{
 		Id: g.ID, MessageId: "order", Sender: g.Buyer.Identity, Type: orderActions[req.GetAction()],
 		Payload: &pb.TaskAction{GigId: g.ID, Reason: new(req.GetReason())},
 	})
@@ -149,9 +154,8 @@ func cancelUnpaid(tx *store.Tx, id secret.Digest) error {
 	}
 	if g, err := orderGig(tx.View, o); err != nil {
 		return err
-	} else if g != nil {
-		return refusal.WrongState.Because("the fee is being settled; cancel again in a moment")
+	} else if err := o.Cancel(g); err != nil {
+		return err
 	}
-	o.Cancelled = true
 	return tx.SaveOrder(o)
 }

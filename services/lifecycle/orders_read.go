@@ -11,59 +11,30 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/caller"
 	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/domain/order"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/gig"
 	"github.com/automata-board/automata/internal/present"
 	"github.com/automata-board/automata/internal/refusal"
 	"github.com/automata-board/automata/internal/secret"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/wire"
 )
 
-// stage says what an order with a gig waits for.
-func stage(g *gig.Gig) (pb.OrderStage, string) {
-	switch {
-	case g.State == gig.Posted || g.State == gig.Discoverable:
-		return pb.OrderStage_ORDER_STAGE_POSTED, "The gig waits for a worker."
-	case g.State == gig.Cancelled:
-		return pb.OrderStage_ORDER_STAGE_CANCELLED, "The gig was cancelled."
-	case g.Reward == gig.Bounced:
-		return pb.OrderStage_ORDER_STAGE_FAILED, "The reward's cheque bounced."
-	case g.State == gig.Closed:
-		return pb.OrderStage_ORDER_STAGE_COMPLETED, "The result was accepted."
-	case g.State.Final():
-		return pb.OrderStage_ORDER_STAGE_FAILED, "The gig is " + string(g.State) + ". " + g.Closing + "."
-	case g.Reward == gig.Offered:
-		return pb.OrderStage_ORDER_STAGE_AWAITING_REWARD, "A worker has claimed the gig. Authorize its reward within 2 minutes; it is paid only on acceptance."
-	case g.Reward == gig.Disputed:
-		return pb.OrderStage_ORDER_STAGE_WORKING, "A reviewer has to rule on the dispute."
-	case g.State == gig.Delivered && g.Cheque.Withheld:
-		return pb.OrderStage_ORDER_STAGE_AWAITING_REVIEW, "The result is shown once the cheque can be verified. The review time has stopped until then."
-	case g.State == gig.Delivered:
-		return pb.OrderStage_ORDER_STAGE_AWAITING_REVIEW, "Answer `accept`, or `dispute: <reason>`. Silence until " + g.AnswerBy.Format(time.RFC3339) + " is acceptance."
-	case g.State == gig.Completed:
-		return pb.OrderStage_ORDER_STAGE_WORKING, "The reward is being settled."
-	default:
-		return pb.OrderStage_ORDER_STAGE_WORKING, "A worker has the gig."
-	}
-}
-
 // outline gives an order without what takes more than reading its gig.
-func outline(v store.View, id string, o *store.Order) (*pb.Order, *gig.Gig, error) {
-	order := &pb.Order{
-		Id: id, ContextId: o.ContextID, Version: int32(o.Revision), UpdatedAt: present.Time(o.CreatedAt),
-		Stage: pb.OrderStage_ORDER_STAGE_AWAITING_FEE, Note: "Pay the posting fee. The brief is then public.",
-	}
+func outline(v store.View, id string, o *order.Order) (*pb.Order, *gig.Gig, error) {
 	g, err := orderGig(v, o)
-	if o.Cancelled {
-		order.Stage, order.Note = pb.OrderStage_ORDER_STAGE_CANCELLED, "The task was cancelled before it was posted."
-	} else if g != nil {
-		order.Stage, order.Note = stage(g)
-		order.Version, order.UpdatedAt = order.GetVersion()+g.Version, present.Time(g.UpdatedAt)
+	stage, note := o.Stage(g)
+	shown := &pb.Order{
+		Id: id, ContextId: o.ContextID, Version: int32(o.Revision), UpdatedAt: present.Time(o.CreatedAt), Stage: wire.Known[pb.OrderStage](stage), Note: note,
+	}
+	if g != nil {
+		shown.Version, shown.UpdatedAt = shown.GetVersion()+g.Version, present.Time(g.UpdatedAt)
 		if g.Public {
-			order.Gig = present.Gig(g)
+			shown.Gig = present.Gig(g)
 		}
 	}
-	return order, g, err
+	return shown, g, err
 }
 
 func (s *service) readOrder(ctx context.Context, id string, withResult bool) (*pb.Order, error) {
@@ -79,17 +50,17 @@ func (s *service) readOrder(ctx context.Context, id string, withResult bool) (*p
 		}
 	}
 	view := s.Store.View(ctx)
-	order, g, err := outline(view, id, o)
+	shown, g, err := outline(view, id, o)
 	switch {
 	case err != nil:
 		return nil, err
-	case order.GetStage() == pb.OrderStage_ORDER_STAGE_AWAITING_FEE:
-		order.Challenge = fault.From(s.Cashier.AskForFee()).Challenge
-	case order.GetStage() == pb.OrderStage_ORDER_STAGE_AWAITING_REWARD:
-		order.Challenge = s.Cashier.RewardChallenge(g)
+	case shown.GetStage() == pb.OrderStage_ORDER_STAGE_AWAITING_FEE:
+		shown.Challenge = fault.From(s.Cashier.AskForFee()).Challenge
+	case shown.GetStage() == pb.OrderStage_ORDER_STAGE_AWAITING_REWARD:
+		shown.Challenge = s.Cashier.RewardChallenge(g)
 	}
 	if g == nil {
-		return order, nil
+		return shown, nil
 	}
 	if withResult && result == nil && g.ResultDigest != "" {
 		// It was delivered between the two reads.
@@ -98,14 +69,14 @@ func (s *service) readOrder(ctx context.Context, id string, withResult bool) (*p
 		}
 	}
 	settled, err := view.SettledFor(g.ID)
-	order.Result, order.Receipts = result, present.All(settled, cashier.Receipt)
-	return order, err
+	shown.Result, shown.Receipts = result, present.All(settled, cashier.Receipt)
+	return shown, err
 }
 
 // orderResult gives nil where the buyer has no result to see.
 func (s *service) orderResult(ctx context.Context, id, gigID string) (*string, error) {
 	var result string
-	_, err := s.Cashier.ClearResult(ctx, gigID, secret.Sum(orderGrant(id)))
+	_, err := s.Cashier.ClearResult(ctx, gigID, secret.Sum(order.Grant(id)))
 	if err == nil {
 		result, err = s.Store.View(ctx).Result(gigID, s.ResultRetention)
 	}
@@ -116,21 +87,21 @@ func (s *service) orderResult(ctx context.Context, id, gigID string) (*string, e
 }
 
 func (s *service) GetOrder(ctx context.Context, req *pb.GetOrderRequest) (*pb.GetOrderResponse, error) {
-	order, err := s.readOrder(ctx, req.GetId(), true)
-	if err != nil || req.GetWaitSeconds() == 0 || order.GetVersion() > req.GetAfterVersion() {
-		return &pb.GetOrderResponse{Order: order}, err
+	shown, err := s.readOrder(ctx, req.GetId(), true)
+	if err != nil || req.GetWaitSeconds() == 0 || shown.GetVersion() > req.GetAfterVersion() {
+		return &pb.GetOrderResponse{Order: shown}, err
 	}
-	if order.GetGig() == nil {
+	if shown.GetGig() == nil {
 		// With no gig there is nothing to hear of, so the caller is sent to look again.
 		req.WaitSeconds = 1
 	}
-	changed, stop := s.Bus.Gigs.Watch(order.GetGig().GetGigId())
+	changed, stop := s.Bus.Gigs.Watch(shown.GetGig().GetGigId())
 	defer stop()
 	patience := time.NewTimer(time.Duration(req.GetWaitSeconds()) * time.Second)
 	defer patience.Stop()
 	for waiting := true; ; {
-		if order, err = s.readOrder(ctx, req.GetId(), true); err != nil || !waiting || order.GetVersion() > req.GetAfterVersion() {
-			return &pb.GetOrderResponse{Order: order}, err
+		if shown, err = s.readOrder(ctx, req.GetId(), true); err != nil || !waiting || shown.GetVersion() > req.GetAfterVersion() {
+			return &pb.GetOrderResponse{Order: shown}, err
 		}
 		select {
 		case <-changed:
@@ -162,13 +133,13 @@ func (s *service) ListOrders(ctx context.Context, req *pb.ListOrdersRequest) (*p
 		if err != nil {
 			return nil, err
 		}
-		order, _, err := outline(view, string(id), o)
+		shown, _, err := outline(view, string(id), o)
 		if err != nil {
 			return nil, err
 		}
-		if (len(req.GetStages()) == 0 || slices.Contains(req.GetStages(), order.GetStage())) &&
-			cmp.Or(req.GetContextId(), o.ContextID) == o.ContextID && !order.GetUpdatedAt().AsTime().Before(req.GetUpdatedSince().AsTime()) {
-			found = append(found, order)
+		if (len(req.GetStages()) == 0 || slices.Contains(req.GetStages(), shown.GetStage())) &&
+			cmp.Or(req.GetContextId(), o.ContextID) == o.ContextID && !shown.GetUpdatedAt().AsTime().Before(req.GetUpdatedSince().AsTime()) {
+			found = append(found, shown)
 		}
 	}
 	slices.SortStableFunc(found, func(a, b *pb.Order) int { return b.GetUpdatedAt().AsTime().Compare(a.GetUpdatedAt().AsTime()) })
@@ -178,11 +149,11 @@ func (s *service) ListOrders(ctx context.Context, req *pb.ListOrdersRequest) (*p
 		reply.NextPageToken = strconv.FormatInt(int64(end), 36)
 	}
 	for _, listed := range found[min(int(skip), end):end] {
-		order, err := s.readOrder(ctx, listed.GetId(), req.GetIncludeResults())
+		shown, err := s.readOrder(ctx, listed.GetId(), req.GetIncludeResults())
 		if err != nil {
 			return nil, err
 		}
-		reply.Orders = append(reply.Orders, order)
+		reply.Orders = append(reply.Orders, shown)
 	}
 	return reply, nil
 }

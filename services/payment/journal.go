@@ -8,7 +8,6 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/cashier"
 	"github.com/automata-board/automata/internal/journal"
 	"github.com/automata-board/automata/internal/present"
 	"github.com/automata-board/automata/internal/store"
@@ -33,7 +32,7 @@ func (s *service) GetPayment(ctx context.Context, req *pb.GetPaymentRequest) (*p
 }
 
 func (s *service) ResolvePayment(ctx context.Context, req *pb.ResolvePaymentRequest) (*pb.ResolvePaymentResponse, error) {
-	e, err := s.Cashier.Resolve(ctx, strings.ToLower(req.GetId()), cashier.Finding{
+	e, err := s.Cashier.Resolve(ctx, strings.ToLower(req.GetId()), journal.Finding{
 		Operator: caller.From(ctx).Wallet, Transaction: req.GetTransaction(), Note: req.GetNote(), Shared: req.GetSharedTransaction(),
 		Paid: req.GetDecision() == pb.Resolution_RESOLUTION_PAID, Cancelled: req.GetDecision() == pb.Resolution_RESOLUTION_CANCELLED,
 	})
@@ -46,9 +45,9 @@ func (s *service) ResolvePayment(ctx context.Context, req *pb.ResolvePaymentRequ
 func presentPayment(e *journal.Entry) *pb.Payment {
 	t := e.Transfer
 	return &pb.Payment{
-		Id: e.ID, Purpose: wire.Parse[pb.PaymentPurpose](e.Purpose), Subject: e.Subject,
-		Status: wire.Parse[pb.PaymentStatus](e.Status), Credit: wire.Parse[pb.CreditStatus](e.Credit), Simulated: e.Simulated,
-		Network: t.Network, Asset: t.Asset, Payer: t.Payer, PayTo: t.PayTo, Amount: t.Amount, Nonce: t.Nonce,
+		Id: e.ID, Purpose: wire.Known[pb.PaymentPurpose](e.Purpose), Subject: e.Subject,
+		Status: wire.Known[pb.PaymentStatus](e.Status), Credit: wire.Known[pb.CreditStatus](e.Credit), Simulated: e.Simulated,
+		Network: t.Network, Asset: t.Asset, Payer: t.Payer, PayTo: t.PayTo, Amount: string(t.Amount), Nonce: t.Nonce,
 		ValidBefore: present.Time(e.ValidBefore), Transaction: e.Transaction, Reason: e.Reason, DecidedBy: e.DecidedBy, Note: e.Note,
 		CreatedAt: present.Time(e.CreatedAt), UpdatedAt: present.Time(e.UpdatedAt),
 	}

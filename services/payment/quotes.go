@@ -12,6 +12,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/caller"
 	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/domain/quote"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/journal"
 	"github.com/automata-board/automata/internal/present"
@@ -22,8 +23,6 @@ import (
 	"github.com/automata-board/automata/internal/wire"
 	"github.com/automata-board/automata/internal/x402"
 )
-
-const quoteLifetime = 5 * time.Minute
 
 func (s *service) GetQuoteTerms(context.Context, *pb.GetQuoteTermsRequest) (*pb.GetQuoteTermsResponse, error) {
 	return s.Shop.Terms(), nil
@@ -41,9 +40,9 @@ func (s *service) CreateQuote(ctx context.Context, req *pb.CreateQuoteRequest) (
 	if err != nil {
 		return nil, err
 	}
-	draft := &store.Quote{
+	draft := &quote.Quote{
 		ID: uuid.NewString(), Wallet: caller.From(ctx).Wallet, IdempotencyKey: secret.Sum(req.GetIdempotencyKey()), Brief: secret.Sum(req.GetBrief()),
-		Offer: string(wire.Marshal(s.Shop.Asset.Offer(s.Shop.Amount, s.Shop.PayTo, quoteLifetime))), Report: string(wire.Marshal(prepared)),
+		Offer: string(wire.Marshal(s.Shop.Asset.Offer(s.Shop.Amount, s.Shop.PayTo, quote.Lifetime))), Report: string(wire.Marshal(prepared)),
 	}
 	var shown *pb.GetQuoteResponse
 	err = s.Store.Update(ctx, func(tx *store.Tx) error {
@@ -63,13 +62,13 @@ func (s *service) CreateQuote(ctx context.Context, req *pb.CreateQuoteRequest) (
 	return &pb.CreateQuoteResponse{Quote: shown.GetQuote()}, err
 }
 
-func addQuote(tx *store.Tx, q *store.Quote) error {
+func addQuote(tx *store.Tx, q *quote.Quote) error {
 	if held, err := tx.HeldQuotePayment(q.Wallet, q.Brief); err != nil {
 		return err
 	} else if held != nil {
 		return cashier.QuoteHeld(held)
 	}
-	q.ExpiresAt = tx.Now.Add(quoteLifetime)
+	q.ExpiresAt = tx.Now.Add(quote.Lifetime)
 	return tx.SaveQuote(q)
 }
 
@@ -105,18 +104,18 @@ func (s *service) PayQuote(ctx context.Context, req *pb.PayQuoteRequest) (*pb.Pa
 	if err != nil {
 		return nil, err
 	}
-	switch quote := shown.GetQuote(); {
-	case quote.GetStatus() == pb.QuoteStatus_QUOTE_STATUS_SETTLED:
-	case quote.GetStatus() == pb.QuoteStatus_QUOTE_STATUS_HELD:
+	switch status, offered := q.Status(payment, view.Now), shown.GetQuote(); {
+	case status == quote.Settled:
+	case status == quote.Held:
 		return nil, cashier.QuoteHeld(payment)
-	case quote.GetStatus() == pb.QuoteStatus_QUOTE_STATUS_EXPIRED:
+	case status == quote.Expired:
 		return nil, fault.New(pb.ErrorReason_ERROR_REASON_QUOTE_EXPIRED, "the quote has expired; ask for a new one with a new idempotencyKey")
-	case s.Shop == nil || s.Shop.Asset.Network != quote.GetAccepted().GetNetwork():
+	case s.Shop == nil || s.Shop.Asset.Network != offered.GetAccepted().GetNetwork():
 		return nil, chargingOff()
 	default:
-		offer := proto.CloneOf(quote.GetAccepted())
+		offer := proto.CloneOf(offered.GetAccepted())
 		offer.MaxTimeoutSeconds = max(1, int32(q.ExpiresAt.Sub(view.Now)/time.Second))
-		challenge := &pb.PaymentRequired{X402Version: x402.Version, Resource: quote.GetResource(), Accepts: []*pb.PaymentRequirements{offer}}
+		challenge := &pb.PaymentRequired{X402Version: x402.Version, Resource: offered.GetResource(), Accepts: []*pb.PaymentRequirements{offer}}
 		if _, err := s.Cashier.ChargeQuote(ctx, s.Shop.Till, q, challenge, req.GetPayment()); err != nil {
 			return nil, err
 		}
@@ -128,34 +127,30 @@ func (s *service) PayQuote(ctx context.Context, req *pb.PayQuoteRequest) (*pb.Pa
 }
 
 // show gives a quote as its wallet sees it, and its payment unless there is none.
-func (s *service) show(v store.View, q *store.Quote) (*pb.GetQuoteResponse, *journal.Entry, error) {
+func (s *service) show(v store.View, q *quote.Quote) (*pb.GetQuoteResponse, *journal.Entry, error) {
 	payment, err := v.QuotePayment(q)
 	if err != nil {
 		return nil, nil, err
 	}
-	quote := &pb.Quote{
-		Id: q.ID, Status: pb.QuoteStatus_QUOTE_STATUS_OPEN, Wallet: q.Wallet, ExpiresAt: present.Time(q.ExpiresAt), Accepted: new(pb.PaymentRequirements),
+	status := q.Status(payment, v.Now)
+	offered := &pb.Quote{
+		Id: q.ID, Status: wire.Known[pb.QuoteStatus](status), Wallet: q.Wallet, ExpiresAt: present.Time(q.ExpiresAt), Accepted: new(pb.PaymentRequirements),
 		Resource: &pb.PaidResource{
 			Url: s.PublicURL + "/api/hub/v1/x402/quotes/" + q.ID, Description: new("A capability report"), MimeType: new("application/json"),
 		},
 	}
 	if !q.RefundRequestedAt.IsZero() {
-		quote.RefundRequest = &pb.RefundRequest{Reason: q.RefundReason, RequestedAt: present.Time(q.RefundRequestedAt)}
+		offered.RefundRequest = &pb.RefundRequest{Reason: q.RefundReason, RequestedAt: present.Time(q.RefundRequestedAt)}
 		if q.RefundAnswer != "" {
-			quote.RefundRequest.Answer = &q.RefundAnswer
+			offered.RefundRequest.Answer = &q.RefundAnswer
 		}
 	}
-	shown := &pb.GetQuoteResponse{Quote: quote}
-	switch {
-	case payment != nil && payment.Status == journal.Settled:
-		quote.Status, shown.Receipt, shown.Report = pb.QuoteStatus_QUOTE_STATUS_SETTLED, cashier.Receipt(payment), new(pb.CapabilityReport)
+	shown := &pb.GetQuoteResponse{Quote: offered}
+	if status == quote.Settled {
+		shown.Receipt, shown.Report = cashier.Receipt(payment), new(pb.CapabilityReport)
 		if err := wire.UnmarshalReply([]byte(q.Report), shown.GetReport()); err != nil {
 			return nil, nil, err
 		}
-	case payment != nil:
-		quote.Status = pb.QuoteStatus_QUOTE_STATUS_HELD
-	case !q.ExpiresAt.After(v.Now):
-		quote.Status = pb.QuoteStatus_QUOTE_STATUS_EXPIRED
 	}
-	return shown, payment, wire.UnmarshalReply([]byte(q.Offer), quote.GetAccepted())
+	return shown, payment, wire.UnmarshalReply([]byte(q.Offer), offered.GetAccepted())
 }

@@ -5,13 +5,13 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/domain/quote"
 	"github.com/automata-board/automata/internal/store"
 )
 
 // changeQuote applies a change to a quote of the wallet's, or of anyone's if
 // wallet is empty. change is told whether the quote has a payment.
-func (s *service) changeQuote(ctx context.Context, id, wallet string, change func(tx *store.Tx, q *store.Quote, paid bool) error) (*pb.Quote, error) {
+func (s *service) changeQuote(ctx context.Context, id, wallet string, change func(tx *store.Tx, q *quote.Quote, paid bool) error) (*pb.Quote, error) {
 	var shown *pb.GetQuoteResponse
 	err := s.Store.Update(ctx, func(tx *store.Tx) error {
 		q, err := tx.Quote(id, wallet)
@@ -34,34 +34,21 @@ func (s *service) changeQuote(ctx context.Context, id, wallet string, change fun
 }
 
 func (s *service) RequestRefund(ctx context.Context, req *pb.RequestRefundRequest) (*pb.RequestRefundResponse, error) {
-	quote, err := s.changeQuote(ctx, req.GetId(), caller.From(ctx).Wallet, func(tx *store.Tx, q *store.Quote, paid bool) error {
-		switch {
-		case q.RefundReason == req.GetReason():
-		case q.RefundReason != "":
-			return refusal.WrongState.Because("a refund has been requested for this quote already")
-		case !paid:
-			return refusal.WrongState.Because("the quote hasn't been paid, so there is nothing to refund")
-		default:
-			q.RefundReason, q.RefundRequestedAt = req.GetReason(), tx.Now
-		}
-		return nil
+	shown, err := s.changeQuote(ctx, req.GetId(), caller.From(ctx).Wallet, func(tx *store.Tx, q *quote.Quote, paid bool) error {
+		return q.RequestRefund(req.GetReason(), paid, tx.Now)
 	})
-	return &pb.RequestRefundResponse{Quote: quote}, err
+	return &pb.RequestRefundResponse{Quote: shown}, err
 }
 
 func (s *service) AnswerRefund(ctx context.Context, req *pb.AnswerRefundRequest) (*pb.AnswerRefundResponse, error) {
-	quote, err := s.changeQuote(ctx, req.GetId(), "", func(tx *store.Tx, q *store.Quote, _ bool) error {
+	shown, err := s.changeQuote(ctx, req.GetId(), "", func(tx *store.Tx, q *quote.Quote, _ bool) error {
 		operator := caller.From(ctx).Wallet
-		if operator == q.Wallet {
-			return refusal.NotPermitted.Because("the quote is your own, so another operator has to answer")
+		if err := q.AnswerRefund(operator, req.GetAnswer()); err != nil {
+			return err
 		}
-		if q.RefundReason == "" || q.RefundAnswer != "" {
-			return refusal.WrongState.Because("the quote has no request for a refund that waits for an answer")
-		}
-		q.RefundAnswer = req.GetAnswer()
 		return tx.Audit(store.Decision{Wallet: operator, Action: "answer_refund", Subject: q.ID, Note: q.RefundAnswer})
 	})
-	return &pb.AnswerRefundResponse{Quote: quote}, err
+	return &pb.AnswerRefundResponse{Quote: shown}, err
 }
 
 func (s *service) ListRefunds(ctx context.Context, req *pb.ListRefundsRequest) (*pb.ListRefundsResponse, error) {

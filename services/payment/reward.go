@@ -14,7 +14,7 @@ import (
 )
 
 func (s *service) AuthorizeReward(ctx context.Context, req *pb.AuthorizeRewardRequest) (*pb.AuthorizeRewardResponse, error) {
-	g, duplicate, err := s.Cashier.TakeCheque(ctx, req.GetId(), secret.Sum(caller.From(ctx).Bearer), req.GetPayment())
+	g, duplicate, err := s.Cashier.AuthorizeReward(ctx, req.GetId(), secret.Sum(caller.From(ctx).Bearer), req.GetPayment())
 	if err != nil {
 		return nil, err
 	}

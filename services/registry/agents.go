@@ -56,7 +56,7 @@ func presentAgents(agents []*agent.Agent, to agent.Actor) []*pb.Agent {
 
 func presentAgent(a *agent.Agent, to agent.Actor) *pb.Agent {
 	out := &pb.Agent{
-		AgentId: a.ID, Name: a.Name, Description: a.Description, Capabilities: a.Capabilities, Status: wire.Parse[pb.AgentStatus](a.Status),
+		AgentId: a.ID, Name: a.Name, Description: a.Description, Capabilities: a.Capabilities, Status: wire.Known[pb.AgentStatus](a.Status),
 		Owner: a.Owner, HubOperated: a.HubOperated(), Endpoints: present.All(a.Endpoints, presentEndpoint), Revision: int32(a.Revision),
 		CreatedAt: present.Time(a.CreatedAt), UpdatedAt: present.Time(a.UpdatedAt),
 	}
@@ -69,6 +69,6 @@ func presentAgent(a *agent.Agent, to agent.Actor) *pb.Agent {
 
 func presentEndpoint(e agent.Endpoint) *pb.AgentEndpoint {
 	return &pb.AgentEndpoint{
-		Protocol: wire.Parse[pb.EndpointProtocol](e.Protocol), Url: e.URL, Version: e.Version, AuthMode: e.AuthMode, Status: "declared_not_tested",
+		Protocol: wire.Known[pb.EndpointProtocol](e.Protocol), Url: e.URL, Version: e.Version, AuthMode: e.AuthMode, Status: "declared_not_tested",
 	}
 }

@@ -13,8 +13,8 @@ import (
 
 func presentEvent(e store.Event) *pb.GigEvent {
 	return &pb.GigEvent{
-		GigId: e.GigID, TaskType: wire.Parse[pb.TaskType](e.TaskType), LifecycleState: wire.Parse[pb.LifecycleState](e.State),
-		LifecycleVersion: e.Version, RewardStatus: wire.Parse[pb.RewardStatus](e.Reward), Cause: string(e.Cause), At: present.Time(e.At),
+		GigId: e.GigID, TaskType: wire.Known[pb.TaskType](e.TaskType), LifecycleState: wire.Known[pb.LifecycleState](e.State),
+		LifecycleVersion: e.Version, RewardStatus: wire.Known[pb.RewardStatus](e.Reward), Cause: string(e.Cause), At: present.Time(e.At),
 	}
 }
 

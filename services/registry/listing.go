@@ -1,12 +1,14 @@
 package registry
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/present"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/wire"
@@ -35,7 +37,7 @@ type listings struct {
 type query struct {
 	taskType, words, policies string
 	minBounty                 int32
-	minReward                 int64
+	minReward                 money.Amount
 	page                      store.Page
 }
 
@@ -64,8 +66,8 @@ func (l *listings) forgetPages() {
 // page gives a reply that nobody may change.
 func (l *listings) page(view store.View, stamp store.Stamp, filter store.BoardFilter, page store.Page) (*pb.DiscoverGigsResponse, error) {
 	key := query{filter.TaskType, filter.Words, "", filter.MinBountySats, filter.MinReward, page}
-	for _, policy := range filter.Policies {
-		key.policies += string(policy)
+	if filter.Worker != nil {
+		key.policies = fmt.Sprint(filter.Worker.Proof.Policies())
 	}
 	l.mu.Lock()
 	reply := l.pages[key]

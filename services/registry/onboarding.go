@@ -137,7 +137,7 @@ func (s *service) checkHoldings(ctx context.Context, wallet common.Address) erro
 }
 
 func (s *service) PutAgentEndpoint(ctx context.Context, req *pb.PutAgentEndpointRequest) (*pb.PutAgentEndpointResponse, error) {
-	protocol := wire.Name(wire.Parse[pb.EndpointProtocol](strings.ToLower(req.GetProtocol())))
+	protocol := wire.Name(wire.Known[pb.EndpointProtocol](strings.ToLower(req.GetProtocol())))
 	if protocol == "" {
 		return nil, refusal.Invalid("protocol", "must be mcp, a2a or x402")
 	}

@@ -59,7 +59,7 @@ func (s *service) GetGigReceipt(ctx context.Context, req *pb.GetGigReceiptReques
 	for _, e := range settled {
 		t := e.Transfer
 		payment := &pb.ReceiptPayment{
-			Network: t.Network, Asset: t.Asset, Payer: t.Payer, PayTo: t.PayTo, Amount: t.Amount, Transaction: e.Transaction, Simulated: e.Simulated,
+			Network: t.Network, Asset: t.Asset, Payer: t.Payer, PayTo: t.PayTo, Amount: string(t.Amount), Transaction: e.Transaction, Simulated: e.Simulated,
 		}
 		if e.Purpose == journal.Reward {
 			claims.Reward = payment

@@ -7,6 +7,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/gig"
 	"github.com/automata-board/automata/internal/present"
 	"github.com/automata-board/automata/internal/store"
@@ -50,7 +51,7 @@ func (s *service) ListDisputes(ctx context.Context, req *pb.ListDisputesRequest)
 	}
 	reply := &pb.ListDisputesResponse{NextPageToken: next}
 	for _, g := range gigs {
-		if g.Reward != gig.Disputed || g.Involves(caller.From(ctx).Wallet) {
+		if g.Reward != reward.Disputed || g.Involves(caller.From(ctx).Wallet) {
 			continue
 		}
 		// A result is kept for as long as its gig is open.

@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"strconv"
 	"time"
 
 	"golang.org/x/time/rate"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/bus"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/gig"
 	"github.com/automata-board/automata/internal/keyring"
 	"github.com/automata-board/automata/internal/present"
@@ -58,13 +58,13 @@ func (s *service) DiscoverGigs(ctx context.Context, req *pb.DiscoverGigsRequest)
 	const defaultLimit = 100
 	view := s.Store.View(ctx)
 	filter := store.BoardFilter{TaskType: wire.Name(req.GetTaskType()), MinBountySats: req.GetMinBountySats(), Words: req.GetQ()}
-	filter.MinReward, _ = strconv.ParseInt(req.GetMinRewardAmount(), 10, 64) // validated; empty is 0
+	filter.MinReward = money.AmountOf(req.GetMinRewardAmount())
 	if !req.GetIncludeRestricted() {
 		worker, err := standing.Of(ctx, view, "")
 		if err != nil {
 			return nil, err
 		}
-		filter.Policies = worker.Policies()
+		filter.Worker = &gig.Claimant{Proof: worker}
 	}
 	return s.listings.page(view, s.Store.BoardStamp(), filter, store.Page{Limit: cmp.Or(req.GetLimit(), defaultLimit), Token: req.GetPageToken()})
 }

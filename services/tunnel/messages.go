@@ -59,7 +59,7 @@ func (s *service) ReceiveMessages(ctx context.Context, req *pb.ReceiveMessagesRe
 	}
 	role, err := g.Holder(secret.Sum(caller.From(ctx).Bearer))
 	return &pb.ReceiveMessagesResponse{Status: &pb.TunnelStatus{
-		Role: wire.Parse[pb.Role](role), LifecycleState: present.State(g), LifecycleVersion: g.Version, RewardStatus: present.Reward(g),
+		Role: wire.Known[pb.Role](role), LifecycleState: present.State(g), LifecycleVersion: g.Version, RewardStatus: present.Reward(g),
 	}}, err
 }
 

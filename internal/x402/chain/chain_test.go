@@ -22,6 +22,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/evmtest"
 	"github.com/automata-board/automata/internal/journal"
 	"github.com/automata-board/automata/internal/x402"
@@ -72,13 +73,13 @@ func (h *hold) sign() {
 		ValidAfter: new(big.Int), ValidBefore: big.NewInt(now.Unix() + 300), Nonce: common.Hash{1},
 	}, func(*x402.Authorization) {})
 	h.signed, h.entry = a, &journal.Entry{ID: "p", CreatedAt: now, ValidBefore: a.Expiry(), Transfer: journal.Transfer{
-		Network: x402.BaseSepolia, Asset: h.evm.Asset.Address.Hex(), Payer: a.From.Hex(), Nonce: a.Nonce.Hex(), PayTo: payee.Hex(), Amount: "100",
+		Money: money.Money{Network: x402.BaseSepolia, Asset: h.evm.Asset.Address.Hex(), Amount: "100"}, Payer: a.From.Hex(), Nonce: a.Nonce.Hex(), PayTo: payee.Hex(),
 	}}
 }
 
 func (h *hold) variant(a x402.Authorization, edit func(*x402.Authorization)) x402.Authorization {
 	edit(&a)
-	hash, err := a.Hash(h.evm.Asset.Offer(a.Value, a.To, 0))
+	hash, err := a.Hash(h.evm.Asset.Offer(money.Units(a.Value.String()), a.To, 0))
 	h.ok(err)
 	a.Signature, err = x402.SignHash(h.key, hash)
 	h.ok(err)

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/automata-board/automata/internal/journal"
-	"github.com/automata-board/automata/internal/x402"
 )
 
 // blockSlack is how much older than a payment the newest block may be.
@@ -28,6 +27,5 @@ func (c *Chain) Unfunded(ctx context.Context, e *journal.Entry) (bool, error) {
 		return false, err
 	}
 	has, err := c.number(ctx, "balanceOf", token(e), head.Number, balanceOf, payer(e).Bytes())
-	amount, ok := x402.ParseAmount(e.Transfer.Amount)
-	return ok && err == nil && has.Cmp(amount) < 0, err
+	return err == nil && has.Cmp(e.Transfer.Amount.Big()) < 0, err
 }

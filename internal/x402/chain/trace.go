@@ -13,7 +13,6 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/automata-board/automata/internal/journal"
-	"github.com/automata-board/automata/internal/x402"
 )
 
 // ReasonUnused is the reason of a hold that a trusted block shows unused, but
@@ -148,10 +147,7 @@ func spends(l *types.Log, e *journal.Entry) bool {
 // can sign several with one nonce. Only the transfer that follows the use
 // counts, since a transaction may carry other authorizations too.
 func (c *Chain) paid(ctx context.Context, e *journal.Entry, used *types.Log) (bool, error) {
-	amount, ok := x402.ParseAmount(e.Transfer.Amount)
-	if !ok {
-		return false, errors.New("the payment's amount is not a number")
-	}
+	amount := e.Transfer.Amount.Big()
 	logs, err := c.client.FilterLogs(ctx, ethereum.FilterQuery{
 		BlockHash: &used.BlockHash, Addresses: []common.Address{token(e)}, Topics: [][]common.Hash{{transferEvent}, {payer(e)}},
 	})

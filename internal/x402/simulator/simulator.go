@@ -101,8 +101,7 @@ func (s *Simulator) Unfunded(ctx context.Context, e *journal.Entry) (bool, error
 	}
 	// The nonce is read last, so that this very payment can't be what emptied the wallet.
 	used, err := view.SimulatedNonce(e.Transfer.Payer, e.Transfer.Nonce)
-	amount, ok := x402.ParseAmount(e.Transfer.Amount)
-	return ok && err == nil && used == nil && amount.Cmp(big.NewInt(has)) > 0, err
+	return err == nil && used == nil && e.Transfer.Amount.Big().Cmp(big.NewInt(has)) > 0, err
 }
 
 // read makes the checks that need no ledger.

@@ -1,4 +1,4 @@
-package usdc
+package money
 
 import "testing"
 
