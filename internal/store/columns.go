@@ -15,6 +15,9 @@ import (
 // columns reads and writes the wide rows that every step of a gig touches. It
 // goes by gorm's mapping but around its general scanning and building, and an
 // update writes only what has changed. A Row has an ID and a Revision.
+//
+// It is kept because it takes half of gorm's time to read, change and write a
+// row (BenchmarkColumns), and SQLite has only one writer to do that in.
 type columns[Row any] struct {
 	table, list string
 	fields      []*schema.Field

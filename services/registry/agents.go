@@ -11,12 +11,15 @@ import (
 	"github.com/automata-board/automata/internal/wire"
 )
 
-func (s *service) SearchAgents(ctx context.Context, req *pb.SearchAgentsRequest) (*pb.SearchAgentsResponse, error) {
-	agents, next, err := s.Store.View(ctx).SearchAgents(req.GetQ(), req.GetCapability(), store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
-	return &pb.SearchAgentsResponse{Agents: presentAgents(agents, agent.Actor{}), NextPageToken: next}, err
+// agents answers for the hub's directory, and onboards its agents.
+type agents struct{ *Config }
+
+func (s *agents) SearchAgents(ctx context.Context, req *pb.SearchAgentsRequest) (*pb.SearchAgentsResponse, error) {
+	found, next, err := s.Store.View(ctx).SearchAgents(req.GetQ(), req.GetCapability(), store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
+	return &pb.SearchAgentsResponse{Agents: presentAgents(found, agent.Actor{}), NextPageToken: next}, err
 }
 
-func (s *service) GetAgent(ctx context.Context, req *pb.GetAgentRequest) (*pb.GetAgentResponse, error) {
+func (s *agents) GetAgent(ctx context.Context, req *pb.GetAgentRequest) (*pb.GetAgentResponse, error) {
 	by := agentActor(ctx)
 	a, err := s.visibleAgent(ctx, req.GetId(), by)
 	if err != nil {
@@ -25,16 +28,16 @@ func (s *service) GetAgent(ctx context.Context, req *pb.GetAgentRequest) (*pb.Ge
 	return &pb.GetAgentResponse{Agent: presentAgent(a, by)}, nil
 }
 
-func (s *service) ListMyAgents(ctx context.Context, req *pb.ListMyAgentsRequest) (*pb.ListMyAgentsResponse, error) {
+func (s *agents) ListMyAgents(ctx context.Context, req *pb.ListMyAgentsRequest) (*pb.ListMyAgentsResponse, error) {
 	by := agentActor(ctx)
-	agents, next, err := s.Store.View(ctx).Agents(store.AgentFilter{Owner: by.Wallet}, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
-	return &pb.ListMyAgentsResponse{Agents: presentAgents(agents, by), NextPageToken: next}, err
+	found, next, err := s.Store.View(ctx).Agents(store.AgentFilter{Owner: by.Wallet}, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
+	return &pb.ListMyAgentsResponse{Agents: presentAgents(found, by), NextPageToken: next}, err
 }
 
-func (s *service) ListAgentQueue(ctx context.Context, req *pb.ListAgentQueueRequest) (*pb.ListAgentQueueResponse, error) {
-	agents, next, err := s.Store.View(ctx).Agents(
+func (s *agents) ListAgentQueue(ctx context.Context, req *pb.ListAgentQueueRequest) (*pb.ListAgentQueueResponse, error) {
+	found, next, err := s.Store.View(ctx).Agents(
 		store.AgentFilter{Status: agent.Status(wire.Name(req.GetStatus()))}, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
-	return &pb.ListAgentQueueResponse{Agents: presentAgents(agents, agentActor(ctx)), NextPageToken: next}, err
+	return &pb.ListAgentQueueResponse{Agents: presentAgents(found, agentActor(ctx)), NextPageToken: next}, err
 }
 
 func agentActor(ctx context.Context) agent.Actor {
@@ -42,7 +45,7 @@ func agentActor(ctx context.Context) agent.Actor {
 	return agent.Actor{Wallet: who.Wallet, Staff: who.Can(pb.Scope_SCOPE_HUB_OPERATE, pb.Scope_SCOPE_HUB_REVIEW)}
 }
 
-func (s *service) visibleAgent(ctx context.Context, id string, by agent.Actor) (*agent.Agent, error) {
+func (s *agents) visibleAgent(ctx context.Context, id string, by agent.Actor) (*agent.Agent, error) {
 	a, err := s.Store.View(ctx).Agent(id)
 	if err == nil && !a.VisibleTo(by) {
 		return nil, agent.ErrNotFound
@@ -50,8 +53,8 @@ func (s *service) visibleAgent(ctx context.Context, id string, by agent.Actor) (
 	return a, err
 }
 
-func presentAgents(agents []*agent.Agent, to agent.Actor) []*pb.Agent {
-	return present.All(agents, func(a *agent.Agent) *pb.Agent { return presentAgent(a, to) })
+func presentAgents(found []*agent.Agent, to agent.Actor) []*pb.Agent {
+	return present.All(found, func(a *agent.Agent) *pb.Agent { return presentAgent(a, to) })
 }
 
 func presentAgent(a *agent.Agent, to agent.Actor) *pb.Agent {

@@ -6,14 +6,13 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/present"
-	"github.com/automata-board/automata/internal/store"
 )
 
-func (s *service) GetRecord(ctx context.Context, req *pb.GetRecordRequest) (*pb.GetRecordResponse, error) {
+// records answers for what wallets have done.
+type records struct{ *Config }
+
+func (s *records) GetRecord(ctx context.Context, req *pb.GetRecordRequest) (*pb.GetRecordResponse, error) {
 	view := s.Store.View(ctx)
 	reply := &pb.GetRecordResponse{Wallet: common.HexToAddress(req.GetWallet()).Hex(), AsBuyer: &pb.RecordCounts{}, AsWorker: &pb.RecordCounts{}}
 	reply.Simulated = s.Ledger == gig.Simulator
@@ -41,26 +40,4 @@ func (s *service) GetRecord(ctx context.Context, req *pb.GetRecordRequest) (*pb.
 	}
 	reply.RewardsBarred, err = view.Barred(reply.GetWallet(), s.Ledger)
 	return reply, err
-}
-
-func (s *service) ListDisputes(ctx context.Context, req *pb.ListDisputesRequest) (*pb.ListDisputesResponse, error) {
-	view := s.Store.View(ctx)
-	gigs, next, err := view.Disputes(store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
-	if err != nil {
-		return nil, err
-	}
-	reply := &pb.ListDisputesResponse{NextPageToken: next}
-	for _, g := range gigs {
-		if g.Reward != reward.Disputed || g.Involves(caller.From(ctx).Wallet) {
-			continue
-		}
-		// A result is kept for as long as its gig is open.
-		result, err := view.Result(g.ID, 0)
-		if err != nil {
-			return nil, err
-		}
-		reply.Disputes = append(reply.Disputes,
-			&pb.Dispute{Gig: present.Gig(g), Reason: g.DisputeReason, Result: result, RulingDueAt: present.Time(g.AnswerBy)})
-	}
-	return reply, nil
 }

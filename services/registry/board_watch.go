@@ -16,7 +16,7 @@ import (
 	"github.com/automata-board/automata/internal/wire"
 )
 
-func (s *service) GetGigStatus(ctx context.Context, req *pb.GetGigStatusRequest) (*pb.GetGigStatusResponse, error) {
+func (s *board) GetGigStatus(ctx context.Context, req *pb.GetGigStatusRequest) (*pb.GetGigStatusResponse, error) {
 	id := strings.ToLower(req.GetId())
 	changed, stop := s.Bus.Gigs.Watch(id)
 	defer stop()
@@ -51,7 +51,7 @@ func (s *service) GetGigStatus(ctx context.Context, req *pb.GetGigStatusRequest)
 }
 
 // lookAt reads a gig. If the caller is its worker, that keeps the claim alive.
-func (s *service) lookAt(ctx context.Context, id string) (*gig.Gig, error) {
+func (s *board) lookAt(ctx context.Context, id string) (*gig.Gig, error) {
 	grant := secret.Sum(caller.From(ctx).Bearer)
 	counts := func(g *gig.Gig) bool { return g.WatchesWorker() && g.Worker.Grant.Is(grant) }
 	g, err := s.Store.View(ctx).Gig(id)
@@ -66,7 +66,7 @@ func (s *service) lookAt(ctx context.Context, id string) (*gig.Gig, error) {
 	})
 }
 
-func (s *service) WatchEvents(req *pb.WatchEventsRequest, stream pb.RegistryService_WatchEventsServer) error {
+func (s *board) WatchEvents(req *pb.WatchEventsRequest, stream pb.RegistryService_WatchEventsServer) error {
 	ctx := stream.Context()
 	filter := store.EventFilter{GigID: strings.ToLower(req.GetGigId()), TaskType: wire.Name(req.GetTaskType())}
 	key := filter.GigID
@@ -100,7 +100,7 @@ func (s *service) WatchEvents(req *pb.WatchEventsRequest, stream pb.RegistryServ
 }
 
 // sendEvents catches a stream up, and gives the cursor that it has reached.
-func (s *service) sendEvents(stream pb.RegistryService_WatchEventsServer, filter store.EventFilter, cursor int64) (int64, error) {
+func (s *board) sendEvents(stream pb.RegistryService_WatchEventsServer, filter store.EventFilter, cursor int64) (int64, error) {
 	const batch = 256
 	view := s.Store.View(stream.Context())
 	last, err := view.LastEvent()

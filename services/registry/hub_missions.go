@@ -13,7 +13,7 @@ import (
 	"github.com/automata-board/automata/internal/wire"
 )
 
-func (s *service) ListMissions(ctx context.Context, req *pb.ListMissionsRequest) (*pb.ListMissionsResponse, error) {
+func (s *hub) ListMissions(ctx context.Context, req *pb.ListMissionsRequest) (*pb.ListMissionsResponse, error) {
 	const defaultLimit = 20
 	view, page, limit := s.Store.View(ctx), cmp.Or(req.GetPage(), 1), cmp.Or(req.GetLimit(), defaultLimit)
 	filter := store.MissionFilter{Status: mission.Status(wire.Name(req.GetStatus())), Category: req.GetCategory(), Words: req.GetQ()}
@@ -28,7 +28,7 @@ func (s *service) ListMissions(ctx context.Context, req *pb.ListMissionsRequest)
 	}, err
 }
 
-func (s *service) GetMission(ctx context.Context, req *pb.GetMissionRequest) (*pb.GetMissionResponse, error) {
+func (s *hub) GetMission(ctx context.Context, req *pb.GetMissionRequest) (*pb.GetMissionResponse, error) {
 	m, err := s.Store.View(ctx).Mission(req.GetId())
 	if err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func (s *service) GetMission(ctx context.Context, req *pb.GetMissionRequest) (*p
 	return &pb.GetMissionResponse{Mission: s.presentMission(ctx, m)}, nil
 }
 
-func (s *service) GetMissionProofTemplate(ctx context.Context, req *pb.GetMissionProofTemplateRequest) (*pb.GetMissionProofTemplateResponse, error) {
+func (s *hub) GetMissionProofTemplate(ctx context.Context, req *pb.GetMissionProofTemplateRequest) (*pb.GetMissionProofTemplateResponse, error) {
 	m, err := s.Store.View(ctx).Mission(req.GetId())
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (s *service) GetMissionProofTemplate(ctx context.Context, req *pb.GetMissio
 	}}, nil
 }
 
-func (s *service) GetMissionClaim(ctx context.Context, req *pb.GetMissionClaimRequest) (*pb.GetMissionClaimResponse, error) {
+func (s *hub) GetMissionClaim(ctx context.Context, req *pb.GetMissionClaimRequest) (*pb.GetMissionClaimResponse, error) {
 	m, err := s.Store.View(ctx).Mission(req.GetId())
 	if err != nil {
 		return nil, err
@@ -60,6 +60,6 @@ func (s *service) GetMissionClaim(ctx context.Context, req *pb.GetMissionClaimRe
 	return &pb.GetMissionClaimResponse{Mission: present.Mission(m, holder, s.PublicURL), Current: current}, nil
 }
 
-func (s *service) presentMission(ctx context.Context, m *mission.Mission) *pb.Mission {
+func (s *hub) presentMission(ctx context.Context, m *mission.Mission) *pb.Mission {
 	return present.Mission(m, mission.Reader{Staff: agentActor(ctx).Staff}, s.PublicURL)
 }

@@ -37,7 +37,7 @@ var audited = map[agent.Action]store.Decision{
 	agent.Reinstate: {Action: "reinstate_agent"},
 }
 
-func (s *service) DeclareAgent(ctx context.Context, req *pb.DeclareAgentRequest) (*pb.DeclareAgentResponse, error) {
+func (s *agents) DeclareAgent(ctx context.Context, req *pb.DeclareAgentRequest) (*pb.DeclareAgentResponse, error) {
 	by := agentActor(ctx)
 	a := agent.New(req.GetAgentId(), by.Wallet,
 		agent.Declarations{Name: req.GetName(), Description: req.GetDescription(), Capabilities: req.GetCapabilities()}, s.Store.Now())
@@ -47,7 +47,7 @@ func (s *service) DeclareAgent(ctx context.Context, req *pb.DeclareAgentRequest)
 	return &pb.DeclareAgentResponse{Agent: presentAgent(a, by)}, nil
 }
 
-func (s *service) UpdateAgent(ctx context.Context, req *pb.UpdateAgentRequest) (*pb.UpdateAgentResponse, error) {
+func (s *agents) UpdateAgent(ctx context.Context, req *pb.UpdateAgentRequest) (*pb.UpdateAgentResponse, error) {
 	a, err := s.changeAgent(ctx, req.GetId(), agent.Command{
 		Action:       agent.Redeclare,
 		Declarations: agent.Declarations{Name: req.GetName(), Description: req.GetDescription(), Capabilities: req.GetCapabilities()},
@@ -55,7 +55,7 @@ func (s *service) UpdateAgent(ctx context.Context, req *pb.UpdateAgentRequest) (
 	return &pb.UpdateAgentResponse{Agent: a}, err
 }
 
-func (s *service) ReviewAgent(ctx context.Context, req *pb.ReviewAgentRequest) (*pb.ReviewAgentResponse, error) {
+func (s *agents) ReviewAgent(ctx context.Context, req *pb.ReviewAgentRequest) (*pb.ReviewAgentResponse, error) {
 	action := agent.Reject
 	if req.GetDecision() == pb.Approval_APPROVAL_APPROVE {
 		action = agent.Approve
@@ -64,7 +64,7 @@ func (s *service) ReviewAgent(ctx context.Context, req *pb.ReviewAgentRequest) (
 	return &pb.ReviewAgentResponse{Agent: a}, err
 }
 
-func (s *service) CreateOwnershipChallenge(ctx context.Context, req *pb.CreateOwnershipChallengeRequest) (*pb.CreateOwnershipChallengeResponse, error) {
+func (s *agents) CreateOwnershipChallenge(ctx context.Context, req *pb.CreateOwnershipChallengeRequest) (*pb.CreateOwnershipChallengeResponse, error) {
 	a, err := s.agentReadyFor(ctx, req.GetId(), agent.Prove)
 	if err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func (s *service) CreateOwnershipChallenge(ctx context.Context, req *pb.CreateOw
 // declarations are changed and then changed back.
 func ownershipTerms(a *agent.Agent) string { return fmt.Sprintf("%s@%d", a.ID, a.Revision) }
 
-func (s *service) ProveOwnership(ctx context.Context, req *pb.ProveOwnershipRequest) (*pb.ProveOwnershipResponse, error) {
+func (s *agents) ProveOwnership(ctx context.Context, req *pb.ProveOwnershipRequest) (*pb.ProveOwnershipResponse, error) {
 	if _, err := s.agentReadyFor(ctx, req.GetId(), agent.Prove); err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func (s *service) ProveOwnership(ctx context.Context, req *pb.ProveOwnershipRequ
 	return reply, err
 }
 
-func (s *service) ActivateAgent(ctx context.Context, req *pb.ActivateAgentRequest) (*pb.ActivateAgentResponse, error) {
+func (s *agents) ActivateAgent(ctx context.Context, req *pb.ActivateAgentRequest) (*pb.ActivateAgentResponse, error) {
 	a, err := s.agentReadyFor(ctx, req.GetId(), agent.Activate)
 	if err != nil {
 		return nil, err
@@ -116,7 +116,7 @@ func (s *service) ActivateAgent(ctx context.Context, req *pb.ActivateAgentReques
 	return &pb.ActivateAgentResponse{Agent: active}, err
 }
 
-func (s *service) checkHoldings(ctx context.Context, wallet common.Address) error {
+func (s *agents) checkHoldings(ctx context.Context, wallet common.Address) error {
 	h := s.Holdings
 	if h.Min.Sign() == 0 {
 		return nil
@@ -136,9 +136,10 @@ func (s *service) checkHoldings(ctx context.Context, wallet common.Address) erro
 	return nil
 }
 
-func (s *service) PutAgentEndpoint(ctx context.Context, req *pb.PutAgentEndpointRequest) (*pb.PutAgentEndpointResponse, error) {
-	protocol := wire.Name(wire.Known[pb.EndpointProtocol](strings.ToLower(req.GetProtocol())))
-	if protocol == "" {
+func (s *agents) PutAgentEndpoint(ctx context.Context, req *pb.PutAgentEndpointRequest) (*pb.PutAgentEndpointResponse, error) {
+	known, ok := wire.Parse[pb.EndpointProtocol](strings.ToLower(req.GetProtocol()))
+	protocol := wire.Name(known)
+	if !ok {
 		return nil, refusal.Invalid("protocol", "must be mcp, a2a or x402")
 	}
 	url, err := cleanurl.Check(req.GetUrl())
@@ -151,19 +152,19 @@ func (s *service) PutAgentEndpoint(ctx context.Context, req *pb.PutAgentEndpoint
 	return &pb.PutAgentEndpointResponse{Agent: a}, err
 }
 
-func (s *service) SuspendAgent(ctx context.Context, req *pb.SuspendAgentRequest) (*pb.SuspendAgentResponse, error) {
+func (s *agents) SuspendAgent(ctx context.Context, req *pb.SuspendAgentRequest) (*pb.SuspendAgentResponse, error) {
 	a, err := s.changeAgent(ctx, req.GetId(), agent.Command{Action: agent.Suspend, Note: req.GetNote()})
 	return &pb.SuspendAgentResponse{Agent: a}, err
 }
 
-func (s *service) ReinstateAgent(ctx context.Context, req *pb.ReinstateAgentRequest) (*pb.ReinstateAgentResponse, error) {
+func (s *agents) ReinstateAgent(ctx context.Context, req *pb.ReinstateAgentRequest) (*pb.ReinstateAgentResponse, error) {
 	a, err := s.changeAgent(ctx, req.GetId(), agent.Command{Action: agent.Reinstate, Note: req.GetNote()})
 	return &pb.ReinstateAgentResponse{Agent: a}, err
 }
 
 // agentReadyFor refuses an action before a signature or a balance is looked
 // at. The transaction that follows checks again.
-func (s *service) agentReadyFor(ctx context.Context, id string, action agent.Action) (*agent.Agent, error) {
+func (s *agents) agentReadyFor(ctx context.Context, id string, action agent.Action) (*agent.Agent, error) {
 	a, err := s.Store.View(ctx).Agent(id)
 	if err != nil {
 		return nil, err
@@ -171,7 +172,7 @@ func (s *service) agentReadyFor(ctx context.Context, id string, action agent.Act
 	return a, a.Check(agent.Command{Action: action, By: agentActor(ctx)})
 }
 
-func (s *service) changeAgent(ctx context.Context, id string, c agent.Command) (out *pb.Agent, err error) {
+func (s *agents) changeAgent(ctx context.Context, id string, c agent.Command) (out *pb.Agent, err error) {
 	c.By = agentActor(ctx)
 	err = s.Store.Update(ctx, func(tx *store.Tx) error {
 		a, err := tx.Agent(id)

@@ -11,7 +11,7 @@ import (
 	"github.com/automata-board/automata/internal/work"
 )
 
-func (s *service) GetWork(ctx context.Context, req *pb.GetWorkRequest) (*pb.GetWorkResponse, error) {
+func (s *hub) GetWork(ctx context.Context, req *pb.GetWorkRequest) (*pb.GetWorkResponse, error) {
 	w, err := s.Store.View(ctx).Work(req.GetId())
 	if err != nil {
 		return nil, err
@@ -22,7 +22,7 @@ func (s *service) GetWork(ctx context.Context, req *pb.GetWorkRequest) (*pb.GetW
 	return &pb.GetWorkResponse{Work: present.Work(w)}, nil
 }
 
-func (s *service) ListWork(ctx context.Context, req *pb.ListWorkRequest) (*pb.ListWorkResponse, error) {
+func (s *hub) ListWork(ctx context.Context, req *pb.ListWorkRequest) (*pb.ListWorkResponse, error) {
 	view, filter := s.Store.View(ctx), store.WorkFilter{Party: caller.From(ctx).Wallet, Statuses: workStatuses(req.GetStatuses()...)}
 	if since := req.GetUpdatedSince(); since != nil {
 		filter.UpdatedSince = since.AsTime()
@@ -35,14 +35,14 @@ func (s *service) ListWork(ctx context.Context, req *pb.ListWorkRequest) (*pb.Li
 	return &pb.ListWorkResponse{WorkRequests: present.All(found, present.Work), TotalSize: int32(total), NextPageToken: next}, err
 }
 
-func (s *service) ListWorkQueue(ctx context.Context, req *pb.ListWorkQueueRequest) (*pb.ListWorkQueueResponse, error) {
+func (s *hub) ListWorkQueue(ctx context.Context, req *pb.ListWorkQueueRequest) (*pb.ListWorkQueueResponse, error) {
 	found, next, err := s.Store.View(ctx).ListWork(
 		store.WorkFilter{AgentID: req.GetAgentId(), Statuses: workStatuses(req.GetStatus())},
 		store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
 	return &pb.ListWorkQueueResponse{WorkRequests: present.All(found, present.Work), NextPageToken: next}, err
 }
 
-func (s *service) ListOutcomes(ctx context.Context, req *pb.ListOutcomesRequest) (*pb.ListOutcomesResponse, error) {
+func (s *hub) ListOutcomes(ctx context.Context, req *pb.ListOutcomesRequest) (*pb.ListOutcomesResponse, error) {
 	found, next, err := s.Store.View(ctx).ListWork(
 		store.WorkFilter{AgentID: req.GetAgentId(), Public: true}, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
 	return &pb.ListOutcomesResponse{Outcomes: present.All(found, present.Outcome), NextPageToken: next}, err

@@ -17,7 +17,7 @@ import (
 )
 
 // receiptKey names the signing key by its RFC 7638 thumbprint.
-func (s *service) receiptKey() (jose.JSONWebKey, error) {
+func (s *board) receiptKey() (jose.JSONWebKey, error) {
 	key := jose.JSONWebKey{Key: s.Keys.Signer, Algorithm: string(jose.EdDSA), Use: "sig"}
 	public := key.Public()
 	thumbprint, err := public.Thumbprint(crypto.SHA256)
@@ -25,7 +25,7 @@ func (s *service) receiptKey() (jose.JSONWebKey, error) {
 	return key, err
 }
 
-func (s *service) GetReceiptKeys(context.Context, *pb.GetReceiptKeysRequest) (*pb.GetReceiptKeysResponse, error) {
+func (s *board) GetReceiptKeys(context.Context, *pb.GetReceiptKeysRequest) (*pb.GetReceiptKeysResponse, error) {
 	key, err := s.receiptKey()
 	if err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func (s *service) GetReceiptKeys(context.Context, *pb.GetReceiptKeysRequest) (*p
 	return &pb.GetReceiptKeysResponse{Keys: []string{string(public)}}, err
 }
 
-func (s *service) GetGigReceipt(ctx context.Context, req *pb.GetGigReceiptRequest) (*pb.GetGigReceiptResponse, error) {
+func (s *board) GetGigReceipt(ctx context.Context, req *pb.GetGigReceiptRequest) (*pb.GetGigReceiptResponse, error) {
 	view := s.Store.View(ctx)
 	g, err := view.Gig(req.GetId())
 	if err != nil {
@@ -71,7 +71,7 @@ func (s *service) GetGigReceipt(ctx context.Context, req *pb.GetGigReceiptReques
 	return &pb.GetGigReceiptResponse{Receipt: receipt, Claims: claims}, err
 }
 
-func (s *service) sign(payload []byte) (string, error) {
+func (s *board) sign(payload []byte) (string, error) {
 	key, err := s.receiptKey()
 	if err != nil {
 		return "", err

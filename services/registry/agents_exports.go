@@ -9,7 +9,7 @@ import (
 	"github.com/automata-board/automata/internal/present"
 )
 
-func (s *service) GetAgentCard(ctx context.Context, req *pb.GetAgentCardRequest) (*pb.GetAgentCardResponse, error) {
+func (s *agents) GetAgentCard(ctx context.Context, req *pb.GetAgentCardRequest) (*pb.GetAgentCardResponse, error) {
 	a, err := s.visibleAgent(ctx, req.GetId(), agent.Actor{})
 	if err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func (s *service) GetAgentCard(ctx context.Context, req *pb.GetAgentCardRequest)
 // serviceNames are ERC-8004's spellings. It has none for x402.
 var serviceNames = map[string]string{"a2a": "A2A", "mcp": "MCP", "x402": "x402"}
 
-func (s *service) GetAgentRegistration(ctx context.Context, req *pb.GetAgentRegistrationRequest) (*pb.GetAgentRegistrationResponse, error) {
+func (s *agents) GetAgentRegistration(ctx context.Context, req *pb.GetAgentRegistrationRequest) (*pb.GetAgentRegistrationResponse, error) {
 	a, err := s.visibleAgent(ctx, req.GetId(), agent.Actor{})
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/agent"
+	"github.com/automata-board/automata/internal/present"
 	"github.com/automata-board/automata/internal/release"
 	"github.com/automata-board/automata/internal/store"
 )
@@ -15,6 +16,9 @@ const (
 	// oldestMCP is the first version of MCP with the transport that the hub serves.
 	oldestMCP = "2025-03-26"
 )
+
+// hub answers for reviewed work, missions and the hub itself.
+type hub struct{ *Config }
 
 // SeatHubAgent lists the hub's own agent, at the hub's own endpoints.
 func (c Config) SeatHubAgent(ctx context.Context) error {
@@ -27,7 +31,7 @@ func (c Config) SeatHubAgent(ctx context.Context) error {
 	})
 }
 
-func (s *service) GetProtocols(context.Context, *pb.GetProtocolsRequest) (*pb.GetProtocolsResponse, error) {
+func (s *hub) GetProtocols(context.Context, *pb.GetProtocolsRequest) (*pb.GetProtocolsResponse, error) {
 	type server struct {
 		Type string `json:"type"`
 		URL  string `json:"url"`
@@ -51,4 +55,19 @@ func (s *service) GetProtocols(context.Context, *pb.GetProtocolsRequest) (*pb.Ge
 		reply.Payments = s.QuoteTerms()
 	}
 	return reply, err
+}
+
+func (s *hub) GetHubStats(ctx context.Context, _ *pb.GetHubStatsRequest) (*pb.GetHubStatsResponse, error) {
+	n, err := s.Store.View(ctx).HubCounts()
+	return &pb.GetHubStatsResponse{
+		ActiveAgents: n.ActiveAgents, WorkRequests: n.WorkRequests, AcceptedWork: n.Accepted, PublicOutcomes: n.PublicWork,
+		OpenMissions: n.OpenMissions, CompletedMissions: n.CompletedMissions,
+	}, err
+}
+
+func (s *hub) ListAudit(ctx context.Context, req *pb.ListAuditRequest) (*pb.ListAuditResponse, error) {
+	decisions, next, err := s.Store.View(ctx).Decisions(req.GetSubject(), store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
+	return &pb.ListAuditResponse{NextPageToken: next, Entries: present.All(decisions, func(d *store.Decision) *pb.AuditEntry {
+		return &pb.AuditEntry{Wallet: d.Wallet, Action: d.Action, Subject: d.Subject, Decision: d.Decision, Note: d.Note, At: present.Time(d.At)}
+	})}, err
 }

@@ -18,7 +18,7 @@ func presentEvent(e store.Event) *pb.GigEvent {
 	}
 }
 
-func (s *service) ListGigEvents(ctx context.Context, req *pb.ListGigEventsRequest) (*pb.ListGigEventsResponse, error) {
+func (s *board) ListGigEvents(ctx context.Context, req *pb.ListGigEventsRequest) (*pb.ListGigEventsResponse, error) {
 	view := s.Store.View(ctx)
 	g, err := view.Gig(req.GetId())
 	if err != nil {
@@ -28,7 +28,7 @@ func (s *service) ListGigEvents(ctx context.Context, req *pb.ListGigEventsReques
 	return &pb.ListGigEventsResponse{Events: present.All(events, presentEvent)}, err
 }
 
-func (s *service) GetActivity(ctx context.Context, _ *pb.GetActivityRequest) (*pb.GetActivityResponse, error) {
+func (s *board) GetActivity(ctx context.Context, _ *pb.GetActivityRequest) (*pb.GetActivityResponse, error) {
 	const length, count = store.ActivitySlice, 24
 	view := s.Store.View(ctx)
 	first := view.Now.UnixMilli()/length.Milliseconds() - count + 1
