@@ -1,7 +1,6 @@
 package client_test
 
 import (
-	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/x402"
@@ -112,28 +112,14 @@ func TestTunnelCarriesFramesAndTellsWhyItEnded(t *testing.T) {
 	}
 }
 
-// stalled settles only once released.
-type stalled struct {
-	x402.Facilitator
-	released context.Context
-}
-
-func (s stalled) Settle(ctx context.Context, p *pb.PaymentPayload, offer *pb.PaymentRequirements) (*pb.SettlementResponse, error) {
-	<-s.released.Done()
-	return s.Facilitator.Settle(ctx, p, offer)
-}
-
 func TestHeldPaymentIsWaitedOutAndPaidOnce(t *testing.T) {
-	released, release := context.WithCancel(t.Context())
-	defer release()
-	s := servertest.Start(t, func(c *server.Config) {
-		c.FacilitatorTimeout = 500 * time.Millisecond
-		c.WrapFacilitator = func(f x402.Facilitator) x402.Facilitator { return stalled{f, released} }
-	})
+	var faults facilitatortest.Faults
+	s := servertest.Start(t, faults.Use, func(c *server.Config) { c.FacilitatorTimeout = 500 * time.Millisecond })
+	stall := faults.StallNextSettle(t, nil)
 	config := paying(client.Budget{Total: fee})
 	config.OnRetry = func(err error, _ time.Duration) {
 		if client.ReasonOf(err) == pb.ErrorReason_ERROR_REASON_PAYMENT_HELD {
-			release()
+			stall.Release()
 		}
 	}
 	c := must(client.New(s.URL, config))

@@ -2,7 +2,6 @@ package gateway_test
 
 import (
 	"bytes"
-	"context"
 	"encoding/base64"
 	"fmt"
 	"io"
@@ -10,8 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/server"
+	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/wire"
 	"github.com/automata-board/automata/internal/x402"
@@ -118,18 +116,10 @@ func TestPaymentHeadersKeepTheirNamesAndFitAProxy(t *testing.T) {
 	}
 }
 
-// lostReply settles, and then fails to say so.
-type lostReply struct{ x402.Facilitator }
-
-func (f lostReply) Settle(ctx context.Context, p *pb.PaymentPayload, offer *pb.PaymentRequirements) (*pb.SettlementResponse, error) {
-	_, _ = f.Facilitator.Settle(ctx, p, offer)
-	return nil, io.ErrUnexpectedEOF
-}
-
 func TestHeldPaymentGetsNoChallenge(t *testing.T) {
-	s := servertest.Start(t, func(c *server.Config) {
-		c.WrapFacilitator = func(f x402.Facilitator) x402.Facilitator { return lostReply{f} }
-	})
+	var faults facilitatortest.Faults
+	faults.LoseReplies.Store(true)
+	s := servertest.Start(t, faults.Use)
 	r := call(t, "POST", s.URL+create, gigBody(), "PAYMENT-SIGNATURE", x402.EncodeHeader(payment(t, s))).
 		want(t, 402, "error", "true", "reason", "PAYMENT_HELD", "accepts", "<nil>")
 	r.wantHeader(t, "PAYMENT-REQUIRED", "")

@@ -1,48 +1,22 @@
 package mcp_test
 
 import (
-	"context"
-	"io"
 	"net/http"
 	"reflect"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/restconn"
-	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/wire"
 	"github.com/automata-board/automata/internal/x402"
 )
-
-// countingFacilitator counts settlements, and can lose their replies.
-type countingFacilitator struct {
-	x402.Facilitator
-	settled     atomic.Int32
-	loseReplies bool
-}
-
-func (f *countingFacilitator) install(c *server.Config) {
-	c.WrapFacilitator = func(inner x402.Facilitator) x402.Facilitator {
-		f.Facilitator = inner
-		return f
-	}
-}
-
-func (f *countingFacilitator) Settle(ctx context.Context, p *pb.PaymentPayload, offer *pb.PaymentRequirements) (*pb.SettlementResponse, error) {
-	f.settled.Add(1)
-	reply, err := f.Facilitator.Settle(ctx, p, offer)
-	if f.loseReplies {
-		return nil, io.ErrUnexpectedEOF
-	}
-	return reply, err
-}
 
 func TestChallengeIsInBothPlacesAndNoErrorBreaksAnOutputSchema(t *testing.T) {
 	t.Parallel()
@@ -82,23 +56,24 @@ func TestBadPaymentIsChallengedAgainAndAnUnreadableOneIsNot(t *testing.T) {
 
 func TestHeldPaymentDoesNotLookLikeAChallenge(t *testing.T) {
 	t.Parallel()
-	facilitator := &countingFacilitator{loseReplies: true}
-	buyer := newAgent(t, servertest.Start(t, facilitator.install))
+	facilitator := new(facilitatortest.Faults)
+	facilitator.LoseReplies.Store(true)
+	buyer := newAgent(t, servertest.Start(t, facilitator.Use))
 	gig := buyer.posting("")
 	r := buyer.do("post_gig", gig).refused(t, "PAYMENT_HELD").says(t, `"retry_after_seconds":2`)
 	if r.StructuredContent != nil || strings.Contains(r.Content[0].Text, "accepts") || !strings.Contains(string(r.Meta["x402/payment-response"]), x402.ReasonPending) {
 		t.Errorf("%+v", r)
 	}
 	buyer.do("post_gig", gig)
-	if n := facilitator.settled.Load(); n != 1 {
+	if n := facilitator.Settles.Load(); n != 1 {
 		t.Errorf("%d settlements after a retry with a new signature", n)
 	}
 }
 
 func TestOnePaymentRacedOverRESTAndMCPPostsOneGig(t *testing.T) {
 	t.Parallel()
-	facilitator := new(countingFacilitator)
-	s := servertest.Start(t, facilitator.install)
+	facilitator := new(facilitatortest.Faults)
+	s := servertest.Start(t, facilitator.Use)
 	buyer := newAgent(t, s)
 	conn, err := restconn.New(s.URL, http.DefaultClient)
 	if err != nil {
@@ -130,7 +105,7 @@ func TestOnePaymentRacedOverRESTAndMCPPostsOneGig(t *testing.T) {
 
 	buyer.try("post_gig", strings.Replace(gig, "two numbers", "three numbers", 1), paying(request.GetPayment())).refused(t, "IDEMPOTENCY_CONFLICT")
 	buyer.try("post_gig", flat("another"), paying(request.GetPayment())).refused(t, "PAYMENT_INVALID")
-	if posted, settled := len(gigs(t, call(t, s, "get_active_gigs", ""))), facilitator.settled.Load(); posted != 1 || settled != 1 || buyer.balance() != "99990000" {
+	if posted, settled := len(gigs(t, call(t, s, "get_active_gigs", ""))), facilitator.Settles.Load(); posted != 1 || settled != 1 || buyer.balance() != "99990000" {
 		t.Errorf("%d gigs, %d settlements, and the buyer has %s", posted, settled, buyer.balance())
 	}
 }

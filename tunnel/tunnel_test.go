@@ -13,7 +13,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/party"
 )
 
 const (
@@ -25,8 +25,8 @@ const (
 func TestFaultyHandshakeDoesNotSpendTheGrant(t *testing.T) {
 	_, worker := claimedGig(t)
 	for name, value := range map[string]string{"Upgrade": "", "Connection": "close", "Sec-WebSocket-Version": "8", "Sec-WebSocket-Key": "short"} {
-		req, _ := http.NewRequestWithContext(t.Context(), "GET", worker.url(), nil)
-		req.Header = worker.header()
+		req, _ := http.NewRequestWithContext(t.Context(), "GET", worker.s.TunnelURL(worker.Party), nil)
+		req.Header = worker.Header()
 		req.Header.Set("Upgrade", "websocket")
 		req.Header.Set("Connection", "Upgrade")
 		req.Header.Set("Sec-WebSocket-Version", "13")
@@ -40,29 +40,28 @@ func TestFaultyHandshakeDoesNotSpendTheGrant(t *testing.T) {
 
 func TestRefusedJoinIsAJSONError(t *testing.T) {
 	buyer, worker := claimedGig(t)
-	for name, value := range map[string]string{"Authorization": "", "X-Agent-Identity": buyer.grant.GetAgentIdentity()} {
-		header := worker.header()
+	for name, value := range map[string]string{"Authorization": "", "X-Agent-Identity": buyer.Address} {
+		header := worker.Header()
 		header.Set(name, value)
-		_, resp, _ := worker.dial(header)
+		_, resp, _ := worker.s.Dial(worker.Party, header)
 		expectRefusal(t, resp, 401, "GRANT_INVALID")
 	}
 	worker.join()
-	_, resp, _ := worker.dial(worker.header())
+	_, resp, _ := worker.s.Dial(worker.Party, worker.Header())
 	expectRefusal(t, resp, 401, "GRANT_SPENT")
 
-	posted := buyer.s.Post(servertest.NewKey())
-	early := party{t, buyer.s, posted.GetGig().GetGigId(), posted.GetTunnelGrant()}
-	_, resp, _ = early.dial(early.header())
+	early := buyer.s.PostAs(party.New())
+	_, resp, _ = buyer.s.Dial(early, early.Header())
 	expectRefusal(t, resp, 401, "GIG_UNCLAIMED")
 }
 
 func TestUpgradeHasTheCorrelationIDAndNoCompression(t *testing.T) {
 	_, worker := claimedGig(t)
-	header := worker.header()
+	header := worker.Header()
 	header.Set("X-Correlation-ID", "trace-1")
 	header.Set("Origin", "https://app.example")
 	header.Set("X-Agent-Identity", "Jos\xe9") // as Node sends it
-	_, resp, err := worker.dial(header)
+	_, resp, err := worker.s.Dial(worker.Party, header)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,14 +74,14 @@ func TestUpgradeHasTheCorrelationIDAndNoCompression(t *testing.T) {
 func TestFramesArriveUnchangedAndPingsAreNotRelayed(t *testing.T) {
 	buyer, worker := claimedGig(t)
 	b, w := buyer.join(), worker.join()
-	send(t, w, text, `{"type":"ping"}`)
+	w.Send(text, `{"type":"ping"}`)
 	if _, pong, err := w.ReadMessage(); err != nil || !strings.Contains(string(pong), `"pong"`) {
 		t.Fatalf("got %s, %v", pong, err)
 	}
 	for _, data := range []string{"", "é\x00\r\n", "{not json", strings.Repeat("x", limit)} {
 		for _, kind := range []int{text, binary} {
-			send(t, w, kind, data)
-			expect(t, b, kind, data)
+			w.Send(kind, data)
+			b.Expect(kind, data)
 		}
 	}
 }
@@ -90,33 +89,33 @@ func TestFramesArriveUnchangedAndPingsAreNotRelayed(t *testing.T) {
 func TestUnlawfulFrameClosesOnlyItsSender(t *testing.T) {
 	over := strings.Repeat("x", limit+1)
 	for name, c := range map[string]struct {
-		write func(*testing.T, *websocket.Conn)
+		write func(*testing.T, *party.Socket)
 		code  int
 	}{
-		"one byte over": {func(t *testing.T, ws *websocket.Conn) {
+		"one byte over": {func(t *testing.T, ws *party.Socket) {
 			// A client masks its frames; a mask of zeros changes nothing.
 			if _, err := ws.NetConn().Write([]byte("\x82\xff\x00\x00\x00\x00\x00\x01\x00\x01\x00\x00\x00\x00" + over)); err != nil {
 				t.Fatal(err)
 			}
 		}, 1009},
 		// The client's buffer of 4 KiB cuts these into fragments.
-		"in fragments": {func(t *testing.T, ws *websocket.Conn) { send(t, ws, text, over) }, 1009},
-		"far over":     {func(t *testing.T, ws *websocket.Conn) { send(t, ws, binary, strings.Repeat(over, 100)) }, 1009},
-		"not UTF-8":    {func(t *testing.T, ws *websocket.Conn) { send(t, ws, text, "\xff") }, 1007},
+		"in fragments": {func(_ *testing.T, ws *party.Socket) { ws.Send(text, over) }, 1009},
+		"far over":     {func(_ *testing.T, ws *party.Socket) { ws.Send(binary, strings.Repeat(over, 100)) }, 1009},
+		"not UTF-8":    {func(_ *testing.T, ws *party.Socket) { ws.Send(text, "\xff") }, 1007},
 	} {
 		t.Run(name, func(t *testing.T) {
 			buyer, worker := claimedGig(t)
 			b, w := buyer.join(), worker.join()
-			send(t, w, text, "before")
+			w.Send(text, "before")
 			c.write(t, w)
-			expectClose(t, w, c.code)
+			w.ExpectClose(c.code)
 			worker, err := worker.reconnect()
 			if err != nil {
 				t.Fatal(err)
 			}
-			send(t, worker.join(), text, "after")
-			expect(t, b, text, "before")
-			expect(t, b, text, "after")
+			worker.join().Send(text, "after")
+			b.Expect(text, "before")
+			b.Expect(text, "after")
 		})
 	}
 }
@@ -125,12 +124,12 @@ func TestFramesSentBeforeAHangUpAreRelayed(t *testing.T) {
 	buyer, worker := claimedGig(t)
 	w := worker.join()
 	for i := range 500 {
-		send(t, w, text, strconv.Itoa(i))
+		w.Send(text, strconv.Itoa(i))
 	}
 	w.Close()
 	b := buyer.join()
 	for i := range 500 {
-		expect(t, b, text, strconv.Itoa(i))
+		b.Expect(text, strconv.Itoa(i))
 	}
 }
 
@@ -138,8 +137,8 @@ func TestReconnectAfterACleanCloseNeedsNoTakeover(t *testing.T) {
 	_, worker := claimedGig(t)
 	for range 20 {
 		w := worker.join()
-		send(t, w, websocket.CloseMessage, string(websocket.FormatCloseMessage(1000, "")))
-		expectClose(t, w, 1000)
+		w.Send(websocket.CloseMessage, string(websocket.FormatCloseMessage(1000, "")))
+		w.ExpectClose(1000)
 		var err error
 		if worker, err = worker.reconnect(); err != nil {
 			t.Fatal(err)
@@ -150,7 +149,7 @@ func TestReconnectAfterACleanCloseNeedsNoTakeover(t *testing.T) {
 func TestOrderHoldsBothWaysAmidPingsAndACancellation(t *testing.T) {
 	buyer, worker := claimedGig(t, pingEvery(time.Millisecond))
 	var midway, done sync.WaitGroup
-	for _, ws := range []*websocket.Conn{buyer.join(), worker.join()} {
+	for _, ws := range []*party.Socket{buyer.join(), worker.join()} {
 		midway.Add(1)
 		reached := sync.OnceFunc(midway.Done)
 		done.Go(func() {
@@ -201,11 +200,10 @@ func TestSilentPeerIsDroppedButOneHeldBackIsNot(t *testing.T) {
 	// Two silent workers of other gigs, one after the other, show that more time
 	// has passed than any peer is given.
 	for range 2 {
-		id := buyer.s.Post(servertest.NewKey()).GetGig().GetGigId()
-		silent := party{t, buyer.s, id, buyer.s.Claim(id, "silent").GetTunnelGrant()}
+		silent := side{buyer.s.ClaimAs(party.New(), buyer.s.PostAs(party.New()).Gig), buyer.s}
 		ws, pings := silent.join(), 0
 		ws.SetPingHandler(func(string) error { pings++; return nil })
-		expectClose(t, ws, 1001)
+		ws.ExpectClose(1001)
 		if _, err := silent.reconnect(); err != nil || pings == 0 {
 			t.Fatalf("after %d pings: %v", pings, err)
 		}
@@ -215,7 +213,7 @@ func TestSilentPeerIsDroppedButOneHeldBackIsNot(t *testing.T) {
 	}
 	b := buyer.join()
 	for range frames {
-		expect(t, b, binary, big)
+		b.Expect(binary, big)
 	}
 	if err := <-written; err != nil {
 		t.Fatal(err)
@@ -226,5 +224,5 @@ func TestRestartTellsTheParties(t *testing.T) {
 	_, worker := claimedGig(t)
 	w := worker.join()
 	worker.s.Restart()
-	expectClose(t, w, 1012)
+	w.ExpectClose(1012)
 }

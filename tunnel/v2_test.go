@@ -22,36 +22,36 @@ func TestV2PartyTalksToAPlainOne(t *testing.T) {
 		t.Fatalf("subprotocol %q, first message %v", w.Subprotocol(), first)
 	}
 	b := buyer.join()
-	send(t, w, text, `{"frame":{"binary":"AAH/","stream":"run","seq":1}}`)
-	send(t, w, text, `{"frame":{"text":"`+strings.Repeat(`\u0001`, limit)+`","stream":"run","seq":2}}`)
-	expect(t, b, binary, "\x00\x01\xff")
-	expect(t, b, text, strings.Repeat("\x01", limit))
+	w.Send(text, `{"frame":{"binary":"AAH/","stream":"run","seq":1}}`)
+	w.Send(text, `{"frame":{"text":"`+strings.Repeat(`\u0001`, limit)+`","stream":"run","seq":2}}`)
+	b.Expect(binary, "\x00\x01\xff")
+	b.Expect(text, strings.Repeat("\x01", limit))
 	await(t, w, func(r *pb.JoinResponse) bool { return r.GetAck().GetStream() == "run" && r.GetAck().GetSeq() == 2 })
 
 	buyer.cancelGig()
 	await(t, w, func(r *pb.JoinResponse) bool { return r.GetClose().GetCode() == 4003 })
-	expectClose(t, w, 4003)
+	w.ExpectClose(4003)
 }
 
 func TestV2FrameComesAgainUntilItIsAcknowledged(t *testing.T) {
 	buyer, worker := claimedGig(t)
 	b, w := buyer.join(), worker.join(v2)
 	rejoin := func() {
-		send(t, w, websocket.CloseMessage, "")
-		expectClose(t, w, websocket.CloseNoStatusReceived)
+		w.Send(websocket.CloseMessage, "")
+		w.ExpectClose(websocket.CloseNoStatusReceived)
 		var err error
 		if worker, err = worker.reconnect(); err != nil {
 			t.Fatal(err)
 		}
 		w = worker.join(v2)
 	}
-	send(t, b, text, "one")
+	b.Send(text, "one")
 	await(t, w, hasFrames)
 	rejoin()
 	again := await(t, w, hasFrames).GetFrames()[0]
-	send(t, w, text, fmt.Sprintf(`{"ack":{"stream":%q,"seq":%d}}`, again.GetStream(), again.GetSeq()))
+	w.Send(text, fmt.Sprintf(`{"ack":{"stream":%q,"seq":%d}}`, again.GetStream(), again.GetSeq()))
 	rejoin()
-	send(t, b, text, "two")
+	b.Send(text, "two")
 	if next := await(t, w, hasFrames).GetFrames()[0]; again.GetText() != "one" || next.GetText() != "two" {
 		t.Errorf("got %v, then %v", again, next)
 	}
@@ -70,8 +70,8 @@ func TestV2NamesWhatIsWrongWithAMessage(t *testing.T) {
 		{text, 1009, `{"frame":{"text":"` + strings.Repeat("x", limit+1) + `"}}`, ""},
 	} {
 		w := worker.join(v2)
-		send(t, w, c.kind, c.data)
-		if reason := expectClose(t, w, c.code); !strings.Contains(reason, c.says) {
+		w.Send(c.kind, c.data)
+		if reason := w.ExpectClose(c.code); !strings.Contains(reason, c.says) {
 			t.Errorf("%.40s closed with %q", c.data, reason)
 		}
 		var err error

@@ -1,50 +1,32 @@
 package main
 
 import (
-	"context"
 	"encoding/csv"
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/wire"
-	"github.com/automata-board/automata/internal/x402"
 )
-
-// losesAnswers is a facilitator whose settlements go unanswered while lost is set.
-type losesAnswers struct {
-	x402.Facilitator
-	lost atomic.Bool
-}
-
-func (f *losesAnswers) Settle(ctx context.Context, p *pb.PaymentPayload, offer *pb.PaymentRequirements) (*pb.SettlementResponse, error) {
-	if f.lost.Load() {
-		return nil, errors.New("connection reset")
-	}
-	return f.Facilitator.Settle(ctx, p, offer)
-}
 
 // operated is a board that commands reach with an operator's token.
 type operated struct {
 	*servertest.Server
 	t           *testing.T
-	facilitator losesAnswers
+	facilitator facilitatortest.Faults
 }
 
 func operate(t *testing.T) *operated {
 	o := &operated{t: t}
-	o.Server = servertest.Start(t, func(c *server.Config) {
-		c.WrapFacilitator = func(f x402.Facilitator) x402.Facilitator { o.facilitator.Facilitator = f; return &o.facilitator }
-	})
+	o.Server = servertest.Start(t, o.facilitator.Use)
 	t.Setenv("AUTOMATA_URL", o.URL)
 	t.Setenv("AUTOMATA_TOKEN", o.SignIn(o.Operator, pb.Scope_SCOPE_HUB_OPERATE))
 	return o
@@ -52,8 +34,8 @@ func operate(t *testing.T) *operated {
 
 // hold leaves a new wallet's fee held.
 func (o *operated) hold() *pb.Payment {
-	o.facilitator.lost.Store(true)
-	defer o.facilitator.lost.Store(false)
+	o.facilitator.LoseRequests.Store(true)
+	defer o.facilitator.LoseRequests.Store(false)
 	key, board := servertest.NewKey(), pb.NewLifecycleServiceClient(o.Conn)
 	req := servertest.Gig("buyer")
 	_, err := board.CreateGig(o.t.Context(), req)

@@ -146,8 +146,8 @@ func (w *world) quotePayment() string {
 }
 
 func (w *world) holdPayment() string {
-	w.settleFails.Store(true)
-	defer w.settleFails.Store(false)
+	w.faults.LoseRequests.Store(true)
+	defer w.faults.LoseRequests.Store(false)
 	_, unsettled := w.call("", "CreateGig", w.object("paidGigRequest"))
 	held, err := pb.NewPaymentServiceClient(w.Conn).ListPayments(servertest.Bearer(w.t.Context(), w.signIn(staff, operate)),
 		&pb.ListPaymentsRequest{Status: pb.PaymentStatus_PAYMENT_STATUS_HELD})

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -20,10 +19,10 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/wire"
-	"github.com/automata-board/automata/internal/x402"
 )
 
 const quoteSettings = `{"enabled":true,"service":"capability-report-v1","network":"eip155:84532",
@@ -33,12 +32,12 @@ const quoteSettings = `{"enabled":true,"service":"capability-report-v1","network
 // world is a board, its wallets, and the objects made on it so far.
 type world struct {
 	*servertest.Server
-	t           *testing.T
-	keys        map[party]*ecdsa.PrivateKey
-	objects     map[string]string
-	db          *sql.DB
-	hubAgent    string
-	settleFails atomic.Bool
+	t        *testing.T
+	keys     map[party]*ecdsa.PrivateKey
+	objects  map[string]string
+	db       *sql.DB
+	hubAgent string
+	faults   facilitatortest.Faults
 }
 
 func newWorld(t *testing.T, tune ...func(*server.Config)) *world {
@@ -49,7 +48,7 @@ func newWorld(t *testing.T, tune ...func(*server.Config)) *world {
 	var data string
 	w.Server = servertest.Start(t, servertest.OnSQLite, w.appointStaff, func(c *server.Config) {
 		c.HubX402Config, data, w.hubAgent = w.shop(), c.Data, c.HubAgentID
-		c.WrapFacilitator = func(f x402.Facilitator) x402.Facilitator { return facilitator{f, &w.settleFails} }
+		w.faults.Use(c)
 		for _, f := range tune {
 			f(c)
 		}
@@ -70,19 +69,6 @@ func (w *world) shop() string {
 func (w *world) appointStaff(c *server.Config) {
 	wallet := servertest.Address(w.keys[staff])
 	c.Operators, c.Reviewers = append(c.Operators[:1:1], wallet), append(c.Reviewers[:1:1], wallet)
-}
-
-// facilitator can give no answer to a settlement, which holds the payment.
-type facilitator struct {
-	x402.Facilitator
-	fails *atomic.Bool
-}
-
-func (f facilitator) Settle(ctx context.Context, p *pb.PaymentPayload, r *pb.PaymentRequirements) (*pb.SettlementResponse, error) {
-	if f.fails.Load() {
-		return nil, errors.New("no answer")
-	}
-	return f.Facilitator.Settle(ctx, p, r)
 }
 
 func (w *world) must(err error) {

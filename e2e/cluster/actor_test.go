@@ -8,14 +8,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ethereum/go-ethereum/crypto"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/party"
 	"github.com/automata-board/automata/internal/wire"
-	"github.com/automata-board/automata/internal/x402"
 )
 
 const retryPause = 100 * time.Millisecond
@@ -34,7 +32,7 @@ func (a actor) oneIn(n int) bool { return a.luck.IntN(n) == 0 }
 
 func (a actor) dawdle(most time.Duration) { time.Sleep(time.Duration(a.luck.Int64N(int64(most)))) }
 
-// newName makes a worker's name, which is long enough to serve as its message id too.
+// newName makes a worker's name, which is long enough to serve as a message id too.
 func (a actor) newName() string { return fmt.Sprintf("%016x%016x", a.luck.Uint64(), a.luck.Uint64()) }
 
 // outcome is an answer, with what the model has no use for.
@@ -103,8 +101,7 @@ func (r *run) insist(ctx context.Context, gig string, c command, send func() (ou
 // post pays for a gig from a wallet that pays for no other. It gives nil if the
 // payment stays held, as one does for long whose node was killed.
 func (a actor) post(ctx context.Context, key *ecdsa.PrivateKey, edit func(*pb.TaskDelegation)) (*pb.CreateGigResponse, error) {
-	req := servertest.Gig(servertest.Address(key))
-	edit(req.GetPayload())
+	req := party.GigRequest(party.Address(key), edit)
 	signed, err := a.sign(req, key)
 	if err != nil {
 		return nil, err
@@ -159,13 +156,8 @@ func (a actor) mayResign(req *pb.CreateGigRequest, key *ecdsa.PrivateKey) (*pb.C
 }
 
 // sign gives a copy of the request with a fresh authorization.
-func (r *run) sign(req *pb.CreateGigRequest, key *ecdsa.PrivateKey) (*pb.CreateGigRequest, error) {
-	offer := r.challenge.GetAccepts()[0]
-	authorization, err := x402.Authorize(crypto.PubkeyToAddress(key.PublicKey), offer, time.Now())
-	if err != nil {
-		return nil, err
-	}
+func (r *run) sign(req *pb.CreateGigRequest, key *ecdsa.PrivateKey) (_ *pb.CreateGigRequest, err error) {
 	req = proto.CloneOf(req)
-	req.Payment, err = authorization.Sign(key, r.challenge, offer)
+	req.Payment, err = party.Payment(key, r.challenge, time.Now())
 	return req, err
 }

@@ -38,7 +38,7 @@ func newCluster(t *testing.T, flags ...string) *cluster {
 	c := &cluster{t: t, postgres: pgtest.Start(t), nats: natstest.Start(t), facilitator: startFacilitator(t), balancer: startBalancer(t)}
 	c.flags = append([]string{
 		"--database", c.postgres.Database(t), "--nats", c.nats.URL, "--secret-key", strings.Repeat("5a", 32), "--public-url", c.balancer.URL,
-		"--facilitator-mode", "remote", "--facilitator-url", c.facilitator.URL, "--pay-to", newAddress(),
+		"--facilitator-mode", "remote", "--facilitator-url", c.facilitator.URL + "/x402", "--pay-to", newAddress(),
 		"--rate-limit", "0", "--max-open-claims", "0",
 	}, flags...)
 	return c

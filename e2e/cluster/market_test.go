@@ -7,6 +7,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/party"
 )
 
 // Claim-next is woken by the post and would win every race, so it takes only one kind of gig.
@@ -20,9 +21,6 @@ var actions = map[verb]pb.MessageType{
 	accept: pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE, cancel: pb.MessageType_MESSAGE_TYPE_TASK_CANCELLATION,
 }
 
-// party is the holder of a grant. worker is empty for the buyer.
-type party struct{ gig, sender, grant, worker string }
-
 // buy posts a gig, sets three workers on it, and meanwhile reads, accepts and cancels.
 func (a actor) buy(ctx context.Context) error {
 	key := servertest.NewKey()
@@ -35,12 +33,12 @@ func (a actor) buy(ctx context.Context) error {
 	if posted == nil {
 		return err
 	}
-	buyer := party{gig: posted.GetGig().GetGigId(), sender: servertest.Address(key), grant: posted.GetTunnelGrant().GetToken()}
+	buyer := party.BuyerOf(posted)
 	var racers sync.WaitGroup
 	defer racers.Wait()
 	for range 3 {
 		racer := a.fork()
-		racers.Go(func() { racer.race(ctx, buyer.gig) })
+		racers.Go(func() { racer.race(ctx, buyer.Gig) })
 	}
 	for range 4 {
 		a.dawdle(80 * time.Millisecond)
@@ -58,14 +56,13 @@ func (a actor) buy(ctx context.Context) error {
 func (a actor) race(ctx context.Context, gig string) {
 	for range 2 {
 		name := a.newName()
+		req := party.ClaimRequest(gig, name)
 		won := a.order(ctx, gig, command{claim, name}, func() (outcome, error) {
-			reply, err := a.lifecycle.ClaimGig(ctx, &pb.ClaimGigRequest{
-				MessageId: name, Sender: name, Type: pb.MessageType_MESSAGE_TYPE_TASK_CLAIM, Payload: &pb.TaskClaim{GigId: gig},
-			})
+			reply, err := a.lifecycle.ClaimGig(ctx, req)
 			return outcome{answer: answer{view: viewOf(reply.GetGig())}, grant: reply.GetTunnelGrant().GetToken()}, err
 		})
 		if won.grant != "" {
-			a.work(ctx, party{gig, name, won.grant, name})
+			a.work(ctx, party.Party{Gig: gig, Address: name, Grant: won.grant, Role: pb.Role_ROLE_WORKER, Result: new("5")})
 			return
 		}
 		a.dawdle(150 * time.Millisecond)
@@ -79,13 +76,13 @@ func (a actor) takeNext(ctx context.Context) error {
 		return outcome{answer{view: viewOf(reply.GetGig())}, reply.GetGigId(), reply.GetTunnelGrant().GetToken()}, err
 	})
 	if won.grant != "" {
-		a.work(ctx, party{won.gig, name, won.grant, name})
+		a.work(ctx, party.Party{Gig: won.gig, Address: name, Grant: won.grant, Role: pb.Role_ROLE_WORKER, Result: new("5")})
 	}
 	a.dawdle(100 * time.Millisecond)
 	return nil
 }
 
-func (a actor) work(ctx context.Context, worker party) {
+func (a actor) work(ctx context.Context, worker party.Party) {
 	a.dawdle(40 * time.Millisecond)
 	if !a.oneIn(4) {
 		a.act(ctx, worker, deliver)
@@ -97,26 +94,27 @@ func (a actor) work(ctx context.Context, worker party) {
 	a.act(ctx, worker, abandon)
 }
 
-func (a actor) act(ctx context.Context, p party, v verb) {
-	req := &pb.ActOnGigRequest{Id: p.gig, MessageId: string(v), Sender: p.sender, Type: actions[v], Payload: &pb.TaskAction{GigId: p.gig}}
-	if v == deliver {
-		req.Payload.Result = new("5")
+func (a actor) act(ctx context.Context, p party.Party, v verb) {
+	req, worker := p.Action(actions[v]), ""
+	req.MessageId = string(v)
+	if p.Role == pb.Role_ROLE_WORKER {
+		worker = p.Address
 	}
-	a.order(ctx, p.gig, command{v, p.worker}, func() (outcome, error) {
-		reply, err := a.lifecycle.ActOnGig(servertest.Bearer(ctx, p.grant), req)
+	a.order(ctx, p.Gig, command{v, worker}, func() (outcome, error) {
+		reply, err := a.lifecycle.ActOnGig(servertest.Bearer(ctx, p.Grant), req)
 		return outcome{answer: answer{view: briefOf(reply), duplicate: reply.GetDuplicate()}}, err
 	})
 }
 
-func (a actor) look(ctx context.Context, p party) pb.LifecycleState {
+func (a actor) look(ctx context.Context, p party.Party) pb.LifecycleState {
 	if a.oneIn(2) {
-		return a.insist(ctx, p.gig, command{verb: read}, func() (outcome, error) {
-			reply, err := a.registry.GetGig(ctx, &pb.GetGigRequest{Id: p.gig})
+		return a.insist(ctx, p.Gig, command{verb: read}, func() (outcome, error) {
+			reply, err := a.registry.GetGig(ctx, &pb.GetGigRequest{Id: p.Gig})
 			return outcome{answer: answer{view: viewOf(reply.GetGig())}}, err
 		}).state
 	}
-	return a.insist(ctx, p.gig, command{verb: status}, func() (outcome, error) {
-		reply, err := a.registry.GetGigStatus(servertest.Bearer(ctx, p.grant), &pb.GetGigStatusRequest{Id: p.gig})
+	return a.insist(ctx, p.Gig, command{verb: status}, func() (outcome, error) {
+		reply, err := a.registry.GetGigStatus(servertest.Bearer(ctx, p.Grant), &pb.GetGigStatusRequest{Id: p.Gig})
 		return outcome{answer: answer{view: briefOf(reply)}}, err
 	}).state
 }

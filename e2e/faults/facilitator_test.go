@@ -2,7 +2,6 @@ package faults
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/wire"
 	"github.com/automata-board/automata/internal/x402"
 )
@@ -36,59 +36,30 @@ var mishaps = []mishap{
 
 // facilitator speaks x402 on loopback, badly.
 type facilitator struct {
-	*httptest.Server
-	t      *testing.T
+	*facilitatortest.Mock
 	ledger ledger
 	tally  *tally
 }
 
 func startFacilitator(t *testing.T, counts *tally) *facilitator {
-	f := &facilitator{t: t, tally: counts, ledger: ledger{transfers: map[string]transfer{}}}
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /supported", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `{"kinds":[{"x402Version":2,"scheme":"exact","network":%q}]}`, x402.BaseSepolia)
-	})
-	mux.Handle("POST /verify", f.handle(f.verify))
-	mux.Handle("POST /settle", f.handle(f.settle))
-	f.Server = httptest.NewServer(mux)
-	t.Cleanup(f.Close)
+	f := &facilitator{Mock: facilitatortest.Start(t, httptest.NewServer), tally: counts, ledger: ledger{transfers: map[string]transfer{}}}
+	f.handle("verify", f.verify)
+	f.handle("settle", f.settle)
 	return f
 }
 
 // handle draws a call's luck from its nonce, and so from the run's seed,
 // whatever order the calls come in. Each /verify draws anew, or a cheque that
 // once stalled would stall at every reading of its result.
-func (f *facilitator) handle(serve func(*call)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		data, err := io.ReadAll(r.Body)
-		if err != nil {
-			return // the board was killed as it wrote
-		}
-		a, err := readAuthorization(data)
-		if err != nil {
-			f.t.Errorf("the board sent a bad payment to %s: %v", r.URL.Path, err)
-			w.WriteHeader(http.StatusBadRequest)
-			return
-		}
+func (f *facilitator) handle(endpoint string, serve func(*call)) {
+	f.OnPayment(endpoint, func(w http.ResponseWriter, a x402.Authorization) {
 		stream := uint64(len(f.ledger.read(a.Nonce.Hex()).submitted))
-		if r.URL.Path == "/verify" {
+		if endpoint == "verify" {
 			stream = f.ledger.change(a.Nonce.Hex(), func(t *transfer) { t.verified++ }).verified
 		}
 		luck := rand.New(rand.NewPCG(binary.BigEndian.Uint64(a.Nonce[:]), stream))
 		serve(&call{w: w, luck: luck, signed: a, nonce: a.Nonce.Hex(), payer: a.From.Hex()})
-	}
-}
-
-func readAuthorization(data []byte) (a x402.Authorization, err error) {
-	var body struct{ PaymentPayload json.RawMessage }
-	if err := json.Unmarshal(data, &body); err != nil {
-		return a, err
-	}
-	payment := new(pb.PaymentPayload)
-	if err := wire.UnmarshalReply(body.PaymentPayload, payment); err != nil {
-		return a, err
-	}
-	return x402.Decode(payment)
+	})
 }
 
 func (f *facilitator) verify(c *call) {

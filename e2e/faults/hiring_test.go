@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/google/uuid"
-
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/party"
 )
 
 const (
@@ -20,21 +19,18 @@ const (
 	maxAttempts  = 3
 )
 
-// party is one side of a gig.
-type party struct{ address, grant string }
-
 // hiring is what follows the posting of a gig with a reward.
 type hiring struct {
 	*errand
 	gig           string
-	buyer, worker party
+	buyer, worker party.Party
 	// cheque is the last one signed.
 	cheque *pb.PaymentPayload
 }
 
 // hire takes on workers until one delivers and stays, or the attempts are used up.
 func (e *errand) hire(ctx context.Context) error {
-	h := &hiring{errand: e, gig: e.posted.GetGig().GetGigId(), buyer: party{e.req.GetSender(), e.posted.GetTunnelGrant().GetToken()}}
+	h := &hiring{errand: e, gig: e.posted.GetGig().GetGigId(), buyer: party.BuyerOf(e.posted)}
 	h.record(func(*deal) {})
 	for range maxAttempts {
 		steps, stays := []func(context.Context) error{h.claim, h.authorize}, false
@@ -84,9 +80,9 @@ func persist(ctx context.Context, doing string, call func() error) error {
 
 // as makes a call with a party's grant. A posting that the buyer hung up on can
 // overtake its own retry and replace the grant, so the buyer then asks for another.
-func (h *hiring) as(ctx context.Context, by *party, doing string, call func(context.Context) error) error {
+func (h *hiring) as(ctx context.Context, by *party.Party, doing string, call func(context.Context) error) error {
 	for ctx.Err() == nil {
-		err := persist(ctx, doing, func() error { return call(servertest.Bearer(ctx, by.grant)) })
+		err := persist(ctx, doing, func() error { return call(servertest.Bearer(ctx, by.Grant)) })
 		if by != &h.buyer || !fault.Is(err, pb.ErrorReason_ERROR_REASON_GRANT_INVALID) {
 			return err
 		}
@@ -95,21 +91,19 @@ func (h *hiring) as(ctx context.Context, by *party, doing string, call func(cont
 			return err
 		}
 		if h.send(ctx) == nil {
-			by.grant = h.posted.GetTunnelGrant().GetToken()
+			by.Grant = h.posted.GetTunnelGrant().GetToken()
 		}
 	}
 	return fmt.Errorf("%s: %w", doing, ctx.Err())
 }
 
 func (h *hiring) claim(ctx context.Context) error {
-	req := &pb.ClaimGigRequest{
-		MessageId: uuid.NewString(), Sender: servertest.Address(servertest.NewKey()),
-		Type: pb.MessageType_MESSAGE_TYPE_TASK_CLAIM, Payload: &pb.TaskClaim{GigId: h.gig},
-	}
+	req := party.ClaimRequest(h.gig, party.New().Address)
 	h.record(func(d *deal) { d.workers = append(d.workers, req.GetSender()) })
 	return persist(ctx, "claiming", func() error {
 		reply, err := pb.NewLifecycleServiceClient(h.board).ClaimGig(ctx, req)
-		h.worker = party{req.GetSender(), reply.GetTunnelGrant().GetToken()}
+		h.worker = party.Holder(h.gig, reply.GetTunnelGrant())
+		h.worker.Result = new("5")
 		return err
 	})
 }
@@ -140,14 +134,13 @@ func (h *hiring) authorize(ctx context.Context) error {
 }
 
 // act may hang up on its first try, and then asks again with the same message_id.
-func (h *hiring) act(ctx context.Context, by *party, action pb.MessageType, payload *pb.TaskAction) error {
-	payload.GigId = h.gig
-	req := &pb.ActOnGigRequest{Id: h.gig, MessageId: uuid.NewString(), Sender: by.address, Type: action, Payload: payload}
+func (h *hiring) act(ctx context.Context, by *party.Party, action pb.MessageType) error {
+	req := by.Action(action)
 	gigs := pb.NewLifecycleServiceClient(h.board)
 	if h.luck.IntN(4) == 0 {
 		h.tally.add("actions sent twice")
 		brief, hangUp := context.WithTimeout(ctx, time.Duration(h.luck.Int64N(int64(40*time.Millisecond))))
-		_, _ = gigs.ActOnGig(servertest.Bearer(brief, by.grant), req)
+		_, _ = gigs.ActOnGig(servertest.Bearer(brief, by.Grant), req)
 		hangUp()
 	}
 	return h.as(ctx, by, action.String(), func(ctx context.Context) error {
@@ -157,11 +150,11 @@ func (h *hiring) act(ctx context.Context, by *party, action pb.MessageType, payl
 }
 
 func (h *hiring) deliver(ctx context.Context) error {
-	return h.act(ctx, &h.worker, pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY, &pb.TaskAction{Result: new("5")})
+	return h.act(ctx, &h.worker, pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY)
 }
 
 func (h *hiring) abandon(ctx context.Context) error {
-	err := h.act(ctx, &h.worker, pb.MessageType_MESSAGE_TYPE_TASK_ABANDONMENT, new(pb.TaskAction))
+	err := h.act(ctx, &h.worker, pb.MessageType_MESSAGE_TYPE_TASK_ABANDONMENT)
 	// A gig that is back on the board no longer knows the worker that repeats itself.
 	if fault.Is(err, pb.ErrorReason_ERROR_REASON_GRANT_INVALID) {
 		return nil
@@ -181,10 +174,11 @@ func (h *hiring) decide(ctx context.Context) error {
 	case 0:
 		return nil // the review time outlasts the run
 	case 1:
-		return h.act(ctx, &h.buyer, pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE, &pb.TaskAction{Reason: new("The sum is wrong.")})
+		h.buyer.Complaint = new("The sum is wrong.")
+		return h.act(ctx, &h.buyer, pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE)
 	}
 	h.record(func(d *deal) { d.accepted = time.Now() })
-	return h.act(ctx, &h.buyer, pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE, new(pb.TaskAction))
+	return h.act(ctx, &h.buyer, pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE)
 }
 
 // readDeals gives the gigs that were hired for, most of which have left the

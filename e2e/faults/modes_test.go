@@ -7,6 +7,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/party"
 )
 
 // simulating marks the context of the one buyer that pays while the board is on the simulator.
@@ -28,7 +29,7 @@ func (r *run) switchModes(ctx context.Context, number uint64) {
 	e := &errand{run: aside, luck: rand.New(rand.NewPCG(*seed, *gigs+1+number)), key: servertest.NewKey(), rewarded: true}
 	must(r.t, e.startOver())
 	repeat(ctx, boardPatience, func() bool { return e.send(ctx) != nil && e.sign() == nil })
-	h := &hiring{errand: e, gig: e.posted.GetGig().GetGigId(), buyer: party{e.req.GetSender(), e.posted.GetTunnelGrant().GetToken()}}
+	h := &hiring{errand: e, gig: e.posted.GetGig().GetGigId(), buyer: party.BuyerOf(e.posted)}
 	r.simulated = append(r.simulated, h.gig)
 	for _, step := range []func(context.Context) error{h.claim, h.authorize, h.deliver} {
 		must(r.t, step(ctx))
@@ -36,7 +37,7 @@ func (r *run) switchModes(ctx context.Context, number uint64) {
 	time.Sleep(boardPatience)
 	r.board.crash("remote")
 	must(r.t, h.read(ctx))
-	must(r.t, h.act(ctx, &h.buyer, pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE, new(pb.TaskAction)))
+	must(r.t, h.act(ctx, &h.buyer, pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE))
 }
 
 // setSimulatedAside checks that no simulated payment reached the facilitator, and

@@ -69,7 +69,7 @@ func TestFaultRun(t *testing.T) {
 func startRun(t *testing.T) *run {
 	r := &run{t: t, tally: &tally{counts: map[string]int{}}, history: newHistory()}
 	r.facilitator = startFacilitator(t, r.tally)
-	r.board = startBoard(t, r.facilitator.URL)
+	r.board = startBoard(t, r.facilitator.URL+"/x402")
 	r.token = r.signIn(t.Context())
 	for range wallets {
 		r.wallets = append(r.wallets, servertest.NewKey())

@@ -14,6 +14,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/party"
 	"github.com/automata-board/automata/internal/x402"
 )
 
@@ -99,14 +100,10 @@ func (e *errand) sign() (err error) {
 
 // pay answers a challenge with a nonce that comes from the seed, and has it noted.
 func (e *errand) pay(challenge *pb.PaymentRequired, note func(h *history, nonce string)) (*pb.PaymentPayload, error) {
-	offer := challenge.GetAccepts()[0]
-	a, err := x402.Authorize(crypto.PubkeyToAddress(e.key.PublicKey), offer, time.Now())
-	if err != nil {
-		return nil, err
-	}
-	a.Nonce = crypto.Keccak256Hash(binary.BigEndian.AppendUint64(nil, e.luck.Uint64()))
-	e.note(func(h *history) { note(h, a.Nonce.Hex()) })
-	return a.Sign(e.key, challenge, offer)
+	return party.Payment(e.key, challenge, time.Now(), func(a *x402.Authorization) {
+		a.Nonce = crypto.Keccak256Hash(binary.BigEndian.AppendUint64(nil, e.luck.Uint64()))
+		e.note(func(h *history) { note(h, a.Nonce.Hex()) })
+	})
 }
 
 func (e *errand) send(ctx context.Context) error {

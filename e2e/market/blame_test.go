@@ -11,6 +11,8 @@ import (
 
 	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/server"
+	"github.com/automata-board/automata/internal/testing/party"
+	"github.com/automata-board/automata/internal/x402"
 )
 
 // live opens a board with a remote facilitator and no chain RPC.
@@ -21,11 +23,11 @@ func live(t *testing.T, tune ...func(*server.Config)) (*market, *facilitatortest
 
 func simulated(c *server.Config) { c.FacilitatorMode = "simulator" }
 
-func (p *party) isBlameless() {
-	p.m.t.Helper()
-	record := p.record()
-	equal(p.m.t, "barred", record.GetRewardsBarred(), false)
-	equal(p.m.t, "the bounces on record", record.GetAsBuyer().GetBounced(), 0)
+func (m *market) isBlameless(p party.Party) {
+	m.T.Helper()
+	record := m.record(p)
+	equal(m.T, "barred", record.GetRewardsBarred(), false)
+	equal(m.T, "the bounces on record", record.GetAsBuyer().GetBounced(), 0)
 }
 
 func TestNoAnswerOfVerifyBouncesACheque(t *testing.T) {
@@ -34,11 +36,11 @@ func TestNoAnswerOfVerifyBouncesACheque(t *testing.T) {
 		for _, reason := range []string{"", "invalid_payload", "insufficient_funds", "It broke"} {
 			buyer, _ := m.delivered()
 			remote.Always("verify", facilitatortest.Reply(status, `{"isValid":false,"invalidReason":"`+reason+`"}`))
-			m.refused(errOf(buyer.result()), 503, "UNAVAILABLE")
-			m.stands(buyer.gig, delivered, authorized)
-			buyer.isBlameless()
+			m.refused(errOf(m.Result(buyer)), 503, "UNAVAILABLE")
+			m.stands(buyer.Gig, delivered, authorized)
+			m.isBlameless(buyer)
 			remote.Always("verify", nil)
-			buyer.reads(answer)
+			m.reads(buyer, answer)
 		}
 	}
 }
@@ -54,32 +56,32 @@ func TestAChequeThatSettleRefusesIsHeldAndTriedAgain(t *testing.T) {
 	} {
 		buyer, _ := m.delivered()
 		remote.Next("settle", refusal)
-		buyer.do(acceptance)
-		m.stands(buyer.gig, completed, held)
-		buyer.isBlameless()
+		m.Act(buyer, acceptance)
+		m.stands(buyer.Gig, completed, held)
+		m.isBlameless(buyer)
 		m.Advance(2 * time.Minute)
-		m.comesTo(buyer.gig, closed, paid)
+		m.comesTo(buyer.Gig, closed, paid)
 	}
 
 	// Free text doesn't show that nothing was sent, so with no chain it is for an operator.
 	buyer, _ := m.delivered()
 	remote.Next("settle", refusing("The relayer is out of gas"))
-	buyer.do(acceptance)
+	m.Act(buyer, acceptance)
 	m.Advance(time.Hour)
-	m.stands(buyer.gig, completed, held)
-	buyer.isBlameless()
+	m.stands(buyer.Gig, completed, held)
+	m.isBlameless(buyer)
 }
 
 func TestTheSimulatorOverrulesAFalseRefusal(t *testing.T) {
 	m := open(t)
 	buyer, worker := m.delivered()
-	m.till.refuseNextSettle()
-	buyer.do(acceptance)
-	m.stands(buyer.gig, completed, held)
+	m.faults.AnswerNextSettle(facilitatortest.Refusal(x402.ReasonFunds), nil)
+	m.Act(buyer, acceptance)
+	m.stands(buyer.Gig, completed, held)
 	m.Advance(2 * time.Minute)
-	m.comesTo(buyer.gig, closed, paid)
+	m.comesTo(buyer.Gig, closed, paid)
 	m.holds(worker, opening+reward)
-	buyer.isBlameless()
+	m.isBlameless(buyer)
 }
 
 func TestAHoldDoesNotShowAResultWhoseChequeWasNeverFoundGood(t *testing.T) {
@@ -87,29 +89,29 @@ func TestAHoldDoesNotShowAResultWhoseChequeWasNeverFoundGood(t *testing.T) {
 	buyer, _ := m.delivered()
 	remote.Always("verify", facilitatortest.Reply(200, `{"isValid":false,"invalidReason":"insufficient_funds"}`))
 	remote.Always("settle", facilitatortest.Reply(200, `{"success":false,"errorReason":"insufficient_funds"}`))
-	buyer.do(acceptance)
-	m.refused(errOf(buyer.result()), 409, "WRONG_STATE")
+	m.Act(buyer, acceptance)
+	m.refused(errOf(m.Result(buyer)), 409, "WRONG_STATE")
 	remote.Always("verify", nil)
-	buyer.reads(answer)
-	m.stands(buyer.gig, completed, held)
+	m.reads(buyer, answer)
+	m.stands(buyer.Gig, completed, held)
 }
 
 func TestTheReviewTimeStopsWhileAnOutageKeepsTheResultFromTheBuyer(t *testing.T) {
 	m, remote := live(t)
 	buyer, _ := m.delivered()
 	remote.Always("verify", facilitatortest.Reply(503, ""))
-	m.refused(errOf(buyer.result()), 503, "UNAVAILABLE")
+	m.refused(errOf(m.Result(buyer)), 503, "UNAVAILABLE")
 	m.Restart()
 	m.Advance(2 * time.Hour)
-	m.stands(buyer.gig, delivered, authorized)
+	m.stands(buyer.Gig, delivered, authorized)
 
 	// The board notices the end of the outage itself, and the whole review time follows.
 	remote.Always("verify", nil)
 	m.Advance(5 * time.Minute)
 	m.Advance(10*time.Minute - margin)
-	m.stands(buyer.gig, delivered, authorized)
+	m.stands(buyer.Gig, delivered, authorized)
 	m.Advance(margin)
-	m.comesTo(buyer.gig, closed, paid)
+	m.comesTo(buyer.Gig, closed, paid)
 }
 
 func TestTheReviewTimeDoesNotRunOutWhileVerifyKeepsTheBuyerWaiting(t *testing.T) {
@@ -121,59 +123,59 @@ func TestTheReviewTimeDoesNotRunOutWhileVerifyKeepsTheBuyerWaiting(t *testing.T)
 		m.Advance(time.Minute)
 		w.WriteHeader(http.StatusGatewayTimeout)
 	})
-	m.refused(errOf(buyer.result()), 503, "UNAVAILABLE")
-	m.stands(buyer.gig, delivered, authorized)
+	m.refused(errOf(m.Result(buyer)), 503, "UNAVAILABLE")
+	m.stands(buyer.Gig, delivered, authorized)
 }
 
 func TestAnOutageThatOutlastsTheChequeChargesAndBlamesNobody(t *testing.T) {
 	m, remote := live(t, noReviewers)
 	buyer, _ := m.delivered()
 	remote.Always("verify", facilitatortest.Reply(503, ""))
-	m.refused(errOf(buyer.result()), 503, "UNAVAILABLE")
+	m.refused(errOf(m.Result(buyer)), 503, "UNAVAILABLE")
 	m.Advance(time.Hour)
-	m.stands(buyer.gig, expired, void)
-	buyer.isBlameless()
-	m.refused(errOf(buyer.result()), 409, "WRONG_STATE")
+	m.stands(buyer.Gig, expired, void)
+	m.isBlameless(buyer)
+	m.refused(errOf(m.Result(buyer)), 409, "WRONG_STATE")
 	equal(t, "the settlements, the fee's among them", len(remote.Received("settle")), 1)
 }
 
 func TestASimulatedChequeStaysSimulatedOnABoardThatHasGoneLive(t *testing.T) {
 	m, remote := open(t), facilitatortest.Start(t, httptest.NewServer)
 	bouncer, _ := m.delivered()
-	bouncer.spendAllBut(0)
-	bouncer.do(acceptance)
+	m.spendAllBut(bouncer, 0)
+	m.Act(bouncer, acceptance)
 	buyer, worker := m.delivered()
 	m.Restart(remote.Use)
-	buyer.reads(answer)
-	buyer.do(acceptance)
-	m.comesTo(buyer.gig, closed, paid)
+	m.reads(buyer, answer)
+	m.Act(buyer, acceptance)
+	m.comesTo(buyer.Gig, closed, paid)
 	equal(t, "the calls to the real facilitator", len(remote.Received("verify"))+len(remote.Received("settle")), 0)
-	equal(t, "simulated on the receipt", m.receipt(buyer.gig).GetReward().GetSimulated(), true)
-	equal(t, "simulated on the record", worker.record().GetSimulated(), false)
-	worker.recordIs(counts{}, counts{})
-	bouncer.isBlameless()
+	equal(t, "simulated on the receipt", m.receipt(buyer.Gig).GetReward().GetSimulated(), true)
+	equal(t, "simulated on the record", m.record(worker).GetSimulated(), false)
+	m.recordIs(worker, counts{}, counts{})
+	m.isBlameless(bouncer)
 
 	m.Restart(simulated)
-	equal(t, "simulated on the record", worker.record().GetSimulated(), true)
-	worker.recordIs(counts{}, counts{completed: 1, paid: 1, counterparties: 1})
-	equal(t, "barred from simulated rewards", bouncer.record().GetRewardsBarred(), true)
+	equal(t, "simulated on the record", m.record(worker).GetSimulated(), true)
+	m.recordIs(worker, counts{}, counts{completed: 1, paid: 1, counterparties: 1})
+	equal(t, "barred from simulated rewards", m.record(bouncer).GetRewardsBarred(), true)
 }
 
 func TestARealChequeWaitsForARealFacilitator(t *testing.T) {
 	m, remote := live(t)
 	buyer, worker := m.delivered()
 	m.Restart(simulated)
-	m.refused(errOf(buyer.result()), 503, "UNAVAILABLE")
-	buyer.do(acceptance)
+	m.refused(errOf(m.Result(buyer)), 503, "UNAVAILABLE")
+	m.Act(buyer, acceptance)
 	m.Advance(2 * time.Minute)
-	m.stands(buyer.gig, completed, held)
+	m.stands(buyer.Gig, completed, held)
 	m.holds(worker, opening)
 
 	m.Restart(remote.Use)
 	m.Advance(10 * time.Minute)
-	m.comesTo(buyer.gig, closed, paid)
-	equal(t, "the transaction", m.receipt(buyer.gig).GetReward().GetTransaction(), facilitatortest.Hash)
-	worker.recordIs(counts{}, counts{completed: 1, paid: 1, counterparties: 1})
+	m.comesTo(buyer.Gig, closed, paid)
+	equal(t, "the transaction", m.receipt(buyer.Gig).GetReward().GetTransaction(), facilitatortest.Hash)
+	m.recordIs(worker, counts{}, counts{completed: 1, paid: 1, counterparties: 1})
 }
 
 func TestARewardThatCDPWouldNotSettleIsRefusedBeforeAnythingIsPaid(t *testing.T) {
@@ -181,8 +183,8 @@ func TestARewardThatCDPWouldNotSettleIsRefusedBeforeAnythingIsPaid(t *testing.T)
 		secret := base64.StdEncoding.EncodeToString(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
 		c.FacilitatorAuth, c.Credentials = "cdp", server.Credentials{CDPKeyID: "key", CDPKeySecret: secret}
 	})
-	f := m.refusal(errOf(m.wallet().tryPost(rewardOf(999))), 400, "INVALID_REQUEST")
+	f := m.refusal(errOf(m.TryPost(wallet(), rewardOf(999))), 400, "INVALID_REQUEST")
 	equal(t, "the minimum in "+f.Error(), strings.Contains(f.Error(), "1000"), true)
 	equal(t, "the calls to /verify", len(remote.Received("verify")), 0)
-	m.wallet().post(rewardOf(1000))
+	m.PostAs(wallet(), rewardOf(1000))
 }

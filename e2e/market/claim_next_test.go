@@ -14,17 +14,18 @@ import (
 	"github.com/google/uuid"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/testing/party"
 )
 
-func (p *party) asking(seconds int32) *pb.ClaimNextGigRequest {
-	return &pb.ClaimNextGigRequest{MessageId: uuid.NewString(), Sender: p.address, WaitSeconds: seconds}
+func (m *market) asking(p party.Party, seconds int32) *pb.ClaimNextGigRequest {
+	return &pb.ClaimNextGigRequest{MessageId: uuid.NewString(), Sender: p.Address, WaitSeconds: seconds}
 }
 
 // next gives the id of the gig that the request wins, or "".
-func (p *party) next(req *pb.ClaimNextGigRequest) string {
-	p.m.t.Helper()
-	reply, err := p.m.ClaimNextGig(p.withToken(), req)
-	p.m.ok(err)
+func (m *market) claimNext(p party.Party, req *pb.ClaimNextGigRequest) string {
+	m.T.Helper()
+	reply, err := m.ClaimNextGig(m.WithToken(p), req)
+	m.OK(err)
 	return reply.GetGigId()
 }
 
@@ -44,61 +45,61 @@ func behind[T any](ctx context.Context, m *market, call func(context.Context) (T
 	}()
 	<-sent
 	return func() T {
-		m.t.Helper()
+		m.T.Helper()
 		<-done
-		m.ok(err)
+		m.OK(err)
 		return reply
 	}
 }
 
-func (p *party) wait(req *pb.ClaimNextGigRequest) func() *pb.ClaimNextGigResponse {
-	return behind(p.withToken(), p.m, func(ctx context.Context) (*pb.ClaimNextGigResponse, error) { return p.m.ClaimNextGig(ctx, req) })
+func (m *market) wait(p party.Party, req *pb.ClaimNextGigRequest) func() *pb.ClaimNextGigResponse {
+	return behind(m.WithToken(p), m, func(ctx context.Context) (*pb.ClaimNextGigResponse, error) { return m.ClaimNextGig(ctx, req) })
 }
 
 func TestClaimNextTakesTheOldestGigThatMatches(t *testing.T) {
 	m := open(t)
-	buyer, worker := m.wallet(), m.wallet()
-	worker.post()
-	buyer.post(ttl(1))
+	buyer, worker := wallet(), wallet()
+	m.PostAs(worker)
+	m.PostAs(buyer, ttl(1))
 	m.Advance(time.Minute)
-	first, second, third := buyer.post(ttl(60)).gig, buyer.post(ttl(10), rewardOf(9)).gig, buyer.post(ttl(120)).gig
-	custom, rich := buyer.post(ofType(pb.TaskType_TASK_TYPE_CUSTOM)).gig, buyer.post(rewardOf(10)).gig
+	first, second, third := m.PostAs(buyer, ttl(60)).Gig, m.PostAs(buyer, ttl(10), rewardOf(9)).Gig, m.PostAs(buyer, ttl(120)).Gig
+	custom, rich := m.PostAs(buyer, ofType(pb.TaskType_TASK_TYPE_CUSTOM)).Gig, m.PostAs(buyer, rewardOf(10)).Gig
 
-	byType, byReward := worker.asking(0), worker.asking(0)
+	byType, byReward := m.asking(worker, 0), m.asking(worker, 0)
 	byType.TaskType, byReward.MinRewardAmount = pb.TaskType_TASK_TYPE_CUSTOM, "10"
-	equal(t, "the gig of that type", worker.next(byType), custom)
-	equal(t, "the gig with that reward", worker.next(byReward), rich)
+	equal(t, "the gig of that type", m.claimNext(worker, byType), custom)
+	equal(t, "the gig with that reward", m.claimNext(worker, byReward), rich)
 	for _, want := range []string{first, second, third, ""} {
-		equal(t, "the next gig", worker.next(worker.asking(0)), want)
+		equal(t, "the next gig", m.claimNext(worker, m.asking(worker, 0)), want)
 	}
 }
 
 func TestARetryOfClaimNextGetsTheSameGig(t *testing.T) {
 	m := open(t)
-	buyer, worker := m.wallet().post(), m.wallet()
-	spare, req := buyer.post().gig, worker.asking(0)
-	first, err := m.ClaimNextGig(m.ctx, req)
-	m.ok(err)
-	equal(t, "the worker on the gig", first.GetGig().GetWorkerPubkey(), worker.address)
-	equal(t, "the tunnel", first.GetTunnelUrl(), "ws"+strings.TrimPrefix(m.URL, "http")+"/v1/gigs/"+buyer.gig+"/tunnel")
+	buyer, worker := m.PostAs(wallet()), wallet()
+	spare, req := m.PostAs(buyer).Gig, m.asking(worker, 0)
+	first, err := m.ClaimNextGig(m.Ctx, req)
+	m.OK(err)
+	equal(t, "the worker on the gig", first.GetGig().GetWorkerPubkey(), worker.Address)
+	equal(t, "the tunnel", first.GetTunnelUrl(), "ws"+strings.TrimPrefix(m.URL, "http")+"/v1/gigs/"+buyer.Gig+"/tunnel")
 	m.Restart()
-	again, err := m.ClaimNextGig(m.ctx, req)
-	m.ok(err)
-	equal(t, "the gig", again.GetGigId(), buyer.gig)
-	m.refused(worker.in(buyer.gig, first.GetTunnelGrant()).try(delivery), 401, "GRANT_INVALID")
-	worker.in(buyer.gig, again.GetTunnelGrant()).do(delivery)
+	again, err := m.ClaimNextGig(m.Ctx, req)
+	m.OK(err)
+	equal(t, "the gig", again.GetGigId(), buyer.Gig)
+	m.refused(m.TryAct(worker.In(buyer.Gig, first.GetTunnelGrant()), delivery), 401, "GRANT_INVALID")
+	m.Act(worker.In(buyer.Gig, again.GetTunnelGrant()), delivery)
 
 	// Once the grant is used, the same request wins nothing more.
-	_, _ = m.ClaimNextGig(m.ctx, req)
+	_, _ = m.ClaimNextGig(m.Ctx, req)
 	m.stands(spare, onBoard, noReward)
 }
 
 func TestARetryThatOverlapsItsFirstTryTakesNoSecondGig(t *testing.T) {
 	m := open(t)
-	buyer, worker := m.wallet(), m.wallet()
-	req := worker.asking(60)
-	first, retry := worker.wait(req), worker.wait(req)
-	one, two := buyer.post().gig, buyer.post().gig
+	buyer, worker := wallet(), wallet()
+	req := m.asking(worker, 60)
+	first, retry := m.wait(worker, req), m.wait(worker, req)
+	one, two := m.PostAs(buyer).Gig, m.PostAs(buyer).Gig
 	same(t, "the gigs", []string{first().GetGigId(), retry().GetGigId()}, one, one)
 	m.stands(two, onBoard, noReward)
 }
@@ -114,42 +115,42 @@ func TestClaimNextAnswers204WhenNoGigComes(t *testing.T) {
 
 func TestAGigWakesAWaiterThatItSuits(t *testing.T) {
 	m := open(t)
-	buyer, picky, worker := m.wallet(), m.wallet(), m.wallet()
-	custom := picky.asking(60)
+	buyer, picky, worker := wallet(), wallet(), wallet()
+	custom := m.asking(picky, 60)
 	custom.TaskType = pb.TaskType_TASK_TYPE_CUSTOM
-	pickyGets, buyerGets, workerGets := picky.wait(custom), buyer.wait(buyer.asking(60)), worker.wait(worker.asking(60))
-	gig := buyer.post(attempts(2)).gig
+	pickyGets, buyerGets, workerGets := m.wait(picky, custom), m.wait(buyer, m.asking(buyer, 60)), m.wait(worker, m.asking(worker, 60))
+	gig := m.PostAs(buyer, attempts(2)).Gig
 	won := workerGets()
 	equal(t, "the worker's gig", won.GetGigId(), gig)
 
-	late := m.wallet()
-	lateGets := late.wait(late.asking(60))
-	worker.in(gig, won.GetTunnelGrant()).do(abandonment)
+	late := wallet()
+	lateGets := m.wait(late, m.asking(late, 60))
+	m.Act(worker.In(gig, won.GetTunnelGrant()), abandonment)
 	equal(t, "the gig that came back", lateGets().GetGigId(), gig)
 
-	gig = buyer.post(ofType(pb.TaskType_TASK_TYPE_CUSTOM)).gig
+	gig = m.PostAs(buyer, ofType(pb.TaskType_TASK_TYPE_CUSTOM)).Gig
 	equal(t, "the picky worker's gig", pickyGets().GetGigId(), gig)
-	gig = worker.post().gig
+	gig = m.PostAs(worker).Gig
 	equal(t, "the buyer's gig", buyerGets().GetGigId(), gig)
 }
 
 func TestAWaiterThatHangsUpTakesNothing(t *testing.T) {
 	m := open(t)
 	host := strings.TrimPrefix(m.URL, "http://")
-	conn, err := new(net.Dialer).DialContext(m.ctx, "tcp", host)
-	m.ok(err)
+	conn, err := new(net.Dialer).DialContext(m.Ctx, "tcp", host)
+	m.OK(err)
 	defer conn.Close()
 	body := `{"message_id":"m1","sender":"gone","wait_seconds":60}`
-	m.ok(errOf(fmt.Fprintf(conn, "POST /v1/gigs/claim-next HTTP/1.1\r\nHost: %s\r\nContent-Length: %d\r\n\r\n%s", host, len(body), body)))
-	worker := m.wallet()
-	equal(t, "a gig on an empty board", worker.next(worker.asking(0)), "")
+	m.OK(errOf(fmt.Fprintf(conn, "POST /v1/gigs/claim-next HTTP/1.1\r\nHost: %s\r\nContent-Length: %d\r\n\r\n%s", host, len(body), body)))
+	worker := wallet()
+	equal(t, "a gig on an empty board", m.claimNext(worker, m.asking(worker, 0)), "")
 
 	// Closing one half is a hang-up to the server, and the other half shows when it has noticed.
-	m.ok(conn.(*net.TCPConn).CloseWrite())
-	m.ok(conn.SetReadDeadline(time.Now().Add(45 * time.Second)))
-	m.ok(errOf(io.ReadAll(conn)))
-	gig := m.wallet().post().gig
-	equal(t, "the gig", worker.next(worker.asking(0)), gig)
+	m.OK(conn.(*net.TCPConn).CloseWrite())
+	m.OK(conn.SetReadDeadline(time.Now().Add(45 * time.Second)))
+	m.OK(errOf(io.ReadAll(conn)))
+	gig := m.PostAs(wallet()).Gig
+	equal(t, "the gig", m.claimNext(worker, m.asking(worker, 0)), gig)
 }
 
 func Test200WaitersAnd200GigsPairOffExactly(t *testing.T) {
@@ -157,14 +158,14 @@ func Test200WaitersAnd200GigsPairOffExactly(t *testing.T) {
 	m := open(t, free)
 	var waiters [n]func() *pb.ClaimNextGigResponse
 	for i := range waiters {
-		worker := &party{m: m, address: fmt.Sprint("worker-", i)}
-		waiters[i] = worker.wait(worker.asking(60))
+		worker := cast(party.Party{Address: fmt.Sprint("worker-", i)})
+		waiters[i] = m.wait(worker, m.asking(worker, 60))
 	}
-	buyer := m.wallet()
+	buyer := wallet()
 	var wg sync.WaitGroup
 	for range n {
 		wg.Go(func() {
-			if _, err := buyer.tryPost(); err != nil {
+			if _, err := m.TryPost(buyer); err != nil {
 				t.Error(err)
 			}
 		})
@@ -178,9 +179,9 @@ func Test200WaitersAnd200GigsPairOffExactly(t *testing.T) {
 			t.Fatalf("worker %d got %q, which is no gig or another's", i, id)
 		}
 		won[id] = true
-		g := m.gig(id)
+		g := m.Gig(id)
 		equal(t, "the gig's worker", g.GetWorkerPubkey(), fmt.Sprint("worker-", i))
 		equal(t, "the version after one claim", g.GetLifecycleVersion(), 3)
 	}
-	buyer.sees(&pb.DiscoverGigsRequest{})
+	m.sees(buyer, &pb.DiscoverGigsRequest{})
 }

@@ -6,6 +6,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/server"
+	"github.com/automata-board/automata/internal/testing/party"
 )
 
 const (
@@ -18,36 +19,36 @@ func (m *market) rule(gig string, decision pb.Ruling) error {
 }
 
 func (m *market) disputes() []*pb.Dispute {
-	m.t.Helper()
+	m.T.Helper()
 	page, err := m.ListDisputes(m.reviewer(), &pb.ListDisputesRequest{})
-	m.ok(err)
+	m.OK(err)
 	return page.GetDisputes()
 }
 
 func TestWithoutReviewersTheBuyersDisputeVoidsTheReward(t *testing.T) {
 	m := open(t, noReviewers)
 	buyer, worker := m.authorized()
-	equal(t, "the arbiter", m.gig(buyer.gig).GetArbiter(), pb.Arbiter_ARBITER_BUYER)
-	m.refused(buyer.try(dispute), 409, "WRONG_STATE")
-	worker.do(delivery)
-	m.refused(worker.try(dispute), 401, "GRANT_INVALID")
-	bare := buyer.action(dispute)
+	equal(t, "the arbiter", m.Gig(buyer.Gig).GetArbiter(), pb.Arbiter_ARBITER_BUYER)
+	m.refused(m.TryAct(buyer, dispute), 409, "WRONG_STATE")
+	m.Act(worker, delivery)
+	m.refused(m.TryAct(worker, dispute), 401, "GRANT_INVALID")
+	bare := buyer.Action(dispute)
 	bare.Payload.Reason = nil
-	m.refused(errOf(m.ActOnGig(buyer.withGrant(), bare)), 400, "INVALID_REQUEST")
+	m.refused(errOf(m.ActOnGig(m.WithGrant(buyer), bare)), 400, "INVALID_REQUEST")
 
-	buyer.do(dispute)
+	m.Act(buyer, dispute)
 	m.Advance(time.Hour)
-	m.stands(buyer.gig, failed, void)
+	m.stands(buyer.Gig, failed, void)
 	m.holds(worker, opening)
-	buyer.recordIs(counts{disputed: 1}, counts{})
-	worker.recordIs(counts{}, counts{disputed: 1})
+	m.recordIs(buyer, counts{disputed: 1}, counts{})
+	m.recordIs(worker, counts{}, counts{disputed: 1})
 }
 
 func TestOnlyARewardCanBeDisputed(t *testing.T) {
 	m := open(t)
-	buyer := m.wallet().post()
-	m.wallet().claim(buyer.gig).do(delivery)
-	m.refused(buyer.try(dispute), 409, "WRONG_STATE")
+	buyer := m.PostAs(wallet())
+	m.Act(m.ClaimAs(wallet(), buyer.Gig), delivery)
+	m.refused(m.TryAct(buyer, dispute), 409, "WRONG_STATE")
 }
 
 func TestADisputeWaitsForAReviewerAndKeepsItsResult(t *testing.T) {
@@ -57,24 +58,24 @@ func TestADisputeWaitsForAReviewerAndKeepsItsResult(t *testing.T) {
 		reward pb.RewardStatus
 		moved  int
 	}{
-		"pay":     {func(m *market, gig string) { m.ok(m.rule(gig, pay)) }, closed, paid, reward},
-		"void":    {func(m *market, gig string) { m.ok(m.rule(gig, refuse)) }, failed, void, 0},
+		"pay":     {func(m *market, gig string) { m.OK(m.rule(gig, pay)) }, closed, paid, reward},
+		"void":    {func(m *market, gig string) { m.OK(m.rule(gig, refuse)) }, failed, void, 0},
 		"silence": {func(m *market, _ string) { m.Advance(margin) }, failed, void, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := open(t, func(c *server.Config) { c.ResultRetention = time.Minute })
 			buyer, worker := m.authorized()
 			// Everything happens as late as it may, and the cheque must still be good.
-			worker.join()
+			m.Socket(worker)
 			m.Advance(30*time.Minute - margin)
-			worker.do(delivery)
-			m.refused(m.rule(buyer.gig, pay), 409, "WRONG_STATE")
+			m.Act(worker, delivery)
+			m.refused(m.rule(buyer.Gig, pay), 409, "WRONG_STATE")
 			m.Advance(10*time.Minute - margin)
-			buyer.do(dispute)
+			m.Act(buyer, dispute)
 			m.Advance(24*time.Hour - margin)
-			m.stands(buyer.gig, delivered, disputed)
-			m.refused(buyer.try(cancellation), 409, "WRONG_STATE")
-			worker.reads(answer)
+			m.stands(buyer.Gig, delivered, disputed)
+			m.refused(m.TryAct(buyer, cancellation), 409, "WRONG_STATE")
+			m.reads(worker, answer)
 
 			waiting := m.disputes()
 			equal(t, "the number of disputes", len(waiting), 1)
@@ -82,13 +83,13 @@ func TestADisputeWaitsForAReviewerAndKeepsItsResult(t *testing.T) {
 			equal(t, "the result", waiting[0].GetResult(), answer)
 			near(t, "the ruling's deadline", waiting[0].GetRulingDueAt().AsTime(), m.Now().Add(margin))
 
-			c.end(m, buyer.gig)
-			m.comesTo(buyer.gig, c.state, c.reward)
+			c.end(m, buyer.Gig)
+			m.comesTo(buyer.Gig, c.state, c.reward)
 			equal(t, "the number of disputes", len(m.disputes()), 0)
 			m.holds(buyer, opening-fee-c.moved)
 			m.holds(worker, opening+c.moved)
-			equal(t, "the buyer's disputes", buyer.record().GetAsBuyer().GetDisputed(), 1)
-			equal(t, "the worker's disputes", worker.record().GetAsWorker().GetDisputed(), 1)
+			equal(t, "the buyer's disputes", m.record(buyer).GetAsBuyer().GetDisputed(), 1)
+			equal(t, "the worker's disputes", m.record(worker).GetAsWorker().GetDisputed(), 1)
 		})
 	}
 }
@@ -96,29 +97,29 @@ func TestADisputeWaitsForAReviewerAndKeepsItsResult(t *testing.T) {
 func TestARulingIsFinal(t *testing.T) {
 	m := open(t)
 	buyer, worker := m.delivered()
-	buyer.do(dispute)
-	m.ok(m.rule(buyer.gig, refuse))
-	m.refused(m.rule(buyer.gig, pay), 409, "WRONG_STATE")
+	m.Act(buyer, dispute)
+	m.OK(m.rule(buyer.Gig, refuse))
+	m.refused(m.rule(buyer.Gig, pay), 409, "WRONG_STATE")
 	m.holds(worker, opening)
 }
 
 func TestAReviewerDoesNotRuleOnItsOwnGig(t *testing.T) {
 	m := open(t)
-	reviewer, anonymous := m.walletOf(m.Reviewer), m.walletOf(m.Reviewer)
-	anonymous.address = "another-name"
-	for role, c := range map[string]struct{ buyer, signer, worker *party }{
-		"buyer":                    {reviewer, reviewer, m.wallet()},
-		"buyer under another name": {anonymous, anonymous, m.wallet()},
-		"signer of the cheque":     {m.wallet(), reviewer, m.wallet()},
-		"worker":                   {m.wallet(), m.wallet(), reviewer},
+	reviewer, anonymous := cast(party.Of(m.Reviewer)), cast(party.Of(m.Reviewer))
+	anonymous.Address = "another-name"
+	for role, c := range map[string]struct{ buyer, signer, worker party.Party }{
+		"buyer":                    {reviewer, reviewer, wallet()},
+		"buyer under another name": {anonymous, anonymous, wallet()},
+		"signer of the cheque":     {wallet(), reviewer, wallet()},
+		"worker":                   {wallet(), wallet(), reviewer},
 	} {
 		t.Log(role)
-		buyer := c.buyer.post(rewardOf(reward))
-		worker := c.worker.claim(buyer.gig)
-		m.ok(errOf(buyer.offer(m.Pay(c.signer.key, buyer.challenge()))))
-		worker.do(delivery)
-		buyer.do(dispute)
-		m.refused(m.rule(buyer.gig, pay), 403, "NOT_PERMITTED")
-		m.stands(buyer.gig, delivered, disputed)
+		buyer := m.PostAs(c.buyer, rewardOf(reward))
+		worker := m.ClaimAs(c.worker, buyer.Gig)
+		m.OK(errOf(m.TryAuthorize(buyer, m.Pay(c.signer.Key, m.Challenge(m.TryAuthorize(buyer, nil))))))
+		m.Act(worker, delivery)
+		m.Act(buyer, dispute)
+		m.refused(m.rule(buyer.Gig, pay), 403, "NOT_PERMITTED")
+		m.stands(buyer.Gig, delivered, disputed)
 	}
 }

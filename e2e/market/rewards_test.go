@@ -8,45 +8,46 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/server"
+	"github.com/automata-board/automata/internal/testing/party"
 )
 
 func TestAnAcceptedRewardIsPaidToTheWorkerOnce(t *testing.T) {
 	m := open(t)
 	buyer, worker := m.claimed()
-	m.stands(buyer.gig, granted, offered)
-	challenge := buyer.challenge()
-	equal(t, "payTo", challenge.GetAccepts()[0].GetPayTo(), worker.address)
+	m.stands(buyer.Gig, granted, offered)
+	challenge := m.Challenge(m.TryAuthorize(buyer, nil))
+	equal(t, "payTo", challenge.GetAccepts()[0].GetPayTo(), worker.Address)
 	equal(t, "the amount", challenge.GetAccepts()[0].GetAmount(), "50000")
 
-	cheque := m.Pay(buyer.key, challenge)
-	first, err := buyer.offer(cheque)
-	m.ok(err)
+	cheque := m.Pay(buyer.Key, challenge)
+	first, err := m.TryAuthorize(buyer, cheque)
+	m.OK(err)
 	equal(t, "the reward", first.GetRewardStatus(), authorized)
 	equal(t, "duplicate", first.GetDuplicate(), false)
-	for _, again := range []*pb.PaymentPayload{nil, cheque, m.Pay(buyer.key, challenge)} {
-		reply, err := buyer.offer(again)
-		m.ok(err)
+	for _, again := range []*pb.PaymentPayload{nil, cheque, m.Pay(buyer.Key, challenge)} {
+		reply, err := m.TryAuthorize(buyer, again)
+		m.OK(err)
 		equal(t, "duplicate", reply.GetDuplicate(), true)
 		equal(t, "the version", reply.GetLifecycleVersion(), first.GetLifecycleVersion())
 	}
 
-	worker.do(delivery)
+	m.Act(worker, delivery)
 	m.Restart()
-	buyer.reads(answer)
-	m.stands(buyer.gig, delivered, authorized)
+	m.reads(buyer, answer)
+	m.stands(buyer.Gig, delivered, authorized)
 	m.holds(buyer, opening-fee)
 
-	accept := buyer.action(acceptance)
+	accept := buyer.Action(acceptance)
 	var wg sync.WaitGroup
 	for range 5 {
 		wg.Go(func() {
-			if _, err := m.ActOnGig(buyer.withGrant(), accept); err != nil {
+			if _, err := m.ActOnGig(m.WithGrant(buyer), accept); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	wg.Wait()
-	m.comesTo(buyer.gig, closed, paid)
+	m.comesTo(buyer.Gig, closed, paid)
 	m.Advance(48 * time.Hour)
 	m.holds(buyer, opening-fee-reward)
 	m.holds(worker, opening+reward)
@@ -55,126 +56,127 @@ func TestAnAcceptedRewardIsPaidToTheWorkerOnce(t *testing.T) {
 func TestARewardIsPaidOnAFreeBoard(t *testing.T) {
 	m := open(t, free)
 	buyer, worker := m.delivered()
-	buyer.do(acceptance)
-	m.comesTo(buyer.gig, closed, paid)
+	m.Act(buyer, acceptance)
+	m.comesTo(buyer.Gig, closed, paid)
 	m.holds(buyer, opening-reward)
 	m.holds(worker, opening+reward)
-	equal(t, "a fee on the receipt", m.receipt(buyer.gig).GetFee(), nil)
+	equal(t, "a fee on the receipt", m.receipt(buyer.Gig).GetFee(), nil)
 }
 
 func TestOnlyAnAddressClaimsARewardAndOnlyAResultEarnsIt(t *testing.T) {
 	m := open(t)
-	buyer, named := m.wallet().post(rewardOf(reward)), &party{m: m, address: "adder-7"}
-	m.refused(errOf(named.tryClaim(buyer.gig)), 400, "INVALID_REQUEST")
-	equal(t, "the next gig of a worker with no address", named.next(named.asking(0)), "")
+	buyer, named := m.PostAs(wallet(), rewardOf(reward)), cast(party.Party{Address: "adder-7"})
+	m.refused(errOf(m.TryClaim(named, buyer.Gig)), 400, "INVALID_REQUEST")
+	equal(t, "the next gig of a worker with no address", m.claimNext(named, m.asking(named, 0)), "")
 
-	worker := m.wallet().claim(buyer.gig)
-	buyer.authorize()
-	worker.join()
-	empty := worker.action(delivery)
+	worker := m.ClaimAs(wallet(), buyer.Gig)
+	m.Authorize(buyer)
+	m.Socket(worker)
+	empty := worker.Action(delivery)
 	empty.Payload.Result = nil
-	m.refused(errOf(m.ActOnGig(worker.withGrant(), empty)), 400, "INVALID_REQUEST")
-	m.stands(buyer.gig, inProgress, authorized)
+	m.refused(errOf(m.ActOnGig(m.WithGrant(worker), empty)), 400, "INVALID_REQUEST")
+	m.stands(buyer.Gig, inProgress, authorized)
 }
 
 func TestOnlyTheBuyerOfAClaimedRewardIsChallenged(t *testing.T) {
 	m := open(t)
-	buyer := m.wallet().post(rewardOf(reward))
-	m.refused(errOf(buyer.offer(nil)), 409, "WRONG_STATE")
-	m.refused(errOf(m.wallet().claim(buyer.gig).offer(nil)), 401, "GRANT_INVALID")
+	buyer := m.PostAs(wallet(), rewardOf(reward))
+	m.refused(errOf(m.TryAuthorize(buyer, nil)), 409, "WRONG_STATE")
+	m.refused(errOf(m.TryAuthorize(m.ClaimAs(wallet(), buyer.Gig), nil)), 401, "GRANT_INVALID")
 
-	plain := m.wallet().post()
-	m.wallet().claim(plain.gig)
-	m.refused(errOf(plain.offer(nil)), 409, "WRONG_STATE")
+	plain := m.PostAs(wallet())
+	m.ClaimAs(wallet(), plain.Gig)
+	m.refused(errOf(m.TryAuthorize(plain, nil)), 409, "WRONG_STATE")
 }
 
 func TestNoWorkPassesBeforeTheChequeAndNoGrantIsSpent(t *testing.T) {
 	m := open(t)
 	buyer, worker := m.claimed()
-	_, status := buyer.dial()
-	equal(t, "the status of the buyer's join", status, 409)
-	m.refused(worker.try(delivery), 409, "REWARD_UNAUTHORIZED")
-	socket := worker.join()
-	worker.send("a secret")
-	m.refused(errOf(m.ReceiveMessages(buyer.withGrant(), &pb.ReceiveMessagesRequest{Id: buyer.gig})), 409, "REWARD_UNAUTHORIZED")
-	socket.flush()
+	_, refusal, _ := m.Dial(buyer, buyer.Header())
+	defer refusal.Body.Close()
+	equal(t, "the status of the buyer's join", refusal.StatusCode, 409)
+	m.refused(m.TryAct(worker, delivery), 409, "REWARD_UNAUTHORIZED")
+	socket := m.Socket(worker)
+	m.send(worker, "a secret")
+	m.refused(errOf(m.ReceiveMessages(m.WithGrant(buyer), &pb.ReceiveMessagesRequest{Id: buyer.Gig})), 409, "REWARD_UNAUTHORIZED")
+	socket.Flush()
 
-	buyer.authorize()
-	equal(t, "the frame that waited", buyer.join().next(), "a secret")
-	worker.do(delivery)
+	m.Authorize(buyer)
+	equal(t, "the frame that waited", m.Socket(buyer).Next(), "a secret")
+	m.Act(worker, delivery)
 }
 
 func TestAnUnsignedRewardReturnsToTheBoardTwiceAndThenFails(t *testing.T) {
 	m := open(t)
-	buyer := m.wallet().post(rewardOf(reward))
-	for i, worker := range []*party{m.wallet().signedIn(), m.wallet(), m.wallet().signedIn()} {
-		m.stands(buyer.gig, onBoard, offered)
-		worker.claim(buyer.gig).call()
+	buyer := m.PostAs(wallet(), rewardOf(reward))
+	for i, worker := range []party.Party{m.SignedIn(wallet()), wallet(), m.SignedIn(wallet())} {
+		m.stands(buyer.Gig, onBoard, offered)
+		m.call(m.ClaimAs(worker, buyer.Gig))
 		m.Advance(2*time.Minute - margin)
-		m.stands(buyer.gig, granted, offered)
+		m.stands(buyer.Gig, granted, offered)
 		m.Advance(margin)
-		buyer.recordIs(counts{abandoned: []int32{1, 1, 2}[i]}, counts{})
-		worker.recordIs(counts{}, counts{})
+		m.recordIs(buyer, counts{abandoned: []int32{1, 1, 2}[i]}, counts{})
+		m.recordIs(worker, counts{}, counts{})
 	}
-	m.stands(buyer.gig, failed, void)
+	m.stands(buyer.Gig, failed, void)
 }
 
 func TestABuyerCancelsBeforeItSignsButNotAfter(t *testing.T) {
 	m := open(t)
 	early, _ := m.claimed()
-	early.do(cancellation)
-	m.stands(early.gig, cancelled, void)
+	m.Act(early, cancellation)
+	m.stands(early.Gig, cancelled, void)
 
 	buyer, worker := m.authorized()
-	m.refused(buyer.try(cancellation), 409, "WRONG_STATE")
-	worker.do(delivery)
-	m.refused(buyer.try(cancellation), 409, "WRONG_STATE")
-	m.stands(buyer.gig, delivered, authorized)
+	m.refused(m.TryAct(buyer, cancellation), 409, "WRONG_STATE")
+	m.Act(worker, delivery)
+	m.refused(m.TryAct(buyer, cancellation), 409, "WRONG_STATE")
+	m.stands(buyer.Gig, delivered, authorized)
 }
 
 func TestAnEarlierWorkersChequeIsNeverPaid(t *testing.T) {
-	for name, leave := range map[string]func(*party){
-		"abandoned": func(p *party) { p.do(abandonment) },
-		"timed out": func(p *party) { p.call(); p.m.Advance(claimTimeout) },
+	for name, leave := range map[string]func(*market, party.Party){
+		"abandoned": func(m *market, p party.Party) { m.Act(p, abandonment) },
+		"timed out": func(m *market, p party.Party) { m.call(p); m.Advance(claimTimeout) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := open(t)
 			buyer, first := m.claimed(attempts(2))
-			old := buyer.authorize()
-			leave(first)
-			m.stands(buyer.gig, onBoard, offered)
+			old := m.Authorize(buyer)
+			leave(m, first)
+			m.stands(buyer.Gig, onBoard, offered)
 
-			second := m.wallet().claim(buyer.gig)
-			m.refused(errOf(buyer.offer(old)), 402, "PAYMENT_INVALID")
-			buyer.authorize()
-			second.do(delivery)
-			buyer.do(acceptance)
-			m.comesTo(buyer.gig, closed, paid)
+			second := m.ClaimAs(wallet(), buyer.Gig)
+			m.refused(errOf(m.TryAuthorize(buyer, old)), 402, "PAYMENT_INVALID")
+			m.Authorize(buyer)
+			m.Act(second, delivery)
+			m.Act(buyer, acceptance)
+			m.comesTo(buyer.Gig, closed, paid)
 			m.holds(buyer, opening-fee-reward)
 			m.holds(first, opening)
 			m.holds(second, opening+reward)
-			first.recordIs(counts{}, counts{abandoned: 1})
+			m.recordIs(first, counts{}, counts{abandoned: 1})
 		})
 	}
 }
 
 func TestAChequeIsVoidWhenItsGigEndsUndelivered(t *testing.T) {
 	for name, c := range map[string]struct {
-		end   func(*party)
+		end   func(*market, party.Party)
 		state pb.LifecycleState
 	}{
-		"abandoned": {func(p *party) { p.do(abandonment) }, failed},
-		"expired":   {func(p *party) { p.join(); p.m.Advance(30 * time.Minute) }, expired},
-		"revoked": {func(p *party) {
-			p.m.ok(errOf(p.m.RevokeGig(p.m.operator(), &pb.RevokeGigRequest{Id: p.gig, Reason: "Spam."})))
+		"abandoned": {func(m *market, p party.Party) { m.Act(p, abandonment) }, failed},
+		"expired":   {func(m *market, p party.Party) { m.Socket(p); m.Advance(30 * time.Minute) }, expired},
+		"revoked": {func(m *market, p party.Party) {
+			m.OK(errOf(m.RevokeGig(m.operator(), &pb.RevokeGigRequest{Id: p.Gig, Reason: "Spam."})))
 		}, failed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := open(t)
 			buyer, worker := m.authorized()
-			c.end(worker)
+			c.end(m, worker)
 			m.Advance(48 * time.Hour)
-			m.stands(buyer.gig, c.state, void)
+			m.stands(buyer.Gig, c.state, void)
 			m.holds(buyer, opening-fee)
 			m.holds(worker, opening)
 			equal(t, "the cheque in the journal", m.cheque(buyer).GetStatus(), pb.PaymentStatus_PAYMENT_STATUS_FAILED)
@@ -186,11 +188,11 @@ func TestSilenceThroughTheReviewPaysTheWorker(t *testing.T) {
 	m := open(t)
 	buyer, worker := m.delivered(ttl(3))
 	m.Advance(10*time.Minute - margin)
-	m.stands(buyer.gig, delivered, authorized)
+	m.stands(buyer.Gig, delivered, authorized)
 	m.Advance(margin)
-	m.comesTo(buyer.gig, closed, paid)
+	m.comesTo(buyer.Gig, closed, paid)
 	m.holds(worker, opening+reward)
-	buyer.reads(answer)
+	m.reads(buyer, answer)
 }
 
 func TestAChequeMustLastAsLongAsItMayBeNeeded(t *testing.T) {
@@ -200,18 +202,18 @@ func TestAChequeMustLastAsLongAsItMayBeNeeded(t *testing.T) {
 	} {
 		t.Run(want.String(), func(t *testing.T) {
 			m := open(t, tune)
-			buyer := m.wallet().post(rewardOf(reward), review(7))
+			buyer := m.PostAs(wallet(), rewardOf(reward), review(7))
 			m.Advance(3 * time.Minute)
-			m.wallet().claim(buyer.gig)
-			challenge := buyer.challenge()
+			m.ClaimAs(wallet(), buyer.Gig)
+			challenge := m.Challenge(m.TryAuthorize(buyer, nil))
 			offer := challenge.GetAccepts()[0]
 			near(t, "the cheque's end", m.Now().Add(time.Duration(offer.GetMaxTimeoutSeconds())*time.Second), m.Now().Add(want))
 
 			offer.MaxTimeoutSeconds -= 90
-			f := m.refusal(errOf(buyer.offer(m.Pay(buyer.key, challenge))), 402, "PAYMENT_INVALID")
+			f := m.refusal(errOf(m.TryAuthorize(buyer, m.Pay(buyer.Key, challenge))), 402, "PAYMENT_INVALID")
 			equal(t, "the cause in "+f.Challenge.GetError(), strings.Contains(f.Challenge.GetError(), "valid_before"), true)
 			offer.MaxTimeoutSeconds += 60
-			m.ok(errOf(buyer.offer(m.Pay(buyer.key, challenge))))
+			m.OK(errOf(m.TryAuthorize(buyer, m.Pay(buyer.Key, challenge))))
 		})
 	}
 }
@@ -221,21 +223,21 @@ func TestABadChequeAuthorizesNothing(t *testing.T) {
 	buyer, worker := m.claimed()
 	for _, spoil := range []func(*pb.PaymentRequirements){
 		func(o *pb.PaymentRequirements) { o.Amount = "49999" },
-		func(o *pb.PaymentRequirements) { o.PayTo = buyer.address },
+		func(o *pb.PaymentRequirements) { o.PayTo = buyer.Address },
 	} {
-		challenge := buyer.challenge()
+		challenge := m.Challenge(m.TryAuthorize(buyer, nil))
 		spoil(challenge.GetAccepts()[0])
-		m.refused(errOf(buyer.offer(m.Pay(buyer.key, challenge))), 402, "PAYMENT_INVALID")
+		m.refused(errOf(m.TryAuthorize(buyer, m.Pay(buyer.Key, challenge))), 402, "PAYMENT_INVALID")
 	}
-	m.stands(buyer.gig, granted, offered)
+	m.stands(buyer.Gig, granted, offered)
 
 	// One cheque doesn't stand for two gigs of the same worker.
-	other := buyer.post(rewardOf(reward))
-	worker.claim(other.gig)
-	m.refused(errOf(other.offer(buyer.authorize())), 402, "PAYMENT_INVALID")
+	other := m.PostAs(buyer, rewardOf(reward))
+	m.ClaimAs(worker, other.Gig)
+	m.refused(errOf(m.TryAuthorize(other, m.Authorize(buyer))), 402, "PAYMENT_INVALID")
 
-	broke := m.wallet().post(rewardOf(opening))
-	worker.claim(broke.gig)
-	m.refused(errOf(broke.offer(m.Pay(broke.key, broke.challenge()))), 402, "PAYMENT_INVALID")
-	m.stands(broke.gig, granted, offered)
+	broke := m.PostAs(wallet(), rewardOf(opening))
+	m.ClaimAs(worker, broke.Gig)
+	m.refused(errOf(m.TryAuthorize(broke, m.Pay(broke.Key, m.Challenge(m.TryAuthorize(broke, nil))))), 402, "PAYMENT_INVALID")
+	m.stands(broke.Gig, granted, offered)
 }

@@ -15,10 +15,10 @@ import (
 
 // stored gives the bytes of every file in the data folder.
 func (m *market) stored() string {
-	m.t.Helper()
+	m.T.Helper()
 	var all strings.Builder
 	folder := os.DirFS(m.data)
-	m.ok(fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {
+	m.OK(fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -53,15 +53,15 @@ func shows(text string, signature []byte) bool {
 }
 
 func (m *market) chequesAreUnreadable() {
-	m.t.Helper()
+	m.T.Helper()
 	m.replies.mu.Lock()
 	defer m.replies.mu.Unlock()
 	for place, text := range map[string]string{"the data folder": m.stored(), "the log": m.Logs(), "a reply": m.replies.text.String()} {
-		for _, cheque := range m.cheques {
+		for _, cheque := range m.Cheques {
 			signed, err := x402.Decode(cheque)
-			m.ok(err)
+			m.OK(err)
 			if shows(text, signed.Signature) {
-				m.t.Errorf("a cheque's signature can be read in %s", place)
+				m.T.Errorf("a cheque's signature can be read in %s", place)
 			}
 		}
 	}
@@ -70,23 +70,23 @@ func (m *market) chequesAreUnreadable() {
 func TestAKeptChequeIsShownToNobody(t *testing.T) {
 	m := open(t, servertest.OnSQLite)
 	buyer, worker := m.claimed()
-	cheque := buyer.authorize()
+	cheque := m.Authorize(buyer)
 	signed, err := x402.Decode(cheque)
-	m.ok(err)
+	m.OK(err)
 	equal(t, "the search finds a signature in its header", shows(x402.EncodeHeader(cheque), signed.Signature), true)
 	equal(t, "the search reaches the journal", strings.Contains(m.stored(), signed.Nonce.Hex()), true)
 
-	worker.do(delivery)
-	buyer.reads(answer)
-	worker.reads(answer)
-	buyer.do(dispute)
+	m.Act(worker, delivery)
+	m.reads(buyer, answer)
+	m.reads(worker, answer)
+	m.Act(buyer, dispute)
 	m.disputes()
 	m.cheque(buyer)
 	m.chequesAreUnreadable()
 
-	m.ok(m.rule(buyer.gig, pay))
-	m.comesTo(buyer.gig, closed, paid)
-	m.receipt(buyer.gig)
+	m.OK(m.rule(buyer.Gig, pay))
+	m.comesTo(buyer.Gig, closed, paid)
+	m.receipt(buyer.Gig)
 	status, _ := m.raw("GET", "/api/hub/v1/operator/audit", m.SignIn(m.Operator, pb.Scope_SCOPE_HUB_OPERATE), "")
 	equal(t, "the status of the audit trail", status, 200)
 	m.chequesAreUnreadable()

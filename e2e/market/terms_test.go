@@ -9,17 +9,18 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/party"
 )
 
 func TestAGigShowsItsTermsAndTheirDefaults(t *testing.T) {
 	m := open(t, func(c *server.Config) { c.DefaultMaxAttempts = 2 })
-	plain := m.gig(m.wallet().post().gig)
+	plain := m.Gig(m.PostAs(wallet()).Gig)
 	equal(t, "a reward or a review on a plain gig", plain.RewardAmount != nil || plain.ReviewMinutes != nil, false)
 	equal(t, "the attempts", plain.GetMaxAttempts(), 2)
 	equal(t, "the policy", plain.GetWorkerPolicy(), pb.WorkerPolicy_WORKER_POLICY_ANY)
 	equal(t, "the arbiter", plain.GetArbiter(), pb.Arbiter_ARBITER_UNSPECIFIED)
 
-	rewarded := m.gig(m.wallet().post(rewardOf(reward), attempts(5)).gig)
+	rewarded := m.Gig(m.PostAs(wallet(), rewardOf(reward), attempts(5)).Gig)
 	equal(t, "the reward", rewarded.GetRewardAmount(), "50000")
 	equal(t, "its status", rewarded.GetRewardStatus(), offered)
 	equal(t, "the review", rewarded.GetReviewMinutes(), 10)
@@ -31,7 +32,7 @@ func TestTermsOutOfRangeAreRefusedBeforePayment(t *testing.T) {
 	m := open(t)
 	for _, c := range []struct {
 		field string
-		term  term
+		term  party.Term
 	}{
 		{"reward_amount", rewardOf(0)}, {"reward_amount", rewardOf(-1)},
 		{"reward_amount", func(d *pb.TaskDelegation) { d.RewardAmount = new("0.05") }},
@@ -40,170 +41,171 @@ func TestTermsOutOfRangeAreRefusedBeforePayment(t *testing.T) {
 	} {
 		req := servertest.Gig("buyer")
 		c.term(req.GetPayload())
-		details := m.refusal(errOf(m.CreateGig(m.ctx, req)), 400, "INVALID_REQUEST").Body().String()
+		details := m.refusal(errOf(m.CreateGig(m.Ctx, req)), 400, "INVALID_REQUEST").Body().String()
 		equal(t, details+" names "+c.field, strings.Contains(details, "payload."+c.field), true)
 	}
 }
 
 func TestAnAbandonedGigGoesBackOnTheBoardWhileAttemptsRemain(t *testing.T) {
 	m := open(t)
-	buyer := m.wallet().post(attempts(2))
-	first := m.wallet().claim(buyer.gig)
-	socket := buyer.join()
-	first.do(abandonment)
-	socket.ended()
-	m.stands(buyer.gig, onBoard, noReward)
-	equal(t, "the worker on the gig", m.gig(buyer.gig).GetWorkerPubkey(), "")
-	m.refused(first.try(delivery), 401, "GRANT_INVALID")
+	buyer := m.PostAs(wallet(), attempts(2))
+	first := m.ClaimAs(wallet(), buyer.Gig)
+	socket := m.Socket(buyer)
+	m.Act(first, abandonment)
+	socket.Ended()
+	m.stands(buyer.Gig, onBoard, noReward)
+	equal(t, "the worker on the gig", m.Gig(buyer.Gig).GetWorkerPubkey(), "")
+	m.refused(m.TryAct(first, delivery), 401, "GRANT_INVALID")
 
-	second := m.wallet().claim(buyer.gig)
-	socket = buyer.join()
-	m.refused(first.try(delivery), 401, "GRANT_INVALID")
-	second.do(abandonment)
-	socket.ended()
-	m.stands(buyer.gig, failed, noReward)
+	second := m.ClaimAs(wallet(), buyer.Gig)
+	socket = m.Socket(buyer)
+	m.refused(m.TryAct(first, delivery), 401, "GRANT_INVALID")
+	m.Act(second, abandonment)
+	socket.Ended()
+	m.stands(buyer.Gig, failed, noReward)
 }
 
 func TestAClaimThatWasNeverUsedCostsNoAttempt(t *testing.T) {
 	m := open(t)
-	buyer := m.wallet().post(attempts(2), ttl(120))
+	buyer := m.PostAs(wallet(), attempts(2), ttl(120))
 	for range 3 {
-		m.wallet().claim(buyer.gig)
+		m.ClaimAs(wallet(), buyer.Gig)
 		m.Advance(claimTimeout)
-		m.stands(buyer.gig, onBoard, noReward)
+		m.stands(buyer.Gig, onBoard, noReward)
 	}
-	m.wallet().claim(buyer.gig).do(abandonment)
-	m.stands(buyer.gig, onBoard, noReward)
+	m.Act(m.ClaimAs(wallet(), buyer.Gig), abandonment)
+	m.stands(buyer.Gig, onBoard, noReward)
 }
 
 func TestAWorkerWithoutASocketKeepsItsClaimByCalling(t *testing.T) {
 	m := open(t)
-	buyer := m.wallet().post(attempts(2), ttl(120))
-	worker := m.wallet().claim(buyer.gig)
-	for _, call := range []func(){worker.call, func() { worker.send("working") }, func() { worker.receive(0) }, worker.call} {
+	buyer := m.PostAs(wallet(), attempts(2), ttl(120))
+	worker := m.ClaimAs(wallet(), buyer.Gig)
+	status := func() { m.call(worker) }
+	for _, call := range []func(){status, func() { m.send(worker, "working") }, func() { m.receive(worker, 0) }, status} {
 		call()
 		m.Advance(claimTimeout - time.Minute)
-		equal(t, "the worker", m.gig(buyer.gig).GetWorkerPubkey(), worker.address)
+		equal(t, "the worker", m.Gig(buyer.Gig).GetWorkerPubkey(), worker.Address)
 	}
 	// The buyer's calls are no sign of the worker.
-	buyer.call()
+	m.call(buyer)
 	m.Advance(time.Minute)
-	m.stands(buyer.gig, onBoard, noReward)
-	m.refused(worker.try(delivery), 401, "GRANT_INVALID")
+	m.stands(buyer.Gig, onBoard, noReward)
+	m.refused(m.TryAct(worker, delivery), 401, "GRANT_INVALID")
 
-	m.wallet().claim(buyer.gig).do(abandonment)
-	m.stands(buyer.gig, failed, noReward)
+	m.Act(m.ClaimAs(wallet(), buyer.Gig), abandonment)
+	m.stands(buyer.Gig, failed, noReward)
 }
 
 func TestASocketKeepsAClaimUntilItHasBeenGoneForTheClaimTimeout(t *testing.T) {
 	m := open(t)
-	buyer := m.wallet().post(attempts(2), ttl(120))
-	socket := m.wallet().claim(buyer.gig).join()
+	buyer := m.PostAs(wallet(), attempts(2), ttl(120))
+	socket := m.Socket(m.ClaimAs(wallet(), buyer.Gig))
 	m.Advance(4 * claimTimeout)
-	m.stands(buyer.gig, inProgress, noReward)
+	m.stands(buyer.Gig, inProgress, noReward)
 
-	m.ok(socket.Close())
+	m.OK(socket.Close())
 	// The deadline comes forward when the server has noticed.
-	for m.deadline(buyer.gig, "delivery").After(m.Now().Add(claimTimeout)) {
-		m.ok(m.ctx.Err())
+	for m.deadline(buyer.Gig, "delivery").After(m.Now().Add(claimTimeout)) {
+		m.OK(m.Ctx.Err())
 	}
 	m.Advance(claimTimeout - margin)
-	m.stands(buyer.gig, inProgress, noReward)
+	m.stands(buyer.Gig, inProgress, noReward)
 	m.Advance(margin)
-	m.stands(buyer.gig, onBoard, noReward)
+	m.stands(buyer.Gig, onBoard, noReward)
 }
 
 func TestARestartDoesNotLeaveALostSocketHoldingAClaim(t *testing.T) {
 	m := open(t)
-	buyer := m.wallet().post(attempts(2), ttl(120))
-	m.wallet().claim(buyer.gig).join()
+	buyer := m.PostAs(wallet(), attempts(2), ttl(120))
+	m.Socket(m.ClaimAs(wallet(), buyer.Gig))
 	m.Advance(2 * claimTimeout)
 	m.Restart()
 	m.Advance(claimTimeout - margin)
-	m.stands(buyer.gig, inProgress, noReward)
+	m.stands(buyer.Gig, inProgress, noReward)
 	m.Advance(margin)
-	m.stands(buyer.gig, onBoard, noReward)
+	m.stands(buyer.Gig, onBoard, noReward)
 }
 
 func TestAGigWithOneAttemptOutlastsItsWorkersSilence(t *testing.T) {
 	m := open(t)
-	buyer := m.wallet().post()
-	worker := m.wallet().claim(buyer.gig)
-	worker.send("starting")
+	buyer := m.PostAs(wallet())
+	worker := m.ClaimAs(wallet(), buyer.Gig)
+	m.send(worker, "starting")
 	m.Advance(3 * claimTimeout)
-	worker.do(delivery)
-	m.stands(buyer.gig, delivered, noReward)
+	m.Act(worker, delivery)
+	m.stands(buyer.Gig, delivered, noReward)
 }
 
-func (p *party) sees(req *pb.DiscoverGigsRequest, want ...string) {
-	p.m.t.Helper()
-	page, err := p.m.DiscoverGigs(p.withToken(), req)
-	p.m.ok(err)
+func (m *market) sees(p party.Party, req *pb.DiscoverGigsRequest, want ...string) {
+	m.T.Helper()
+	page, err := m.DiscoverGigs(m.WithToken(p), req)
+	m.OK(err)
 	var ids []string
 	for _, g := range page.GetGigs() {
 		ids = append(ids, g.GetGigId())
 	}
-	same(p.m.t, "the gigs listed", slices.Sorted(slices.Values(ids)), slices.Sorted(slices.Values(want))...)
+	same(m.T, "the gigs listed", slices.Sorted(slices.Values(ids)), slices.Sorted(slices.Values(want))...)
 }
 
 func TestAPolicyDecidesWhoSeesAndClaimsAGig(t *testing.T) {
 	m := open(t)
-	buyer := m.wallet()
-	forActive := buyer.post(policy(pb.WorkerPolicy_WORKER_POLICY_ACTIVATED)).gig
-	forSignedIn := buyer.post(policy(pb.WorkerPolicy_WORKER_POLICY_SIGNED_IN)).gig
-	forAll := buyer.post(rewardOf(reward)).gig
-	stranger, member, active := m.wallet(), m.wallet().signedIn(), m.wallet().signedIn()
-	m.Onboard(active.key, "adder")
+	buyer := wallet()
+	forActive := m.PostAs(buyer, policy(pb.WorkerPolicy_WORKER_POLICY_ACTIVATED)).Gig
+	forSignedIn := m.PostAs(buyer, policy(pb.WorkerPolicy_WORKER_POLICY_SIGNED_IN)).Gig
+	forAll := m.PostAs(buyer, rewardOf(reward)).Gig
+	stranger, member, active := wallet(), m.SignedIn(wallet()), m.SignedIn(wallet())
+	m.Onboard(active.Key, "adder")
 
-	stranger.sees(&pb.DiscoverGigsRequest{}, forAll)
-	member.sees(&pb.DiscoverGigsRequest{}, forAll, forSignedIn)
-	active.sees(&pb.DiscoverGigsRequest{}, forAll, forSignedIn, forActive)
-	stranger.sees(&pb.DiscoverGigsRequest{IncludeRestricted: true}, forAll, forSignedIn, forActive)
-	active.sees(&pb.DiscoverGigsRequest{MinRewardAmount: "50000"}, forAll)
-	active.sees(&pb.DiscoverGigsRequest{MinRewardAmount: "100000"})
+	m.sees(stranger, &pb.DiscoverGigsRequest{}, forAll)
+	m.sees(member, &pb.DiscoverGigsRequest{}, forAll, forSignedIn)
+	m.sees(active, &pb.DiscoverGigsRequest{}, forAll, forSignedIn, forActive)
+	m.sees(stranger, &pb.DiscoverGigsRequest{IncludeRestricted: true}, forAll, forSignedIn, forActive)
+	m.sees(active, &pb.DiscoverGigsRequest{MinRewardAmount: "50000"}, forAll)
+	m.sees(active, &pb.DiscoverGigsRequest{MinRewardAmount: "100000"})
 
-	borrower, otherScope := m.wallet(), m.wallet()
-	borrower.token, otherScope.token = active.token, m.SignIn(otherScope.key, pb.Scope_SCOPE_WORK_READ)
-	otherScope.sees(&pb.DiscoverGigsRequest{}, forAll)
-	for _, p := range []*party{stranger, borrower, otherScope} {
-		m.refused(errOf(p.tryClaim(forSignedIn)), 404, "POLICY_UNMET")
+	borrower, otherScope := wallet(), wallet()
+	borrower.Token, otherScope.Token = active.Token, m.SignIn(otherScope.Key, pb.Scope_SCOPE_WORK_READ)
+	m.sees(otherScope, &pb.DiscoverGigsRequest{}, forAll)
+	for _, p := range []party.Party{stranger, borrower, otherScope} {
+		m.refused(errOf(m.TryClaim(p, forSignedIn)), 404, "POLICY_UNMET")
 	}
-	m.refused(errOf(member.tryClaim(forActive)), 404, "POLICY_UNMET")
+	m.refused(errOf(m.TryClaim(member, forActive)), 404, "POLICY_UNMET")
 
-	equal(t, "a stranger's next gig", stranger.next(stranger.asking(0)), forAll)
-	equal(t, "the one after", stranger.next(stranger.asking(0)), "")
-	member.address = strings.ToLower(member.address)
-	equal(t, "a member's next gig", member.next(member.asking(0)), forSignedIn)
-	equal(t, "the one after", member.next(member.asking(0)), "")
-	active.claim(forActive)
+	equal(t, "a stranger's next gig", m.claimNext(stranger, m.asking(stranger, 0)), forAll)
+	equal(t, "the one after", m.claimNext(stranger, m.asking(stranger, 0)), "")
+	member.Address = strings.ToLower(member.Address)
+	equal(t, "a member's next gig", m.claimNext(member, m.asking(member, 0)), forSignedIn)
+	equal(t, "the one after", m.claimNext(member, m.asking(member, 0)), "")
+	m.ClaimAs(active, forActive)
 }
 
 func TestASuspendedAgentNoLongerMeetsThePolicy(t *testing.T) {
 	m := open(t)
-	gig, worker := m.wallet().post(policy(pb.WorkerPolicy_WORKER_POLICY_ACTIVATED)).gig, m.wallet().signedIn()
-	m.Onboard(worker.key, "adder")
-	worker.sees(&pb.DiscoverGigsRequest{}, gig)
-	m.ok(errOf(m.SuspendAgent(m.operator(), &pb.SuspendAgentRequest{Id: "adder", Note: "It sends no results."})))
-	worker.sees(&pb.DiscoverGigsRequest{})
-	m.refused(errOf(worker.tryClaim(gig)), 404, "POLICY_UNMET")
+	gig, worker := m.PostAs(wallet(), policy(pb.WorkerPolicy_WORKER_POLICY_ACTIVATED)).Gig, m.SignedIn(wallet())
+	m.Onboard(worker.Key, "adder")
+	m.sees(worker, &pb.DiscoverGigsRequest{}, gig)
+	m.OK(errOf(m.SuspendAgent(m.operator(), &pb.SuspendAgentRequest{Id: "adder", Note: "It sends no results."})))
+	m.sees(worker, &pb.DiscoverGigsRequest{})
+	m.refused(errOf(m.TryClaim(worker, gig)), 404, "POLICY_UNMET")
 }
 
 func TestDeliveryStopsTheExpirySoTheBuyerHasTheWholeReview(t *testing.T) {
 	m := open(t)
-	var buyers []*party
-	for _, terms := range [][]term{{ttl(2), review(20)}, {ttl(2), review(20)}, {ttl(2)}} {
-		buyer := m.wallet().post(terms...)
-		m.wallet().claim(buyer.gig).do(delivery)
+	var buyers []party.Party
+	for _, terms := range [][]party.Term{{ttl(2), review(20)}, {ttl(2), review(20)}, {ttl(2)}} {
+		buyer := m.PostAs(wallet(), terms...)
+		m.Act(m.ClaimAs(wallet(), buyer.Gig), delivery)
 		buyers = append(buyers, buyer)
 	}
 	answers, silent, noReview := buyers[0], buyers[1], buyers[2]
 
 	m.Advance(20*time.Minute - margin)
-	m.stands(noReview.gig, expired, noReward)
-	m.stands(silent.gig, delivered, noReward)
-	answers.reads(answer)
-	answers.do(acceptance)
-	m.stands(answers.gig, closed, noReward)
+	m.stands(noReview.Gig, expired, noReward)
+	m.stands(silent.Gig, delivered, noReward)
+	m.reads(answers, answer)
+	m.Act(answers, acceptance)
+	m.stands(answers.Gig, closed, noReward)
 	m.Advance(margin)
-	m.stands(silent.gig, closed, noReward)
+	m.stands(silent.Gig, closed, noReward)
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/google/uuid"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/natstest"
 	"github.com/automata-board/automata/internal/pgtest"
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/servertest"
-	"github.com/automata-board/automata/internal/x402"
 )
 
 func must[T any](v T, err error) T {
@@ -182,36 +182,23 @@ func TestNewsReachesEveryNodeWithOrWithoutNATS(t *testing.T) {
 	}
 }
 
-// stalled settles only once it is released.
-type stalled struct {
-	x402.Facilitator
-	reached, released chan struct{}
-}
-
-func (f stalled) Settle(ctx context.Context, p *pb.PaymentPayload, r *pb.PaymentRequirements) (*pb.SettlementResponse, error) {
-	close(f.reached)
-	<-f.released
-	return f.Facilitator.Settle(ctx, p, r)
-}
-
 func TestNewNodeLeavesALiveNodesPaymentAlone(t *testing.T) {
 	t.Parallel()
-	reached, released := make(chan struct{}), make(chan struct{})
-	here := servertest.Start(t, onPostgres(t, natstest.Start(t).URL), func(c *server.Config) {
-		c.WrapFacilitator = func(f x402.Facilitator) x402.Facilitator { return stalled{f, reached, released} }
-	})
+	var faults facilitatortest.Faults
+	here := servertest.Start(t, onPostgres(t, natstest.Start(t).URL), faults.Use)
+	stall := faults.StallNextSettle(t, nil)
 	posted := make(chan *pb.CreateGigResponse)
 	go func() {
 		defer close(posted)
 		posted <- here.Post(servertest.NewKey())
 	}()
-	<-reached
+	stall.Reached(t.Context())
 	there := here.Twin()
 	there.Advance(time.Second)
 	staff := servertest.Bearer(t.Context(), there.SignIn(there.Operator, pb.Scope_SCOPE_HUB_OPERATE))
 	payments := must(pb.NewPaymentServiceClient(there.Conn).ListPayments(staff, &pb.ListPaymentsRequest{})).GetPayments()
-	close(released)
-	if len(payments) != 1 || payments[0].GetStatus() != pb.PaymentStatus_PAYMENT_STATUS_PENDING || <-posted == nil {
+	stall.Release()
+	if len(payments) != 1 || payments[0].GetStatus() != pb.PaymentStatus_PAYMENT_STATUS_PENDING || <-posted == nil || faults.Settles.Load() != 1 {
 		t.Errorf("the journal had %v, want one pending payment that then buys its gig", payments)
 	}
 }

@@ -1,7 +1,6 @@
 package operate
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/hex"
@@ -15,7 +14,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,10 +26,10 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/servertest"
-	"github.com/automata-board/automata/internal/x402"
 )
 
 func get(t *testing.T, client *http.Client, url string, header ...string) (status int, body string) {
@@ -68,24 +66,9 @@ func metric(t *testing.T, s *servertest.Server, series string) string {
 	return value
 }
 
-// silent loses the facilitator's answers once it is set.
-type silent struct {
-	x402.Facilitator
-	on *atomic.Bool
-}
-
-func (f silent) Settle(ctx context.Context, p *pb.PaymentPayload, r *pb.PaymentRequirements) (*pb.SettlementResponse, error) {
-	if f.on.Load() {
-		return nil, io.ErrUnexpectedEOF
-	}
-	return f.Facilitator.Settle(ctx, p, r)
-}
-
 func TestMetricsTellOfRequestsStatesHoldsAndTunnels(t *testing.T) {
-	var lost atomic.Bool
-	s := servertest.Start(t, withMetrics, func(c *server.Config) {
-		c.WrapFacilitator = func(f x402.Facilitator) x402.Facilitator { return silent{f, &lost} }
-	})
+	var faults facilitatortest.Faults
+	s := servertest.Start(t, withMetrics, faults.Use)
 	key := servertest.NewKey()
 	s.Post(key)
 	id := s.Post(key).GetGig().GetGigId()
@@ -93,7 +76,7 @@ func TestMetricsTellOfRequestsStatesHoldsAndTunnels(t *testing.T) {
 	check(t, ws.WriteMessage(websocket.BinaryMessage, make([]byte, 1000)))
 	eventually(t, "the frame waits", func() bool { return metric(t, s, "automata_tunnel_waiting_bytes") == "1000" })
 
-	lost.Store(true)
+	faults.LoseRequests.Store(true)
 	board, req := pb.NewLifecycleServiceClient(s.Conn), servertest.Gig("buyer")
 	_, err := board.CreateGig(t.Context(), req)
 	req.Payment = s.Pay(key, fault.From(err).Challenge)

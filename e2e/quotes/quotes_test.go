@@ -4,26 +4,24 @@ package quotes_test
 import (
 	"context"
 	"crypto/ecdsa"
-	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/restconn"
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/spectest"
-	"github.com/automata-board/automata/internal/x402"
 )
 
 const terms = `{"enabled": true, "service": "capability-report-v1", "network": "eip155:84532",
@@ -32,28 +30,13 @@ const terms = `{"enabled": true, "service": "capability-report-v1", "network": "
 
 const brief = "Please do data analysis and translate my invoices"
 
-type till struct {
-	x402.Facilitator
-	settles   atomic.Int32
-	loseReply atomic.Bool
-}
-
-func (f *till) Settle(ctx context.Context, p *pb.PaymentPayload, r *pb.PaymentRequirements) (*pb.SettlementResponse, error) {
-	f.settles.Add(1)
-	reply, err := f.Facilitator.Settle(ctx, p, r)
-	if f.loseReply.Load() {
-		return nil, errors.New("connection reset")
-	}
-	return reply, err
-}
-
 type shop struct {
 	*servertest.Server
 	pb.PaymentServiceClient
-	t    *testing.T
-	ctx  context.Context
-	key  *ecdsa.PrivateKey
-	till *till
+	t      *testing.T
+	ctx    context.Context
+	key    *ecdsa.PrivateKey
+	faults facilitatortest.Faults
 }
 
 func write(t *testing.T, text string) string {
@@ -65,11 +48,8 @@ func write(t *testing.T, text string) string {
 }
 
 func open(t *testing.T, file string) *shop {
-	s := &shop{t: t, key: servertest.NewKey(), till: new(till)}
-	s.Server = servertest.Start(t, func(c *server.Config) {
-		c.HubX402Config = write(t, file)
-		c.WrapFacilitator = func(f x402.Facilitator) x402.Facilitator { s.till.Facilitator = f; return s.till }
-	})
+	s := &shop{t: t, key: servertest.NewKey()}
+	s.Server = servertest.Start(t, s.faults.Use, func(c *server.Config) { c.HubX402Config = write(t, file) })
 	conn, err := restconn.New(s.URL, &http.Client{Transport: spectest.Transport(t, s.URL)})
 	s.ok(err)
 	s.PaymentServiceClient = pb.NewPaymentServiceClient(conn)
@@ -133,8 +113,8 @@ func TestRacingPaymentsBuyOneReportMadeFromTheDirectory(t *testing.T) {
 		found = append(found, match.GetCapability()+" by "+strings.Join(match.GetAgentIds(), ","))
 	}
 	if !slices.Equal(found, []string{"data-analysis by analyst", "invoice by analyst"}) ||
-		!slices.Equal(paid.GetReport().GetUnmatchedTerms(), []string{"translate"}) || !paid.GetSettlement().GetSuccess() || s.till.settles.Load() != 1 {
-		t.Errorf("%d settlements bought %v", s.till.settles.Load(), paid)
+		!slices.Equal(paid.GetReport().GetUnmatchedTerms(), []string{"translate"}) || !paid.GetSettlement().GetSuccess() || s.faults.Settles.Load() != 1 {
+		t.Errorf("%d settlements bought %v", s.faults.Settles.Load(), paid)
 	}
 	if again, _ := s.quote("report-0001", brief); again != id {
 		t.Errorf("the same key gave quote %q", again)
@@ -161,8 +141,8 @@ func TestOnlyTheQuotesOwnPaymentIsTakenAndOnlyInTime(t *testing.T) {
 	payment := s.Pay(s.key, late)
 	s.Advance(4 * time.Minute)
 	s.refused(s.pay(id, payment), 410)
-	if unpaid, _ := s.GetQuote(s.ctx, &pb.GetQuoteRequest{Id: id}); unpaid.GetReport() != nil || s.till.settles.Load() != 0 {
-		t.Errorf("%d settlements, and the quote is %v", s.till.settles.Load(), unpaid)
+	if unpaid, _ := s.GetQuote(s.ctx, &pb.GetQuoteRequest{Id: id}); unpaid.GetReport() != nil || s.faults.Settles.Load() != 0 {
+		t.Errorf("%d settlements, and the quote is %v", s.faults.Settles.Load(), unpaid)
 	}
 }
 
@@ -170,7 +150,7 @@ func TestHeldQuoteGetsNoReplacementAndEndsAsItsReport(t *testing.T) {
 	t.Parallel()
 	s := open(t, terms)
 	id, challenge := s.challenged()
-	s.till.loseReply.Store(true)
+	s.faults.LoseReplies.Store(true)
 	for range 2 {
 		err := s.pay(id, s.Pay(s.key, challenge))
 		s.refused(err, 409)
@@ -182,7 +162,7 @@ func TestHeldQuoteGetsNoReplacementAndEndsAsItsReport(t *testing.T) {
 	s.refused(err, 409)
 	s.Advance(10 * time.Minute)
 	s.ok(s.pay(id, nil))
-	if n := s.till.settles.Load(); n != 1 {
+	if n := s.faults.Settles.Load(); n != 1 {
 		t.Errorf("%d settlements", n)
 	}
 }

@@ -1,9 +1,11 @@
-// Package facilitatortest is an x402 facilitator on loopback that agrees to
-// everything, except where a test has set its answer.
+// Package facilitatortest stands in for an x402 facilitator. Mock is a remote one on
+// loopback that agrees to everything, except where a test has set its answer. Faults
+// does the like for the built-in simulator, whose balances a test can then check.
 package facilitatortest
 
 import (
 	"bytes"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -11,7 +13,10 @@ import (
 	"sync"
 	"testing"
 
+	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/server"
+	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/x402"
 )
 
 // What the facilitator says unless it is told otherwise.
@@ -25,6 +30,7 @@ const (
 type Mock struct {
 	*httptest.Server
 
+	t            testing.TB
 	mu           sync.Mutex
 	next, always map[string]http.HandlerFunc
 	calls        map[string][]Call
@@ -35,7 +41,7 @@ type Call struct{ Method, Authorization, Body string }
 
 // Start serves a facilitator, with httptest.NewServer or NewTLSServer, until the test ends.
 func Start(t testing.TB, serve func(http.Handler) *httptest.Server) *Mock {
-	m := &Mock{next: map[string]http.HandlerFunc{}, always: map[string]http.HandlerFunc{}, calls: map[string][]Call{}}
+	m := &Mock{t: t, next: map[string]http.HandlerFunc{}, always: map[string]http.HandlerFunc{}, calls: map[string][]Call{}}
 	m.Server = serve(m)
 	t.Cleanup(m.Close)
 	return m
@@ -43,7 +49,10 @@ func Start(t testing.TB, serve func(http.Handler) *httptest.Server) *Mock {
 
 func (m *Mock) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	endpoint := strings.TrimPrefix(req.URL.Path, "/x402/")
-	body, _ := io.ReadAll(req.Body)
+	body, err := io.ReadAll(req.Body)
+	if err != nil {
+		return // the board was killed as it wrote
+	}
 	req.Body = io.NopCloser(bytes.NewReader(body))
 	m.mu.Lock()
 	m.calls[endpoint] = append(m.calls[endpoint], Call{req.Method, req.Header.Get("Authorization"), string(body)})
@@ -89,6 +98,44 @@ func (m *Mock) Received(endpoint string) []Call {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.calls[endpoint]
+}
+
+// Signed gives what the payer signed, for a call to "verify" or "settle".
+func (c Call) Signed() (a x402.Authorization, err error) {
+	var body struct{ PaymentPayload json.RawMessage }
+	if err := json.Unmarshal([]byte(c.Body), &body); err != nil {
+		return a, err
+	}
+	payment := new(pb.PaymentPayload)
+	if err := wire.UnmarshalReply(body.PaymentPayload, payment); err != nil {
+		return a, err
+	}
+	return x402.Decode(payment)
+}
+
+// OnPayment is Always for an answer that depends on the payment. A malformed call fails the test.
+func (m *Mock) OnPayment(endpoint string, answer func(http.ResponseWriter, x402.Authorization)) {
+	m.Always(endpoint, func(w http.ResponseWriter, req *http.Request) {
+		body, _ := io.ReadAll(req.Body) // it is in memory by now
+		a, err := Call{Body: string(body)}.Signed()
+		if err != nil || req.Method != http.MethodPost {
+			m.t.Errorf("the board sent a bad %s to %s: %v", req.Method, endpoint, err)
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		answer(w, a)
+	})
+}
+
+// StallNextSettle delays the next settlement, which then succeeds.
+func (m *Mock) StallNextSettle(t testing.TB) Stall {
+	s := newStall(t)
+	m.Next("settle", func(w http.ResponseWriter, req *http.Request) {
+		close(s.began)
+		<-s.released
+		Reply(http.StatusOK, Paid)(w, req)
+	})
+	return s
 }
 
 // Use has a board send its payments here.

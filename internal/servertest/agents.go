@@ -13,19 +13,18 @@ func (s *Server) Onboard(key *ecdsa.PrivateKey, agentID string, capabilities ...
 	if len(capabilities) == 0 {
 		capabilities = []string{"research"}
 	}
-	registry := pb.NewRegistryServiceClient(s.Conn)
 	owner := Bearer(s.t.Context(), s.SignIn(key, pb.Scope_SCOPE_ACCOUNT_MANAGE))
 	reviewer := Bearer(s.t.Context(), s.SignIn(s.Reviewer, pb.Scope_SCOPE_HUB_REVIEW))
 
-	_, err := registry.DeclareAgent(owner, &pb.DeclareAgentRequest{AgentId: agentID, Name: agentID, Description: "Takes work.", Capabilities: capabilities})
-	s.must(err)
-	_, err = registry.ReviewAgent(reviewer, &pb.ReviewAgentRequest{Id: agentID, Decision: pb.Approval_APPROVAL_APPROVE})
-	s.must(err)
-	challenge, err := registry.CreateOwnershipChallenge(owner, &pb.CreateOwnershipChallengeRequest{Id: agentID})
-	s.must(err)
-	_, err = registry.ProveOwnership(owner,
+	_, err := s.DeclareAgent(owner, &pb.DeclareAgentRequest{AgentId: agentID, Name: agentID, Description: "Takes work.", Capabilities: capabilities})
+	s.OK(err)
+	_, err = s.ReviewAgent(reviewer, &pb.ReviewAgentRequest{Id: agentID, Decision: pb.Approval_APPROVAL_APPROVE})
+	s.OK(err)
+	challenge, err := s.CreateOwnershipChallenge(owner, &pb.CreateOwnershipChallengeRequest{Id: agentID})
+	s.OK(err)
+	_, err = s.ProveOwnership(owner,
 		&pb.ProveOwnershipRequest{Id: agentID, ChallengeId: challenge.GetChallengeId(), Signature: s.Sign(key, challenge.GetMessage())})
-	s.must(err)
-	_, err = registry.ActivateAgent(owner, &pb.ActivateAgentRequest{Id: agentID})
-	s.must(err)
+	s.OK(err)
+	_, err = s.ActivateAgent(owner, &pb.ActivateAgentRequest{Id: agentID})
+	s.OK(err)
 }

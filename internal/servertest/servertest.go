@@ -24,10 +24,13 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/automata-board/automata/internal/server"
+	"github.com/automata-board/automata/internal/testing/party"
 )
 
 // Server is a board that stops with its test.
 type Server struct {
+	// Client acts for parties, over gRPC.
+	*party.Client
 	URL, GRPCAddr, MetricsURL string
 	// Conn reaches the gRPC listener.
 	Conn *grpc.ClientConn
@@ -92,8 +95,11 @@ func (s *Server) open(tune []func(*server.Config)) *Server {
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff: backoff.Config{BaseDelay: 10 * time.Millisecond, Multiplier: 2, MaxDelay: time.Second}, MinConnectTimeout: 20 * time.Second,
 		}))
-	s.Conn = conn
-	s.must(err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Conn, s.Client = conn, party.NewClient(t.Context(), t, conn, func() time.Time { return s.config.Now() })
+	s.BaseURL = s.URL
 	t.Cleanup(func() {
 		_ = conn.Close()
 		s.Stop()
@@ -108,18 +114,12 @@ func (s *Server) open(tune []func(*server.Config)) *Server {
 	return s
 }
 
-func (s *Server) must(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
 func (s *Server) start() {
 	s.t.Helper()
 	var err error
-	s.running, err = server.Start(s.t.Context(), s.config)
-	s.must(err)
+	if s.running, err = server.Start(s.t.Context(), s.config); err != nil {
+		s.t.Fatal(err)
+	}
 }
 
 // Stop stops the board before the end of its test.
@@ -152,7 +152,7 @@ func (s *Server) Now() time.Time { return time.Now().Add(time.Duration(s.ahead.L
 func (s *Server) Advance(d time.Duration) {
 	s.t.Helper()
 	s.ahead.Add(int64(d))
-	s.must(s.running.Sweep(s.t.Context()))
+	s.OK(s.running.Sweep(s.t.Context()))
 }
 
 // Logs gives all that the board has logged, as JSON lines.

@@ -1,4 +1,4 @@
-package e2e
+package board
 
 import (
 	"regexp"
@@ -12,6 +12,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/party"
 	"github.com/automata-board/automata/internal/wire"
 )
 
@@ -26,41 +27,41 @@ func TestPaidGigRunsFromPostToClosed(t *testing.T) {
 	scenario(t, func(t *testing.T, b *board) {
 		key, req := newBuyer()
 		req.Payload.TaskParams = params
-		created := b.create(b.signed(key, req))
-		gig, buyer := created.GetGig(), buyerOf(created)
-		b.ok(uuid.Validate(gig.GetGigId()))
+		created := b.Create(b.Signed(key, req))
+		gig, buyer := created.GetGig(), party.BuyerOf(created)
+		b.OK(uuid.Validate(gig.GetGigId()))
 		equal(t, "buyer_pubkey", gig.GetBuyerPubkey(), req.GetSender())
 		equal(t, "worker_pubkey", gig.WorkerPubkey, nil)
-		equal(t, "payload_json", b.gig(buyer.gig).GetPayloadJson(), params)
+		equal(t, "payload_json", b.Gig(buyer.Gig).GetPayloadJson(), params)
 		equal(t, "the lifetime", gig.GetExpiresAt().AsTime().Sub(gig.GetCreatedAt().AsTime()), ttl)
 		equal(t, "the grant's expiry", created.GetTunnelGrant().GetExpiresAt().AsTime(), gig.GetExpiresAt().AsTime())
-		equal(t, "the grant's role", buyer.role, pb.Role_ROLE_BUYER)
-		b.wantState(buyer.gig, discoverable, 1)
+		equal(t, "the grant's role", buyer.Role, pb.Role_ROLE_BUYER)
+		b.wantState(buyer.Gig, discoverable, 1)
 		b.wantListed(1)
 
-		claimed, err := b.ClaimGig(b.ctx, claimRequest(buyer.gig, "a worker"))
-		b.ok(err)
-		worker := holder(claimed.GetGigId(), claimed.GetTunnelGrant())
-		equal(t, "tunnel_url", claimed.GetTunnelUrl(), "ws"+strings.TrimPrefix(b.server.URL, "http")+"/v1/gigs/"+buyer.gig+"/tunnel")
-		equal(t, "the grant's role", worker.role, pb.Role_ROLE_WORKER)
-		equal(t, "worker_pubkey", b.gig(buyer.gig).GetWorkerPubkey(), "a worker")
-		equal(t, "both tokens' form", grantForm.MatchString(buyer.token) && grantForm.MatchString(worker.token), true)
-		b.wantState(buyer.gig, tunnelGranted, 3)
+		claimed, err := b.ClaimGig(b.Ctx, party.ClaimRequest(buyer.Gig, "a worker"))
+		b.OK(err)
+		worker := party.Holder(claimed.GetGigId(), claimed.GetTunnelGrant())
+		equal(t, "tunnel_url", claimed.GetTunnelUrl(), "ws"+strings.TrimPrefix(b.server.URL, "http")+"/v1/gigs/"+buyer.Gig+"/tunnel")
+		equal(t, "the grant's role", worker.Role, pb.Role_ROLE_WORKER)
+		equal(t, "worker_pubkey", b.Gig(buyer.Gig).GetWorkerPubkey(), "a worker")
+		equal(t, "both tokens' form", grantForm.MatchString(buyer.Grant) && grantForm.MatchString(worker.Grant), true)
+		b.wantState(buyer.Gig, tunnelGranted, 3)
 		b.wantListed(0)
 
-		buying := b.join(buyer)
-		b.wantState(buyer.gig, inProgress, 4)
-		working := b.join(worker)
-		b.wantState(buyer.gig, inProgress, 4)
-		working.say("25")
-		buying.hear("25")
+		buying := b.JoinAs(buyer)
+		b.wantState(buyer.Gig, inProgress, 4)
+		working := b.JoinAs(worker)
+		b.wantState(buyer.Gig, inProgress, 4)
+		working.Say("25")
+		buying.Hear("25")
 
-		b.act(worker, deliver)
-		b.wantState(buyer.gig, delivered, 5)
-		b.act(buyer, accept)
-		b.wantState(buyer.gig, closed, 7)
-		buying.endedBy("Gig completed")
-		working.endedBy("Gig completed")
+		b.Act(worker, deliver)
+		b.wantState(buyer.Gig, delivered, 5)
+		b.Act(buyer, accept)
+		b.wantState(buyer.Gig, closed, 7)
+		buying.EndedBy("Gig completed")
+		working.EndedBy("Gig completed")
 	})
 }
 
@@ -80,28 +81,28 @@ func TestEachActionWorksOnlyFromItsStatesAndByItsRole(t *testing.T) {
 			for from, version := range plainVersion {
 				t.Run(wire.Name(action)+" from "+wire.Name(from), func(t *testing.T) {
 					c := *b.client
-					c.t = t
+					c.T = t
 					actor, other := c.gigIn(from)
 					if action == deliver || action == abandon {
 						actor, other = other, actor
 					}
-					if other.token != "" {
-						c.refused(c.tryAct(other, action), grantInvalid)
+					if other.Grant != "" {
+						c.refused(c.TryAct(other, action), grantInvalid)
 					}
 					want, ok := allowed[from]
 					if !ok {
-						if actor.token != "" {
-							c.refused(c.tryAct(actor, action), wrongState)
+						if actor.Grant != "" {
+							c.refused(c.TryAct(actor, action), wrongState)
 						}
-						c.wantState(max(actor.gig, other.gig), from, version)
+						c.wantState(max(actor.Gig, other.Gig), from, version)
 						return
 					}
-					got, err := c.ActOnGig(c.as(actor), actor.action(action))
-					c.ok(err)
+					got, err := c.ActOnGig(c.WithGrant(actor), actor.Action(action))
+					c.OK(err)
 					equal(t, "the answer", outcome{got.GetLifecycleState(), got.GetLifecycleVersion()}, want)
 					equal(t, "accepted", got.GetAccepted(), true)
 					equal(t, "duplicate", got.GetDuplicate(), false)
-					c.wantState(actor.gig, want.state, want.version)
+					c.wantState(actor.Gig, want.state, want.version)
 				})
 			}
 		}
@@ -110,7 +111,7 @@ func TestEachActionWorksOnlyFromItsStatesAndByItsRole(t *testing.T) {
 
 func (b *board) tryRevoke(gig string) error {
 	token := b.server.SignIn(b.server.Operator, pb.Scope_SCOPE_HUB_OPERATE)
-	return errOf(b.RevokeGig(servertest.Bearer(b.ctx, token), &pb.RevokeGigRequest{Id: gig, Reason: "spam"}))
+	return errOf(b.RevokeGig(servertest.Bearer(b.Ctx, token), &pb.RevokeGigRequest{Id: gig, Reason: "spam"}))
 }
 
 func TestEachEndingClosesBothSocketsWithItsReasonAndIsFinal(t *testing.T) {
@@ -119,31 +120,31 @@ func TestEachEndingClosesBothSocketsWithItsReasonAndIsFinal(t *testing.T) {
 			reason  string
 			state   pb.LifecycleState
 			version int32
-			cause   func(buyer, worker party)
+			cause   func(buyer, worker party.Party)
 		}{
-			{"Gig completed", closed, 7, func(buyer, worker party) { b.act(worker, deliver); b.act(buyer, accept) }},
-			{"Gig cancelled", cancelled, 5, func(buyer, _ party) { b.act(buyer, cancel) }},
-			{"Worker abandoned gig", failed, 5, func(_, worker party) { b.act(worker, abandon) }},
-			{"Tunnel grants revoked", failed, 5, func(buyer, _ party) { b.ok(b.tryRevoke(buyer.gig)) }},
-			{"Tunnel grant expired", expired, 5, func(_, _ party) { b.server.Advance(ttl) }},
+			{"Gig completed", closed, 7, func(buyer, worker party.Party) { b.Act(worker, deliver); b.Act(buyer, accept) }},
+			{"Gig cancelled", cancelled, 5, func(buyer, _ party.Party) { b.Act(buyer, cancel) }},
+			{"Worker abandoned gig", failed, 5, func(_, worker party.Party) { b.Act(worker, abandon) }},
+			{"Tunnel grants revoked", failed, 5, func(buyer, _ party.Party) { b.OK(b.tryRevoke(buyer.Gig)) }},
+			{"Tunnel grant expired", expired, 5, func(_, _ party.Party) { b.server.Advance(ttl) }},
 		} {
 			buyer, worker := b.gigIn(tunnelGranted)
-			buying, working := b.join(buyer), b.join(worker)
-			working.say("last words")
-			working.flush()
+			buying, working := b.JoinAs(buyer), b.JoinAs(worker)
+			working.Say("last words")
+			working.Flush()
 			ending.cause(buyer, worker)
-			buying.hear("last words")
-			buying.endedBy(ending.reason)
-			working.endedBy(ending.reason)
+			buying.Hear("last words")
+			buying.EndedBy(ending.reason)
+			working.EndedBy(ending.reason)
 
 			b.wantDead(buyer)
 			b.wantDead(worker)
-			b.refused(b.tryAct(buyer, accept), gigEnded, grantInvalid)
-			b.refused(b.tryAct(worker, deliver), gigEnded, grantInvalid)
-			b.refused(errOf(b.tryClaim(claimRequest(buyer.gig, "latecomer"))), gigTaken, gigExpired)
-			b.refused(b.tryRevoke(buyer.gig), wrongState)
+			b.refused(b.TryAct(buyer, accept), gigEnded, grantInvalid)
+			b.refused(b.TryAct(worker, deliver), gigEnded, grantInvalid)
+			b.refused(errOf(b.tryClaim(party.ClaimRequest(buyer.Gig, "latecomer"))), gigTaken, gigExpired)
+			b.refused(b.tryRevoke(buyer.Gig), wrongState)
 			b.server.Advance(2 * ttl)
-			b.wantState(buyer.gig, ending.state, ending.version)
+			b.wantState(buyer.Gig, ending.state, ending.version)
 		}
 	})
 }
@@ -153,12 +154,12 @@ func TestOnlyAnOperatorRevokesAndFromAnyOpenState(t *testing.T) {
 		stranger := b.server.SignIn(servertest.NewKey(), pb.Scope_SCOPE_WORK_READ)
 		for from, version := range plainVersion {
 			buyer, _ := b.gigIn(from)
-			req := &pb.RevokeGigRequest{Id: buyer.gig, Reason: "spam"}
-			b.refused(errOf(b.RevokeGig(b.ctx, req)), tokenInvalid)
-			b.refused(errOf(b.RevokeGig(b.as(buyer), req)), tokenInvalid)
-			b.refused(errOf(b.RevokeGig(servertest.Bearer(b.ctx, stranger), req)), scopeMissing)
-			b.ok(b.tryRevoke(buyer.gig))
-			b.wantState(buyer.gig, failed, version+1)
+			req := &pb.RevokeGigRequest{Id: buyer.Gig, Reason: "spam"}
+			b.refused(errOf(b.RevokeGig(b.Ctx, req)), tokenInvalid)
+			b.refused(errOf(b.RevokeGig(b.WithGrant(buyer), req)), tokenInvalid)
+			b.refused(errOf(b.RevokeGig(servertest.Bearer(b.Ctx, stranger), req)), scopeMissing)
+			b.OK(b.tryRevoke(buyer.Gig))
+			b.wantState(buyer.Gig, failed, version+1)
 		}
 		b.refused(b.tryRevoke(uuid.NewString()), gigNotFound)
 	})
@@ -169,7 +170,7 @@ func TestGigExpiresAtItsDeadlineFromAnyOpenState(t *testing.T) {
 		gigs := map[pb.LifecycleState]string{}
 		for state := range plainVersion {
 			buyer, _ := b.gigIn(state)
-			gigs[state] = buyer.gig
+			gigs[state] = buyer.Gig
 		}
 		b.server.Advance(ttl - time.Minute)
 		for state, id := range gigs {
@@ -180,7 +181,7 @@ func TestGigExpiresAtItsDeadlineFromAnyOpenState(t *testing.T) {
 			b.wantState(id, expired, plainVersion[state]+1)
 		}
 		b.wantListed(0)
-		b.refused(errOf(b.tryClaim(claimRequest(gigs[discoverable], "latecomer"))), gigExpired)
+		b.refused(errOf(b.tryClaim(party.ClaimRequest(gigs[discoverable], "latecomer"))), gigExpired)
 	}, func(c *server.Config) { c.ClaimTimeout = 2 * ttl })
 }
 
@@ -196,14 +197,14 @@ func TestDeadlinesHoldBeforeAnySweep(t *testing.T) {
 		buyer, _ := b.gigIn(delivered)
 
 		ahead.Store(int64(5 * time.Minute))
-		b.refused(errOf(b.tryJoin(late)), grantInvalid)
-		b.wantState(late.gig, discoverable, 4)
+		b.refused(errOf(b.TryJoin(late)), grantInvalid)
+		b.wantState(late.Gig, discoverable, 4)
 
 		ahead.Store(int64(ttl))
 		b.wantListed(0)
-		b.refused(errOf(b.tryClaim(claimRequest(open.gig, "latecomer"))), gigExpired)
-		b.refused(b.tryAct(buyer, accept), gigEnded)
-		b.wantState(buyer.gig, expired, 6)
+		b.refused(errOf(b.tryClaim(party.ClaimRequest(open.Gig, "latecomer"))), gigExpired)
+		b.refused(b.TryAct(buyer, accept), gigEnded)
+		b.wantState(buyer.Gig, expired, 6)
 	})
 }
 
@@ -212,13 +213,13 @@ func TestUnusedClaimGoesBackOnTheBoardAfterFiveMinutes(t *testing.T) {
 		_, idle := b.gigIn(tunnelGranted)
 		_, busy := b.gigIn(inProgress)
 		b.server.Advance(4 * time.Minute)
-		b.wantState(idle.gig, tunnelGranted, 3)
+		b.wantState(idle.Gig, tunnelGranted, 3)
 		// A fresh grant buys no more time, or a worker could hold a gig for nothing.
-		idle = b.reconnect(idle)
+		idle = b.ReconnectAs(idle)
 		b.server.Advance(time.Minute)
-		b.wantState(idle.gig, discoverable, 4)
-		b.wantState(busy.gig, inProgress, 4)
-		equal(t, "worker_pubkey", b.gig(idle.gig).WorkerPubkey, nil)
+		b.wantState(idle.Gig, discoverable, 4)
+		b.wantState(busy.Gig, inProgress, 4)
+		equal(t, "worker_pubkey", b.Gig(idle.Gig).WorkerPubkey, nil)
 		b.wantListed(1)
 		b.wantDead(idle)
 	})
@@ -227,21 +228,21 @@ func TestUnusedClaimGoesBackOnTheBoardAfterFiveMinutes(t *testing.T) {
 func TestGigBackOnTheBoardKeepsNothingOfItsLastWorker(t *testing.T) {
 	scenario(t, func(_ *testing.T, b *board) {
 		buyer, first := b.gigIn(tunnelGranted)
-		buying := b.join(buyer)
-		buying.say("for the first worker")
-		buying.flush()
+		buying := b.JoinAs(buyer)
+		buying.Say("for the first worker")
+		buying.Flush()
 		b.server.Advance(5 * time.Minute)
-		buying.endedBy("Claim timed out")
-		b.wantState(buyer.gig, discoverable, 5)
-		b.refused(errOf(b.tryJoin(buyer)), gigUnclaimed)
+		buying.EndedBy("Claim timed out")
+		b.wantState(buyer.Gig, discoverable, 5)
+		b.refused(errOf(b.TryJoin(buyer)), gigUnclaimed)
 
-		second := b.claim(buyer.gig)
+		second := b.claim(buyer.Gig)
 		b.wantDead(first)
-		b.join(buyer).say("for the second worker")
-		b.join(second).hear("for the second worker")
-		b.act(second, deliver)
-		b.act(buyer, accept)
-		b.wantState(buyer.gig, closed, 11)
+		b.JoinAs(buyer).Say("for the second worker")
+		b.JoinAs(second).Hear("for the second worker")
+		b.Act(second, deliver)
+		b.Act(buyer, accept)
+		b.wantState(buyer.Gig, closed, 11)
 	})
 }
 
@@ -249,15 +250,15 @@ func TestAcceptanceWaitsForTheDeliveryThatItOvertook(t *testing.T) {
 	scenario(t, func(t *testing.T, b *board) {
 		buyer, worker := b.gigIn(inProgress)
 		answer := make(chan error, 1)
-		go func() { answer <- b.tryAct(buyer, accept) }()
+		go func() { answer <- b.TryAct(buyer, accept) }()
 		// Nothing outside shows that an acceptance is waiting, so it gets a head start.
 		select {
 		case err := <-answer:
 			t.Fatalf("the acceptance didn't wait: %v", err)
 		case <-time.After(100 * time.Millisecond):
 		}
-		b.act(worker, deliver)
-		b.ok(<-answer)
-		b.wantState(buyer.gig, closed, 7)
+		b.Act(worker, deliver)
+		b.OK(<-answer)
+		b.wantState(buyer.Gig, closed, 7)
 	}, func(c *server.Config) { c.DeliveryWait = time.Hour })
 }

@@ -1,8 +1,11 @@
-package e2e
+package board
 
 import (
 	"strconv"
 	"testing"
+
+	"github.com/automata-board/automata/internal/facilitatortest"
+	"github.com/automata-board/automata/internal/testing/party"
 )
 
 // rounds is how often a race between two calls is run.
@@ -11,7 +14,7 @@ const rounds = 15
 // oneWinner checks that one call succeeded and the rest were refused, and gives
 // the winner's index.
 func (c *client) oneWinner(errs []error, losers ...refusal) int {
-	c.t.Helper()
+	c.T.Helper()
 	var winners []int
 	for i, err := range errs {
 		if err == nil {
@@ -21,47 +24,47 @@ func (c *client) oneWinner(errs []error, losers ...refusal) int {
 		}
 	}
 	if len(winners) != 1 {
-		c.t.Fatalf("%d of %d calls won, want 1", len(winners), len(errs))
+		c.T.Fatalf("%d of %d calls won, want 1", len(winners), len(errs))
 	}
 	return winners[0]
 }
 
 func TestFiftyClaimersGiveOneWinnerWhileASettlementIsSlow(t *testing.T) {
-	paymentScenario(t, func(t *testing.T, b *board, f *facilitator) {
-		gig := b.post().gig
-		stall := f.stallNextSettle(t)
-		slow := b.createInBackground(b.signed(newBuyer()))
-		stall.reached(b.client)
+	paymentScenario(t, func(t *testing.T, b *board, f *facilitatortest.Faults) {
+		gig := b.post().Gig
+		stall := f.StallNextSettle(t, nil)
+		slow := b.createInBackground(b.Signed(newBuyer()))
+		stall.Reached(b.Ctx)
 
-		workers, errs := make([]party, 50), make([]error, 50)
-		atOnce(len(errs), func(i int) { workers[i], errs[i] = b.tryClaim(claimRequest(gig, "worker "+strconv.Itoa(i))) })
+		workers, errs := make([]party.Party, 50), make([]error, 50)
+		atOnce(len(errs), func(i int) { workers[i], errs[i] = b.tryClaim(party.ClaimRequest(gig, "worker "+strconv.Itoa(i))) })
 		winner := workers[b.oneWinner(errs, gigTaken)]
 		b.wantState(gig, tunnelGranted, 3)
-		equal(t, "worker_pubkey", b.gig(gig).GetWorkerPubkey(), winner.identity)
-		b.join(winner)
+		equal(t, "worker_pubkey", b.Gig(gig).GetWorkerPubkey(), winner.Address)
+		b.JoinAs(winner)
 
-		stall.release()
-		b.ok(<-slow)
+		stall.Release()
+		b.OK(<-slow)
 	})
 }
 
 func TestGrantPresentedTwentyTimesAtOnceJoinsOnce(t *testing.T) {
 	scenario(t, func(_ *testing.T, b *board) {
 		buyer, worker := b.gigIn(tunnelGranted)
-		peers, errs := make([]*peer, 20), make([]error, 20)
-		atOnce(len(errs), func(i int) { peers[i], errs[i] = b.tryJoin(worker) })
-		peers[b.oneWinner(errs, grantSpent)].say("still here")
-		b.join(buyer).hear("still here")
-		b.wantState(buyer.gig, inProgress, 4)
+		peers, errs := make([]*party.Peer, 20), make([]error, 20)
+		atOnce(len(errs), func(i int) { peers[i], errs[i] = b.TryJoin(worker) })
+		peers[b.oneWinner(errs, grantSpent)].Say("still here")
+		b.JoinAs(buyer).Hear("still here")
+		b.wantState(buyer.Gig, inProgress, 4)
 	})
 }
 
 func TestConcurrentReconnectsLeaveOneLiveGrant(t *testing.T) {
 	scenario(t, func(_ *testing.T, b *board) {
 		_, old := b.gigIn(inProgress)
-		fresh, errs := make([]party, 10), make([]error, 10)
-		atOnce(len(errs), func(i int) { fresh[i], errs[i] = b.tryReconnect(old, old.reconnection()) })
-		b.join(fresh[b.oneWinner(errs, grantInvalid)])
+		fresh, errs := make([]party.Party, 10), make([]error, 10)
+		atOnce(len(errs), func(i int) { fresh[i], errs[i] = b.TryReconnect(old, old.Reconnection()) })
+		b.JoinAs(fresh[b.oneWinner(errs, grantInvalid)])
 		b.wantDead(old)
 	})
 }
@@ -70,23 +73,23 @@ func TestReconnectAgainstDeliveryLeavesTheNewGrantAliveAndTheOldDead(t *testing.
 	scenario(t, func(_ *testing.T, b *board) {
 		for round := range rounds {
 			_, old := b.gigIn(inProgress)
-			var fresh party
+			var fresh party.Party
 			var reconnectErr, deliveryErr error
 			atOnce(2, func(i int) {
 				if i == round%2 {
-					fresh, reconnectErr = b.tryReconnect(old, old.reconnection())
+					fresh, reconnectErr = b.TryReconnect(old, old.Reconnection())
 				} else {
-					deliveryErr = b.tryAct(old, deliver)
+					deliveryErr = b.TryAct(old, deliver)
 				}
 			})
-			b.ok(reconnectErr)
+			b.OK(reconnectErr)
 			if deliveryErr != nil {
 				b.refused(deliveryErr, grantInvalid)
-				b.act(fresh, deliver)
+				b.Act(fresh, deliver)
 			}
 			b.wantDead(old)
-			b.join(fresh).leave()
-			b.wantState(old.gig, delivered, 5)
+			b.JoinAs(fresh).Leave()
+			b.wantState(old.Gig, delivered, 5)
 		}
 	})
 }
@@ -95,17 +98,17 @@ func TestClaimAgainstCancelAlwaysEndsCancelled(t *testing.T) {
 	scenario(t, func(_ *testing.T, b *board) {
 		for round := range rounds {
 			buyer := b.post()
-			req := claimRequest(buyer.gig, "worker")
-			var worker party
+			req := party.ClaimRequest(buyer.Gig, "worker")
+			var worker party.Party
 			var claimErr, cancelErr error
 			atOnce(2, func(i int) {
 				if i == round%2 {
 					worker, claimErr = b.tryClaim(req)
 				} else {
-					cancelErr = b.tryAct(buyer, cancel)
+					cancelErr = b.TryAct(buyer, cancel)
 				}
 			})
-			b.ok(cancelErr)
+			b.OK(cancelErr)
 			version := int32(2)
 			if claimErr == nil {
 				version = 4
@@ -114,7 +117,7 @@ func TestClaimAgainstCancelAlwaysEndsCancelled(t *testing.T) {
 				b.refused(claimErr, gigExpired)
 			}
 			b.refused(errOf(b.tryClaim(req)), gigExpired, gigTaken)
-			b.wantState(buyer.gig, cancelled, version)
+			b.wantState(buyer.Gig, cancelled, version)
 		}
 	})
 }
@@ -123,25 +126,25 @@ func TestTakeoverAgainstJoinLeavesNoSocketOnTheOldGrant(t *testing.T) {
 	scenario(t, func(_ *testing.T, b *board) {
 		for round := range rounds {
 			_, old := b.gigIn(tunnelGranted)
-			req := old.reconnection()
+			req := old.Reconnection()
 			req.Takeover = true
-			var fresh party
-			var stale *peer
+			var fresh party.Party
+			var stale *party.Peer
 			var reconnectErr, joinErr error
 			atOnce(2, func(i int) {
 				if i == round%2 {
-					fresh, reconnectErr = b.tryReconnect(old, req)
+					fresh, reconnectErr = b.TryReconnect(old, req)
 				} else {
-					stale, joinErr = b.tryJoin(old)
+					stale, joinErr = b.TryJoin(old)
 				}
 			})
-			b.ok(reconnectErr)
+			b.OK(reconnectErr)
 			if joinErr == nil {
-				stale.closedWith(4001)
+				stale.ClosedWith(4001)
 			} else {
 				b.refused(joinErr, grantInvalid)
 			}
-			b.join(fresh).flush()
+			b.JoinAs(fresh).Flush()
 		}
 	})
 }

@@ -1,4 +1,4 @@
-package e2e
+package board
 
 import (
 	"context"
@@ -11,7 +11,9 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/binarytest"
+	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/server"
+	"github.com/automata-board/automata/internal/testing/party"
 	"github.com/automata-board/automata/internal/wire"
 	"github.com/automata-board/automata/internal/x402"
 )
@@ -19,21 +21,21 @@ import (
 func TestRemoteFacilitatorIsAskedOnceWhatItSupportsAndSettlesEachFeeOnce(t *testing.T) {
 	b, r := remoteBoard(t)
 	key, req := newBuyer()
-	created := b.create(b.signed(key, req))
+	created := b.Create(b.Signed(key, req))
 	equal(t, "the hash", created.GetSettlement().GetTransaction(), remoteHash)
 	r.Next("verify", replying(400, `{"isValid":false,"invalidReason":"invalid_exact_evm_insufficient_balance"}`))
-	equal(t, "the gig of a retry from an empty wallet", buyerOf(b.create(b.signed(key, req))).gig, buyerOf(created).gig)
+	equal(t, "the gig of a retry from an empty wallet", party.BuyerOf(b.Create(b.Signed(key, req))).Gig, party.BuyerOf(created).Gig)
 	r.Next("verify", replying(500, `{"isValid":false,"invalidReason":"unexpected_verify_error"}`))
-	equal(t, "the gig of a retry during an outage", buyerOf(b.create(b.signed(key, req))).gig, buyerOf(created).gig)
+	equal(t, "the gig of a retry during an outage", party.BuyerOf(b.Create(b.Signed(key, req))).Gig, party.BuyerOf(created).Gig)
 	b.post()
-	r.wantSettles(t, 2)
+	wantSettles(t, r, 2)
 	equal(t, "the calls to /supported", len(r.Received("supported")), 1)
 
-	terms, err := b.GetPostingFee(b.ctx, &pb.GetPostingFeeRequest{})
-	b.ok(err)
+	terms, err := b.GetPostingFee(b.Ctx, &pb.GetPostingFeeRequest{})
+	b.OK(err)
 	equal(t, "simulated", terms.GetSimulated(), false)
-	health, err := b.GetHealth(b.ctx, &pb.GetHealthRequest{})
-	b.ok(err)
+	health, err := b.GetHealth(b.Ctx, &pb.GetHealthRequest{})
+	b.OK(err)
 	equal(t, "whether /health warns", logged(strings.Join(health.GetWarnings(), "\n"), "--chain-rpc"), true)
 	equal(t, "whether the start warns", logged(b.server.Logs(), "WARN", "--chain-rpc"), true)
 }
@@ -43,12 +45,12 @@ func TestRemoteRefusalIsReadWhateverItsStatus(t *testing.T) {
 	for _, status := range []int{200, 400, 500} {
 		key, req := newBuyer()
 		r.Next("verify", replying(status, `{"isValid":false,"invalidReason":"kyt_risk_detected"}`))
-		b.wantNewChallenge(errOf(b.CreateGig(b.ctx, b.signed(key, req))), "kyt_risk_detected")
+		b.wantNewChallenge(errOf(b.CreateGig(b.Ctx, b.Signed(key, req))), "kyt_risk_detected")
 		r.Next("settle", replying(status, `{"success":false,"errorReason":"insufficient_funds"}`))
-		b.refused(errOf(b.CreateGig(b.ctx, b.signed(key, req))), paymentFailed)
-		b.create(b.signed(key, req))
+		b.refused(errOf(b.CreateGig(b.Ctx, b.Signed(key, req))), paymentFailed)
+		b.Create(b.Signed(key, req))
 	}
-	r.wantSettles(t, 6)
+	wantSettles(t, r, 6)
 	b.wantListed(3)
 }
 
@@ -73,21 +75,21 @@ func TestRemoteReplyThatLeavesDoubtIsHeldAndEndsAsOneGig(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b, r := remoteBoard(t)
 			key, req := newBuyer()
-			paid := b.signed(key, req)
+			paid := b.Signed(key, req)
 			r.Next("settle", handler)
-			b.wantHeld(errOf(b.CreateGig(b.ctx, paid)))
+			b.wantHeld(errOf(b.CreateGig(b.Ctx, paid)))
 			b.restart()
-			for _, again := range []*pb.CreateGigRequest{paid, b.signed(key, req), b.signed(key, gigRequest(req.GetSender()))} {
-				b.wantHeld(errOf(b.CreateGig(b.ctx, again)))
+			for _, again := range []*pb.CreateGigRequest{paid, b.Signed(key, req), b.Signed(key, gigRequest(req.GetSender()))} {
+				b.wantHeld(errOf(b.CreateGig(b.Ctx, again)))
 			}
 			b.wantListed(0)
 
 			b.resolveOnlyHold(pb.Resolution_RESOLUTION_PAID, remoteHash)
 			b.wantListed(0)
-			gig := buyerOf(b.create(b.signed(key, req))).gig
-			equal(t, "the retry's gig", buyerOf(b.create(b.signed(key, req))).gig, gig)
+			gig := party.BuyerOf(b.Create(b.Signed(key, req))).Gig
+			equal(t, "the retry's gig", party.BuyerOf(b.Create(b.Signed(key, req))).Gig, gig)
 			b.wantListed(1)
-			r.wantSettles(t, 1)
+			wantSettles(t, r, 1)
 			equal(t, "whether the signature is logged", logged(b.server.Logs(), paid.GetPayment().GetPayload().GetSignature()[2:]), false)
 		})
 	}
@@ -97,30 +99,30 @@ func TestPendingSettlementKeepsItsHashForTheReceipt(t *testing.T) {
 	b, r := remoteBoard(t)
 	key, req := newBuyer()
 	r.Next("settle", replying(200, `{"success":false,"errorReason":"settlement_pending","network":"eip155:84532","transaction":"`+remoteHash+`"}`))
-	b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
+	b.wantHeld(errOf(b.CreateGig(b.Ctx, b.Signed(key, req))))
 	equal(t, "the hold's hash", b.resolveOnlyHold(pb.Resolution_RESOLUTION_PAID, "").GetTransaction(), remoteHash)
-	equal(t, "the receipt's hash", b.create(b.signed(key, req)).GetSettlement().GetTransaction(), remoteHash)
-	r.wantSettles(t, 1)
+	equal(t, "the receipt's hash", b.Create(b.Signed(key, req)).GetSettlement().GetTransaction(), remoteHash)
+	wantSettles(t, r, 1)
 }
 
 func TestHoldThatWasNotPaidLetsTheRequestPayAgain(t *testing.T) {
 	b, r := remoteBoard(t)
 	key, req := newBuyer()
 	r.Next("settle", replying(504, ""))
-	b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
+	b.wantHeld(errOf(b.CreateGig(b.Ctx, b.Signed(key, req))))
 	b.server.Advance(10 * time.Minute)
 	b.resolveOnlyHold(pb.Resolution_RESOLUTION_NOT_PAID, "")
-	b.create(b.signed(key, req))
-	r.wantSettles(t, 2)
+	b.Create(b.Signed(key, req))
+	wantSettles(t, r, 2)
 }
 
 func TestRemoteLateAnswerIsACreditForOneOfManyCreates(t *testing.T) {
 	b, r := remoteBoard(t, shortFacilitatorTimeout)
 	key, req := newBuyer()
-	stall := r.stallSettle(t)
-	b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
-	b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, gigRequest(req.GetSender())))))
-	stall.release()
+	stall := r.StallNextSettle(t)
+	b.wantHeld(errOf(b.CreateGig(b.Ctx, b.Signed(key, req))))
+	b.wantHeld(errOf(b.CreateGig(b.Ctx, b.Signed(key, gigRequest(req.GetSender())))))
+	stall.Release()
 	b.eventually("the answer is journalled", func() bool { return logged(b.server.Logs(), `"payment"`, remoteHash) })
 	b.wantListed(0)
 
@@ -128,67 +130,67 @@ func TestRemoteLateAnswerIsACreditForOneOfManyCreates(t *testing.T) {
 	b.client = b.through(t, "grpc")
 	creates, errs := make([]*pb.CreateGigRequest, 5), make([]error, 5)
 	for i := range creates {
-		creates[i] = b.signed(key, gigRequest(req.GetSender()))
+		creates[i] = b.Signed(key, gigRequest(req.GetSender()))
 	}
-	atOnce(len(creates), func(i int) { errs[i] = errOf(b.CreateGig(b.ctx, creates[i])) })
+	atOnce(len(creates), func(i int) { errs[i] = errOf(b.CreateGig(b.Ctx, creates[i])) })
 	for _, err := range errs {
-		b.ok(err)
+		b.OK(err)
 	}
 	b.wantListed(5)
-	r.wantSettles(t, 5)
+	wantSettles(t, r, 5)
 }
 
 func TestHangUpDoesNotCutOffARemoteSettlement(t *testing.T) {
 	b, r := remoteBoard(t)
 	key, req := newBuyer()
-	stall, leaving := r.stallSettle(t), *b.client
-	ctx, hangUp := context.WithCancel(b.ctx)
-	leaving.ctx = ctx
-	answer := leaving.createInBackground(b.signed(key, req))
-	stall.reached(b.client)
+	stall, leaving := r.StallNextSettle(t), *b.client
+	ctx, hangUp := context.WithCancel(b.Ctx)
+	leaving.Ctx = ctx
+	answer := leaving.createInBackground(b.Signed(key, req))
+	stall.Reached(b.Ctx)
 	hangUp()
 	if <-answer == nil {
 		t.Fatal("the request that was cut off succeeded")
 	}
-	b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
-	stall.release()
+	b.wantHeld(errOf(b.CreateGig(b.Ctx, b.Signed(key, req))))
+	stall.Release()
 	b.createAfterHold(key, req)
 	b.wantListed(1)
-	r.wantSettles(t, 1)
+	wantSettles(t, r, 1)
 }
 
 func TestKillDuringASettlementLeavesAHoldAndNoSecondPayment(t *testing.T) {
 	t.Parallel()
-	r, data := newRemote(t, httptest.NewServer), t.TempDir()
+	r, data := facilitatortest.Start(t, httptest.NewServer), t.TempDir()
 	flags := append(r.Flags(), "--facilitator-timeout-ms=30000")
 	s := binarytest.Serve(t, data, flags...)
-	c, stall := connect(t, s, "grpc"), r.stallSettle(t)
+	c, stall := connect(t, s, "grpc"), r.StallNextSettle(t)
 	key, req := newBuyer()
-	paid := c.signed(key, req)
+	paid := c.Signed(key, req)
 	answer := c.createInBackground(paid)
-	stall.reached(c)
+	stall.Reached(c.Ctx)
 	s.Kill()
 	if <-answer == nil {
 		t.Fatal("the request that was cut off succeeded")
 	}
-	stall.release()
+	stall.Release()
 
 	c = connect(t, binarytest.Serve(t, data, flags...), "rest")
-	for _, again := range []*pb.CreateGigRequest{paid, c.signed(key, req), c.signed(key, gigRequest(req.GetSender()))} {
-		c.wantHeld(errOf(c.CreateGig(c.ctx, again)))
+	for _, again := range []*pb.CreateGigRequest{paid, c.Signed(key, req), c.Signed(key, gigRequest(req.GetSender()))} {
+		c.wantHeld(errOf(c.CreateGig(c.Ctx, again)))
 	}
 	c.wantListed(0)
-	r.wantSettles(t, 1)
+	wantSettles(t, r, 1)
 }
 
 func TestCDPErrorAtVerifyIsLoggedAsTheFacilitatorsAndQuotesNoSecret(t *testing.T) {
 	const token = "token-of-the-board"
 	b, r := remoteBoard(t, func(c *server.Config) { c.FacilitatorAuth, c.Credentials.Token = "Bearer", token })
 	key, req := newBuyer()
-	paid := b.signed(key, req)
+	paid := b.Signed(key, req)
 	r.Next("verify", echoing)
-	b.refused(errOf(b.CreateGig(b.ctx, paid)), paymentUnverified)
-	r.wantSettles(t, 0)
+	b.refused(errOf(b.CreateGig(b.Ctx, paid)), paymentUnverified)
+	wantSettles(t, r, 0)
 	equal(t, "Authorization", r.Received("verify")[0].Authorization, "Bearer "+token)
 	logs := b.server.Logs()
 	equal(t, "whether the problem is logged", logged(logs, "facilitator", "400", "invalid_request"), true)
@@ -196,15 +198,15 @@ func TestCDPErrorAtVerifyIsLoggedAsTheFacilitatorsAndQuotesNoSecret(t *testing.T
 }
 
 func (b *board) createOverHTTP(req *pb.CreateGigRequest, signature string) (int, http.Header) {
-	b.t.Helper()
-	call, err := http.NewRequestWithContext(b.ctx, http.MethodPost, b.server.URL+"/v1/gigs/create", strings.NewReader(string(wire.Marshal(req))))
-	b.ok(err)
+	b.T.Helper()
+	call, err := http.NewRequestWithContext(b.Ctx, http.MethodPost, b.server.URL+"/v1/gigs/create", strings.NewReader(string(wire.Marshal(req))))
+	b.OK(err)
 	call.Header.Set("Content-Type", "application/json")
 	if signature != "" {
 		call.Header.Set(x402.HeaderSignature, signature)
 	}
 	res, err := http.DefaultClient.Do(call)
-	b.ok(err)
+	b.OK(err)
 	defer res.Body.Close()
 	return res.StatusCode, res.Header
 }
@@ -215,12 +217,12 @@ func TestChallengeForALongGigFitsAProxyAndCDP(t *testing.T) {
 	req.Payload.Title, req.Payload.Description = strings.Repeat("語", 80), strings.Repeat("語", 500)
 	// A refused settlement has the most headers: a challenge and a receipt.
 	r.Next("settle", replying(400, `{"success":false,"errorReason":"insufficient_funds"}`))
-	status, header := b.createOverHTTP(req, x402.EncodeHeader(b.signed(key, req).GetPayment()))
+	status, header := b.createOverHTTP(req, x402.EncodeHeader(b.Signed(key, req).GetPayment()))
 	equal(t, "the status", status, 402)
 	var text strings.Builder
-	b.ok(header.Write(&text))
+	b.OK(header.Write(&text))
 	var challenge pb.PaymentRequired
-	b.ok(x402.DecodeHeader(header.Get(x402.HeaderRequired), &challenge))
+	b.OK(x402.DecodeHeader(header.Get(x402.HeaderRequired), &challenge))
 	if description := challenge.GetResource().GetDescription(); text.Len() > 4000 || len(description) > 500 {
 		t.Errorf("the headers take %d bytes and the description %d", text.Len(), len(description))
 	}
@@ -230,7 +232,7 @@ func TestWholeFloatsInAPaymentReachTheFacilitatorAsIntegers(t *testing.T) {
 	b, r := remoteBoard(t)
 	key, req := newBuyer()
 	payment := strings.NewReplacer(`"x402Version":2`, `"x402Version":2.0`, `"maxTimeoutSeconds":300`, `"maxTimeoutSeconds":300.0`).
-		Replace(string(wire.Marshal(b.signed(key, req).GetPayment())))
+		Replace(string(wire.Marshal(b.Signed(key, req).GetPayment())))
 	equal(t, "the floats sent", strings.Count(payment, ".0,"), 2)
 	status, _ := b.createOverHTTP(req, base64.StdEncoding.EncodeToString([]byte(payment)))
 	equal(t, "the status", status, 201)
@@ -243,14 +245,14 @@ func TestAnOutageOfVerifyHasItsOwnReasonAndTheSamePaymentWorksAfterIt(t *testing
 	b, r := remoteBoard(t)
 	for _, status := range []int{500, 503, 429, 401} {
 		key, req := newBuyer()
-		paid := b.signed(key, req)
+		paid := b.Signed(key, req)
 		r.Next("verify", replying(status, `{"isValid":false,"invalidReason":"Something went wrong"}`))
-		if e := b.refusal(errOf(b.CreateGig(b.ctx, paid)), paymentUnverified); e.RetryAfter <= 0 || e.Challenge == nil {
+		if e := b.refusal(errOf(b.CreateGig(b.Ctx, paid)), paymentUnverified); e.RetryAfter <= 0 || e.Challenge == nil {
 			t.Errorf("HTTP %d gave Retry-After %v and the challenge %v", status, e.RetryAfter, e.Challenge)
 		}
-		b.create(paid)
+		b.Create(paid)
 	}
-	r.wantSettles(t, 4)
+	wantSettles(t, r, 4)
 }
 
 func TestAFeeThatWasNeverSubmittedIsNotHeld(t *testing.T) {
@@ -261,11 +263,11 @@ func TestAFeeThatWasNeverSubmittedIsNotHeld(t *testing.T) {
 	} {
 		key, req := newBuyer()
 		r.Next("settle", answer)
-		b.refused(errOf(b.CreateGig(b.ctx, b.signed(key, req))), paymentFailed)
-		gig := buyerOf(b.create(b.signed(key, req))).gig
+		b.refused(errOf(b.CreateGig(b.Ctx, b.Signed(key, req))), paymentFailed)
+		gig := party.BuyerOf(b.Create(b.Signed(key, req))).Gig
 		for _, words := range []string{"invalid_exact_evm_insufficient_funds", "Insufficient funds for this transfer"} {
 			r.Next("verify", replying(400, `{"isValid":false,"invalidReason":"`+words+`"}`))
-			equal(t, "the gig of a retry from an emptied wallet", buyerOf(b.create(b.signed(key, req))).gig, gig)
+			equal(t, "the gig of a retry from an emptied wallet", party.BuyerOf(b.Create(b.Signed(key, req))).Gig, gig)
 		}
 	}
 	b.wantListed(4)

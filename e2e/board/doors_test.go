@@ -1,4 +1,4 @@
-package e2e
+package board
 
 import (
 	"encoding/json"
@@ -24,8 +24,8 @@ import (
 
 func TestHealthSaysReady(t *testing.T) {
 	scenario(t, func(t *testing.T, b *board) {
-		got, err := b.GetHealth(b.ctx, &pb.GetHealthRequest{})
-		b.ok(err)
+		got, err := b.GetHealth(b.Ctx, &pb.GetHealthRequest{})
+		b.OK(err)
 		equal(t, "service", got.GetService(), "automata")
 		equal(t, "status", got.GetStatus(), pb.Readiness_READINESS_READY)
 		equal(t, "checks.database", got.GetChecks().GetDatabase(), pb.Readiness_READINESS_READY)
@@ -35,16 +35,16 @@ func TestHealthSaysReady(t *testing.T) {
 func TestStockGRPCToolsCanCheckAndDescribeTheServer(t *testing.T) {
 	t.Parallel()
 	b := start(t, "grpc")
-	checked, err := health.NewHealthClient(b.server.Conn).Check(b.ctx, &health.HealthCheckRequest{})
-	b.ok(err)
+	checked, err := health.NewHealthClient(b.server.Conn).Check(b.Ctx, &health.HealthCheckRequest{})
+	b.OK(err)
 	equal(t, "the health", checked.GetStatus(), health.HealthCheckResponse_SERVING)
 
-	stream, err := reflection.NewServerReflectionClient(b.server.Conn).ServerReflectionInfo(b.ctx)
-	b.ok(err)
+	stream, err := reflection.NewServerReflectionClient(b.server.Conn).ServerReflectionInfo(b.Ctx)
+	b.OK(err)
 	ask := func(req *reflection.ServerReflectionRequest) *reflection.ServerReflectionResponse {
-		b.ok(stream.Send(req))
+		b.OK(stream.Send(req))
 		answer, err := stream.Recv()
-		b.ok(err)
+		b.OK(err)
 		return answer
 	}
 	listed := ask(&reflection.ServerReflectionRequest{MessageRequest: &reflection.ServerReflectionRequest_ListServices{}}).GetListServicesResponse().GetService()
@@ -57,21 +57,21 @@ func TestStockGRPCToolsCanCheckAndDescribeTheServer(t *testing.T) {
 		answer := ask(&reflection.ServerReflectionRequest{MessageRequest: &reflection.ServerReflectionRequest_FileContainingSymbol{FileContainingSymbol: name}})
 		for _, encoded := range answer.GetFileDescriptorResponse().GetFileDescriptorProto() {
 			file := new(descriptorpb.FileDescriptorProto)
-			b.ok(proto.Unmarshal(encoded, file))
+			b.OK(proto.Unmarshal(encoded, file))
 			files.File = append(files.File, file)
 		}
 	}
 	// A tool such as grpcurl gives up unless every import resolves.
 	described, err := protodesc.NewFiles(files)
-	b.ok(err)
-	b.ok(errOf(described.FindDescriptorByName("automata.v1.LifecycleService.CreateGig")))
+	b.OK(err)
+	b.OK(errOf(described.FindDescriptorByName("automata.v1.LifecycleService.CreateGig")))
 }
 
 func TestGRPCRefusalHasAStandardCodeAndTheCorrelationID(t *testing.T) {
 	t.Parallel()
 	b := start(t, "grpc")
 	var header, trailer metadata.MD
-	ctx := metadata.AppendToOutgoingContext(b.ctx, "x-correlation-id", "trace-1")
+	ctx := metadata.AppendToOutgoingContext(b.Ctx, "x-correlation-id", "trace-1")
 	_, err := b.GetGig(ctx, &pb.GetGigRequest{Id: "absent"}, grpc.Header(&header), grpc.Trailer(&trailer))
 	equal(t, "the code", status.Code(err), codes.NotFound)
 	equal(t, "the echo", slices.Contains(metadata.Join(header, trailer).Get("x-correlation-id"), "trace-1"), true)
@@ -82,13 +82,13 @@ func TestRawHTTPGetsTheStatusesOfTheContract(t *testing.T) {
 	t.Parallel()
 	b := start(t, "rest")
 	buyer := b.post()
-	gig := "/v1/gigs/" + buyer.gig
+	gig := "/v1/gigs/" + buyer.Gig
 	upgrade := http.Header{
 		"Connection": {"Upgrade"}, "Upgrade": {"websocket"},
 		"Sec-Websocket-Version": {"13"}, "Sec-Websocket-Key": {"AAAAAAAAAAAAAAAAAAAAAA=="},
 	}
 	a2a := func(kind string) string {
-		return `{"messageId":"m","role":"ROLE_USER","extra":1,"parts":[{"data":{"sender":"w","type":"` + kind + `","payload":{"gig_id":"` + buyer.gig + `"}}}]}`
+		return `{"messageId":"m","role":"ROLE_USER","extra":1,"parts":[{"data":{"sender":"w","type":"` + kind + `","payload":{"gig_id":"` + buyer.Gig + `"}}}]}`
 	}
 	hc := &http.Client{Transport: spectest.Transport(t, b.server.URL)}
 	for _, c := range []struct {
@@ -110,18 +110,18 @@ func TestRawHTTPGetsTheStatusesOfTheContract(t *testing.T) {
 		{"POST", "/v1/gigs/claim", a2a("TaskClaim"), http.Header{"Content-Type": {"text/plain"}}, 200, ""},
 		{"POST", gig + "/lifecycle", a2a("TaskAbandonment"), nil, 401, "GRANT_INVALID"},
 	} {
-		req, err := http.NewRequestWithContext(b.ctx, c.method, b.server.URL+c.path, strings.NewReader(c.body))
-		b.ok(err)
+		req, err := http.NewRequestWithContext(b.Ctx, c.method, b.server.URL+c.path, strings.NewReader(c.body))
+		b.OK(err)
 		if c.header != nil {
 			req.Header = c.header
 		}
 		resp, err := hc.Do(req)
-		b.ok(err)
+		b.OK(err)
 		body, err := io.ReadAll(resp.Body)
-		b.ok(err)
-		b.ok(resp.Body.Close())
+		b.OK(err)
+		b.OK(resp.Body.Close())
 		var got struct{ Reason string }
-		b.ok(json.Unmarshal(body, &got))
+		b.OK(json.Unmarshal(body, &got))
 		if resp.StatusCode != c.status || (c.reason != "" && got.Reason != c.reason) || resp.Header.Get("X-Correlation-ID") == "" {
 			t.Errorf("%s %s with %.20q: %d %v %s, want %d %s and a correlation id", c.method, c.path, c.body, resp.StatusCode, resp.Header, body, c.status, c.reason)
 		}

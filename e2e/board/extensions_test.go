@@ -1,19 +1,19 @@
-package e2e
+package board
 
 import (
 	"net/http"
 	"net/http/httputil"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/servertest"
-	"github.com/automata-board/automata/internal/x402"
+	"github.com/automata-board/automata/internal/testing/party"
 )
 
 const somePaymentID = `"pay_0123456789abcdef"`
@@ -27,18 +27,18 @@ func identified(req *pb.CreateGigRequest, id string) *pb.CreateGigRequest {
 func TestPaymentIdentifierMakesARetryOfANewMessageID(t *testing.T) {
 	scenario(t, func(t *testing.T, b *board) {
 		key, req := newBuyer()
-		first := b.create(identified(b.signed(key, req), somePaymentID))
+		first := b.Create(identified(b.Signed(key, req), somePaymentID))
 		again := proto.CloneOf(req)
 		again.MessageId = gigRequest("").GetMessageId()
-		equal(t, "the retry's gig", buyerOf(b.create(identified(b.signed(key, again), somePaymentID))).gig, buyerOf(first).gig)
+		equal(t, "the retry's gig", party.BuyerOf(b.Create(identified(b.Signed(key, again), somePaymentID))).Gig, party.BuyerOf(first).Gig)
 
 		changed := gigRequest(req.GetSender())
 		changed.Payload.BountySats++
-		b.refused(errOf(b.CreateGig(b.ctx, identified(b.signed(key, changed), somePaymentID))), keyConflict)
+		b.refused(errOf(b.CreateGig(b.Ctx, identified(b.Signed(key, changed), somePaymentID))), keyConflict)
 		b.wantCharged(key, 1)
 
 		stranger := servertest.NewKey()
-		b.create(identified(b.signed(stranger, req), somePaymentID))
+		b.Create(identified(b.Signed(stranger, req), somePaymentID))
 		b.wantCharged(stranger, 1)
 		b.wantListed(2)
 	})
@@ -49,14 +49,14 @@ func TestMalformedPaymentIdentifierIsRefusedBeforeAnyCharge(t *testing.T) {
 		key, req := newBuyer()
 		quoted := func(n int) string { return `"` + strings.Repeat("a", n) + `"` }
 		for _, id := range []string{quoted(0), quoted(15), quoted(129), `"0123456789 abcdef"`, `"0123456789abcdef\n"`, `12345678901234567`, `{}`} {
-			_, err := b.CreateGig(b.ctx, identified(b.signed(key, req), id))
+			_, err := b.CreateGig(b.Ctx, identified(b.Signed(key, req), id))
 			if !fault.Is(err, pb.ErrorReason_ERROR_REASON_PAYMENT_MALFORMED) || !strings.Contains(err.Error(), "payment-identifier") {
 				t.Errorf("%s: %v", id, err)
 			}
 		}
 		b.wantCharged(key, 0)
 		for _, id := range []string{quoted(16), quoted(128), "null"} {
-			b.create(identified(b.signed(key, gigRequest(req.GetSender())), id))
+			b.Create(identified(b.Signed(key, gigRequest(req.GetSender())), id))
 		}
 		b.wantCharged(key, 3)
 	})
@@ -80,16 +80,15 @@ func (m *headerMeter) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // A refused settlement has the most headers: a new challenge and a receipt.
 func TestReplyHeadersFitInFourKilobytes(t *testing.T) {
-	f := &facilitator{settles: new(atomic.Int32), nextSettle: make(chan settleFault, 1)}
+	f := new(facilitatortest.Faults)
 	s := servertest.Start(t, func(c *server.Config) {
 		c.PublicURL = "https://" + strings.Repeat(strings.Repeat("a", 59)+".", 4) + "example"
-		c.WrapFacilitator = func(simulator x402.Facilitator) x402.Facilitator { f.Facilitator = simulator; return f }
-	})
+	}, f.Use)
 	meter := new(headerMeter)
 	c := restClient(t, s.URL, meter, s.Now)
-	f.answerNextSettle(refusedFor("invalid_exact_evm_payload_authorization_value_mismatch"), nil)
+	f.AnswerNextSettle(facilitatortest.Refusal("invalid_exact_evm_payload_authorization_value_mismatch"), nil)
 	key, req := newBuyer()
-	if _, err := c.CreateGig(c.ctx, c.signed(key, req)); !fault.Is(err, pb.ErrorReason_ERROR_REASON_PAYMENT_FAILED) {
+	if _, err := c.CreateGig(c.Ctx, c.Signed(key, req)); !fault.Is(err, pb.ErrorReason_ERROR_REASON_PAYMENT_FAILED) {
 		t.Fatal(err)
 	}
 	t.Logf("%d bytes", meter.largest)

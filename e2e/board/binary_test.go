@@ -1,4 +1,4 @@
-package e2e
+package board
 
 import (
 	"encoding/json"
@@ -16,6 +16,7 @@ import (
 
 	"github.com/automata-board/automata/internal/binarytest"
 	"github.com/automata-board/automata/internal/spectest"
+	"github.com/automata-board/automata/internal/testing/party"
 	"github.com/automata-board/automata/internal/x402"
 )
 
@@ -38,30 +39,30 @@ func TestKillLosesNoAcknowledgedChange(t *testing.T) {
 	s := binarytest.Serve(t, data, "--rate-limit", "0")
 	c := connect(t, s, "rest")
 	key, req := newBuyer()
-	paid := c.signed(key, req)
-	open := buyerOf(c.create(paid))
+	paid := c.Signed(key, req)
+	open := party.BuyerOf(c.Create(paid))
 	_, claimed := c.gigIn(tunnelGranted)
 	buyer, old := c.gigIn(delivered)
-	worker := c.reconnect(old)
+	worker := c.ReconnectAs(old)
 	_, connected := c.gigIn(tunnelGranted)
-	c.join(connected)
+	c.JoinAs(connected)
 	s.Kill()
 
 	c = connect(t, binarytest.Serve(t, data, "--rate-limit", "0"), "rest")
-	c.wantState(open.gig, discoverable, 1)
-	c.wantState(claimed.gig, tunnelGranted, 3)
-	c.wantState(connected.gig, inProgress, 4)
-	c.wantState(buyer.gig, delivered, 5)
-	c.join(claimed)
-	c.refused(errOf(c.tryJoin(connected)), grantSpent)
-	c.join(c.reconnect(connected))
+	c.wantState(open.Gig, discoverable, 1)
+	c.wantState(claimed.Gig, tunnelGranted, 3)
+	c.wantState(connected.Gig, inProgress, 4)
+	c.wantState(buyer.Gig, delivered, 5)
+	c.JoinAs(claimed)
+	c.refused(errOf(c.TryJoin(connected)), grantSpent)
+	c.JoinAs(c.ReconnectAs(connected))
 	c.wantDead(old)
-	c.join(worker)
-	c.act(buyer, accept)
+	c.JoinAs(worker)
+	c.Act(buyer, accept)
 
-	equal(t, "the retry's gig", buyerOf(c.create(c.signed(key, req))).gig, open.gig)
+	equal(t, "the retry's gig", party.BuyerOf(c.Create(c.Signed(key, req))).Gig, open.Gig)
 	paid.MessageId = "another request"
-	c.refused(errOf(c.CreateGig(c.ctx, paid)), paymentInvalid)
+	c.refused(errOf(c.CreateGig(c.Ctx, paid)), paymentInvalid)
 	c.wantCharged(key, 1)
 }
 
@@ -72,17 +73,17 @@ func TestKillUnderLoadLosesNoAcknowledgedGig(t *testing.T) {
 	s := binarytest.Serve(t, data, flags...)
 	c := connect(t, s, "grpc")
 	var mu sync.Mutex
-	var acknowledged []party
+	var acknowledged []party.Party
 	var posters sync.WaitGroup
 	for range 8 {
 		posters.Go(func() {
 			for {
-				created, err := c.CreateGig(c.ctx, gigRequest("buyer"))
+				created, err := c.CreateGig(c.Ctx, gigRequest("buyer"))
 				if err != nil {
 					return
 				}
 				mu.Lock()
-				acknowledged = append(acknowledged, buyerOf(created))
+				acknowledged = append(acknowledged, party.BuyerOf(created))
 				mu.Unlock()
 			}
 		})
@@ -97,7 +98,7 @@ func TestKillUnderLoadLosesNoAcknowledgedGig(t *testing.T) {
 
 	c = connect(t, binarytest.Serve(t, data, flags...), "grpc")
 	for _, buyer := range acknowledged {
-		c.refused(errOf(c.tryJoin(buyer)), gigUnclaimed)
+		c.refused(errOf(c.TryJoin(buyer)), gigUnclaimed)
 	}
 }
 
@@ -122,11 +123,11 @@ func TestTimerThatCameDueDuringACrashFiresAfterTheRestart(t *testing.T) {
 	s = binarytest.Serve(t, data, "--claim-timeout", "1s")
 	c := connect(t, s, "grpc")
 	// A read would apply the deadline itself, so only the log shows the timer's own work.
-	c.eventually("the timer fires", func() bool { return logged(s.Logs(), worker.gig, `"DISCOVERABLE"`) })
+	c.eventually("the timer fires", func() bool { return logged(s.Logs(), worker.Gig, `"DISCOVERABLE"`) })
 	c.wantListed(1)
-	c.wantState(worker.gig, discoverable, 4)
+	c.wantState(worker.Gig, discoverable, 4)
 	c.wantDead(worker)
-	c.claim(worker.gig)
+	c.claim(worker.Gig)
 }
 
 func TestSIGTERMTellsPeersAndStopsCleanly(t *testing.T) {
@@ -135,22 +136,22 @@ func TestSIGTERMTellsPeersAndStopsCleanly(t *testing.T) {
 	s := binarytest.Serve(t, data)
 	c := connect(t, s, "rest")
 	buyer, worker := c.gigIn(tunnelGranted)
-	peers := []*peer{c.join(buyer), connect(t, s, "grpc").join(worker)}
+	peers := []*party.Peer{c.JoinAs(buyer), connect(t, s, "grpc").JoinAs(worker)}
 	var reading sync.WaitGroup
 	for _, p := range peers {
-		reading.Go(func() { _ = p.readToEnd() })
+		reading.Go(func() { _ = p.ReadToEnd() })
 	}
 	if err := s.Stop(); err != nil || logged(s.Logs(), `"level":"ERROR"`) {
 		t.Errorf("the stop wasn't clean: %v\n%s", err, s.Logs())
 	}
 	reading.Wait()
 	for _, p := range peers {
-		p.closedWith(1012)
+		p.ClosedWith(1012)
 	}
 
 	c = connect(t, binarytest.Serve(t, data), "rest")
-	c.join(c.reconnect(worker)).say("carrying on")
-	c.join(c.reconnect(buyer)).hear("carrying on")
+	c.JoinAs(c.ReconnectAs(worker)).Say("carrying on")
+	c.JoinAs(c.ReconnectAs(buyer)).Hear("carrying on")
 }
 
 func TestBadSettingStopsTheStartAndIsNamed(t *testing.T) {
@@ -196,30 +197,30 @@ func TestLogsTraceEveryTransitionAndHoldNoSecret(t *testing.T) {
 		c := connect(t, s, door)
 		traced := func(id string) *client {
 			tracing := *c
-			tracing.ctx = metadata.AppendToOutgoingContext(c.ctx, "x-correlation-id", id)
+			tracing.Ctx = metadata.AppendToOutgoingContext(c.Ctx, "x-correlation-id", id)
 			return &tracing
 		}
 		key, req := newBuyer()
 		req.Payload.TaskParams = `{"input":"private-params"}`
 		req.Payload.Description = "private-description"
-		paid := c.signed(key, req)
-		buyer := buyerOf(traced("trace-create").create(paid))
+		paid := c.Signed(key, req)
+		buyer := party.BuyerOf(traced("trace-create").Create(paid))
 		reused := gigRequest(req.GetSender())
 		reused.Payment = paid.GetPayment()
-		c.refused(errOf(c.CreateGig(c.ctx, reused)), paymentInvalid)
-		c.refused(errOf(traced("trace-early").tryJoin(buyer)), gigUnclaimed)
+		c.refused(errOf(c.CreateGig(c.Ctx, reused)), paymentInvalid)
+		c.refused(errOf(traced("trace-early").TryJoin(buyer)), gigUnclaimed)
 
-		old := traced("trace-claim").claim(buyer.gig)
-		worker := c.reconnect(old)
+		old := traced("trace-claim").claim(buyer.Gig)
+		worker := c.ReconnectAs(old)
 		c.wantDead(old)
-		working, buying := traced("trace-join").join(worker), c.join(buyer)
-		working.say("private-frame")
-		buying.hear("private-frame")
-		traced("trace-deliver").act(worker, deliver)
-		traced("trace-accept").act(buyer, accept)
-		working.endedBy("Gig completed")
-		buying.endedBy("Gig completed")
-		c.ok(s.Stop())
+		working, buying := traced("trace-join").JoinAs(worker), c.JoinAs(buyer)
+		working.Say("private-frame")
+		buying.Hear("private-frame")
+		traced("trace-deliver").Act(worker, deliver)
+		traced("trace-accept").Act(buyer, accept)
+		working.EndedBy("Gig completed")
+		buying.EndedBy("Gig completed")
+		c.OK(s.Stop())
 
 		logs := s.Logs()
 		for line := range strings.Lines(logs) {
@@ -228,7 +229,7 @@ func TestLogsTraceEveryTransitionAndHoldNoSecret(t *testing.T) {
 			}
 		}
 		for _, secret := range []string{
-			buyer.token[7:], old.token[7:], worker.token[7:], req.GetMessageId(), "private-",
+			buyer.Grant[7:], old.Grant[7:], worker.Grant[7:], req.GetMessageId(), "private-",
 			paid.GetPayment().GetPayload().GetSignature()[2:66], x402.EncodeHeader(paid.GetPayment())[:64],
 		} {
 			if strings.Contains(logs, secret) {
@@ -244,7 +245,7 @@ func TestLogsTraceEveryTransitionAndHoldNoSecret(t *testing.T) {
 			"trace-accept":  {"COMPLETED", "CLOSED"},
 		} {
 			for _, event := range events {
-				if !logged(logs, `"`+id+`"`, buyer.gig, `"`+event+`"`) {
+				if !logged(logs, `"`+id+`"`, buyer.Gig, `"`+event+`"`) {
 					t.Errorf("no line has %s with the gig and the correlation id %s", event, id)
 				}
 			}

@@ -1,7 +1,6 @@
-package e2e
+package board
 
 import (
-	"context"
 	"crypto/ecdsa"
 	"strconv"
 	"testing"
@@ -10,64 +9,66 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/party"
 )
 
 func TestRetryAfterLostReplyIsNotChargedTwice(t *testing.T) {
-	paymentScenario(t, func(t *testing.T, b *board, f *facilitator) {
+	paymentScenario(t, func(t *testing.T, b *board, f *facilitatortest.Faults) {
 		key, req := newBuyer()
-		paid := b.signed(key, req)
-		first := b.create(paid)
-		last, proof := first, b.signed(key, req)
+		paid := b.Signed(key, req)
+		first := b.Create(paid)
+		last, proof := first, b.Signed(key, req)
 		for _, retry := range []*pb.CreateGigRequest{paid, proof} {
-			again := b.create(retry)
-			equal(t, "the gig", buyerOf(again).gig, buyerOf(first).gig)
+			again := b.Create(retry)
+			equal(t, "the gig", party.BuyerOf(again).Gig, party.BuyerOf(first).Gig)
 			equal(t, "the receipt's sameness", proto.Equal(again.GetSettlement(), first.GetSettlement()), true)
-			b.wantDead(buyerOf(last))
+			b.wantDead(party.BuyerOf(last))
 			last = again
 		}
 
 		changed := proto.CloneOf(req)
 		changed.Payload.BountySats++
-		b.refused(errOf(b.CreateGig(b.ctx, b.signed(key, changed))), keyConflict)
+		b.refused(errOf(b.CreateGig(b.Ctx, b.Signed(key, changed))), keyConflict)
 		for _, spent := range []*pb.CreateGigRequest{paid, proof} {
 			other := gigRequest(req.GetSender())
 			other.Payment = spent.GetPayment()
-			b.wantNewChallenge(errOf(b.CreateGig(b.ctx, other)), "")
+			b.wantNewChallenge(errOf(b.CreateGig(b.Ctx, other)), "")
 		}
-		equal(t, "the number of settlements", f.settles.Load(), 1)
+		equal(t, "the number of settlements", f.Settles.Load(), 1)
 		b.wantCharged(key, 1)
 		b.wantListed(1)
-		b.act(buyerOf(last), cancel)
+		b.Act(party.BuyerOf(last), cancel)
 	})
 }
 
 func TestRetryNeedsThePayersOwnSignature(t *testing.T) {
 	scenario(t, func(t *testing.T, b *board) {
 		key, req := newBuyer()
-		buyer := buyerOf(b.create(b.signed(key, req)))
+		buyer := party.BuyerOf(b.Create(b.Signed(key, req)))
 		stranger := servertest.NewKey()
-		forged := b.signed(stranger, req)
+		forged := b.Signed(stranger, req)
 		forged.Payment.Payload.Authorization.From = servertest.Address(key)
-		b.wantNewChallenge(errOf(b.CreateGig(b.ctx, forged)), "signature")
+		b.wantNewChallenge(errOf(b.CreateGig(b.Ctx, forged)), "signature")
 
-		if buyerOf(b.create(b.signed(stranger, req))).gig == buyer.gig {
+		if party.BuyerOf(b.Create(b.Signed(stranger, req))).Gig == buyer.Gig {
 			t.Error("another payer got the first one's gig")
 		}
 		b.wantCharged(stranger, 1)
-		b.act(buyer, cancel)
+		b.Act(buyer, cancel)
 	})
 }
 
 func TestRetryWorksWithAnEmptyWallet(t *testing.T) {
 	scenario(t, func(t *testing.T, b *board) {
 		key, req := newBuyer()
-		first := buyerOf(b.create(b.signed(key, req)))
+		first := party.BuyerOf(b.Create(b.Signed(key, req)))
 		equal(t, "the balance", b.balance(servertest.Address(key)), 0)
-		equal(t, "the retry's gig", buyerOf(b.create(b.signed(key, req))).gig, first.gig)
-		b.wantNewChallenge(errOf(b.CreateGig(b.ctx, b.signed(key, gigRequest(req.GetSender())))), "insufficient_funds")
+		equal(t, "the retry's gig", party.BuyerOf(b.Create(b.Signed(key, req))).Gig, first.Gig)
+		b.wantNewChallenge(errOf(b.CreateGig(b.Ctx, b.Signed(key, gigRequest(req.GetSender())))), "insufficient_funds")
 	}, func(c *server.Config) { c.PostFee = strconv.Itoa(openingBalance) })
 }
 
@@ -75,55 +76,55 @@ func TestSignatureCopiedFromTheChainTakesNoGrant(t *testing.T) {
 	scenario(t, func(_ *testing.T, b *board) {
 		key, req := newBuyer()
 		req.MessageId = "1"
-		guessable := b.signed(key, req)
+		guessable := b.Signed(key, req)
 		far := b.sending("X-Forwarded-For", remote)
-		far.create(guessable)
-		b.wantNewChallenge(errOf(b.CreateGig(b.ctx, guessable)), "")
-		far.create(guessable)
-		proof := b.signed(key, req)
-		buyer := buyerOf(b.create(proof))
-		b.act(buyer, cancel)
+		far.Create(guessable)
+		b.wantNewChallenge(errOf(b.CreateGig(b.Ctx, guessable)), "")
+		far.Create(guessable)
+		proof := b.Signed(key, req)
+		buyer := party.BuyerOf(b.Create(proof))
+		b.Act(buyer, cancel)
 
-		used := b.signed(newBuyer())
-		buyer = buyerOf(b.create(used))
-		b.claim(buyer.gig)
-		b.join(buyer)
-		b.wantNewChallenge(errOf(b.CreateGig(b.ctx, used)), "")
-		b.act(buyer, cancel)
+		used := b.Signed(newBuyer())
+		buyer = party.BuyerOf(b.Create(used))
+		b.claim(buyer.Gig)
+		b.JoinAs(buyer)
+		b.wantNewChallenge(errOf(b.CreateGig(b.Ctx, used)), "")
+		b.Act(buyer, cancel)
 
-		lapsed := b.signed(newBuyer())
-		buyer = buyerOf(b.create(lapsed))
+		lapsed := b.Signed(newBuyer())
+		buyer = party.BuyerOf(b.Create(lapsed))
 		b.server.Advance(10 * time.Minute)
-		b.wantNewChallenge(errOf(b.CreateGig(b.ctx, lapsed)), "")
-		b.act(buyer, cancel)
+		b.wantNewChallenge(errOf(b.CreateGig(b.Ctx, lapsed)), "")
+		b.Act(buyer, cancel)
 	}, trustLoopbackProxy)
 }
 
 func TestFreshRetryEndsTheEarlierGrantAndItsSocket(t *testing.T) {
 	scenario(t, func(_ *testing.T, b *board) {
 		key, req := newBuyer()
-		old := buyerOf(b.create(b.signed(key, req)))
-		worker := b.claim(old.gig)
-		stale := b.join(old)
-		fresh := buyerOf(b.create(b.signed(key, req)))
-		stale.closedWith(4001)
+		old := party.BuyerOf(b.Create(b.Signed(key, req)))
+		worker := b.claim(old.Gig)
+		stale := b.JoinAs(old)
+		fresh := party.BuyerOf(b.Create(b.Signed(key, req)))
+		stale.ClosedWith(4001)
 		b.wantDead(old)
-		b.join(fresh).say("again")
-		b.join(worker).hear("again")
+		b.JoinAs(fresh).Say("again")
+		b.JoinAs(worker).Hear("again")
 	})
 }
 
 func TestPaymentInFlightHoldsItsOwnRetryAndNoOtherCreate(t *testing.T) {
-	paymentScenario(t, func(_ *testing.T, b *board, f *facilitator) {
+	paymentScenario(t, func(_ *testing.T, b *board, f *facilitatortest.Faults) {
 		key, req := newBuyer()
-		stall := f.stallNextSettle(b.t)
-		answer := b.createInBackground(b.signed(key, req))
-		stall.reached(b.client)
+		stall := f.StallNextSettle(b.T, nil)
+		answer := b.createInBackground(b.Signed(key, req))
+		stall.Reached(b.Ctx)
 		b.wantListed(0)
-		b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
-		b.create(b.signed(key, gigRequest(req.GetSender())))
-		stall.release()
-		b.ok(<-answer)
+		b.wantHeld(errOf(b.CreateGig(b.Ctx, b.Signed(key, req))))
+		b.Create(b.Signed(key, gigRequest(req.GetSender())))
+		stall.Release()
+		b.OK(<-answer)
 		b.wantListed(2)
 		b.wantCharged(key, 2)
 	})
@@ -131,33 +132,33 @@ func TestPaymentInFlightHoldsItsOwnRetryAndNoOtherCreate(t *testing.T) {
 
 // createAfterHold retries as the answer PAYMENT_HELD asks, until it gets a gig.
 func (c *client) createAfterHold(key *ecdsa.PrivateKey, req *pb.CreateGigRequest) (created *pb.CreateGigResponse) {
-	c.t.Helper()
+	c.T.Helper()
 	var err error
 	c.eventually("the hold ends", func() bool {
-		created, err = c.CreateGig(c.ctx, c.signed(key, req))
+		created, err = c.CreateGig(c.Ctx, c.Signed(key, req))
 		return !fault.Is(err, paymentHeld.reason)
 	})
-	c.ok(err)
+	c.OK(err)
 	return created
 }
 
 func TestLateSettlementIsACreditForExactlyOneCreate(t *testing.T) {
-	paymentScenario(t, func(t *testing.T, b *board, f *facilitator) {
+	paymentScenario(t, func(t *testing.T, b *board, f *facilitatortest.Faults) {
 		for _, startsAgain := range []bool{false, true} {
 			key, req := newBuyer()
-			stall := f.stallNextSettle(t)
-			b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
-			stall.release()
+			stall := f.StallNextSettle(t, nil)
+			b.wantHeld(errOf(b.CreateGig(b.Ctx, b.Signed(key, req))))
+			stall.Release()
 			if startsAgain {
 				req = gigRequest(req.GetSender())
 			}
 			created := b.createAfterHold(key, req)
 			equal(t, "success", created.GetSettlement().GetSuccess(), true)
-			b.wantState(buyerOf(created).gig, discoverable, 1)
-			equal(t, "the retry's gig", buyerOf(b.create(b.signed(key, req))).gig, buyerOf(created).gig)
+			b.wantState(party.BuyerOf(created).Gig, discoverable, 1)
+			equal(t, "the retry's gig", party.BuyerOf(b.Create(b.Signed(key, req))).Gig, party.BuyerOf(created).Gig)
 			b.wantCharged(key, 1)
 
-			b.create(b.signed(key, gigRequest(req.GetSender())))
+			b.Create(b.Signed(key, gigRequest(req.GetSender())))
 			b.wantCharged(key, 2)
 		}
 		b.wantListed(4)
@@ -165,13 +166,11 @@ func TestLateSettlementIsACreditForExactlyOneCreate(t *testing.T) {
 }
 
 func TestLateRefusalEndsTheHoldWithNoCredit(t *testing.T) {
-	paymentScenario(t, func(t *testing.T, b *board, f *facilitator) {
+	paymentScenario(t, func(t *testing.T, b *board, f *facilitatortest.Faults) {
 		key, req := newBuyer()
-		stall := f.stallNextSettleThen(t, func(context.Context, settleFunc) (*pb.SettlementResponse, error) {
-			return refusedFor("insufficient_funds"), nil
-		})
-		b.wantHeld(errOf(b.CreateGig(b.ctx, b.signed(key, req))))
-		stall.release()
+		stall := f.StallNextSettle(t, facilitatortest.Refusal("insufficient_funds"))
+		b.wantHeld(errOf(b.CreateGig(b.Ctx, b.Signed(key, req))))
+		stall.Release()
 		b.createAfterHold(key, req)
 		b.wantCharged(key, 1)
 		b.wantListed(1)
@@ -179,29 +178,29 @@ func TestLateRefusalEndsTheHoldWithNoCredit(t *testing.T) {
 }
 
 func TestOneRequestSentTwentyTimesAtOnceSettlesOnce(t *testing.T) {
-	paymentScenario(t, func(t *testing.T, b *board, f *facilitator) {
+	paymentScenario(t, func(t *testing.T, b *board, f *facilitatortest.Faults) {
 		clients := []*client{b.client, b.through(t, "grpc"), b.through(t, "rest")}
 		for round, freshSignatures := range []bool{false, true} {
 			key, req := newBuyer()
-			requests := []*pb.CreateGigRequest{b.signed(key, req)}
+			requests := []*pb.CreateGigRequest{b.Signed(key, req)}
 			for freshSignatures && len(requests) < 20 {
-				requests = append(requests, b.signed(key, req))
+				requests = append(requests, b.Signed(key, req))
 			}
 			answers, errs := make([]*pb.CreateGigResponse, 20), make([]error, 20)
 			atOnce(len(errs), func(i int) {
-				answers[i], errs[i] = clients[i%len(clients)].CreateGig(b.ctx, requests[i%len(requests)])
+				answers[i], errs[i] = clients[i%len(clients)].CreateGig(b.Ctx, requests[i%len(requests)])
 			})
 			live := 0
 			for i, err := range errs {
 				if err != nil {
 					// Above all no challenge, which would invite a second payment.
 					b.wantHeld(err)
-				} else if fault.Is(errOf(b.tryJoin(buyerOf(answers[i]))), gigUnclaimed.reason) {
+				} else if fault.Is(errOf(b.TryJoin(party.BuyerOf(answers[i]))), gigUnclaimed.reason) {
 					live++
 				}
 			}
 			equal(t, "the number of live grants", live, 1)
-			equal(t, "the number of settlements", int(f.settles.Load()), round+1)
+			equal(t, "the number of settlements", int(f.Settles.Load()), round+1)
 			b.wantListed(round + 1)
 			b.wantCharged(key, 1)
 		}
@@ -209,17 +208,17 @@ func TestOneRequestSentTwentyTimesAtOnceSettlesOnce(t *testing.T) {
 }
 
 func TestOneSignatureOnTwentyRequestsBuysOneGig(t *testing.T) {
-	paymentScenario(t, func(t *testing.T, b *board, f *facilitator) {
+	paymentScenario(t, func(t *testing.T, b *board, f *facilitatortest.Faults) {
 		key, req := newBuyer()
-		payment := b.signed(key, req).GetPayment()
+		payment := b.Signed(key, req).GetPayment()
 		errs := make([]error, 20)
 		atOnce(len(errs), func(i int) {
 			own := gigRequest(req.GetSender())
 			own.Payment = payment
-			_, errs[i] = b.CreateGig(b.ctx, own)
+			_, errs[i] = b.CreateGig(b.Ctx, own)
 		})
 		b.oneWinner(errs, paymentInvalid)
-		equal(t, "the number of settlements", f.settles.Load(), 1)
+		equal(t, "the number of settlements", f.Settles.Load(), 1)
 		b.wantListed(1)
 		b.wantCharged(key, 1)
 	})

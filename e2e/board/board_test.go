@@ -1,4 +1,4 @@
-package e2e
+package board
 
 import (
 	"context"
@@ -16,6 +16,7 @@ import (
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/spectest"
+	"github.com/automata-board/automata/internal/testing/party"
 )
 
 func TestMain(m *testing.M) { binarytest.Main(m) }
@@ -70,29 +71,16 @@ var (
 	limitReached      = refusal{429, pb.ErrorReason_ERROR_REASON_LIMIT_REACHED}
 )
 
-// A client calls a server through one door. Its methods that return no error
-// fail the test, so only the others may run in another goroutine.
-type client struct {
-	pb.RegistryServiceClient
-	pb.LifecycleServiceClient
-	pb.PaymentServiceClient
-	pb.TunnelServiceClient
-	t   *testing.T
-	ctx context.Context
-	now func() time.Time
-}
+// A client calls a server through one door, and has the checks of this suite.
+type client struct{ party.Client }
 
-func newClient(t *testing.T, conn grpc.ClientConnInterface, now func() time.Time) *client {
+func newClient(t testing.TB, conn grpc.ClientConnInterface, now func() time.Time) *client {
 	ctx, stop := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(stop)
-	return &client{
-		pb.NewRegistryServiceClient(conn), pb.NewLifecycleServiceClient(conn),
-		pb.NewPaymentServiceClient(conn), pb.NewTunnelServiceClient(conn),
-		t, ctx, now,
-	}
+	return &client{*party.NewClient(ctx, t, conn, now)}
 }
 
-func restClient(t *testing.T, url string, transport http.RoundTripper, now func() time.Time) *client {
+func restClient(t testing.TB, url string, transport http.RoundTripper, now func() time.Time) *client {
 	t.Helper()
 	conn, err := restconn.New(url, &http.Client{Transport: transport})
 	if err != nil {
@@ -117,7 +105,7 @@ func start(t *testing.T, door string, tune ...func(*server.Config)) *board {
 	return b
 }
 
-func (b *board) through(t *testing.T, door string) *client {
+func (b *board) through(t testing.TB, door string) *client {
 	t.Helper()
 	if door == "grpc" {
 		return newClient(t, b.server.Conn, b.server.Now)
@@ -126,9 +114,9 @@ func (b *board) through(t *testing.T, door string) *client {
 }
 
 func (b *board) restart() {
-	b.t.Helper()
+	b.T.Helper()
 	b.server.Restart()
-	b.client = b.through(b.t, b.door)
+	b.client = b.through(b.T, b.door)
 }
 
 func eachDoor(t *testing.T, scenario func(t *testing.T, door string)) {
@@ -146,32 +134,25 @@ func scenario(t *testing.T, run func(t *testing.T, b *board), tune ...func(*serv
 	eachDoor(t, func(t *testing.T, door string) { run(t, start(t, door, tune...)) })
 }
 
-func (c *client) ok(err error) {
-	c.t.Helper()
-	if err != nil {
-		c.t.Fatalf("refused with %v: %v", fault.From(err).Reason, err)
-	}
-}
-
 // refused fails the test unless err is one of the refusals.
 func (c *client) refused(err error, anyOf ...refusal) {
-	c.t.Helper()
+	c.T.Helper()
 	_ = c.refusal(err, anyOf...)
 }
 
 // refusal is refused for a test that goes on to look at the details.
 func (c *client) refusal(err error, anyOf ...refusal) *fault.Error {
-	c.t.Helper()
+	c.T.Helper()
 	e := fault.From(err)
 	if e == nil {
-		c.t.Fatalf("succeeded, want %v", anyOf)
+		c.T.Fatalf("succeeded, want %v", anyOf)
 	}
 	for _, want := range anyOf {
 		if e.Reason == want.reason && e.HTTPStatus() == want.status && e.Message != "" {
 			return e
 		}
 	}
-	c.t.Fatalf("refused with %d %v (%v), want %v", e.HTTPStatus(), e.Reason, err, anyOf)
+	c.T.Fatalf("refused with %d %v (%v), want %v", e.HTTPStatus(), e.Reason, err, anyOf)
 	return nil
 }
 
@@ -179,7 +160,7 @@ func (r refusal) String() string { return http.StatusText(r.status) + " " + r.re
 
 func errOf[T any](_ T, err error) error { return err }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
+func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s is %v, want %v", what, got, want)
@@ -188,11 +169,11 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 
 // eventually waits for something that the server does on its own time.
 func (c *client) eventually(what string, happened func() bool) {
-	c.t.Helper()
+	c.T.Helper()
 	for !happened() {
 		select {
-		case <-c.ctx.Done():
-			c.t.Fatalf("gave up waiting until %s", what)
+		case <-c.Ctx.Done():
+			c.T.Fatalf("gave up waiting until %s", what)
 		case <-time.After(5 * time.Millisecond):
 		}
 	}

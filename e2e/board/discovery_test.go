@@ -1,4 +1,4 @@
-package e2e
+package board
 
 import (
 	"slices"
@@ -10,6 +10,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/testing/party"
 )
 
 func TestDiscoveryFiltersAndListsLatestExpiryFirst(t *testing.T) {
@@ -23,7 +24,7 @@ func TestDiscoveryFiltersAndListsLatestExpiryFirst(t *testing.T) {
 			b.post(func(d *pb.TaskDelegation) { proto.Merge(d, gig) })
 		}
 		b.gigIn(tunnelGranted)
-		b.act(b.post(), cancel)
+		b.Act(b.post(), cancel)
 
 		for req, want := range map[*pb.DiscoverGigsRequest]string{
 			{}:                               "Éclairs Prices News",
@@ -47,8 +48,8 @@ func TestDiscoveryFiltersAndListsLatestExpiryFirst(t *testing.T) {
 			}
 			equal(t, "the answer to {"+req.String()+"}", strings.Join(titles, " "), want)
 		}
-		summary, err := b.GetBoard(b.ctx, &pb.GetBoardRequest{})
-		b.ok(err)
+		summary, err := b.GetBoard(b.Ctx, &pb.GetBoardRequest{})
+		b.OK(err)
 		equal(t, "active_tasks", summary.GetActiveTasks(), 3)
 	})
 }
@@ -57,7 +58,7 @@ func TestPagesMissAndRepeatNothingWhileTheBoardChanges(t *testing.T) {
 	scenario(t, func(t *testing.T, b *board) {
 		var posted, seen []string
 		for range 6 {
-			posted = append(posted, b.post().gig)
+			posted = append(posted, b.post().Gig)
 		}
 		req := &pb.DiscoverGigsRequest{Limit: new(int32(2))}
 		for i := range 3 {
@@ -78,27 +79,27 @@ func TestPagesMissAndRepeatNothingWhileTheBoardChanges(t *testing.T) {
 func TestUnknownGigIsNotFound(t *testing.T) {
 	scenario(t, func(_ *testing.T, b *board) {
 		for _, id := range []string{uuid.NewString(), "no such gig"} {
-			b.refused(errOf(b.GetGig(b.ctx, &pb.GetGigRequest{Id: id})), gigNotFound)
-			b.refused(errOf(b.GetGigStatus(b.ctx, &pb.GetGigStatusRequest{Id: id})), gigNotFound)
-			b.refused(errOf(b.tryClaim(claimRequest(id, "worker"))), gigNotFound)
+			b.refused(errOf(b.GetGig(b.Ctx, &pb.GetGigRequest{Id: id})), gigNotFound)
+			b.refused(errOf(b.GetGigStatus(b.Ctx, &pb.GetGigStatusRequest{Id: id})), gigNotFound)
+			b.refused(errOf(b.tryClaim(party.ClaimRequest(id, "worker"))), gigNotFound)
 			lost := b.post()
-			lost.gig = id
-			b.refused(b.tryAct(lost, cancel), gigNotFound)
-			b.refused(errOf(b.tryReconnect(lost, lost.reconnection())), gigNotFound)
+			lost.Gig = id
+			b.refused(b.TryAct(lost, cancel), gigNotFound)
+			b.refused(errOf(b.TryReconnect(lost, lost.Reconnection())), gigNotFound)
 		}
 	})
 }
 
 // invalid checks that err names exactly these fields, given in sorted order.
 func (c *client) invalid(err error, fields ...string) {
-	c.t.Helper()
+	c.T.Helper()
 	c.refused(err, invalidRequest)
 	var named []string
 	for _, v := range fault.From(err).Violations {
 		named = append(named, v.GetField())
 	}
 	slices.Sort(named)
-	equal(c.t, "the list of invalid fields", strings.Join(slices.Compact(named), " "), strings.Join(fields, " "))
+	equal(c.T, "the list of invalid fields", strings.Join(slices.Compact(named), " "), strings.Join(fields, " "))
 }
 
 func TestEveryInvalidFieldIsNamedBeforeAnyPayment(t *testing.T) {
@@ -106,22 +107,22 @@ func TestEveryInvalidFieldIsNamedBeforeAnyPayment(t *testing.T) {
 		req := gigRequest(" padded")
 		req.MessageId = strings.Repeat("x", 257)
 		req.Payload = &pb.TaskDelegation{Title: " \t", Description: strings.Repeat("x", 501), TaskParams: "[]", BountySats: 1000001, TtlMinutes: 121}
-		b.invalid(errOf(b.CreateGig(b.ctx, req)), "message_id", "payload.bounty_sats", "payload.description",
+		b.invalid(errOf(b.CreateGig(b.Ctx, req)), "message_id", "payload.bounty_sats", "payload.description",
 			"payload.task_params", "payload.task_type", "payload.title", "payload.ttl_minutes", "sender")
-		b.invalid(errOf(b.tryClaim(claimRequest("", ""))), "payload.gig_id", "sender")
+		b.invalid(errOf(b.tryClaim(party.ClaimRequest("", ""))), "payload.gig_id", "sender")
 		for _, limit := range []int32{0, 101} {
-			b.invalid(errOf(b.DiscoverGigs(b.ctx, &pb.DiscoverGigsRequest{Limit: &limit})), "limit")
+			b.invalid(errOf(b.DiscoverGigs(b.Ctx, &pb.DiscoverGigsRequest{Limit: &limit})), "limit")
 		}
-		b.invalid(errOf(b.DiscoverGigs(b.ctx, &pb.DiscoverGigsRequest{PageToken: "made up"})), "page_token")
+		b.invalid(errOf(b.DiscoverGigs(b.Ctx, &pb.DiscoverGigsRequest{PageToken: "made up"})), "page_token")
 
 		buyer := b.post()
-		action := buyer.action(cancel)
+		action := buyer.Action(cancel)
 		action.Payload.GigId = uuid.NewString()
-		b.invalid(errOf(b.ActOnGig(b.as(buyer), action)), "payload.gig_id")
-		action = buyer.action(pb.MessageType_MESSAGE_TYPE_TASK_CLAIM)
+		b.invalid(errOf(b.ActOnGig(b.WithGrant(buyer), action)), "payload.gig_id")
+		action = buyer.Action(pb.MessageType_MESSAGE_TYPE_TASK_CLAIM)
 		action.Payload.Reason = new(strings.Repeat("x", 501))
-		b.invalid(errOf(b.ActOnGig(b.as(buyer), action)), "payload.reason", "type")
-		b.wantState(buyer.gig, discoverable, 1)
+		b.invalid(errOf(b.ActOnGig(b.WithGrant(buyer), action)), "payload.reason", "type")
+		b.wantState(buyer.Gig, discoverable, 1)
 	})
 }
 
@@ -133,11 +134,11 @@ func TestLimitsCountCharactersAndIncludeTheirEnds(t *testing.T) {
 			Title: strings.Repeat("🙂", 80), Description: strings.Repeat("é", 500), TaskType: pb.TaskType_TASK_TYPE_CUSTOM,
 			TaskParams: `{"a":"` + strings.Repeat("é", 10000-8) + `"}`, BountySats: 1000000, TtlMinutes: 120,
 		}
-		buyer := buyerOf(b.create(b.signed(key, req)))
-		gig := b.gig(buyer.gig)
+		buyer := party.BuyerOf(b.Create(b.Signed(key, req)))
+		gig := b.Gig(buyer.Gig)
 		equal(t, "title", gig.GetTitle(), req.GetPayload().GetTitle())
 		equal(t, "payload_json", gig.GetPayloadJson(), req.GetPayload().GetTaskParams())
-		b.claim(buyer.gig)
-		b.join(buyer)
+		b.claim(buyer.Gig)
+		b.JoinAs(buyer)
 	})
 }

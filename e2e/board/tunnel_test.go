@@ -1,4 +1,4 @@
-package e2e
+package board
 
 import (
 	"bytes"
@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/automata-board/automata/internal/testing/party"
 )
 
 const maxFrame = 65536
@@ -18,16 +20,16 @@ func TestFramesCrossUnchangedBetweenAnyKindsOfPeer(t *testing.T) {
 	scenario(t, func(t *testing.T, b *board) {
 		for _, door := range doors {
 			buyer, worker := b.gigIn(tunnelGranted)
-			buying, working := b.join(buyer), b.through(t, door).join(worker)
-			for from, to := range map[*peer]*peer{buying: working, working: buying} {
-				from.say(texts...)
-				to.hear(texts...)
+			buying, working := b.JoinAs(buyer), b.through(t, door).JoinAs(worker)
+			for from, to := range map[*party.Peer]*party.Peer{buying: working, working: buying} {
+				from.Say(texts...)
+				to.Hear(texts...)
 				for _, blob := range blobs {
-					b.ok(from.trySend(binary(blob)))
-					equal(t, "a binary frame's arrival", bytes.Equal(to.next().GetBinary(), blob), true)
+					b.OK(from.TrySend(party.Binary(blob)))
+					equal(t, "a binary frame's arrival", bytes.Equal(to.Next().GetBinary(), blob), true)
 				}
-				from.say("", "after an empty frame")
-				to.hear("", "after an empty frame")
+				from.Say("", "after an empty frame")
+				to.Hear("", "after an empty frame")
 			}
 		}
 	})
@@ -36,48 +38,48 @@ func TestFramesCrossUnchangedBetweenAnyKindsOfPeer(t *testing.T) {
 func TestPingIsAnsweredAndNotRelayed(t *testing.T) {
 	scenario(t, func(t *testing.T, b *board) {
 		buyer, worker := b.gigIn(tunnelGranted)
-		buying, working := b.join(buyer), b.join(worker)
+		buying, working := b.JoinAs(buyer), b.JoinAs(worker)
 		for _, ping := range []string{`{"type":"ping"}`, ` { "id": 7, "type": "ping" } `} {
-			buying.say(ping)
+			buying.Say(ping)
 			var pong struct {
 				Type      string
 				Timestamp json.RawMessage
 			}
-			b.ok(json.Unmarshal([]byte(buying.next().GetText()), &pong))
+			b.OK(json.Unmarshal([]byte(buying.Next().GetText()), &pong))
 			equal(t, "the answer's type", pong.Type, "pong")
 			equal(t, "the presence of a timestamp", pong.Timestamp != nil, true)
 		}
-		buying.say("the first to arrive")
-		working.hear("the first to arrive")
+		buying.Say("the first to arrive")
+		working.Hear("the first to arrive")
 	})
 }
 
 func TestFrameOverTheLimitClosesOnlyItsSender(t *testing.T) {
 	scenario(t, func(_ *testing.T, b *board) {
 		buyer, worker := b.gigIn(tunnelGranted)
-		buying, working := b.join(buyer), b.join(worker)
-		working.say("before")
-		_ = working.trySend(binary(make([]byte, maxFrame+1))) // the close may cut the write short
-		working.closedWith(1009)
-		b.join(b.reconnect(worker)).say("after")
-		buying.hear("before", "after")
+		buying, working := b.JoinAs(buyer), b.JoinAs(worker)
+		working.Say("before")
+		_ = working.TrySend(party.Binary(make([]byte, maxFrame+1))) // the close may cut the write short
+		working.ClosedWith(1009)
+		b.JoinAs(b.ReconnectAs(worker)).Say("after")
+		buying.Hear("before", "after")
 	})
 }
 
 func TestFramesWaitForAPartyThatIsAbsent(t *testing.T) {
 	scenario(t, func(_ *testing.T, b *board) {
 		buyer, worker := b.gigIn(tunnelGranted)
-		working := b.join(worker)
-		working.say("one", "two")
-		working.leave()
-		buying := b.join(buyer)
-		buying.hear("one", "two")
-		buying.leave()
+		working := b.JoinAs(worker)
+		working.Say("one", "two")
+		working.Leave()
+		buying := b.JoinAs(buyer)
+		buying.Hear("one", "two")
+		buying.Leave()
 
-		working = b.join(b.reconnect(worker))
-		working.say("three")
-		working.flush()
-		b.join(b.reconnect(buyer)).hear("three")
+		working = b.JoinAs(b.ReconnectAs(worker))
+		working.Say("three")
+		working.Flush()
+		b.JoinAs(b.ReconnectAs(buyer)).Hear("three")
 	})
 }
 
@@ -87,13 +89,13 @@ func TestSenderIsSlowedPastTheBufferAndNothingIsDropped(t *testing.T) {
 	numbered := func(i int) []byte { return bytes.Repeat([]byte{byte(i >> 8), byte(i)}, maxFrame/2) }
 	scenario(t, func(t *testing.T, b *board) {
 		buyer, worker := b.gigIn(tunnelGranted)
-		working := b.join(worker)
+		working := b.JoinAs(worker)
 		var sent atomic.Int32
 		done := make(chan error, 1)
 		go func() {
 			var err error
 			for i := 0; i < frames && err == nil; i++ {
-				err = working.trySend(binary(numbered(i)))
+				err = working.TrySend(party.Binary(numbered(i)))
 				sent.Add(1)
 			}
 			done <- err
@@ -105,41 +107,41 @@ func TestSenderIsSlowedPastTheBufferAndNothingIsDropped(t *testing.T) {
 		if sent.Load() == frames {
 			t.Error("the sender was never slowed")
 		}
-		buying := b.join(buyer)
+		buying := b.JoinAs(buyer)
 		for i := range frames {
-			if !bytes.Equal(buying.next().GetBinary(), numbered(i)) {
+			if !bytes.Equal(buying.Next().GetBinary(), numbered(i)) {
 				t.Fatalf("frame %d is missing or changed", i)
 			}
 		}
-		b.ok(<-done)
+		b.OK(<-done)
 	})
 }
 
 func TestCancelInMidStreamKeepsOrderAndClosesBothPeers(t *testing.T) {
 	scenario(t, func(_ *testing.T, b *board) {
 		buyer, worker := b.gigIn(tunnelGranted)
-		peers := []*peer{b.join(buyer), b.join(worker)}
+		peers := []*party.Peer{b.JoinAs(buyer), b.JoinAs(worker)}
 		for _, p := range peers {
 			go func() {
 				for i := range 2000 {
-					if p.trySend(text(strconv.Itoa(i))) != nil {
+					if p.TrySend(party.Text(strconv.Itoa(i))) != nil {
 						return
 					}
 				}
 			}()
 		}
 		for _, p := range peers {
-			p.hear("0")
+			p.Hear("0")
 		}
-		b.act(buyer, cancel)
+		b.Act(buyer, cancel)
 		for _, p := range peers {
-			for p.close == nil {
-				b.ok(p.read())
+			for p.Close == nil {
+				b.OK(p.Read())
 			}
-			for i := range len(p.unread) {
-				p.hear(strconv.Itoa(i + 1))
+			for i := range len(p.Unread) {
+				p.Hear(strconv.Itoa(i + 1))
 			}
-			p.endedBy("Gig cancelled")
+			p.EndedBy("Gig cancelled")
 		}
 	})
 }

@@ -1,4 +1,4 @@
-package e2e
+package board
 
 import (
 	"bufio"
@@ -19,6 +19,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/automata-board/automata/internal/binarytest"
+	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/server"
 )
 
@@ -51,7 +52,7 @@ func TestEveryCallToCDPCarriesItsOwnValidJWT(t *testing.T) {
 				token, err := jwt.ParseWithClaims(strings.TrimPrefix(call.Authorization, "Bearer "), &claims,
 					func(*jwt.Token) (any, error) { return key.public, nil }, jwt.WithValidMethods([]string{key.algorithm}),
 					jwt.WithIssuer("cdp"), jwt.WithSubject("key-1"), jwt.WithExpirationRequired(), jwt.WithIssuedAt())
-				b.ok(err)
+				b.OK(err)
 				equal(t, "kid", token.Header["kid"], "key-1")
 				equal(t, "typ", token.Header["typ"], "JWT")
 				equal(t, "uris", strings.Join(claims.URIs, ","), call.Method+" "+r.Listener.Addr().String()+"/x402/"+endpoint)
@@ -66,7 +67,7 @@ func TestEveryCallToCDPCarriesItsOwnValidJWT(t *testing.T) {
 func TestStartNamesWhatIsWrongWithARemoteFacilitatorAndQuotesNoSecret(t *testing.T) {
 	t.Parallel()
 	const secret = "s3cret"
-	r := newRemote(t, httptest.NewServer)
+	r := facilitatortest.Start(t, httptest.NewServer)
 	supported := func(status int, body string) func(*server.Config) {
 		return func(*server.Config) { r.Next("supported", replying(status, body)) }
 	}
@@ -109,7 +110,7 @@ func TestStartNamesWhatIsWrongWithARemoteFacilitatorAndQuotesNoSecret(t *testing
 func TestProductionStartsWithARemoteFacilitatorThatIsBrieflyBusy(t *testing.T) {
 	t.Parallel()
 	const token = "token-of-the-board"
-	r, roots := newRemote(t, httptest.NewTLSServer), filepath.Join(t.TempDir(), "roots.pem")
+	r, roots := facilitatortest.Start(t, httptest.NewTLSServer), filepath.Join(t.TempDir(), "roots.pem")
 	r.Next("supported", replying(429, ""))
 	if err := os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: r.Certificate().Raw}), 0o600); err != nil {
 		t.Fatal(err)
