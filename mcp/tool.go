@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"strings"
 	"sync"
 
 	"github.com/google/uuid"
@@ -89,8 +90,11 @@ func (t tool) invoke(ctx context.Context, services grpc.ClientConnInterface, cal
 	if t.Arguments["message_id"].Optional {
 		mcptool.Supply(in, "message_id", uuid.NewString())
 	}
-	if wait := mcptool.LimitWait(in); wait > 0 {
-		defer reportProgress(ctx, call, wait)()
+	// Progress makes this one reply an event stream, so the client must accept one.
+	accept := strings.ToLower(strings.Join(call.Header.Values("Accept"), ","))
+	streams := accept == "" || strings.Contains(accept, "text/event-stream") || strings.Contains(accept, "*/*")
+	if wait := mcptool.LimitWait(in); wait > 0 && streams {
+		defer mcptool.StartProgress(ctx, call.Params.Meta, wait).Stop()
 	}
 	return services.Invoke(ctx, t.RPC, in, out)
 }

@@ -69,7 +69,7 @@ func (a *agent) await(ctx context.Context, c *call, began time.Time) (*reply, er
 	if err == nil && !hasResult(s) && !hasFailed(s) {
 		err = a.follow(waiting, p, func(context.Context) error { return nil }, func(now *pb.GetGigStatusResponse) {
 			s = now
-			c.progress.tell(fmt.Sprintf("%s (gig_id %s)", describe(s), p.GigID))
+			c.progress.Tell(fmt.Sprintf("%s (gig_id %s)", describe(s), p.GigID))
 		})
 	}
 	switch {

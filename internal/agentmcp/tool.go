@@ -38,7 +38,7 @@ type call struct {
 	// party is the wallet's part in the gig that the call is about, if there is one.
 	party    party
 	wait     time.Duration
-	progress *progress
+	progress *mcptool.Progress
 }
 
 func (a *agent) bind(t tool) server.ServerTool {
@@ -53,8 +53,8 @@ func (a *agent) bind(t tool) server.ServerTool {
 		if err := a.read(c); err != nil {
 			return nil, err
 		}
-		c.progress = reportProgress(ctx, request.Params.Meta)
-		defer c.progress.stop()
+		c.progress = mcptool.StartProgress(ctx, request.Params.Meta, 0)
+		defer c.progress.Stop()
 		return t.run(ctx, c)
 	}
 	return server.ServerTool{Tool: t.Declare(), Handler: func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
