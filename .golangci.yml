@@ -30,77 +30,107 @@ linters:
   settings:
     depguard:
       rules:
-        # An adapter translates. It reaches the services by gRPC and no other way.
+        # Adapters and the SDK reach the services by gRPC and no other way.
         adapters:
           list-mode: lax
           files:
-            - ${base-path}/{a2a,console,gateway,mcp,tunnel}/**
+            - ${base-path}/{a2a,client,console,gateway,mcp,tunnel}/**
             - "!$test"
           deny:
             - pkg: github.com/automata-board/automata/
-              desc: an adapter sees gen/ and the shared helpers, never a service, the store or the rules
+              desc: see the layers in docs/architecture.md
+            - pkg: github.com/automata-board/automata/internal/transport/intercept
+              desc: it belongs to the server
             - pkg: gorm.io/
               desc: an adapter holds no state
           allow:
-            - github.com/automata-board/automata/gateway/x402$
             - github.com/automata-board/automata/gen/
-            - github.com/automata-board/automata/internal/caller$
-            - github.com/automata-board/automata/internal/edge$
-            - github.com/automata-board/automata/internal/fault$
+            - github.com/automata-board/automata/internal/auth/secret$
+            - github.com/automata-board/automata/internal/domain/money$
             - github.com/automata-board/automata/internal/release$
-            - github.com/automata-board/automata/internal/schema$
-            - github.com/automata-board/automata/internal/secret$
-            - github.com/automata-board/automata/internal/transport/
-            - github.com/automata-board/automata/internal/usdc$
-            - github.com/automata-board/automata/internal/wire$
             - github.com/automata-board/automata/internal/x402$
-        rules:
-          list-mode: lax
-          files:
-            - ${base-path}/internal/{agent,cleanurl,gig,journal,mission,report,work}/**
-            - "!$test"
-          deny:
-            - pkg: github.com/automata-board/automata/
-              desc: the rules see only one another
-            - pkg: google.golang.org/
-              desc: the rules see neither protobuf nor gRPC
-            - pkg: gorm.io/
-              desc: the rules do no I/O
-            - pkg: database/sql
-              desc: the rules do no I/O
-            - pkg: net/http
-              desc: the rules do no I/O
-          allow:
-            - github.com/automata-board/automata/internal/cleanurl$
-            - github.com/automata-board/automata/internal/agent$
-            - github.com/automata-board/automata/internal/gig$
-            - github.com/automata-board/automata/internal/journal$
-            - github.com/automata-board/automata/internal/mission$
-            - github.com/automata-board/automata/internal/refusal$
-            - github.com/automata-board/automata/internal/secret$
-            - github.com/automata-board/automata/internal/work$
+            - github.com/automata-board/automata/gateway/x402$
+            - github.com/automata-board/automata/internal/transport/
+        # A service sees no adapter and no other service.
         services:
           list-mode: lax
           files:
             - ${base-path}/services/**
-            - ${base-path}/internal/{bus,relay,store,x402}/**
             - "!$test"
           deny:
-            - &upward
-              pkg: github.com/automata-board/automata/a2a
-              desc: imports run from the adapters down to the services, never up
-            - { <<: *upward, pkg: github.com/automata-board/automata/client }
-            - { <<: *upward, pkg: github.com/automata-board/automata/console }
-            - { <<: *upward, pkg: github.com/automata-board/automata/gateway }
-            - { <<: *upward, pkg: github.com/automata-board/automata/mcp }
-            - { <<: *upward, pkg: github.com/automata-board/automata/tunnel }
+            - pkg: github.com/automata-board/automata/
+              desc: see the layers in docs/architecture.md
+          allow:
+            - github.com/automata-board/automata/gen/
+            - github.com/automata-board/automata/internal/auth
+            - github.com/automata-board/automata/internal/billing
+            - github.com/automata-board/automata/internal/cluster
+            - github.com/automata-board/automata/internal/domain/
+            - github.com/automata-board/automata/internal/relay
+            - github.com/automata-board/automata/internal/release
+            - github.com/automata-board/automata/internal/store
+            - github.com/automata-board/automata/internal/telemetry/
+            - github.com/automata-board/automata/internal/transport/
+            - github.com/automata-board/automata/internal/x402
+            - github.com/automata-board/automata/services/internal/
+        # What the services are built on sees none of them.
+        shared:
+          list-mode: lax
+          files:
+            - ${base-path}/internal/{auth,billing,cluster,relay,store,telemetry,transport,x402}/**
+            - "!$test"
+          deny:
+            - pkg: github.com/automata-board/automata/
+              desc: see the layers in docs/architecture.md
+          allow:
+            - github.com/automata-board/automata/gen/
+            - github.com/automata-board/automata/internal/auth
+            - github.com/automata-board/automata/internal/billing
+            - github.com/automata-board/automata/internal/cluster
+            - github.com/automata-board/automata/internal/domain/
+            - github.com/automata-board/automata/internal/relay
+            - github.com/automata-board/automata/internal/release
+            - github.com/automata-board/automata/internal/store
+            - github.com/automata-board/automata/internal/telemetry/
+            - github.com/automata-board/automata/internal/transport/
+            - github.com/automata-board/automata/internal/x402
+        # The rules see only one another, and digests.
+        domain:
+          list-mode: lax
+          files:
+            - ${base-path}/internal/domain/**
+            - "!$test"
+          deny:
+            - pkg: github.com/automata-board/automata/
+              desc: see the layers in docs/architecture.md
+            - pkg: google.golang.org/
+              desc: the rules do no I/O, and see neither protobuf nor gRPC
+            - pkg: gorm.io/
+              desc: the rules do no I/O, and see neither protobuf nor gRPC
+            - pkg: database/sql
+              desc: the rules do no I/O, and see neither protobuf nor gRPC
+            - pkg: net/http
+              desc: the rules do no I/O, and see neither protobuf nor gRPC
+          allow:
+            - github.com/automata-board/automata/internal/auth/secret$
+            - github.com/automata-board/automata/internal/domain/
+        server:
+          list-mode: lax
+          files:
+            - ${base-path}/internal/server/**
+            - "!$test"
+          deny:
+            - pkg: github.com/automata-board/automata/internal/cli
+              desc: the commands start the server, not the reverse
+            - pkg: github.com/automata-board/automata/internal/testing/
+              desc: it is for tests
         json:
           list-mode: lax
           files:
             - "!$test"
           deny:
             - pkg: google.golang.org/protobuf/encoding/protojson
-              desc: internal/wire is the one JSON form of a message
+              desc: internal/transport/wire is the one JSON form of a message
     gocyclo:
       min-complexity: 25
     nolintlint:

@@ -17,8 +17,8 @@ generate: protodeps ## Format proto/ and rebuild gen/ from it
 	rm -rf .build/openapi
 	$(BUF) generate
 	$(BUF) build proto --exclude-imports --as-file-descriptor-set -o gen/spec/descriptors.binpb
-	go run ./internal/cmd/comments gen/spec/descriptors.binpb
-	go run ./internal/cmd/openapi .build/openapi gen/spec/openapi.json
+	go run ./internal/tools/comments gen/spec/descriptors.binpb
+	go run ./internal/tools/openapi .build/openapi gen/spec/openapi.json
 
 lint: ## Run go vet and golangci-lint on PKGS
 	go vet $(PKGS)
@@ -55,7 +55,7 @@ baseline: protodeps ## Make today's protos the contract that lint-proto guards
 	$(BUF) build proto --exclude-source-info -o $(BASELINE)
 
 protodeps:
-	go run ./internal/cmd/protodeps .build/protodeps
+	go run ./internal/tools/protodeps .build/protodeps
 
 e2e/interop/node_modules: e2e/interop/package-lock.json
 	cd e2e/interop && npm ci --no-audit --no-fund

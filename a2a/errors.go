@@ -11,8 +11,8 @@ import (
 	"github.com/a2aproject/a2a-go/v2/errordetails"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 // codes repeats a table that the SDK keeps internal. A2A has no code for a caller

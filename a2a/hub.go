@@ -11,9 +11,9 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/edge"
-	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/edge"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 // NewHub returns the hub's endpoints for A2A 1.0 and 0.3. Both need a token.

@@ -4,7 +4,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 // noStatus is the status that no work has.

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 // marketAgent implements a2asrv.RequestHandler. Its tasks are the lifecycle

@@ -16,8 +16,8 @@ import (
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/domain/money"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/x402"
 )
 

@@ -22,7 +22,7 @@ import (
 	"google.golang.org/grpc"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/restconn"
+	"github.com/automata-board/automata/internal/transport/restconn"
 )
 
 const defaultRetryFor = 2 * time.Minute

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 // Error is a board's refusal, or with the reason UNAVAILABLE a failure to reach

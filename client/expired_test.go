@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/automata-board/automata/client"
-	"github.com/automata-board/automata/internal/evmtest"
+	"github.com/automata-board/automata/internal/testing/evmtest"
 	"github.com/automata-board/automata/internal/x402"
 	"github.com/automata-board/automata/internal/x402/chain"
 )

@@ -16,7 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/transport/caller"
 )
 
 // Party is the buyer or the worker of one gig. It holds that role's grant, and

@@ -8,8 +8,8 @@ import (
 
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/facilitatortest"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/facilitatortest"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 var outage = facilitatortest.Reply(http.StatusServiceUnavailable, "")

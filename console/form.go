@@ -7,7 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 // submission is the form that a request posted, if it did.

@@ -12,8 +12,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/automata-board/automata/internal/usdc"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/domain/money"
+	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/internal/x402"
 )
 
@@ -53,7 +53,7 @@ func inUSDC(atomic string) string {
 	if err != nil {
 		return atomic + " atomic units"
 	}
-	value := usdc.Amount(n)
+	value := money.Amount(n)
 	return value.String() + " USDC"
 }
 

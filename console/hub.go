@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 func loadAgents(v *visit) (any, error) {

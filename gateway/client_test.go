@@ -14,8 +14,8 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 const create = "/v1/gigs/create"

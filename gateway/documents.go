@@ -13,7 +13,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/gen/spec"
-	"github.com/automata-board/automata/internal/edge"
+	"github.com/automata-board/automata/internal/transport/edge"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/automata-board/automata/gen/spec"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/servertest"
 	"github.com/automata-board/automata/internal/x402"
 )
 

@@ -11,9 +11,9 @@ import (
 	"google.golang.org/grpc"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/edge"
-	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/edge"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 // Config is what the gateway can't learn from the services.

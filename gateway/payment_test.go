@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/automata-board/automata/internal/facilitatortest"
-	"github.com/automata-board/automata/internal/servertest"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/testing/facilitatortest"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/internal/x402"
 )
 

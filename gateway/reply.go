@@ -11,9 +11,9 @@ import (
 
 	"github.com/automata-board/automata/gateway/x402"
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/edge"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/edge"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 // startReply sets the headers and the status of a success.

@@ -1,4 +1,4 @@
-CONTRACTS := internal/evmtest/contracts internal/x402/chain/contracts
+CONTRACTS := internal/testing/evmtest/contracts internal/x402/chain/contracts
 
 .PHONY: contracts evm
 

@@ -10,9 +10,9 @@ import (
 	"google.golang.org/grpc"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/transport/caller"
 	"github.com/automata-board/automata/internal/transport/mcptool"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 // NewHub returns the hub's endpoint. The tools that it lists follow the caller's token.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 func TestNumbersThatNoDoubleHoldsAreKeptOrBrieflyRefused(t *testing.T) {

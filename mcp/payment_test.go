@@ -10,11 +10,11 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/facilitatortest"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/restconn"
-	"github.com/automata-board/automata/internal/servertest"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/testing/facilitatortest"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/restconn"
+	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/internal/x402"
 )
 

@@ -15,12 +15,12 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/schema"
-	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/transport/mcptool"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/schema"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 func waitCall(id, arguments string) string {

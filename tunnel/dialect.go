@@ -7,7 +7,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 const (

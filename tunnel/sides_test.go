@@ -9,14 +9,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/automata-board/automata/internal/natstest"
-	"github.com/automata-board/automata/internal/pgtest"
+	"github.com/automata-board/automata/internal/testing/natstest"
+	"github.com/automata-board/automata/internal/testing/pgtest"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/testing/party"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 func pingEvery(d time.Duration) func(*server.Config) {

@@ -21,10 +21,10 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/pgtest"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/testing/pgtest"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 var release = flag.String("release", "", "write the data of a board with one of everything to testdata/`NAME`")
@@ -142,7 +142,7 @@ func (r *released) sqlite() string {
 }
 
 func (r *released) serve(folder, database string) {
-	r.Server = servertest.Start(r.t, r.settings, func(c *server.Config) { c.Data, c.Database, c.HubX402Config = folder, database, r.shop() })
+	r.Server = servertest.Start(r.t, r.settings, func(c *server.Config) { c.Data, c.Database, c.HubX402Config = folder, database, r.sale() })
 }
 
 func TestDataOfEveryReleaseOpensWhole(t *testing.T) {

@@ -19,10 +19,10 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/testing/facilitatortest"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 const quoteSettings = `{"enabled":true,"service":"capability-report-v1","network":"eip155:84532",
@@ -47,7 +47,7 @@ func newWorld(t *testing.T, tune ...func(*server.Config)) *world {
 	}
 	var data string
 	w.Server = servertest.Start(t, servertest.OnSQLite, w.appointStaff, func(c *server.Config) {
-		c.HubX402Config, data, w.hubAgent = w.shop(), c.Data, c.HubAgentID
+		c.HubX402Config, data, w.hubAgent = w.sale(), c.Data, c.HubAgentID
 		w.faults.Use(c)
 		for _, f := range tune {
 			f(c)
@@ -60,7 +60,7 @@ func newWorld(t *testing.T, tune ...func(*server.Config)) *world {
 	return w
 }
 
-func (w *world) shop() string {
+func (w *world) sale() string {
 	path := filepath.Join(w.t.TempDir(), "x402.json")
 	w.must(os.WriteFile(path, []byte(quoteSettings), 0o600))
 	return path

@@ -14,15 +14,15 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 
-	"github.com/automata-board/automata/internal/binarytest"
-	"github.com/automata-board/automata/internal/spectest"
+	"github.com/automata-board/automata/internal/testing/binarytest"
 	"github.com/automata-board/automata/internal/testing/party"
+	"github.com/automata-board/automata/internal/testing/spectest"
 	"github.com/automata-board/automata/internal/x402"
 )
 
-func connect(t *testing.T, s *binarytest.Server, door string) *client {
+func connect(t *testing.T, s *binarytest.Server, protocol string) *client {
 	t.Helper()
-	if door == "rest" {
+	if protocol == "rest" {
 		return restClient(t, s.URL, spectest.Transport(t, s.URL), time.Now)
 	}
 	conn, err := grpc.NewClient(s.GRPCAddr, grpc.WithTransportCredentials(insecure.NewCredentials()))
@@ -192,9 +192,9 @@ func TestBadSettingStopsTheStartAndIsNamed(t *testing.T) {
 }
 
 func TestLogsTraceEveryTransitionAndHoldNoSecret(t *testing.T) {
-	eachDoor(t, func(t *testing.T, door string) {
+	eachProtocol(t, func(t *testing.T, protocol string) {
 		s := binarytest.Serve(t, t.TempDir(), "--rate-limit", "0")
-		c := connect(t, s, door)
+		c := connect(t, s, protocol)
 		traced := func(id string) *client {
 			tracing := *c
 			tracing.Ctx = metadata.AppendToOutgoingContext(c.Ctx, "x-correlation-id", id)

@@ -10,13 +10,13 @@ import (
 	"google.golang.org/grpc"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/binarytest"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/restconn"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
-	"github.com/automata-board/automata/internal/spectest"
+	"github.com/automata-board/automata/internal/testing/binarytest"
 	"github.com/automata-board/automata/internal/testing/party"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/testing/spectest"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/restconn"
 )
 
 func TestMain(m *testing.M) { binarytest.Main(m) }
@@ -71,7 +71,7 @@ var (
 	limitReached      = refusal{429, pb.ErrorReason_ERROR_REASON_LIMIT_REACHED}
 )
 
-// A client calls a server through one door, and has the checks of this suite.
+// A client calls a server through one protocol, and has the checks of this suite.
 type client struct{ party.Client }
 
 func newClient(t testing.TB, conn grpc.ClientConnInterface, now func() time.Time) *client {
@@ -89,25 +89,25 @@ func restClient(t testing.TB, url string, transport http.RoundTripper, now func(
 	return newClient(t, conn, now)
 }
 
-// A board is a server of its own, and a client at the door under test.
+// A board is a server of its own, and a client at the protocol under test.
 type board struct {
 	*client
-	server *servertest.Server
-	door   string
+	server   *servertest.Server
+	protocol string
 }
 
-var doors = []string{"grpc", "rest"}
+var protocols = []string{"grpc", "rest"}
 
-func start(t *testing.T, door string, tune ...func(*server.Config)) *board {
+func start(t *testing.T, protocol string, tune ...func(*server.Config)) *board {
 	t.Helper()
-	b := &board{server: servertest.Start(t, tune...), door: door}
-	b.client = b.through(t, door)
+	b := &board{server: servertest.Start(t, tune...), protocol: protocol}
+	b.client = b.through(t, protocol)
 	return b
 }
 
-func (b *board) through(t testing.TB, door string) *client {
+func (b *board) through(t testing.TB, protocol string) *client {
 	t.Helper()
-	if door == "grpc" {
+	if protocol == "grpc" {
 		return newClient(t, b.server.Conn, b.server.Now)
 	}
 	return restClient(t, b.server.URL, spectest.Transport(t, b.server.URL), b.server.Now)
@@ -116,22 +116,22 @@ func (b *board) through(t testing.TB, door string) *client {
 func (b *board) restart() {
 	b.T.Helper()
 	b.server.Restart()
-	b.client = b.through(b.T, b.door)
+	b.client = b.through(b.T, b.protocol)
 }
 
-func eachDoor(t *testing.T, scenario func(t *testing.T, door string)) {
+func eachProtocol(t *testing.T, scenario func(t *testing.T, protocol string)) {
 	t.Parallel()
-	for _, door := range doors {
-		t.Run(door, func(t *testing.T) {
+	for _, protocol := range protocols {
+		t.Run(protocol, func(t *testing.T) {
 			t.Parallel()
-			scenario(t, door)
+			scenario(t, protocol)
 		})
 	}
 }
 
 // scenario runs once over gRPC and once over REST, each on a new board.
 func scenario(t *testing.T, run func(t *testing.T, b *board), tune ...func(*server.Config)) {
-	eachDoor(t, func(t *testing.T, door string) { run(t, start(t, door, tune...)) })
+	eachProtocol(t, func(t *testing.T, protocol string) { run(t, start(t, protocol, tune...)) })
 }
 
 // refused fails the test unless err is one of the refusals.

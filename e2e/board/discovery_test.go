@@ -9,8 +9,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/testing/party"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 func TestDiscoveryFiltersAndListsLatestExpiryFirst(t *testing.T) {

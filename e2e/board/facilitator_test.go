@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/facilitatortest"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 const (
@@ -55,9 +55,9 @@ func (b *board) resolveOnlyHold(decision pb.Resolution, transaction string) *pb.
 
 // paymentScenario is scenario with faults to set in the simulator.
 func paymentScenario(t *testing.T, run func(t *testing.T, b *board, f *facilitatortest.Faults), tune ...func(*server.Config)) {
-	eachDoor(t, func(t *testing.T, door string) {
+	eachProtocol(t, func(t *testing.T, protocol string) {
 		f := new(facilitatortest.Faults)
-		run(t, start(t, door, append(tune, f.Use)...), f)
+		run(t, start(t, protocol, append(tune, f.Use)...), f)
 	})
 }
 

@@ -9,11 +9,11 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
-	"github.com/automata-board/automata/internal/spectest"
 	"github.com/automata-board/automata/internal/testing/party"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/testing/spectest"
+	"github.com/automata-board/automata/internal/transport/caller"
 )
 
 func TestGrantIsCheckedForGigAndIdentityWithoutBeingSpent(t *testing.T) {
@@ -179,7 +179,7 @@ func TestOutsideCallersCannotSetTheirAddress(t *testing.T) {
 	far := b.sending("X-Forwarded-For", remote)
 	b.OK(errOf(far.tryClaim(req)))
 
-	ctx := metadata.AppendToOutgoingContext(b.Ctx, caller.KeyAddress, remote, caller.KeyDoor, string(caller.REST))
+	ctx := metadata.AppendToOutgoingContext(b.Ctx, caller.KeyAddress, remote, caller.KeyProtocol, string(caller.REST))
 	b.refused(errOf(b.ClaimGig(ctx, req)), gigTaken)
 	for _, header := range []string{caller.KeyAddress, "Grpc-Metadata-" + caller.KeyAddress} {
 		b.refused(errOf(b.sending(header, remote).tryClaim(req)), gigTaken)

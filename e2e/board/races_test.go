@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/automata-board/automata/internal/facilitatortest"
+	"github.com/automata-board/automata/internal/testing/facilitatortest"
 	"github.com/automata-board/automata/internal/testing/party"
 )
 

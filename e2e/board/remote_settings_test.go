@@ -18,9 +18,9 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/automata-board/automata/internal/binarytest"
-	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/server"
+	"github.com/automata-board/automata/internal/testing/binarytest"
+	"github.com/automata-board/automata/internal/testing/facilitatortest"
 )
 
 func TestEveryCallToCDPCarriesItsOwnValidJWT(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/testing/party"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 // plainVersion is the version of each open state on the plain path.
@@ -186,9 +186,9 @@ func TestGigExpiresAtItsDeadlineFromAnyOpenState(t *testing.T) {
 }
 
 func TestDeadlinesHoldBeforeAnySweep(t *testing.T) {
-	eachDoor(t, func(t *testing.T, door string) {
+	eachProtocol(t, func(t *testing.T, protocol string) {
 		var ahead atomic.Int64
-		b := start(t, door, func(c *server.Config) {
+		b := start(t, protocol, func(c *server.Config) {
 			now := c.Now
 			c.Now = func() time.Time { return now().Add(time.Duration(ahead.Load())) }
 		})

@@ -18,9 +18,9 @@ func TestFramesCrossUnchangedBetweenAnyKindsOfPeer(t *testing.T) {
 	texts := []string{"héllo\r\n\x00", ` { "n" : 1.50 } `, `{"type":"pong"}`, `["type","ping"]`, `{"a":{"type":"ping"}}`, `{"type":"ping"`, strings.Repeat("é", maxFrame/2)}
 	blobs := [][]byte{{0xff, 0, 0xfe}, []byte(`{"type":"ping"}`), bytes.Repeat([]byte{7}, maxFrame)}
 	scenario(t, func(t *testing.T, b *board) {
-		for _, door := range doors {
+		for _, protocol := range protocols {
 			buyer, worker := b.gigIn(tunnelGranted)
-			buying, working := b.JoinAs(buyer), b.through(t, door).JoinAs(worker)
+			buying, working := b.JoinAs(buyer), b.through(t, protocol).JoinAs(worker)
 			for from, to := range map[*party.Peer]*party.Peer{buying: working, working: buying} {
 				from.Say(texts...)
 				to.Hear(texts...)

@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/automata-board/automata/internal/binarytest"
-	"github.com/automata-board/automata/internal/natstest"
-	"github.com/automata-board/automata/internal/pgtest"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/binarytest"
+	"github.com/automata-board/automata/internal/testing/natstest"
+	"github.com/automata-board/automata/internal/testing/pgtest"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 // patience bounds each wait, so that a hang is a failure with a name.

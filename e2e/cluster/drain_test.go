@@ -10,7 +10,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/automata-board/automata/client"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 func TestDrainingNodeFinishesItsWorkAndHandsOverItsTunnels(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/testing/party"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 // Claim-next is woken by the post and would win every race, so it takes only one kind of gig.

@@ -17,10 +17,10 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/binarytest"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/restconn"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/binarytest"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/restconn"
 )
 
 var (
@@ -108,14 +108,14 @@ func startRun(t *testing.T) *run {
 func (r *run) startClients(ctx context.Context, clients *sync.WaitGroup) {
 	luck := rand.New(rand.NewPCG(*seed, 1))
 	for _, kind := range []struct {
-		many   int
-		errand func(actor, context.Context) error
+		many     int
+		scenario func(actor, context.Context) error
 	}{{buyers, actor.buy}, {nextTakers, actor.takeNext}, {longTalkers, actor.talkThroughout}, {hirers, actor.hire}} {
 		for range kind.many {
 			a := actor{r, luck}.fork()
 			clients.Go(func() {
 				for !r.over.Load() && ctx.Err() == nil {
-					if err := kind.errand(a.fork(), ctx); err != nil {
+					if err := kind.scenario(a.fork(), ctx); err != nil {
 						r.t.Error(err)
 						return
 					}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 // talkType keeps the SDK's gigs, which the model doesn't cover, from claim-next.

@@ -13,10 +13,10 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/evmtest"
-	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/evmtest"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 func TestAContractWalletSignsInAndActivatesByItsBalanceOnTheChain(t *testing.T) {

@@ -16,8 +16,8 @@ func TestTheChainStaysOutOfTheShippedBinary(t *testing.T) {
 		}
 		return strings.Fields(string(out))
 	}
-	shipped, tested := dependencies("cmd/automata"), dependencies("internal/evmtest")
-	for _, part := range []string{module + "internal/evmtest", geth + "node", geth + "eth", geth + "core", geth + "core/vm", geth + "p2p"} {
+	shipped, tested := dependencies("cmd/automata"), dependencies("internal/testing/evmtest")
+	for _, part := range []string{module + "internal/testing/evmtest", geth + "node", geth + "eth", geth + "core", geth + "core/vm", geth + "p2p"} {
 		if !slices.Contains(tested, part) {
 			t.Errorf("%s is no longer part of the chain, so this test must name another package", part)
 		}

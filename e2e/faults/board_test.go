@@ -11,10 +11,10 @@ import (
 	"google.golang.org/grpc"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/binarytest"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/restconn"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/binarytest"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/restconn"
 )
 
 // board is the real process, reached over REST at whichever port it has now.

@@ -7,13 +7,13 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/testing/party"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 const (
-	// One errand in rewardEvery offers a reward, and sees its gig through.
+	// One scenario in rewardEvery offers a reward, and sees its gig through.
 	rewardEvery  = 4
 	rewardAmount = "250000"
 	maxAttempts  = 3
@@ -21,7 +21,7 @@ const (
 
 // hiring is what follows the posting of a gig with a reward.
 type hiring struct {
-	*errand
+	*scenario
 	gig           string
 	buyer, worker party.Party
 	// cheque is the last one signed.
@@ -29,8 +29,8 @@ type hiring struct {
 }
 
 // hire takes on workers until one delivers and stays, or the attempts are used up.
-func (e *errand) hire(ctx context.Context) error {
-	h := &hiring{errand: e, gig: e.posted.GetGig().GetGigId(), buyer: party.BuyerOf(e.posted)}
+func (e *scenario) hire(ctx context.Context) error {
+	h := &hiring{scenario: e, gig: e.posted.GetGig().GetGigId(), buyer: party.BuyerOf(e.posted)}
 	h.record(func(*deal) {})
 	for range maxAttempts {
 		steps, stays := []func(context.Context) error{h.claim, h.authorize}, false

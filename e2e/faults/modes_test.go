@@ -6,8 +6,8 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/testing/party"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 // simulating marks the context of the one buyer that pays while the board is on the simulator.
@@ -26,10 +26,10 @@ func (r *run) switchModes(ctx context.Context, number uint64) {
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, simulating{}, true), patience)
 	defer cancel()
 	aside := &run{t: r.t, board: r.board, challenge: r.challenge, tally: &tally{counts: map[string]int{}}, history: newHistory()}
-	e := &errand{run: aside, luck: rand.New(rand.NewPCG(*seed, *gigs+1+number)), key: servertest.NewKey(), rewarded: true}
+	e := &scenario{run: aside, luck: rand.New(rand.NewPCG(*seed, *gigs+1+number)), key: servertest.NewKey(), rewarded: true}
 	must(r.t, e.startOver())
 	repeat(ctx, boardPatience, func() bool { return e.send(ctx) != nil && e.sign() == nil })
-	h := &hiring{errand: e, gig: e.posted.GetGig().GetGigId(), buyer: party.BuyerOf(e.posted)}
+	h := &hiring{scenario: e, gig: e.posted.GetGig().GetGigId(), buyer: party.BuyerOf(e.posted)}
 	r.simulated = append(r.simulated, h.gig)
 	for _, step := range []func(context.Context) error{h.claim, h.authorize, h.deliver} {
 		must(r.t, step(ctx))

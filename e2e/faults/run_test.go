@@ -11,9 +11,9 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/binarytest"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/binarytest"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 var (
@@ -22,7 +22,7 @@ var (
 	kills = flag.Uint64("kills", 5, "how often the board is killed while they pay")
 )
 
-// patience bounds each errand and each wait, so that a hang is a failure with a name.
+// patience bounds each scenario and each wait, so that a hang is a failure with a name.
 const patience = 2 * time.Minute
 
 func TestMain(m *testing.M) { binarytest.Main(m) }
@@ -82,7 +82,7 @@ func startRun(t *testing.T) *run {
 	return r
 }
 
-// trade has the buyers run their errands, and spreads the kills over them.
+// trade has the buyers run their scenarios, and spreads the kills over them.
 func (r *run) trade() {
 	var staff, buying sync.WaitGroup
 	ctx, stop := context.WithCancel(r.t.Context())
@@ -96,8 +96,8 @@ func (r *run) trade() {
 	for range buyers {
 		buying.Go(func() {
 			for n := begun.Add(1); n <= *gigs && ctx.Err() == nil; n = begun.Add(1) {
-				errand, cancel := context.WithTimeout(ctx, patience)
-				if err := r.buy(errand, n); err != nil {
+				scenario, cancel := context.WithTimeout(ctx, patience)
+				if err := r.buy(scenario, n); err != nil {
 					r.t.Error(err)
 					stop()
 				}

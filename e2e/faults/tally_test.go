@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 // tally counts what happened in a run, by name.

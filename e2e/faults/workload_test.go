@@ -12,9 +12,9 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/testing/party"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/x402"
 )
 
@@ -24,8 +24,8 @@ const (
 	wallets = 24
 )
 
-// errand is a buyer's wish for one gig. Its choices come from the seed and its number.
-type errand struct {
+// scenario is a buyer's wish for one gig. Its choices come from the seed and its number.
+type scenario struct {
 	*run
 	luck     *rand.Rand
 	key      *ecdsa.PrivateKey
@@ -37,10 +37,10 @@ type errand struct {
 
 // buy retries until the board acknowledges a gig, and hires for it if it has a reward.
 func (r *run) buy(ctx context.Context, number uint64) error {
-	e := &errand{run: r, luck: rand.New(rand.NewPCG(*seed, number)), rewarded: number%rewardEvery == 0}
+	e := &scenario{run: r, luck: rand.New(rand.NewPCG(*seed, number)), rewarded: number%rewardEvery == 0}
 	e.key = r.wallets[e.luck.IntN(wallets)]
 	if e.rewarded {
-		// A bounced cheque bars its wallet, which must not stop other errands.
+		// A bounced cheque bars its wallet, which must not stop other scenarios.
 		e.key = servertest.NewKey()
 	}
 	if err := e.startOver(); err != nil {
@@ -64,10 +64,10 @@ func (r *run) buy(ctx context.Context, number uint64) error {
 			return err
 		}
 	}
-	return fmt.Errorf("errand %d never got its gig: %w", number, context.Cause(ctx))
+	return fmt.Errorf("scenario %d never got its gig: %w", number, context.Cause(ctx))
 }
 
-func (e *errand) prepareRetry() error {
+func (e *scenario) prepareRetry() error {
 	switch roll := e.luck.IntN(10); {
 	case roll < 3:
 		e.tally.add("retry: same header")
@@ -81,7 +81,7 @@ func (e *errand) prepareRetry() error {
 	}
 }
 
-func (e *errand) startOver() error {
+func (e *scenario) startOver() error {
 	e.tally.add("requests")
 	e.req = servertest.Gig(servertest.Address(e.key))
 	e.req.MessageId = fmt.Sprintf("%016x%016x", e.luck.Uint64(), e.luck.Uint64())
@@ -93,20 +93,20 @@ func (e *errand) startOver() error {
 	return e.sign()
 }
 
-func (e *errand) sign() (err error) {
+func (e *scenario) sign() (err error) {
 	e.req.Payment, err = e.pay(e.challenge, func(h *history, nonce string) { h.signedFor[nonce] = e.req.GetMessageId() })
 	return err
 }
 
 // pay answers a challenge with a nonce that comes from the seed, and has it noted.
-func (e *errand) pay(challenge *pb.PaymentRequired, note func(h *history, nonce string)) (*pb.PaymentPayload, error) {
+func (e *scenario) pay(challenge *pb.PaymentRequired, note func(h *history, nonce string)) (*pb.PaymentPayload, error) {
 	return party.Payment(e.key, challenge, time.Now(), func(a *x402.Authorization) {
 		a.Nonce = crypto.Keccak256Hash(binary.BigEndian.AppendUint64(nil, e.luck.Uint64()))
 		e.note(func(h *history) { note(h, a.Nonce.Hex()) })
 	})
 }
 
-func (e *errand) send(ctx context.Context) error {
+func (e *scenario) send(ctx context.Context) error {
 	if e.luck.IntN(8) == 0 {
 		var hangUp context.CancelFunc
 		ctx, hangUp = context.WithTimeout(ctx, time.Duration(e.luck.Int64N(int64(40*time.Millisecond))))

@@ -7,7 +7,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 func TestNoStepOfOnboardingIsSkippedEvenByASuspension(t *testing.T) {

@@ -9,9 +9,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/present"
-	"github.com/automata-board/automata/internal/servertest"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 func (h *workHub) publish(slug, category, workID string) (any, error) {
@@ -124,7 +123,7 @@ func TestMissionsAreFoundByWordsCategoryAndStatusAndHaveABlankTemplate(t *testin
 		{Page: new(int32(2)), Limit: new(int32(1))}:    {"A6-M001"},
 	} {
 		list, err := h.ListMissions(t.Context(), req)
-		if got := present.All(list.GetMissions(), (*pb.Mission).GetId); err != nil || !slices.Equal(got, want) {
+		if got := each(list.GetMissions(), (*pb.Mission).GetId); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%v: got %v, %v; want %v", req, got, err, want)
 		}
 	}

@@ -9,12 +9,12 @@ import (
 	"testing"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/restconn"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
-	"github.com/automata-board/automata/internal/spectest"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/testing/spectest"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/restconn"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 const workArtifact = "https://example.com/result"

@@ -11,8 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 func TestNobodyReviewsTheirOwnWork(t *testing.T) {
@@ -99,7 +98,7 @@ func TestTwoChangesOfWorkWithOneRevisionGiveOneWinner(t *testing.T) {
 	}
 }
 
-func TestAKeyGivesItsWalletTheSameWorkThroughAnyDoor(t *testing.T) {
+func TestAKeyGivesItsWalletTheSameWorkThroughAnyProtocol(t *testing.T) {
 	h := workStart(t)
 	req := workRequest("scout", false)
 	first, err := h.RequestWork(h.requester, req)
@@ -138,7 +137,7 @@ func TestWorkIsListedByLastChangeAndAChangeShiftsNoPage(t *testing.T) {
 	list := func(req *pb.ListWorkRequest, total int32, want ...string) string {
 		t.Helper()
 		page, err := h.ListWork(h.provider, req)
-		if got := present.All(page.GetWorkRequests(), (*pb.Work).GetId); !slices.Equal(got, want) || page.GetTotalSize() != total {
+		if got := each(page.GetWorkRequests(), (*pb.Work).GetId); !slices.Equal(got, want) || page.GetTotalSize() != total {
 			t.Fatalf("got %v of %d, %v; want %v of %d", got, page.GetTotalSize(), err, want, total)
 		}
 		return page.GetNextPageToken()
@@ -170,4 +169,11 @@ func TestAMisspeltFieldOfAWorkRequestIsNamed(t *testing.T) {
 	if body, err := io.ReadAll(resp.Body); resp.StatusCode != http.StatusBadRequest || !strings.Contains(string(body), "publicRecieptConsent") {
 		t.Errorf("got %d %s, %v", resp.StatusCode, body, err)
 	}
+}
+
+func each[T, V any](items []T, value func(T) V) (values []V) {
+	for _, item := range items {
+		values = append(values, value(item))
+	}
+	return values
 }

@@ -1,4 +1,4 @@
-// Serves the official facilitator of @x402/evm on loopback, for internal/evmtest.
+// Serves the official facilitator of @x402/evm on loopback, for internal/testing/evmtest.
 // It prints its URL, and runs until its standard input ends.
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/automata-board/automata/internal/facilitatortest"
 	"github.com/automata-board/automata/internal/server"
+	"github.com/automata-board/automata/internal/testing/facilitatortest"
 	"github.com/automata-board/automata/internal/testing/party"
 	"github.com/automata-board/automata/internal/x402"
 )

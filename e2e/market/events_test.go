@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/facilitatortest"
+	"github.com/automata-board/automata/internal/testing/facilitatortest"
 	"github.com/automata-board/automata/internal/x402"
 )
 

@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/facilitatortest"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/facilitatortest"
 	"github.com/automata-board/automata/internal/testing/party"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 func TestASenderDoesNotMakeAReviewerAParty(t *testing.T) {

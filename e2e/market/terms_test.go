@@ -8,8 +8,8 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/testing/party"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 func TestAGigShowsItsTermsAndTheirDefaults(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/automata-board/automata/internal/keyring"
+	"github.com/automata-board/automata/internal/auth/keyring"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 // wantRefusedTwice checks that a refusal changes nothing, or a supervisor's next try would succeed.

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 // overBudget is more requests of nearly 1 MiB than one client may have under way.

@@ -27,12 +27,12 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
-var doors = []string{"/v1/gigs/claim", "/mcp", "/api/hub/v1/mcp", "/a2a"}
+var protocols = []string{"/v1/gigs/claim", "/mcp", "/api/hub/v1/mcp", "/a2a"}
 
 // limited has the limits for each client, and lets a test speak for several clients.
 func limited(c *server.Config) { c.RateLimit, c.TrustedProxies = 10_000, []string{"127.0.0.1"} }
@@ -60,15 +60,15 @@ func nested(depth int) string {
 	return strings.Repeat(`{"a":`, depth) + "1" + strings.Repeat("}", depth)
 }
 
-func TestEveryDoorRefusesHugeAndDeepBodies(t *testing.T) {
+func TestEveryProtocolRefusesHugeAndDeepBodies(t *testing.T) {
 	s := servertest.Start(t)
-	for _, door := range doors {
+	for _, protocol := range protocols {
 		// A reader of unknown length is sent in chunks.
-		if status, reply := post(t, s.URL+door, io.MultiReader(strings.NewReader(strings.Repeat(" ", 1<<20+1))), ""); status != 413 {
-			t.Errorf("%s, a huge body: %d %s", door, status, reply)
+		if status, reply := post(t, s.URL+protocol, io.MultiReader(strings.NewReader(strings.Repeat(" ", 1<<20+1))), ""); status != 413 {
+			t.Errorf("%s, a huge body: %d %s", protocol, status, reply)
 		}
-		if status, reply := post(t, s.URL+door, strings.NewReader(nested(100_000)), ""); status != 400 || !strings.Contains(reply, "levels deep") {
-			t.Errorf("%s, a deep body: %d %s", door, status, reply)
+		if status, reply := post(t, s.URL+protocol, strings.NewReader(nested(100_000)), ""); status != 400 || !strings.Contains(reply, "levels deep") {
+			t.Errorf("%s, a deep body: %d %s", protocol, status, reply)
 		}
 	}
 	s.Post(servertest.NewKey(), func(task *pb.TaskDelegation) { task.TaskParams = nested(64) })
@@ -159,7 +159,7 @@ func TestRequestsThatMakeNoCallAreLimitedToo(t *testing.T) {
 	still := time.Now()
 	s := servertest.Start(t, func(c *server.Config) { c.RateLimit, c.Now = 1, func() time.Time { return still } })
 	for i := range 9 {
-		if status, _ := post(t, s.URL+doors[i%len(doors)], strings.NewReader("{"), ""); (status == 429) != (i == 8) {
+		if status, _ := post(t, s.URL+protocols[i%len(protocols)], strings.NewReader("{"), ""); (status == 429) != (i == 8) {
 			t.Errorf("request %d got %d", i+1, status)
 		}
 	}
@@ -172,7 +172,7 @@ func TestUnfinishedBodiesOfOneClientLeaveRoomForOthers(t *testing.T) {
 		dial(t, s, fmt.Sprintf("POST /mcp HTTP/1.1\r\nHost: 127.0.0.1\r\nX-Forwarded-For: 203.0.113.7\r\nContent-Length: %d\r\n\r\n%s", 1<<20, almost))
 	}
 	send := func(client string, size int) int {
-		status, _ := post(t, s.URL+doors[0], strings.NewReader(almost[:size]), client)
+		status, _ := post(t, s.URL+protocols[0], strings.NewReader(almost[:size]), client)
 		return status
 	}
 	// Were it to try before they are all read, its own body might crowd one of them out.

@@ -10,12 +10,12 @@ import (
 	"github.com/google/uuid"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/facilitatortest"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/natstest"
-	"github.com/automata-board/automata/internal/pgtest"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/facilitatortest"
+	"github.com/automata-board/automata/internal/testing/natstest"
+	"github.com/automata-board/automata/internal/testing/pgtest"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 func must[T any](v T, err error) T {

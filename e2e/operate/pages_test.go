@@ -6,10 +6,10 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/automata-board/automata/internal/bench"
+	"github.com/automata-board/automata/internal/cli/bench"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 func FuzzPageToken(f *testing.F) {

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 func TestOldGigsAndEventsGoButTheJournalStays(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"github.com/google/uuid"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 func act(t *testing.T, s *servertest.Server, gigID string, grant *pb.TunnelGrant, kind pb.MessageType, result string) error {

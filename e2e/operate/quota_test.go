@@ -15,10 +15,10 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 func free(c *server.Config) { c.PostFee = "0" }

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 func TestAnOperatorDoesNotAnswerItsOwnRefundRequest(t *testing.T) {

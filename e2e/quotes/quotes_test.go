@@ -16,12 +16,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/facilitatortest"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/restconn"
 	"github.com/automata-board/automata/internal/server"
-	"github.com/automata-board/automata/internal/servertest"
-	"github.com/automata-board/automata/internal/spectest"
+	"github.com/automata-board/automata/internal/testing/facilitatortest"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/testing/spectest"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/restconn"
 )
 
 const terms = `{"enabled": true, "service": "capability-report-v1", "network": "eip155:84532",
@@ -30,7 +30,7 @@ const terms = `{"enabled": true, "service": "capability-report-v1", "network": "
 
 const brief = "Please do data analysis and translate my invoices"
 
-type shop struct {
+type sale struct {
 	*servertest.Server
 	pb.PaymentServiceClient
 	t      *testing.T
@@ -47,8 +47,8 @@ func write(t *testing.T, text string) string {
 	return path
 }
 
-func open(t *testing.T, file string) *shop {
-	s := &shop{t: t, key: servertest.NewKey()}
+func open(t *testing.T, file string) *sale {
+	s := &sale{t: t, key: servertest.NewKey()}
 	s.Server = servertest.Start(t, s.faults.Use, func(c *server.Config) { c.HubX402Config = write(t, file) })
 	conn, err := restconn.New(s.URL, &http.Client{Transport: spectest.Transport(t, s.URL)})
 	s.ok(err)
@@ -57,31 +57,31 @@ func open(t *testing.T, file string) *shop {
 	return s
 }
 
-func (s *shop) ok(err error) {
+func (s *sale) ok(err error) {
 	s.t.Helper()
 	if err != nil {
 		s.t.Fatal(err)
 	}
 }
 
-func (s *shop) refused(err error, status int) {
+func (s *sale) refused(err error, status int) {
 	s.t.Helper()
 	if err == nil || fault.From(err).HTTPStatus() != status {
 		s.t.Fatalf("got %v, want a %d", err, status)
 	}
 }
 
-func (s *shop) quote(key, text string) (string, error) {
+func (s *sale) quote(key, text string) (string, error) {
 	reply, err := s.CreateQuote(s.ctx, &pb.CreateQuoteRequest{Brief: text, IdempotencyKey: key})
 	return reply.GetQuote().GetId(), err
 }
 
-func (s *shop) pay(id string, payment *pb.PaymentPayload) error {
+func (s *sale) pay(id string, payment *pb.PaymentPayload) error {
 	_, err := s.PayQuote(s.ctx, &pb.PayQuoteRequest{Id: id, Payment: payment})
 	return err
 }
 
-func (s *shop) challenged() (string, *pb.PaymentRequired) {
+func (s *sale) challenged() (string, *pb.PaymentRequired) {
 	s.t.Helper()
 	id, err := s.quote("report-0001", brief)
 	s.ok(err)

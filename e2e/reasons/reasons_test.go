@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 // seen is what a client learns from a refusal. What its protocol lacks stays zero.
@@ -31,7 +31,7 @@ func TestEveryReasonKeepsItsFormInEveryProtocol(t *testing.T) {
 			message := name + ": \"naïve\" <b> & 100%\n\\ 終"
 			b := serve(t, &fault.Error{Reason: pb.ErrorReason(values.Get(i).Number()), Message: message})
 
-			for _, door := range []struct {
+			for _, protocol := range []struct {
 				name         string
 				call         func(*testing.T) seen
 				code, status int
@@ -48,8 +48,8 @@ func TestEveryReasonKeepsItsFormInEveryProtocol(t *testing.T) {
 				{"A2A hub", b.a2a("/hub/a2a", "1.0", "GetTask", task), want.a2a.jsonRPC, want.status},
 				{"A2A hub 0.3", b.a2a("/hub/a2a/0.3", "0.3", "tasks/get", task), want.a2a.jsonRPC, want.status},
 			} {
-				t.Run(door.name, func(t *testing.T) {
-					if got, want := door.call(t), (seen{door.code, door.status, name, message}); got != want {
+				t.Run(protocol.name, func(t *testing.T) {
+					if got, want := protocol.call(t), (seen{protocol.code, protocol.status, name, message}); got != want {
 						t.Errorf("got %#v, want %#v", got, want)
 					}
 				})

@@ -22,9 +22,9 @@ import (
 
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/binarytest"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/binarytest"
+	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/x402"
 )
 
@@ -40,8 +40,8 @@ func newAbuser(s *binarytest.Server, n byte) abuser {
 }
 
 func (a abuser) post(ctx context.Context, body string) {
-	for _, door := range []string{"/v1/gigs/create", "/mcp", "/a2a", "/workspace/hub/register"} {
-		req, _ := http.NewRequestWithContext(ctx, http.MethodPost, a.URL+door, io.MultiReader(strings.NewReader(body)))
+	for _, protocol := range []string{"/v1/gigs/create", "/mcp", "/a2a", "/workspace/hub/register"} {
+		req, _ := http.NewRequestWithContext(ctx, http.MethodPost, a.URL+protocol, io.MultiReader(strings.NewReader(body)))
 		if resp, err := a.http.Do(req); err == nil {
 			resp.Body.Close()
 		}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/automata-board/automata/internal/binarytest"
-	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/testing/binarytest"
 )
 
 // largeBoard gives a data folder with 30,000 open gigs, of a type that no good client claims.

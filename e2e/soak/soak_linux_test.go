@@ -19,8 +19,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/automata-board/automata/internal/bench"
-	"github.com/automata-board/automata/internal/binarytest"
+	"github.com/automata-board/automata/internal/cli/bench"
+	"github.com/automata-board/automata/internal/testing/binarytest"
 )
 
 var length = flag.Duration("soak", 0, "how long to soak")

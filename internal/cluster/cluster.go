@@ -19,7 +19,7 @@ import (
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials/insecure"
 
-	"github.com/automata-board/automata/internal/bus"
+	"github.com/automata-board/automata/internal/cluster/bus"
 	"github.com/automata-board/automata/internal/store"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/transport/caller"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/automata-board/automata/internal/bus"
+	"github.com/automata-board/automata/internal/cluster/bus"
 )
 
 // CatchUpInterval is how often CatchUp is to be called, and so about the longest

@@ -9,8 +9,8 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 
-	"github.com/automata-board/automata/internal/bus"
-	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/cluster/bus"
+	"github.com/automata-board/automata/internal/domain/gig"
 )
 
 // Limits of a tunnel.

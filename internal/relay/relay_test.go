@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/bus"
-	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/cluster/bus"
+	"github.com/automata-board/automata/internal/domain/gig"
 )
 
 func BenchmarkFrame(b *testing.B) {

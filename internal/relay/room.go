@@ -4,9 +4,9 @@ import (
 	"sync"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/reward"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 // room is one gig's tunnel.

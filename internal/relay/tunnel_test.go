@@ -13,8 +13,8 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/bus"
-	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/cluster/bus"
+	"github.com/automata-board/automata/internal/domain/gig"
 )
 
 // fixture is a relay with one gig. Its clock is synctest's, so nothing really waits.

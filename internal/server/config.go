@@ -12,10 +12,10 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/realclientip/realclientip-go"
 
-	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/auth"
+	"github.com/automata-board/automata/internal/auth/keyring"
+	"github.com/automata-board/automata/internal/billing"
 	"github.com/automata-board/automata/internal/domain/money"
-	"github.com/automata-board/automata/internal/keyring"
-	"github.com/automata-board/automata/internal/signin"
 	"github.com/automata-board/automata/internal/x402"
 	"github.com/automata-board/automata/internal/x402/chain"
 	"github.com/automata-board/automata/services/registry"
@@ -63,7 +63,7 @@ type Config struct {
 	HubAgentID                 string
 	HoldingsToken, HoldingsMin string
 
-	// HubX402Config is the path of a shopFile.
+	// HubX402Config is the path of a reportSaleFile.
 	HubX402Config string
 
 	// The rest has no flag.
@@ -107,13 +107,13 @@ type settings struct {
 	fee       money.Units
 	asset     x402.Asset
 	chainID   uint64
-	till      tillSettings
-	// shop is nil while charging is off.
-	shop     *cashier.Shop
-	shopTill tillSettings
+	processor processorSettings
+	// sale is nil while charging is off.
+	sale            *billing.ReportSale
+	reportProcessor processorSettings
 	// keys is nil if they are to come from the data folder.
 	keys     *keyring.Keyring
-	staff    signin.Staff
+	staff    auth.Staff
 	holdings registry.Holdings
 	clientIP realclientip.Strategy
 	// tls is nil on plain ports.
@@ -151,15 +151,15 @@ func (c Config) check() (*settings, error) {
 	if c.PayTo != "" {
 		s.payTo = p.address("pay-to", c.PayTo)
 	}
-	s.checkTill(&p)
+	s.checkProcessor(&p)
 	s.checkHub(&p)
-	s.checkShop(&p)
+	s.checkReportSale(&p)
 	s.checkSettlement(&p)
 
 	p.unless(c.ClaimTimeout >= time.Second, "claim-timeout", "must be at least 1s")
 	p.unless(c.DefaultMaxAttempts >= 1 && c.DefaultMaxAttempts <= 5, "default-max-attempts", "must be from 1 to 5")
 	s.checkLimits(&p)
-	s.staff = signin.Staff{Operators: p.addresses("operators", c.Operators), Reviewers: p.addresses("reviewers", c.Reviewers)}
+	s.staff = auth.Staff{Operators: p.addresses("operators", c.Operators), Reviewers: p.addresses("reviewers", c.Reviewers)}
 	s.AllowedOrigins = nil
 	for _, origin := range tidy(c.AllowedOrigins) {
 		s.AllowedOrigins = append(s.AllowedOrigins, p.origin("allowed-origins", origin).String())

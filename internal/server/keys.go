@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/automata-board/automata/internal/keyring"
+	"github.com/automata-board/automata/internal/auth/keyring"
 	"github.com/automata-board/automata/internal/store"
 )
 

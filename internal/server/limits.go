@@ -6,7 +6,7 @@ import (
 
 	"github.com/automata-board/automata/internal/relay"
 
-	"github.com/automata-board/automata/internal/limit"
+	"github.com/automata-board/automata/internal/transport/limit"
 )
 
 // The limits that have no setting. docs/limits.md states them.

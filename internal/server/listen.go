@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/automata-board/automata/internal/limit"
+	"github.com/automata-board/automata/internal/transport/limit"
 )
 
 func (s *settings) checkTLS(p *problems) {

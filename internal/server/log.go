@@ -4,7 +4,7 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/transport/caller"
 )
 
 // correlated adds the correlation id of a call to each line logged during it.

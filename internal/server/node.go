@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/automata-board/automata/internal/auth/keyring"
 	"github.com/automata-board/automata/internal/cluster"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/keyring"
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/store"
 )
 
@@ -98,7 +98,7 @@ func (s *Server) recoverAlone(ctx context.Context) error {
 	if s.node != nil {
 		return nil
 	}
-	return errors.Join(s.cashier.Recover(ctx), s.store.Update(ctx, func(tx *store.Tx) error { return tx.DropNodes() }))
+	return errors.Join(s.billing.Recover(ctx), s.store.Update(ctx, func(tx *store.Tx) error { return tx.DropNodes() }))
 }
 
 func (s *Server) cut() bool { return s.node != nil && s.node.Cut() }

@@ -19,7 +19,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/release"
-	"github.com/automata-board/automata/internal/tracing"
+	"github.com/automata-board/automata/internal/telemetry/tracing"
 )
 
 // startTracing sends spans to the operator's collector. OpenTelemetry's own

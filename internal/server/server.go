@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/automata-board/automata/internal/inproc"
+	"github.com/automata-board/automata/internal/transport/inproc"
 
 	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/time/rate"
@@ -23,14 +23,14 @@ import (
 	"google.golang.org/grpc/health"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/bus"
-	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/auth/keyring"
+	"github.com/automata-board/automata/internal/billing"
 	"github.com/automata-board/automata/internal/cluster"
-	"github.com/automata-board/automata/internal/keyring"
-	"github.com/automata-board/automata/internal/metrics"
+	"github.com/automata-board/automata/internal/cluster/bus"
 	"github.com/automata-board/automata/internal/relay"
 	"github.com/automata-board/automata/internal/release"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/telemetry/metrics"
 	"github.com/automata-board/automata/internal/x402/chain"
 	"github.com/automata-board/automata/tunnel"
 )
@@ -46,7 +46,7 @@ type Server struct {
 	bus      *bus.Bus
 	keys     *keyring.Keyring
 	relay    *relay.Relay
-	cashier  *cashier.Cashier
+	billing  *billing.Service
 	registry pb.RegistryServiceServer
 	sweeps   []func(context.Context) error
 
@@ -80,7 +80,7 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{settings: set, log: slog.New(correlated{c.Log.Handler()}), bus: bus.New(), failed: make(chan error, 1)}
-	for _, step := range []func(context.Context) error{s.startTracing, s.openData, s.dialChain, s.listen, s.joinCluster, s.replaceKey, s.buildDoors} {
+	for _, step := range []func(context.Context) error{s.startTracing, s.openData, s.dialChain, s.listen, s.joinCluster, s.replaceKey, s.buildProtocols} {
 		if err := step(ctx); err != nil {
 			_ = s.close() // the first error is the one to tell
 			return nil, err
@@ -190,23 +190,23 @@ func (s *Server) Stop(ctx context.Context) error {
 	s.leaveCluster(ctx)
 	s.bus.Stop()
 	s.relay.Stop()
-	var doors sync.WaitGroup
-	for _, door := range []*grpc.Server{s.grpc, s.peers} {
-		doors.Go(func() {
-			defer context.AfterFunc(ctx, door.Stop)()
-			door.GracefulStop()
+	var protocols sync.WaitGroup
+	for _, protocol := range []*grpc.Server{s.grpc, s.peers} {
+		protocols.Go(func() {
+			defer context.AfterFunc(ctx, protocol.Stop)()
+			protocol.GracefulStop()
 		})
 	}
-	doors.Go(func() {
+	protocols.Go(func() {
 		if s.http.Shutdown(ctx) != nil {
 			_ = s.http.Close() // Shutdown has closed the listener, which is all that can fail
 		}
 		_ = s.sockets.Wait(ctx) // past the deadline, the sockets close with the process
 		s.services.Close(ctx)
 	})
-	doors.Wait()
+	protocols.Wait()
 	s.background.Wait()
-	s.cashier.Stop(ctx)
+	s.billing.Stop(ctx)
 	err := s.close()
 	s.log.InfoContext(ctx, "stopped")
 	return err

@@ -11,7 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/servertest"
+	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
 func TestStoppedServerLeavesNoGoroutine(t *testing.T) {

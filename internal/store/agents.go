@@ -9,8 +9,8 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/automata-board/automata/internal/agent"
-	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/domain/agent"
+	"github.com/automata-board/automata/internal/domain/refusal"
 )
 
 // agentRow is agent.Agent with its mapping.
@@ -38,7 +38,7 @@ func (capabilityRow) TableName() string { return "agent_capabilities" }
 
 func (v View) findAgent(id string) (*agent.Agent, error) {
 	id = strings.ToLower(id)
-	row, err := first[agentRow](v.about("agent", id).Where("id = ?", id))
+	row, err := first[agentRow](v.lockKey("agent", id).Where("id = ?", id))
 	return asAgent(row), err
 }
 
@@ -135,9 +135,9 @@ func (tx *Tx) SaveAgent(a *agent.Agent) error {
 	return failed(tx.db.Create(rows).Error)
 }
 
-// SeatHubAgent makes hub the hub's one listed agent. An id that the hub had
+// RegisterHubAgent makes hub the hub's one listed agent. An id that the hub had
 // before is unlisted and stays reserved, so that nobody inherits its work.
-func (tx *Tx) SeatHubAgent(hub *agent.Agent) error {
+func (tx *Tx) RegisterHubAgent(hub *agent.Agent) error {
 	err := tx.activeAgents().Where("owner = '' AND id <> ?", hub.ID).Update("status", agent.Suspended).Error
 	if err != nil {
 		return failed(err)

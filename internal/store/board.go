@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/domain/gig"
 )
 
 // NextOpen gives the number of the gig that has waited longest for a worker, or 0.

@@ -13,9 +13,9 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/money"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/domain/refusal"
 )
 
 func TestIndexesFindWhatTheFilterAdmits(t *testing.T) {

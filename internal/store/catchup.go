@@ -3,8 +3,8 @@ package store
 import (
 	"slices"
 
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/domain/gig"
 )
 
 // inPieces bounds the parameters of one statement.

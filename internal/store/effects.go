@@ -5,8 +5,8 @@ import (
 
 	"gorm.io/gorm/clause"
 
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/journal"
+	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/domain/journal"
 )
 
 // saveEffects writes what a gig's transitions mean for its cheque, its result

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/reward"
-	"github.com/automata-board/automata/internal/gig"
 )
 
 // Event is one transition of a public gig.

@@ -6,8 +6,8 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/domain/gig"
 )
 
 // gigRow is gig.Gig with its mapping. The two convert, so the compiler keeps
@@ -73,7 +73,7 @@ func (v View) AnyGig(id string) (*gig.Gig, error) {
 
 // FreeGig gives the gig that was posted without a fee under the key, or nil.
 func (v View) FreeGig(key secret.Digest) (*gig.Gig, error) {
-	return v.firstGig(v.about("free gig", string(key)).Where("free_key = ? AND free_key <> ''", key))
+	return v.firstGig(v.lockKey("free gig", string(key)).Where("free_key = ? AND free_key <> ''", key))
 }
 
 // DueGigs gives gigs with a timer that has fired and isn't saved. A
@@ -84,7 +84,7 @@ func (v View) DueGigs(limit int) ([]*gig.Gig, error) {
 
 // QueuedClaim gives the gig that the same claim-next took before, or nil.
 func (v View) QueuedClaim(r gig.Request) (*gig.Gig, error) {
-	gigs, err := v.allGigs(v.about("claim", r.MessageID).Where("worker_queued AND worker_message_id = ?", secret.Sum(r.MessageID)))
+	gigs, err := v.allGigs(v.lockKey("claim", r.MessageID).Where("worker_queued AND worker_message_id = ?", secret.Sum(r.MessageID)))
 	for _, g := range gigs {
 		if gig.Canonical(g.Worker.Identity) == gig.Canonical(r.Sender) {
 			return g, nil
@@ -101,7 +101,7 @@ func (v View) Disputes(page Page) ([]*gig.Gig, string, error) {
 
 // OpenClaims counts the gigs claimed from a network address and not delivered.
 func (v View) OpenClaims(address string) (n int64, err error) {
-	if err := v.about("claims", address).Error; err != nil {
+	if err := v.lockKey("claims", address).Error; err != nil {
 		return 0, failed(err)
 	}
 	err = v.db.Model(&gigRow{}).

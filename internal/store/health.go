@@ -5,7 +5,7 @@ import (
 	"crypto/rand"
 	"time"
 
-	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/domain/gig"
 )
 
 // Check reports whether the database can be read and, if a write has failed,

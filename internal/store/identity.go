@@ -3,7 +3,7 @@ package store
 import (
 	"time"
 
-	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/auth/secret"
 )
 
 // Challenge is a message that a wallet has been asked to sign.

@@ -18,7 +18,7 @@ type KeyEvidence struct {
 
 // KeyEvidence reads the evidence. In a transaction, no other can set the key meanwhile.
 func (v View) KeyEvidence() (KeyEvidence, error) {
-	row, err := first[keyRow](v.about("secret key", ""))
+	row, err := first[keyRow](v.lockKey("secret key", ""))
 	if err != nil {
 		return KeyEvidence{}, err
 	} else if row != nil {

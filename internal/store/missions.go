@@ -6,8 +6,8 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/automata-board/automata/internal/mission"
-	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/domain/mission"
+	"github.com/automata-board/automata/internal/domain/refusal"
 )
 
 // missionRow is mission.Mission with its mapping.
@@ -97,7 +97,7 @@ func (v View) CountMissions(f MissionFilter) (n int64, err error) {
 
 // NextMission gives the number of the mission that is published next.
 func (tx *Tx) NextMission() (int64, error) {
-	if err := tx.about("missions", "").Error; err != nil {
+	if err := tx.lockKey("missions", "").Error; err != nil {
 		return 0, failed(err)
 	}
 	published, err := tx.CountMissions(MissionFilter{})

@@ -16,7 +16,7 @@ type Node struct {
 
 // Nodes gives the nodes that count as alive.
 func (tx *Tx) Nodes() (nodes []Node, err error) {
-	err = tx.about("nodes", "").Find(&nodes).Error
+	err = tx.lockKey("nodes", "").Find(&nodes).Error
 	return nodes, failed(err)
 }
 

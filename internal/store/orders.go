@@ -5,9 +5,9 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/automata-board/automata/internal/auth/secret"
 	"github.com/automata-board/automata/internal/domain/order"
-	"github.com/automata-board/automata/internal/refusal"
-	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/domain/refusal"
 )
 
 // orderRow is order.Order with its mapping.
@@ -41,7 +41,7 @@ func (v View) Order(id secret.Digest) (*order.Order, error) {
 
 // OrderByRequest gives the order that a request made before, or nil.
 func (v View) OrderByRequest(request secret.Digest) (*order.Order, error) {
-	return firstOrder(v.about("order", string(request)).Where("request = ?", request))
+	return firstOrder(v.lockKey("order", string(request)).Where("request = ?", request))
 }
 
 // Orders gives a wallet's newest orders.

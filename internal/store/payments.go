@@ -5,8 +5,8 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/automata-board/automata/internal/journal"
-	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/domain/journal"
+	"github.com/automata-board/automata/internal/domain/refusal"
 )
 
 // paymentRow is journal.Entry with its mapping. Read and write it through paymentColumns.
@@ -56,8 +56,8 @@ func (v View) Payment(id string) (*journal.Entry, error) {
 	return e, err
 }
 
-// ofPayer has all that is decided about one wallet's payments decided in turn.
-func (v View) ofPayer(payer string) *gorm.DB { return v.about("payer", payer) }
+// ofPayer serializes the decisions about one wallet's payments.
+func (v View) ofPayer(payer string) *gorm.DB { return v.lockKey("payer", payer) }
 
 // Spent gives the entry that has used an authorization, or nil.
 func (v View) Spent(t journal.Transfer) (*journal.Entry, error) {
@@ -66,12 +66,12 @@ func (v View) Spent(t journal.Transfer) (*journal.Entry, error) {
 
 // FeeFor gives the payer's fee for a request, unless it failed, or nil.
 func (v View) FeeFor(payer string, request journal.Origin) (*journal.Entry, error) {
-	const standing = "purpose = 'fee' AND status IN ('PENDING', 'HELD', 'SETTLED') AND payer = ? AND "
-	e, err := v.firstPayment(v.ofPayer(payer).Where(standing+"origin_message_id = ?", payer, request.MessageID))
+	const unfailed = "purpose = 'fee' AND status IN ('PENDING', 'HELD', 'SETTLED') AND payer = ? AND "
+	e, err := v.firstPayment(v.ofPayer(payer).Where(unfailed+"origin_message_id = ?", payer, request.MessageID))
 	if e != nil || err != nil || request.Identifier == "" {
 		return e, err
 	}
-	return v.firstPayment(v.rows().Where(standing+"origin_identifier <> '' AND origin_identifier = ?", payer, request.Identifier))
+	return v.firstPayment(v.rows().Where(unfailed+"origin_identifier <> '' AND origin_identifier = ?", payer, request.Identifier))
 }
 
 // Owed gives a payer's held payments and unused credits, oldest first.
@@ -86,7 +86,7 @@ func (v View) SettledFor(subject string) ([]*journal.Entry, error) {
 
 // SettledBy gives a payment that a transaction settled, or nil.
 func (v View) SettledBy(transaction string) (*journal.Entry, error) {
-	return v.firstPayment(v.about("transaction", transaction).Where("transaction_hash <> '' AND transaction_hash = ? AND status = 'SETTLED'", transaction))
+	return v.firstPayment(v.lockKey("transaction", transaction).Where("transaction_hash <> '' AND transaction_hash = ? AND status = 'SETTLED'", transaction))
 }
 
 // DuePayments gives the open entries that are to be looked into by a time.

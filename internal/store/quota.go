@@ -7,8 +7,8 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/journal"
+	"github.com/automata-board/automata/internal/domain/journal"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 // quota bounds what one address, or one wallet, can have the board keep. Its

@@ -6,10 +6,10 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/domain/quote"
-	"github.com/automata-board/automata/internal/journal"
-	"github.com/automata-board/automata/internal/refusal"
-	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/domain/refusal"
 )
 
 // quoteRow is quote.Quote with its mapping.

@@ -1,7 +1,7 @@
 package store
 
 import (
-	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/domain/gig"
 )
 
 // maxRecent is enough for the gigs that are being worked on at one time.

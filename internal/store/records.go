@@ -1,8 +1,8 @@
 package store
 
 import (
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/domain/refusal"
 )
 
 type markRow struct {

@@ -3,7 +3,7 @@ package store
 import (
 	"time"
 
-	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/domain/refusal"
 )
 
 type resultRow struct {

@@ -13,8 +13,8 @@ import (
 
 	"gorm.io/gorm/schema"
 
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/pgtest"
+	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/testing/pgtest"
 )
 
 var endedPerOpen = flag.Int("ended", 1, "ended gigs for each open one in BenchmarkScale")

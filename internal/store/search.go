@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/domain/refusal"
 )
 
 const (

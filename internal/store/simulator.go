@@ -21,12 +21,12 @@ func (SimulatedNonce) TableName() string { return "simulator_nonces" }
 
 // SimulatedBalance gives nil for a wallet that has made and had no transfer.
 func (v View) SimulatedBalance(wallet string) (*SimulatedBalance, error) {
-	return first[SimulatedBalance](v.about("ledger", wallet).Where("wallet = ?", wallet))
+	return first[SimulatedBalance](v.lockKey("ledger", wallet).Where("wallet = ?", wallet))
 }
 
 // SimulatedNonce gives nil for an unused authorization.
 func (v View) SimulatedNonce(payer, nonce string) (*SimulatedNonce, error) {
-	return first[SimulatedNonce](v.about("ledger", payer).Where("payer = ? AND nonce = ?", payer, nonce))
+	return first[SimulatedNonce](v.lockKey("ledger", payer).Where("payer = ? AND nonce = ?", payer, nonce))
 }
 
 // SaveSimulatedBalance writes a balance.

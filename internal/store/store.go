@@ -14,9 +14,9 @@ import (
 	"golang.org/x/sync/semaphore"
 	"gorm.io/gorm"
 
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/tracing"
+	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/telemetry/tracing"
+	"github.com/automata-board/automata/internal/transport/caller"
 )
 
 // ErrUnavailable wraps every failure of the database itself.
@@ -134,9 +134,9 @@ func (v View) unlocked() *gorm.DB {
 	return v.engine.lockRows(v.db, true)
 }
 
-// about is rows for a decision that also rests on rows that aren't there. The
-// transactions that name the same key take turns.
-func (v View) about(kind, key string) *gorm.DB {
+// lockKey serializes transactions on a key, and then begins a query as rows does.
+// Use it before deciding that a row doesn't exist.
+func (v View) lockKey(kind, key string) *gorm.DB {
 	query := v.rows()
 	if key = kind + ":" + key; v.tx != nil && !slices.Contains(v.tx.keys, key) {
 		v.tx.keys = append(v.tx.keys, key)

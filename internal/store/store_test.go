@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/automata-board/automata/internal/pgtest"
+	"github.com/automata-board/automata/internal/testing/pgtest"
 )
 
 func check(t testing.TB, err error) {

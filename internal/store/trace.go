@@ -6,7 +6,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"gorm.io/gorm"
 
-	"github.com/automata-board/automata/internal/tracing"
+	"github.com/automata-board/automata/internal/telemetry/tracing"
 )
 
 // traceReads gives each read of a traced call a span. It names the table, and no value.

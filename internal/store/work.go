@@ -6,10 +6,10 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/automata-board/automata/internal/work"
+	"github.com/automata-board/automata/internal/domain/hubwork"
 )
 
-// workRow is work.Work with its mapping.
+// workRow is hubwork.Work with its mapping.
 type workRow struct {
 	ID       string
 	Revision int64
@@ -21,29 +21,29 @@ type workRow struct {
 	AgentID         string
 	Provider        string
 	ProviderConsent bool
-	Status          work.Status
+	Status          hubwork.Status
 	Artifact        string
-	History         []work.Step `gorm:"serializer:json"`
-	CreatedAt       time.Time   `gorm:"serializer:millis;autoCreateTime:false"`
-	UpdatedAt       time.Time   `gorm:"serializer:millis;autoUpdateTime:false"`
+	History         []hubwork.Step `gorm:"serializer:json"`
+	CreatedAt       time.Time      `gorm:"serializer:millis;autoCreateTime:false"`
+	UpdatedAt       time.Time      `gorm:"serializer:millis;autoUpdateTime:false"`
 }
 
 func (workRow) TableName() string { return "work_requests" }
 
-func asWork(row *workRow) *work.Work { return (*work.Work)(row) }
+func asWork(row *workRow) *hubwork.Work { return (*hubwork.Work)(row) }
 
 // Work gives a work request, whoever it belongs to.
-func (v View) Work(id string) (*work.Work, error) {
+func (v View) Work(id string) (*hubwork.Work, error) {
 	row, err := first[workRow](v.rows().Where("id = ?", strings.ToUpper(id)))
 	if err == nil && row == nil {
-		return nil, work.ErrNotFound
+		return nil, hubwork.ErrNotFound
 	}
 	return asWork(row), err
 }
 
 // WorkByKey gives what a wallet requested under an idempotency key, or nil.
-func (v View) WorkByKey(requester, key string) (*work.Work, error) {
-	row, err := first[workRow](v.about("requester", requester).Where("requester = ? AND idempotency_key = ?", requester, key))
+func (v View) WorkByKey(requester, key string) (*hubwork.Work, error) {
+	row, err := first[workRow](v.lockKey("requester", requester).Where("requester = ? AND idempotency_key = ?", requester, key))
 	return asWork(row), err
 }
 
@@ -52,7 +52,7 @@ type WorkFilter struct {
 	// Party is a wallet that is the requester or the provider.
 	Party        string
 	AgentID      string
-	Statuses     []work.Status
+	Statuses     []hubwork.Status
 	UpdatedSince time.Time
 	// Public keeps the outcomes: accepted work that two different wallets agreed to show.
 	Public bool
@@ -73,14 +73,14 @@ func (v View) filteredWork(f WorkFilter) *gorm.DB {
 		query = query.Where("updated_at >= ?", f.UpdatedSince.UnixMilli())
 	}
 	if f.Public {
-		query = query.Where("status = ? AND requester_consent AND provider_consent AND requester <> provider", work.Accepted)
+		query = query.Where("status = ? AND requester_consent AND provider_consent AND requester <> provider", hubwork.Accepted)
 	}
 	return query
 }
 
 // ListWork lists work, last changed first. Work that changes between two pages
 // moves to the front, so it shifts no other and is never given twice.
-func (v View) ListWork(f WorkFilter, page Page) (found []*work.Work, next string, err error) {
+func (v View) ListWork(f WorkFilter, page Page) (found []*hubwork.Work, next string, err error) {
 	read := func(v View) (err error) {
 		var rows []*workRow
 		rows, next, err = paged[workRow](v.filteredWork(f), "work_requests", "last_change", page)
@@ -102,12 +102,12 @@ func (v View) CountWork(f WorkFilter) (n int64, err error) {
 }
 
 // SaveWork writes work as its next revision, and puts it first in lists.
-func (tx *Tx) SaveWork(w *work.Work) error {
+func (tx *Tx) SaveWork(w *hubwork.Work) error {
 	err := tx.save((*workRow)(w), &w.Revision,
 		"id", "requester", "idempotency_key", "title", "brief", "criteria", "requester_consent", "agent_id", "provider", "created_at")
 	if err != nil {
 		return err
 	}
-	return failed(tx.about("work", "").Exec(
+	return failed(tx.lockKey("work", "").Exec(
 		"UPDATE work_requests SET last_change = (SELECT coalesce(max(last_change), 0) + 1 FROM work_requests) WHERE id = ?", w.ID).Error)
 }

@@ -7,11 +7,11 @@ import (
 	"github.com/google/uuid"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/present"
-	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/auth/secret"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 const (
@@ -26,7 +26,7 @@ func (s *service) CreateSignInLink(ctx context.Context, _ *pb.CreateSignInLinkRe
 	link := &store.Challenge{
 		ID: string(secret.Sum(code)), Purpose: linkPurpose, Wallet: who.Wallet, Terms: who.TokenID, ExpiresAt: s.Store.Now().Add(linkLifetime),
 	}
-	reply := &pb.CreateSignInLinkResponse{Url: s.Desk.PublicURL.String() + "/signin#code=" + code, ExpiresAt: present.Time(link.ExpiresAt)}
+	reply := &pb.CreateSignInLinkResponse{Url: s.Challenger.PublicURL.String() + "/signin#code=" + code, ExpiresAt: present.Time(link.ExpiresAt)}
 	return reply, s.Store.Update(ctx, func(tx *store.Tx) error { return tx.AddChallenge(link) })
 }
 

@@ -12,21 +12,21 @@ import (
 	"github.com/google/uuid"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/bus"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/present"
-	"github.com/automata-board/automata/internal/secret"
-	"github.com/automata-board/automata/internal/signin"
+	"github.com/automata-board/automata/internal/auth"
+	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/cluster/bus"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/wire"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 // Config is what the service is built on.
 type Config struct {
-	Store *store.Store
-	Bus   *bus.Bus
-	Desk  *signin.Desk
-	Staff signin.Staff
+	Store      *store.Store
+	Bus        *bus.Bus
+	Challenger *auth.Challenger
+	Staff      auth.Staff
 }
 
 type service struct {
@@ -42,7 +42,7 @@ const purpose = "sign-in"
 func (s *service) CreateChallenge(ctx context.Context, req *pb.CreateChallengeRequest) (*pb.CreateChallengeResponse, error) {
 	wallet := common.HexToAddress(req.GetWallet())
 	req.Scopes = slices.Compact(slices.Sorted(slices.Values(req.GetScopes())))
-	c, err := s.Desk.Ask(ctx, signin.Request{
+	c, err := s.Challenger.Ask(ctx, auth.Request{
 		Purpose: purpose, Wallet: wallet, Terms: string(wire.Marshal(req)),
 		Statement: fmt.Sprintf("Issue an Automata token for %d seconds with the scopes %s.",
 			req.GetTtlSeconds(), strings.Join(names(req.GetScopes()), ", ")),
@@ -55,7 +55,7 @@ func (s *service) CreateChallenge(ctx context.Context, req *pb.CreateChallengeRe
 
 func (s *service) CreateToken(ctx context.Context, req *pb.CreateTokenRequest) (*pb.CreateTokenResponse, error) {
 	reply := &pb.CreateTokenResponse{Token: secret.New(secret.TokenPrefix), TokenId: uuid.NewString()}
-	err := s.Desk.Answer(ctx, purpose, req.GetChallengeId(), req.GetSignature(), func(tx *store.Tx, c *store.Challenge) error {
+	err := s.Challenger.Answer(ctx, purpose, req.GetChallengeId(), req.GetSignature(), func(tx *store.Tx, c *store.Challenge) error {
 		asked := new(pb.CreateChallengeRequest)
 		if err := wire.UnmarshalReply([]byte(c.Terms), asked); err != nil {
 			return fmt.Errorf("reading a challenge's terms: %s", err.Error())

@@ -9,13 +9,13 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/present"
-	"github.com/automata-board/automata/internal/refusal"
-	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 var causes = map[pb.MessageType]gig.Cause{
@@ -54,7 +54,7 @@ func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.Ac
 			return tx.AddResult(g.ID, result)
 		})
 		if err == nil {
-			g = s.Cashier.PayReward(ctx, g)
+			g = s.Billing.PayReward(ctx, g)
 			return &pb.ActOnGigResponse{
 				Message: "The gig is " + string(g.State), GigId: g.ID, LifecycleState: present.State(g), LifecycleVersion: g.Version,
 				Duplicate: duplicate, Accepted: true, RewardStatus: present.Reward(g), NextActions: present.NextActions(g, s.Store.Now()),

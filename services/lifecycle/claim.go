@@ -8,11 +8,11 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/present"
-	"github.com/automata-board/automata/internal/standing"
+	"github.com/automata-board/automata/internal/auth"
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 func (s *service) ClaimGig(ctx context.Context, req *pb.ClaimGigRequest) (*pb.ClaimGigResponse, error) {
@@ -27,7 +27,7 @@ func (s *service) ClaimGig(ctx context.Context, req *pb.ClaimGigRequest) (*pb.Cl
 		if g, err = tx.Gig(req.GetPayload().GetGigId()); err != nil {
 			return err
 		}
-		if worker.Proof, err = standing.Of(ctx, tx.View, worker.Sender); err != nil {
+		if worker.Proof, err = auth.WorkerProof(ctx, tx.View, worker.Sender); err != nil {
 			return err
 		}
 		if retry, err := g.Claim(worker, s.ClaimTimeout, tx.Now); err != nil || !retry && full != nil {

@@ -6,19 +6,19 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/auth"
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/money"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/present"
-	"github.com/automata-board/automata/internal/refusal"
-	"github.com/automata-board/automata/internal/standing"
+	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/wire"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 func (s *service) ClaimNextGig(ctx context.Context, req *pb.ClaimNextGigRequest) (_ *pb.ClaimNextGigResponse, err error) {
 	worker, token := newRequest(ctx, req.GetSender(), req.GetMessageId())
 	worker.Queued = true
-	if worker.Proof, err = standing.Of(ctx, s.Store.View(ctx), worker.Sender); err != nil {
+	if worker.Proof, err = auth.WorkerProof(ctx, s.Store.View(ctx), worker.Sender); err != nil {
 		return nil, err
 	}
 	filter := store.BoardFilter{TaskType: wire.Name(req.GetTaskType()), MinReward: money.AmountOf(req.GetMinRewardAmount()), Worker: new(worker.Claimant())}

@@ -11,15 +11,15 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/billing"
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/money"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/present"
-	"github.com/automata-board/automata/internal/refusal"
-	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/wire"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 // newRequest makes the grant that a create or a claim will be answered with.
@@ -29,11 +29,11 @@ func newRequest(ctx context.Context, sender, messageID string) (_ gig.Request, t
 }
 
 func (s *service) CreateGig(ctx context.Context, req *pb.CreateGigRequest) (*pb.CreateGigResponse, error) {
-	if err := s.Cashier.CheckReward("payload.reward_amount", s.terms(req.GetPayload()).RewardAmount); err != nil {
+	if err := s.Billing.CheckReward("payload.reward_amount", s.terms(req.GetPayload()).RewardAmount); err != nil {
 		return nil, err
 	}
-	if !s.Cashier.Free() && req.GetPayment() == nil {
-		return nil, s.Cashier.AskForFee()
+	if !s.Billing.Free() && req.GetPayment() == nil {
+		return nil, s.Billing.AskForFee()
 	}
 	if proto.Size(req) == 0 {
 		// A free board has no price to tell, so the request is just invalid.
@@ -41,7 +41,7 @@ func (s *service) CreateGig(ctx context.Context, req *pb.CreateGigRequest) (*pb.
 	}
 	buyer, token := newRequest(ctx, req.GetSender(), req.GetMessageId())
 	task := req.GetPayload()
-	post := cashier.Posting{
+	post := billing.Posting{
 		Buyer: buyer,
 		Body:  secret.Sum(gig.Canonical(buyer.Sender), string(wire.Marshal(task))),
 		Draft: func(tx *store.Tx, payer string) (*gig.Gig, error) { return s.draft(tx.View, task, buyer, payer) },
@@ -66,7 +66,7 @@ func (s *service) terms(task *pb.TaskDelegation) gig.Terms {
 // draft makes a gig. payer is empty on a free board, where only the sender's word names a wallet.
 func (s *service) draft(v store.View, task *pb.TaskDelegation, buyer gig.Request, payer string) (*gig.Gig, error) {
 	if wallet := cmp.Or(payer, buyer.Sender); task.RewardAmount != nil && gig.IsAddress(wallet) {
-		if err := v.CheckUnbarred(common.HexToAddress(wallet).Hex(), s.Cashier.Ledger()); err != nil {
+		if err := v.CheckUnbarred(common.HexToAddress(wallet).Hex(), s.Billing.Ledger()); err != nil {
 			return nil, err
 		}
 	}
@@ -78,15 +78,15 @@ func (s *service) draft(v store.View, task *pb.TaskDelegation, buyer gig.Request
 	return gig.New(uuid.Must(uuid.NewV7()).String(), brief, s.terms(task), time.Duration(task.GetTtlMinutes())*time.Minute, buyer, v.Now), nil
 }
 
-func (s *service) post(ctx context.Context, post cashier.Posting, payment *pb.PaymentPayload) (*gig.Gig, *pb.SettlementResponse, error) {
-	if s.Cashier.Free() {
+func (s *service) post(ctx context.Context, post billing.Posting, payment *pb.PaymentPayload) (*gig.Gig, *pb.SettlementResponse, error) {
+	if s.Billing.Free() {
 		g, err := s.postFree(ctx, post)
 		return g, nil, err
 	}
-	return s.Cashier.ChargeFee(ctx, post, payment)
+	return s.Billing.ChargeFee(ctx, post, payment)
 }
 
-func (s *service) postFree(ctx context.Context, post cashier.Posting) (g *gig.Gig, err error) {
+func (s *service) postFree(ctx context.Context, post billing.Posting) (g *gig.Gig, err error) {
 	key := secret.Sum(gig.Canonical(post.Buyer.Sender), post.Buyer.MessageID)
 	err = s.Store.Update(ctx, func(tx *store.Tx) error {
 		switch g, err = tx.FreeGig(key); {

@@ -4,12 +4,12 @@ import (
 	"context"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/wire"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 func (s *service) RuleOnDispute(ctx context.Context, req *pb.RuleOnDisputeRequest) (*pb.RuleOnDisputeResponse, error) {
@@ -31,5 +31,5 @@ func (s *service) RuleOnDispute(ctx context.Context, req *pb.RuleOnDisputeReques
 	if err != nil {
 		return nil, err
 	}
-	return &pb.RuleOnDisputeResponse{Gig: present.Gig(s.Cashier.PayReward(ctx, g))}, nil
+	return &pb.RuleOnDisputeResponse{Gig: present.Gig(s.Billing.PayReward(ctx, g))}, nil
 }

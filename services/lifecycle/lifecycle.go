@@ -7,9 +7,9 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/bus"
-	"github.com/automata-board/automata/internal/cashier"
-	"github.com/automata-board/automata/internal/keyring"
+	"github.com/automata-board/automata/internal/auth/keyring"
+	"github.com/automata-board/automata/internal/billing"
+	"github.com/automata-board/automata/internal/cluster/bus"
 	"github.com/automata-board/automata/internal/store"
 )
 
@@ -17,7 +17,7 @@ import (
 type Config struct {
 	Store   *store.Store
 	Bus     *bus.Bus
-	Cashier *cashier.Cashier
+	Billing *billing.Service
 	Keys    *keyring.Keyring
 	// PublicURL has no trailing slash.
 	PublicURL string

@@ -4,12 +4,12 @@ import (
 	"context"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/mission"
-	"github.com/automata-board/automata/internal/present"
-	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/domain/mission"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/wire"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 func (s *service) PublishMission(ctx context.Context, req *pb.PublishMissionRequest) (*pb.PublishMissionResponse, error) {

@@ -7,20 +7,20 @@ import (
 	"github.com/google/uuid"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/billing"
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/order"
+	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/domain/reward"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/refusal"
-	"github.com/automata-board/automata/internal/secret"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 func (s *service) CreateOrder(ctx context.Context, req *pb.CreateOrderRequest) (*pb.CreateOrderResponse, error) {
-	if err := s.Cashier.CheckReward("reward_amount", s.terms(req.GetTask()).RewardAmount); err != nil {
+	if err := s.Billing.CheckReward("reward_amount", s.terms(req.GetTask()).RewardAmount); err != nil {
 		return nil, err
 	}
 	who, task := caller.From(ctx), string(wire.Marshal(req.GetTask()))
@@ -48,7 +48,7 @@ func (s *service) CreateOrder(ctx context.Context, req *pb.CreateOrderRequest) (
 		return nil, err
 	}
 	id, err := s.Keys.Open(string(o.ID), o.Sealed)
-	if err == nil && s.Cashier.Free() && o.GigID == "" && !o.Cancelled {
+	if err == nil && s.Billing.Free() && o.GigID == "" && !o.Cancelled {
 		err = s.postOrder(ctx, string(id), o, nil)
 	}
 	if err != nil {
@@ -78,7 +78,7 @@ func (s *service) postOrder(ctx context.Context, id string, o *order.Order, paym
 		return err
 	}
 	buyer := gig.Request{Sender: cmp.Or(o.Wallet, "a2a"), MessageID: id, Address: caller.From(ctx).Address, Grant: secret.Sum(order.Grant(id))}
-	_, _, err := s.post(ctx, cashier.Posting{Buyer: buyer, Body: o.Request, Draft: func(tx *store.Tx, payer string) (*gig.Gig, error) {
+	_, _, err := s.post(ctx, billing.Posting{Buyer: buyer, Body: o.Request, Draft: func(tx *store.Tx, payer string) (*gig.Gig, error) {
 		o, err := tx.Order(o.ID)
 		if err != nil {
 			return nil, err
@@ -133,7 +133,7 @@ func (s *service) answer(ctx context.Context, req *pb.AnswerOrderRequest) error 
 		// Nothing is due, so this is a payment sent again. It is left unused.
 		return nil
 	case paying:
-		_, _, err = s.Cashier.AuthorizeReward(ctx, g.ID, secret.Sum(order.Grant(id)), req.GetPayment())
+		_, _, err = s.Billing.AuthorizeReward(ctx, g.ID, secret.Sum(order.Grant(id)), req.GetPayment())
 		return err
 	case unposted && req.GetAction() == pb.OrderAction_ORDER_ACTION_CANCEL:
 		return s.Store.Update(ctx, func(tx *store.Tx) error { return cancelUnpaid(tx, o.ID) })

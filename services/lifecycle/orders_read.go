@@ -9,16 +9,16 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/billing"
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/order"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/present"
-	"github.com/automata-board/automata/internal/refusal"
-	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/wire"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 // outline gives an order without what takes more than reading its gig.
@@ -55,9 +55,9 @@ func (s *service) readOrder(ctx context.Context, id string, withResult bool) (*p
 	case err != nil:
 		return nil, err
 	case shown.GetStage() == pb.OrderStage_ORDER_STAGE_AWAITING_FEE:
-		shown.Challenge = fault.From(s.Cashier.AskForFee()).Challenge
+		shown.Challenge = fault.From(s.Billing.AskForFee()).Challenge
 	case shown.GetStage() == pb.OrderStage_ORDER_STAGE_AWAITING_REWARD:
-		shown.Challenge = s.Cashier.RewardChallenge(g)
+		shown.Challenge = s.Billing.RewardChallenge(g)
 	}
 	if g == nil {
 		return shown, nil
@@ -69,14 +69,14 @@ func (s *service) readOrder(ctx context.Context, id string, withResult bool) (*p
 		}
 	}
 	settled, err := view.SettledFor(g.ID)
-	shown.Result, shown.Receipts = result, present.All(settled, cashier.Receipt)
+	shown.Result, shown.Receipts = result, present.All(settled, billing.Receipt)
 	return shown, err
 }
 
 // orderResult gives nil where the buyer has no result to see.
 func (s *service) orderResult(ctx context.Context, id, gigID string) (*string, error) {
 	var result string
-	_, err := s.Cashier.ClearResult(ctx, gigID, secret.Sum(order.Grant(id)))
+	_, err := s.Billing.ClearResult(ctx, gigID, secret.Sum(order.Grant(id)))
 	if err == nil {
 		result, err = s.Store.View(ctx).Result(gigID, s.ResultRetention)
 	}

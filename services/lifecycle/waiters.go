@@ -4,7 +4,7 @@ import (
 	"container/list"
 	"sync"
 
-	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/store"
 )
 

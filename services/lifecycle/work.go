@@ -6,41 +6,41 @@ import (
 	"strings"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/domain/hubwork"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/work"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 var (
-	scopeActions = map[pb.Approval]work.Action{
-		pb.Approval_APPROVAL_APPROVE: work.ApproveScope,
-		pb.Approval_APPROVAL_REJECT:  work.RejectScope,
+	scopeActions = map[pb.Approval]hubwork.Action{
+		pb.Approval_APPROVAL_APPROVE: hubwork.ApproveScope,
+		pb.Approval_APPROVAL_REJECT:  hubwork.RejectScope,
 	}
-	reviewActions = map[pb.WorkVerdict]work.Action{
-		pb.WorkVerdict_WORK_VERDICT_ACCEPT: work.AcceptDelivery,
-		pb.WorkVerdict_WORK_VERDICT_REVISE: work.AskForRevision,
-		pb.WorkVerdict_WORK_VERDICT_REJECT: work.RejectDelivery,
+	reviewActions = map[pb.WorkVerdict]hubwork.Action{
+		pb.WorkVerdict_WORK_VERDICT_ACCEPT: hubwork.AcceptDelivery,
+		pb.WorkVerdict_WORK_VERDICT_REVISE: hubwork.AskForRevision,
+		pb.WorkVerdict_WORK_VERDICT_REJECT: hubwork.RejectDelivery,
 	}
 	// auditedWork has every action of staff, with its name in the audit trail.
-	auditedWork = map[work.Action]store.Decision{
-		work.ApproveScope:   {Action: "scope_work", Decision: "approve"},
-		work.RejectScope:    {Action: "scope_work", Decision: "reject"},
-		work.AcceptForHub:   {Action: "accept_hub_work"},
-		work.DeliverForHub:  {Action: "deliver_hub_work"},
-		work.AcceptDelivery: {Action: "review_work", Decision: "accept"},
-		work.AskForRevision: {Action: "review_work", Decision: "revise"},
-		work.RejectDelivery: {Action: "review_work", Decision: "reject"},
+	auditedWork = map[hubwork.Action]store.Decision{
+		hubwork.ApproveScope:   {Action: "scope_work", Decision: "approve"},
+		hubwork.RejectScope:    {Action: "scope_work", Decision: "reject"},
+		hubwork.AcceptForHub:   {Action: "accept_hub_work"},
+		hubwork.DeliverForHub:  {Action: "deliver_hub_work"},
+		hubwork.AcceptDelivery: {Action: "review_work", Decision: "accept"},
+		hubwork.AskForRevision: {Action: "review_work", Decision: "revise"},
+		hubwork.RejectDelivery: {Action: "review_work", Decision: "reject"},
 	}
 )
 
 func (s *service) RequestWork(ctx context.Context, req *pb.RequestWorkRequest) (*pb.RequestWorkResponse, error) {
 	agentID := strings.ToLower(req.GetAgentId())
-	request := work.Request{
+	request := hubwork.Request{
 		Requester: caller.From(ctx).Wallet, IdempotencyKey: req.GetIdempotencyKey(),
 		Title: req.GetTitle(), Brief: req.GetBrief(), Criteria: req.GetCriteria(), RequesterConsent: req.GetPublicReceiptConsent(),
 	}
-	var w *work.Work
+	var w *hubwork.Work
 	err := s.Store.Update(ctx, func(tx *store.Tx) (err error) {
 		// The key comes first, so that a retry works even if the agent has left the directory.
 		if w, err = tx.WorkByKey(request.Requester, request.IdempotencyKey); err != nil {
@@ -52,7 +52,7 @@ func (s *service) RequestWork(ctx context.Context, req *pb.RequestWorkRequest) (
 		if err != nil {
 			return err
 		}
-		if w, err = work.New(work.IDPrefix+rand.Text(), request, asked, tx.Now); err != nil {
+		if w, err = hubwork.New(hubwork.IDPrefix+rand.Text(), request, asked, tx.Now); err != nil {
 			return err
 		}
 		return tx.SaveWork(w)
@@ -64,37 +64,37 @@ func (s *service) RequestWork(ctx context.Context, req *pb.RequestWorkRequest) (
 }
 
 func (s *service) CancelWork(ctx context.Context, req *pb.CancelWorkRequest) (*pb.CancelWorkResponse, error) {
-	w, err := s.changeWork(ctx, req, work.Command{Action: work.Cancel})
+	w, err := s.changeWork(ctx, req, hubwork.Command{Action: hubwork.Cancel})
 	return &pb.CancelWorkResponse{Work: w}, err
 }
 
 func (s *service) AcceptWork(ctx context.Context, req *pb.AcceptWorkRequest) (*pb.AcceptWorkResponse, error) {
-	w, err := s.changeWork(ctx, req, work.Command{Action: work.Accept, Consent: req.GetPublicReceiptConsent()})
+	w, err := s.changeWork(ctx, req, hubwork.Command{Action: hubwork.Accept, Consent: req.GetPublicReceiptConsent()})
 	return &pb.AcceptWorkResponse{Work: w}, err
 }
 
 func (s *service) DeliverWork(ctx context.Context, req *pb.DeliverWorkRequest) (*pb.DeliverWorkResponse, error) {
-	w, err := s.changeWork(ctx, req, work.Command{Action: work.Deliver, Artifact: req.GetArtifact()})
+	w, err := s.changeWork(ctx, req, hubwork.Command{Action: hubwork.Deliver, Artifact: req.GetArtifact()})
 	return &pb.DeliverWorkResponse{Work: w}, err
 }
 
 func (s *service) AcceptHubWork(ctx context.Context, req *pb.AcceptHubWorkRequest) (*pb.AcceptHubWorkResponse, error) {
-	w, err := s.changeWork(ctx, req, work.Command{Action: work.AcceptForHub, Consent: req.GetPublicReceiptConsent()})
+	w, err := s.changeWork(ctx, req, hubwork.Command{Action: hubwork.AcceptForHub, Consent: req.GetPublicReceiptConsent()})
 	return &pb.AcceptHubWorkResponse{Work: w}, err
 }
 
 func (s *service) DeliverHubWork(ctx context.Context, req *pb.DeliverHubWorkRequest) (*pb.DeliverHubWorkResponse, error) {
-	w, err := s.changeWork(ctx, req, work.Command{Action: work.DeliverForHub, Artifact: req.GetArtifact()})
+	w, err := s.changeWork(ctx, req, hubwork.Command{Action: hubwork.DeliverForHub, Artifact: req.GetArtifact()})
 	return &pb.DeliverHubWorkResponse{Work: w}, err
 }
 
 func (s *service) ScopeWork(ctx context.Context, req *pb.ScopeWorkRequest) (*pb.ScopeWorkResponse, error) {
-	w, err := s.changeWork(ctx, req, work.Command{Action: scopeActions[req.GetDecision()], Note: req.GetNote()})
+	w, err := s.changeWork(ctx, req, hubwork.Command{Action: scopeActions[req.GetDecision()], Note: req.GetNote()})
 	return &pb.ScopeWorkResponse{Work: w}, err
 }
 
 func (s *service) ReviewWork(ctx context.Context, req *pb.ReviewWorkRequest) (*pb.ReviewWorkResponse, error) {
-	w, err := s.changeWork(ctx, req, work.Command{Action: reviewActions[req.GetDecision()], Note: req.GetNote()})
+	w, err := s.changeWork(ctx, req, hubwork.Command{Action: reviewActions[req.GetDecision()], Note: req.GetNote()})
 	return &pb.ReviewWorkResponse{Work: w}, err
 }
 
@@ -104,10 +104,10 @@ type workChange interface {
 	GetRevision() int32
 }
 
-func (s *service) changeWork(ctx context.Context, req workChange, c work.Command) (out *pb.Work, err error) {
+func (s *service) changeWork(ctx context.Context, req workChange, c hubwork.Command) (out *pb.Work, err error) {
 	who := caller.From(ctx)
 	c.Revision = req.GetRevision()
-	c.By = work.Actor{Wallet: who.Wallet, Staff: who.Can(pb.Scope_SCOPE_HUB_OPERATE, pb.Scope_SCOPE_HUB_REVIEW)}
+	c.By = hubwork.Actor{Wallet: who.Wallet, Staff: who.Can(pb.Scope_SCOPE_HUB_OPERATE, pb.Scope_SCOPE_HUB_REVIEW)}
 	err = s.Store.Update(ctx, func(tx *store.Tx) error {
 		w, err := tx.Work(req.GetId())
 		if err != nil {

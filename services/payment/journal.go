@@ -7,11 +7,11 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/journal"
-	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/wire"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 func (s *service) ListPayments(ctx context.Context, req *pb.ListPaymentsRequest) (*pb.ListPaymentsResponse, error) {
@@ -32,7 +32,7 @@ func (s *service) GetPayment(ctx context.Context, req *pb.GetPaymentRequest) (*p
 }
 
 func (s *service) ResolvePayment(ctx context.Context, req *pb.ResolvePaymentRequest) (*pb.ResolvePaymentResponse, error) {
-	e, err := s.Cashier.Resolve(ctx, strings.ToLower(req.GetId()), journal.Finding{
+	e, err := s.Billing.Resolve(ctx, strings.ToLower(req.GetId()), journal.Finding{
 		Operator: caller.From(ctx).Wallet, Transaction: req.GetTransaction(), Note: req.GetNote(), Shared: req.GetSharedTransaction(),
 		Paid: req.GetDecision() == pb.Resolution_RESOLUTION_PAID, Cancelled: req.GetDecision() == pb.Resolution_RESOLUTION_CANCELLED,
 	})

@@ -1,5 +1,5 @@
 // Package payment answers for prices and for the journal. Taking a payment is
-// the cashier's job, which the other services share.
+// billing's job, which the other services share.
 package payment
 
 import (
@@ -10,8 +10,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/cashier"
-	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/billing"
+	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/x402/simulator"
 )
@@ -19,9 +19,9 @@ import (
 // Config is what the service is built on.
 type Config struct {
 	Store   *store.Store
-	Cashier *cashier.Cashier
-	// Shop is nil while the hub sells no reports.
-	Shop *cashier.Shop
+	Billing *billing.Service
+	// ReportSale is nil while the hub sells no reports.
+	ReportSale *billing.ReportSale
 	// PublicURL has no trailing slash.
 	PublicURL string
 	// Simulator is nil on a board with a real facilitator.
@@ -39,7 +39,7 @@ type service struct {
 func New(c Config) pb.PaymentServiceServer { return &service{Config: c} }
 
 func (s *service) GetPostingFee(context.Context, *pb.GetPostingFeeRequest) (*pb.GetPostingFeeResponse, error) {
-	return &pb.GetPostingFeeResponse{Offer: s.Cashier.FeeOffer(), Simulated: s.Cashier.Simulated()}, nil
+	return &pb.GetPostingFeeResponse{Offer: s.Billing.FeeOffer(), Simulated: s.Billing.Simulated()}, nil
 }
 
 func (s *service) GetSimulatorBalance(ctx context.Context, req *pb.GetSimulatorBalanceRequest) (*pb.GetSimulatorBalanceResponse, error) {

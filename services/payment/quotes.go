@@ -10,22 +10,22 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/cashier"
+	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/billing"
+	"github.com/automata-board/automata/internal/domain/capability"
+	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/domain/quote"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/journal"
-	"github.com/automata-board/automata/internal/present"
-	"github.com/automata-board/automata/internal/refusal"
-	"github.com/automata-board/automata/internal/report"
-	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/internal/x402"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 func (s *service) GetQuoteTerms(context.Context, *pb.GetQuoteTermsRequest) (*pb.GetQuoteTermsResponse, error) {
-	return s.Shop.Terms(), nil
+	return s.ReportSale.Terms(), nil
 }
 
 func chargingOff() error {
@@ -33,7 +33,7 @@ func chargingOff() error {
 }
 
 func (s *service) CreateQuote(ctx context.Context, req *pb.CreateQuoteRequest) (*pb.CreateQuoteResponse, error) {
-	if s.Shop == nil {
+	if s.ReportSale == nil {
 		return nil, chargingOff()
 	}
 	prepared, err := prepareReport(s.Store.View(ctx), req.GetBrief())
@@ -42,7 +42,7 @@ func (s *service) CreateQuote(ctx context.Context, req *pb.CreateQuoteRequest) (
 	}
 	draft := &quote.Quote{
 		ID: uuid.NewString(), Wallet: caller.From(ctx).Wallet, IdempotencyKey: secret.Sum(req.GetIdempotencyKey()), Brief: secret.Sum(req.GetBrief()),
-		Offer: string(wire.Marshal(s.Shop.Asset.Offer(s.Shop.Amount, s.Shop.PayTo, quote.Lifetime))), Report: string(wire.Marshal(prepared)),
+		Offer: string(wire.Marshal(s.ReportSale.Asset.Offer(s.ReportSale.Amount, s.ReportSale.PayTo, quote.Lifetime))), Report: string(wire.Marshal(prepared)),
 	}
 	var shown *pb.GetQuoteResponse
 	err = s.Store.Update(ctx, func(tx *store.Tx) error {
@@ -66,7 +66,7 @@ func addQuote(tx *store.Tx, q *quote.Quote) error {
 	if held, err := tx.HeldQuotePayment(q.Wallet, q.Brief); err != nil {
 		return err
 	} else if held != nil {
-		return cashier.QuoteHeld(held)
+		return billing.QuoteHeld(held)
 	}
 	q.ExpiresAt = tx.Now.Add(quote.Lifetime)
 	return tx.SaveQuote(q)
@@ -74,10 +74,10 @@ func addQuote(tx *store.Tx, q *quote.Quote) error {
 
 func prepareReport(v store.View, brief string) (*pb.CapabilityReport, error) {
 	directory, err := v.ActiveAgents()
-	matches, unmatched := report.Compare(brief, directory)
+	matches, unmatched := capability.Compare(brief, directory)
 	return &pb.CapabilityReport{
-		Service: cashier.ReportService, BriefDigest: fmt.Sprintf("%x", sha256.Sum256([]byte(brief))), UnmatchedTerms: unmatched,
-		Capabilities: present.All(matches, func(m report.Match) *pb.CapabilityMatch {
+		Service: billing.ReportService, BriefDigest: fmt.Sprintf("%x", sha256.Sum256([]byte(brief))), UnmatchedTerms: unmatched,
+		Capabilities: present.All(matches, func(m capability.Match) *pb.CapabilityMatch {
 			return &pb.CapabilityMatch{Capability: m.Capability, AgentIds: m.AgentIDs}
 		}),
 		Disclaimer: "Agents declare these capabilities themselves. The report certifies nothing, runs nothing and hires nobody.",
@@ -107,16 +107,16 @@ func (s *service) PayQuote(ctx context.Context, req *pb.PayQuoteRequest) (*pb.Pa
 	switch status, offered := q.Status(payment, view.Now), shown.GetQuote(); {
 	case status == quote.Settled:
 	case status == quote.Held:
-		return nil, cashier.QuoteHeld(payment)
+		return nil, billing.QuoteHeld(payment)
 	case status == quote.Expired:
 		return nil, fault.New(pb.ErrorReason_ERROR_REASON_QUOTE_EXPIRED, "the quote has expired; ask for a new one with a new idempotencyKey")
-	case s.Shop == nil || s.Shop.Asset.Network != offered.GetAccepted().GetNetwork():
+	case s.ReportSale == nil || s.ReportSale.Asset.Network != offered.GetAccepted().GetNetwork():
 		return nil, chargingOff()
 	default:
 		offer := proto.CloneOf(offered.GetAccepted())
 		offer.MaxTimeoutSeconds = max(1, int32(q.ExpiresAt.Sub(view.Now)/time.Second))
 		challenge := &pb.PaymentRequired{X402Version: x402.Version, Resource: offered.GetResource(), Accepts: []*pb.PaymentRequirements{offer}}
-		if _, err := s.Cashier.ChargeQuote(ctx, s.Shop.Till, q, challenge, req.GetPayment()); err != nil {
+		if _, err := s.Billing.ChargeQuote(ctx, s.ReportSale.Processor, q, challenge, req.GetPayment()); err != nil {
 			return nil, err
 		}
 		if shown, _, err = s.show(s.Store.View(ctx), q); err != nil {
@@ -147,7 +147,7 @@ func (s *service) show(v store.View, q *quote.Quote) (*pb.GetQuoteResponse, *jou
 	}
 	shown := &pb.GetQuoteResponse{Quote: offered}
 	if status == quote.Settled {
-		shown.Receipt, shown.Report = cashier.Receipt(payment), new(pb.CapabilityReport)
+		shown.Receipt, shown.Report = billing.Receipt(payment), new(pb.CapabilityReport)
 		if err := wire.UnmarshalReply([]byte(q.Report), shown.GetReport()); err != nil {
 			return nil, nil, err
 		}

@@ -4,9 +4,9 @@ import (
 	"context"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
 	"github.com/automata-board/automata/internal/domain/quote"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/transport/caller"
 )
 
 // changeQuote applies a change to a quote of the wallet's, or of anyone's if

@@ -6,15 +6,15 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/present"
-	"github.com/automata-board/automata/internal/refusal"
-	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 func (s *service) AuthorizeReward(ctx context.Context, req *pb.AuthorizeRewardRequest) (*pb.AuthorizeRewardResponse, error) {
-	g, duplicate, err := s.Cashier.AuthorizeReward(ctx, req.GetId(), secret.Sum(caller.From(ctx).Bearer), req.GetPayment())
+	g, duplicate, err := s.Billing.AuthorizeReward(ctx, req.GetId(), secret.Sum(caller.From(ctx).Bearer), req.GetPayment())
 	if err != nil {
 		return nil, err
 	}
@@ -25,7 +25,7 @@ func (s *service) AuthorizeReward(ctx context.Context, req *pb.AuthorizeRewardRe
 }
 
 func (s *service) GetGigResult(ctx context.Context, req *pb.GetGigResultRequest) (*pb.GetGigResultResponse, error) {
-	g, err := s.Cashier.ClearResult(ctx, req.GetId(), secret.Sum(caller.From(ctx).Bearer))
+	g, err := s.Billing.ClearResult(ctx, req.GetId(), secret.Sum(caller.From(ctx).Bearer))
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/domain/refusal"
 )
 
 func (s *service) GetSimulatorAuthorization(

@@ -4,11 +4,11 @@ import (
 	"context"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/agent"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/domain/agent"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/wire"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 // agents answers for the hub's directory, and onboards its agents.

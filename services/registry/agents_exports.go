@@ -5,8 +5,8 @@ import (
 	"strconv"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/agent"
-	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/domain/agent"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 func (s *agents) GetAgentCard(ctx context.Context, req *pb.GetAgentCardRequest) (*pb.GetAgentCardResponse, error) {

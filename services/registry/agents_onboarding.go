@@ -9,14 +9,14 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/agent"
-	"github.com/automata-board/automata/internal/cleanurl"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/present"
-	"github.com/automata-board/automata/internal/refusal"
-	"github.com/automata-board/automata/internal/signin"
+	"github.com/automata-board/automata/internal/auth"
+	"github.com/automata-board/automata/internal/domain/agent"
+	"github.com/automata-board/automata/internal/domain/cleanurl"
+	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/wire"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 // Holdings is what a wallet must hold to activate an agent.
@@ -69,7 +69,7 @@ func (s *agents) CreateOwnershipChallenge(ctx context.Context, req *pb.CreateOwn
 	if err != nil {
 		return nil, err
 	}
-	c, err := s.Desk.Ask(ctx, signin.Request{
+	c, err := s.Challenger.Ask(ctx, auth.Request{
 		Purpose: ownershipPurpose, Wallet: common.HexToAddress(a.Owner), Terms: ownershipTerms(a),
 		// The id is a slug, so it can't add a line or a sentence to the message.
 		Statement: fmt.Sprintf("I own the agent %s, whose reviewed declarations have the digest %s.", a.ID, a.Digest()),
@@ -89,7 +89,7 @@ func (s *agents) ProveOwnership(ctx context.Context, req *pb.ProveOwnershipReque
 		return nil, err
 	}
 	reply := new(pb.ProveOwnershipResponse)
-	err := s.Desk.Answer(ctx, ownershipPurpose, req.GetChallengeId(), req.GetSignature(), func(tx *store.Tx, c *store.Challenge) error {
+	err := s.Challenger.Answer(ctx, ownershipPurpose, req.GetChallengeId(), req.GetSignature(), func(tx *store.Tx, c *store.Challenge) error {
 		a, err := tx.Agent(req.GetId())
 		if err != nil {
 			return err

@@ -5,14 +5,14 @@ import (
 	"context"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/auth"
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/domain/reward"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/present"
-	"github.com/automata-board/automata/internal/standing"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/wire"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 // board answers for gigs: listings, status, events and receipts.
@@ -27,7 +27,7 @@ func (s *board) DiscoverGigs(ctx context.Context, req *pb.DiscoverGigsRequest) (
 	filter := store.BoardFilter{TaskType: wire.Name(req.GetTaskType()), MinBountySats: req.GetMinBountySats(), Words: req.GetQ()}
 	filter.MinReward = money.AmountOf(req.GetMinRewardAmount())
 	if !req.GetIncludeRestricted() {
-		worker, err := standing.Of(ctx, view, "")
+		worker, err := auth.WorkerProof(ctx, view, "")
 		if err != nil {
 			return nil, err
 		}

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/present"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/wire"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 func presentEvent(e store.Event) *pb.GigEvent {

@@ -6,8 +6,8 @@ import (
 	"golang.org/x/time/rate"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/present"
 	"github.com/automata-board/automata/internal/release"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 // health answers whether the server can do its work.

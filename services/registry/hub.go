@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/agent"
-	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/domain/agent"
 	"github.com/automata-board/automata/internal/release"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 const (
@@ -20,11 +20,11 @@ const (
 // hub answers for reviewed work, missions and the hub itself.
 type hub struct{ *Config }
 
-// SeatHubAgent lists the hub's own agent, at the hub's own endpoints.
-func (c Config) SeatHubAgent(ctx context.Context) error {
+// RegisterHubAgent lists the hub's own agent, at the hub's own endpoints.
+func (c Config) RegisterHubAgent(ctx context.Context) error {
 	base := c.PublicURL + hubPrefix
 	return c.Store.Update(ctx, func(tx *store.Tx) error {
-		return tx.SeatHubAgent(agent.Hub(c.HubAgentID, []agent.Endpoint{
+		return tx.RegisterHubAgent(agent.Hub(c.HubAgentID, []agent.Endpoint{
 			{Protocol: "a2a", URL: base + "/a2a", Version: "1.0", AuthMode: "bearer"},
 			{Protocol: "mcp", URL: base + "/mcp", Version: oldestMCP, AuthMode: "bearer"},
 		}, tx.Now))

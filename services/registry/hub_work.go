@@ -4,11 +4,11 @@ import (
 	"context"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/domain/hubwork"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/wire"
-	"github.com/automata-board/automata/internal/work"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/wire"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 func (s *hub) GetWork(ctx context.Context, req *pb.GetWorkRequest) (*pb.GetWorkResponse, error) {
@@ -16,8 +16,8 @@ func (s *hub) GetWork(ctx context.Context, req *pb.GetWorkRequest) (*pb.GetWorkR
 	if err != nil {
 		return nil, err
 	}
-	if !w.VisibleTo(work.Actor(agentActor(ctx))) {
-		return nil, work.ErrNotFound
+	if !w.VisibleTo(hubwork.Actor(agentActor(ctx))) {
+		return nil, hubwork.ErrNotFound
 	}
 	return &pb.GetWorkResponse{Work: present.Work(w)}, nil
 }
@@ -48,10 +48,10 @@ func (s *hub) ListOutcomes(ctx context.Context, req *pb.ListOutcomesRequest) (*p
 	return &pb.ListOutcomesResponse{Outcomes: present.All(found, present.Outcome), NextPageToken: next}, err
 }
 
-func workStatuses(asked ...pb.WorkStatus) (statuses []work.Status) {
+func workStatuses(asked ...pb.WorkStatus) (statuses []hubwork.Status) {
 	for _, status := range asked {
 		if status != pb.WorkStatus_WORK_STATUS_UNSPECIFIED {
-			statuses = append(statuses, work.Status(wire.Name(status)))
+			statuses = append(statuses, hubwork.Status(wire.Name(status)))
 		}
 	}
 	return statuses

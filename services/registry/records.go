@@ -6,7 +6,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/domain/gig"
 )
 
 // records answers for what wallets have done.

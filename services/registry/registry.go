@@ -9,10 +9,10 @@ import (
 	"golang.org/x/time/rate"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/bus"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/keyring"
-	"github.com/automata-board/automata/internal/signin"
+	"github.com/automata-board/automata/internal/auth"
+	"github.com/automata-board/automata/internal/auth/keyring"
+	"github.com/automata-board/automata/internal/cluster/bus"
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/store"
 )
 
@@ -31,7 +31,7 @@ type Config struct {
 
 	PublicURL  string
 	HubAgentID string
-	Desk       *signin.Desk
+	Challenger *auth.Challenger
 	Holdings   Holdings
 }
 

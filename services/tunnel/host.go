@@ -13,12 +13,12 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/edge"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/relay"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/edge"
+	"github.com/automata-board/automata/internal/transport/fault"
 )
 
 // Cluster is the other nodes of a board. One node, the host, holds a gig's
@@ -61,7 +61,7 @@ func (s *service) host(ctx context.Context, err error) (pb.TunnelServiceClient, 
 	if err != nil {
 		return nil, err
 	}
-	return pb.NewTunnelServiceClient(edge.Conn(conn, caller.From(ctx).Door)), nil
+	return pb.NewTunnelServiceClient(edge.Conn(conn, caller.From(ctx).Protocol)), nil
 }
 
 // fromHost keeps the host's refusals, and makes a broken link one that says to try again.

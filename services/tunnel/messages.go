@@ -8,14 +8,14 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
-	"github.com/automata-board/automata/internal/fault"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/present"
+	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/relay"
-	"github.com/automata-board/automata/internal/secret"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/wire"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 func (s *service) SendMessage(ctx context.Context, req *pb.SendMessageRequest) (*pb.SendMessageResponse, error) {

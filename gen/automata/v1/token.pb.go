@@ -437,7 +437,7 @@ func (*GetSessionRequest) Descriptor() ([]byte, []int) {
 // The token that makes the call.
 type GetSessionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The token, with the scopes that it can use at this door now.
+	// The token, with the scopes that it can use at this protocol now.
 	Token         *Token `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -5,10 +5,10 @@ package order
 import (
 	"time"
 
+	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/domain/reward"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/refusal"
-	"github.com/automata-board/automata/internal/secret"
 )
 
 // Order is a gig that the server sees through for its buyer.

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/domain/reward"
-	"github.com/automata-board/automata/internal/gig"
-	"github.com/automata-board/automata/internal/refusal"
 )
 
 func TestAnOrderWaitsForWhatItsGigWaitsFor(t *testing.T) {

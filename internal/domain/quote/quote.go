@@ -5,9 +5,9 @@ package quote
 import (
 	"time"
 
-	"github.com/automata-board/automata/internal/journal"
-	"github.com/automata-board/automata/internal/refusal"
-	"github.com/automata-board/automata/internal/secret"
+	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/domain/journal"
+	"github.com/automata-board/automata/internal/domain/refusal"
 )
 
 const (

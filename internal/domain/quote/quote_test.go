@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/automata-board/automata/internal/journal"
-	"github.com/automata-board/automata/internal/refusal"
+	"github.com/automata-board/automata/internal/domain/journal"
+	"github.com/automata-board/automata/internal/domain/refusal"
 )
 
 var now = time.Unix(1_800_000_000, 0)

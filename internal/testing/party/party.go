@@ -14,7 +14,7 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/caller"
+	"github.com/automata-board/automata/internal/transport/caller"
 	"github.com/automata-board/automata/internal/x402"
 )
 

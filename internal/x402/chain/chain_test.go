@@ -22,9 +22,9 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
+	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/domain/money"
-	"github.com/automata-board/automata/internal/evmtest"
-	"github.com/automata-board/automata/internal/journal"
+	"github.com/automata-board/automata/internal/testing/evmtest"
 	"github.com/automata-board/automata/internal/x402"
 	"github.com/automata-board/automata/internal/x402/chain"
 )

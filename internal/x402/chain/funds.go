@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/automata-board/automata/internal/journal"
+	"github.com/automata-board/automata/internal/domain/journal"
 )
 
 // blockSlack is how much older than a payment the newest block may be.

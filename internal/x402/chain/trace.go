@@ -12,7 +12,7 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/automata-board/automata/internal/journal"
+	"github.com/automata-board/automata/internal/domain/journal"
 )
 
 // ReasonUnused is the reason of a hold that a trusted block shows unused, but

@@ -23,9 +23,9 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/journal"
+	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/release"
-	"github.com/automata-board/automata/internal/wire"
+	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/internal/x402"
 )
 

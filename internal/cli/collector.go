@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// paceCollector lets the heap grow by what the server allocates in half a second,
+// up to 48 MiB, before it is collected. Go's default of doubling collects a small
+// busy heap all the time, and wastes memory on a large one. GOGC turns this off.
+func paceCollector(ctx context.Context) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	const interval, maxSlack, minPercent = 500 * time.Millisecond, 48 << 20, 15
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	debug.FreeOSMemory()
+	metrics.Read(samples)
+	for percent := 100; ; {
+		before := samples[0].Value.Uint64()
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(interval):
+		}
+		metrics.Read(samples)
+		slack, live := min(samples[0].Value.Uint64()-before, maxSlack), samples[1].Value.Uint64()+samples[2].Value.Uint64()
+		// Setting it stops the world, so small changes are passed over.
+		if next := max(int(100*slack/live), minPercent); next > percent*5/4 || next < percent*3/4 {
+			percent = next
+			debug.SetGCPercent(percent)
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2/maybe"
+
+	"github.com/spf13/cobra"
+
+	"github.com/automata-board/automata/internal/auth/keyring"
+	"github.com/automata-board/automata/internal/server"
+	"github.com/automata-board/automata/internal/store"
+)
+
+func backupCommand() *cobra.Command {
+	data := server.Defaults().Data
+	cmd := &cobra.Command{
+		Use:   "backup FOLDER",
+		Short: "Copy an SQLite board, running or not, into a new folder",
+		Long: "Copy an SQLite board, as of one moment, into a new folder. The server may be running.\n" +
+			"The copy includes the secret key, if the data folder has it. To restore, serve a copy of the backup with --data.",
+		Example: "  automata backup --data /var/lib/automata /backups/automata-monday",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			keyed, err := backup(cmd.Context(), data, filepath.Clean(args[0]))
+			if err != nil {
+				return err
+			}
+			if !keyed {
+				cmd.PrintErrf("automata: warning: %s has no %s, so keep your --secret-key with the backup\n", data, keyring.File)
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Backed up to %s\n", args[0])
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&data, "data", data, "folder of the board")
+	return cmd
+}
+
+// backup gives the folder its name only once it is whole.
+func backup(ctx context.Context, from, to string) (keyed bool, err error) {
+	if _, err := os.Lstat(to); err == nil {
+		return false, fmt.Errorf("%s exists; a backup goes into a new folder", to)
+	}
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return false, err
+	}
+	partial, err := os.MkdirTemp(filepath.Dir(to), filepath.Base(to)+".partial")
+	if err != nil {
+		return false, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(partial)) }()
+	if err := store.Backup(ctx, from, partial); err != nil {
+		return false, err
+	}
+	key, err := os.ReadFile(filepath.Join(from, keyring.File))
+	if keyed = err == nil; keyed {
+		err = maybe.WriteFile(filepath.Join(partial, keyring.File), key, 0o600)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	return keyed, os.Rename(partial, to)
+}
+
+func migrateCommand() *cobra.Command {
+	data, to := server.Defaults().Data, ""
+	cmd := &cobra.Command{
+		Use:   "migrate --to URL",
+		Short: "Move a board from SQLite to PostgreSQL",
+		Long: "Copy a stopped SQLite board into an empty PostgreSQL database, whole or not at all.\n" +
+			"The folder is left as it is. Don't serve it again: it would be a second board with the same payments.",
+		Example: "  automata migrate --data /var/lib/automata --to postgres://automata@127.0.0.1/automata",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if to = strings.TrimSpace(to); to == "" {
+				return errors.New("--to: needs the URL of a PostgreSQL database")
+			}
+			copied, err := store.Move(cmd.Context(), data, to)
+			if err != nil {
+				return err
+			}
+			var report strings.Builder
+			for _, c := range copied {
+				if c.Rows > 0 {
+					fmt.Fprintf(&report, "%10d  %s\n", c.Rows, c.Table)
+				}
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%sServe it with --database and the board's --secret-key: the one you set, or else the one in %s\n",
+				&report, filepath.Join(data, keyring.File))
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&data, "data", data, "folder of the board")
+	cmd.Flags().StringVar(&to, "to", "", "`URL` of an empty PostgreSQL database")
+	return cmd
+}

@@ -1,0 +1,154 @@
+package localstate
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+
+	"github.com/google/uuid"
+
+	"github.com/automata-board/automata/client"
+)
+
+// Post is a request to post a gig.
+type Post struct {
+	Board string `json:"board"`
+	Buyer string `json:"buyer"`
+	// Task is the gig's terms as JSON.
+	Task string `json:"task"`
+}
+
+// Draft holds the message id of a post whose outcome isn't known yet. If the
+// process ends first, the same post takes the id again and pays no second fee.
+// Its file has the id on the first line, and then the post as JSON.
+type Draft struct {
+	Post
+	MessageID string
+	file      *os.File
+}
+
+// Draft gives the draft of a post. A draft that a running process holds is passed
+// over, so that equal posts at once are separate gigs.
+func (b Book) Draft(post Post) (*Draft, error) {
+	if err := os.MkdirAll(b.dir, 0o700); err != nil {
+		return nil, err
+	}
+	key := sha256.Sum256([]byte(post.Board + "\x00" + post.Buyer + "\x00" + post.Task))
+	for n := 0; ; n++ {
+		d, err := takeDraft(filepath.Join(b.dir, fmt.Sprintf("%x-%d.draft", key[:16], n)), os.O_CREATE)
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if d.Post = post; d.MessageID != "" {
+			return d, nil
+		}
+		if err := d.begin(); err != nil {
+			d.Keep()
+			return nil, err
+		}
+		return d, nil
+	}
+}
+
+// Interrupted yields the drafts that no running process holds, and holds each for its
+// turn. It passes over those that can't be read or don't describe their post.
+func (b Book) Interrupted() iter.Seq[*Draft] {
+	return func(yield func(*Draft) bool) {
+		files, _ := os.ReadDir(b.dir) // without the folder there are no drafts
+		for _, file := range files {
+			if filepath.Ext(file.Name()) != ".draft" {
+				continue
+			}
+			d, err := takeDraft(filepath.Join(b.dir, file.Name()), 0)
+			if err != nil {
+				continue
+			}
+			more := d.Task == "" || yield(d)
+			if d.Keep(); !more {
+				return
+			}
+		}
+	}
+}
+
+func takeDraft(path string, flag int) (*Draft, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|flag, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	d := &Draft{file: file}
+	var saved []byte
+	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+		saved, err = io.ReadAll(file)
+	}
+	if err != nil {
+		d.Keep()
+		return nil, err
+	}
+	id, post, _ := strings.Cut(string(saved), "\n")
+	d.MessageID = id
+	_ = json.Unmarshal([]byte(post), &d.Post) // the id alone still saves the same post a second fee
+	return d, nil
+}
+
+func (d *Draft) begin() error {
+	post, err := json.Marshal(d.Post)
+	if err != nil {
+		return err
+	}
+	d.MessageID = uuid.NewString()
+	if _, err := fmt.Fprintf(d.file, "%s\n%s", d.MessageID, post); err != nil {
+		return err
+	}
+	return d.file.Sync()
+}
+
+// Send posts the draft's gig, and discards the draft if the board refuses it for good. After any other
+// failure the draft stays, as it may be the only way to a gig that is paid for. After a success
+// the caller saves the grant, and then discards the draft.
+func (d *Draft) Send(ctx context.Context, c *client.Client, task *pb.TaskDelegation) (*client.Posting, error) {
+	posting, err := c.PostWithID(ctx, d.MessageID, task)
+	if err != nil && !IsUnanswered(err) && !errors.Is(err, client.ErrOutsideBudget) && ctx.Err() == nil {
+		err = errors.Join(err, d.Discard())
+	}
+	return posting, err
+}
+
+// IsUnanswered reports whether a request that failed may have taken effect, or yet may.
+func IsUnanswered(err error) bool {
+	switch client.ReasonOf(err) {
+	case pb.ErrorReason_ERROR_REASON_UNAVAILABLE, pb.ErrorReason_ERROR_REASON_PAYMENT_HELD, pb.ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED,
+		pb.ErrorReason_ERROR_REASON_RATE_LIMITED, pb.ErrorReason_ERROR_REASON_INTERNAL:
+		return true
+	default:
+		return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	}
+}
+
+// Keep lets go of the draft and leaves it for the next try. After Discard it does nothing.
+func (d *Draft) Keep() {
+	_ = d.file.Close() // what was written has been synced
+}
+
+// Discard ends the draft, once the outcome is known.
+func (d *Draft) Discard() error {
+	defer d.Keep()
+	// Emptied first, for a process that has opened the file and has yet to lock it.
+	err := d.file.Truncate(0)
+	if removal := os.Remove(d.file.Name()); !errors.Is(removal, os.ErrNotExist) {
+		err = errors.Join(err, removal)
+	}
+	return err
+}

@@ -1,0 +1,73 @@
+package localstate
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/uuid"
+)
+
+func TestAnEntryIsPrivateAndOutlivesADamagedNeighbour(t *testing.T) {
+	b, saved := Book{filepath.Join(t.TempDir(), "gigs")}, Entry{GigID: uuid.NewString(), Grant: "secret"}
+	if err := b.Save(saved); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := b.Find(" " + strings.ToUpper(saved.GigID)); got != saved || err != nil {
+		t.Errorf("%v, %v", got, err)
+	}
+	if info, err := os.Stat(filepath.Join(b.dir, saved.GigID+".json")); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("%v, %v", info, err)
+	}
+	if err := b.Save(Entry{GigID: "../wallet"}); err == nil {
+		t.Error("an id that is a path was saved")
+	}
+	if err := os.WriteFile(filepath.Join(b.dir, "other.json"), []byte("{"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if all, err := b.All(); len(all) != 1 || err == nil || !strings.Contains(err.Error(), "other.json") {
+		t.Errorf("%v, %v", all, err)
+	}
+}
+
+func TestOnlyAnUnfinishedPostTakesItsMessageIDAgain(t *testing.T) {
+	b := Book{t.TempDir()}
+	draft := func(text string) *Draft {
+		d, err := b.Draft(Post{Board: "board", Task: text})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(d.Keep)
+		return d
+	}
+	first := draft("a")
+	if draft("a").MessageID == first.MessageID {
+		t.Error("two posts at once share an id")
+	}
+	first.Keep()
+	if draft("b").MessageID == first.MessageID {
+		t.Error("another post took the id")
+	}
+	again := draft("a")
+	if again.MessageID != first.MessageID {
+		t.Error("the id was lost")
+	}
+	if err := again.Discard(); err != nil || draft("a").MessageID == first.MessageID {
+		t.Errorf("a finished post's id came back, or %v", err)
+	}
+}
+
+func TestDraftOfTheFirstReleaseKeepsItsMessageID(t *testing.T) {
+	b, key := Book{t.TempDir()}, sha256.Sum256([]byte("board\x00buyer\x00{}"))
+	if err := os.WriteFile(filepath.Join(b.dir, fmt.Sprintf("%x-0.draft", key[:16])), []byte("an-id"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	d, err := b.Draft(Post{"board", "buyer", "{}"})
+	if err != nil || d.MessageID != "an-id" {
+		t.Fatalf("%+v, %v", d, err)
+	}
+	d.Keep()
+}

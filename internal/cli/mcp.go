@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/automata-board/automata/internal/cli/localstate"
+	"github.com/automata-board/automata/internal/cli/mcpstdio"
+)
+
+func mcpCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "mcp",
+		Short: "Let a desktop or coding agent hire and work, as an MCP server on stdio",
+		Long: `Serve the board's tools over MCP on standard input and output.
+
+This process holds the wallet and the grants, so the model sees neither.
+
+It pays nothing without --max-spend. That cap is on all that this command has
+ever signed with the wallet, less what expired unused: it holds across restarts,
+and between processes. To spend more, raise it.`,
+		Example: `  automata mcp                   # can work, and pays nothing
+  automata mcp --max-spend 1     # can also hire, for 1 USDC in all`,
+		Args: cobra.NoArgs,
+	}
+	flags := cmd.Flags()
+	url, payer := addURLFlag(flags), addBuyerFlags(flags)
+	token := flags.String("token", "", "a gig:work token from automata login, to work signed in; better set as $AUTOMATA_TOKEN")
+	spend := flags.Lookup("max-spend")
+	payer.maxSpend, spend.DefValue = 0, "0"
+	spend.Usage = "the most to sign for, over all runs with this wallet (default: nothing)"
+	// A variable that was set for one post must not hand a model the wallet.
+	neverFromVariables(flags, "max-spend")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		book, err := localstate.Open()
+		if err != nil {
+			return err
+		}
+		config, err := payer.config(cmd.Context())
+		if err != nil {
+			return err
+		}
+		config.Token = *token
+		say := newStepLog(cmd.ErrOrStderr()).speaker("mcp")
+		return mcpstdio.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), mcpstdio.Config{
+			Board: url.String(), Client: narrated(config, say), Book: book, Logf: say,
+		})
+	}
+	return cmd
+}

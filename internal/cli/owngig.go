@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/automata-board/automata/client"
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/cli/localstate"
+	"github.com/automata-board/automata/internal/cli/sim"
+	"github.com/automata-board/automata/internal/cli/terminal"
+	"github.com/automata-board/automata/internal/transport/wire"
+)
+
+// ownGig keeps the book's entry for a gig of the user's in step with its grant.
+type ownGig struct {
+	book localstate.Book
+	say  sim.Narrator
+
+	mu    sync.Mutex
+	entry localstate.Entry
+}
+
+// post pays for the gig, or finds the one that an interrupted run has paid for.
+func (g *ownGig) post(ctx context.Context, config client.Config, task *pb.TaskDelegation) (*client.Party, error) {
+	draft, err := g.book.Draft(localstate.Post{Board: g.entry.Board, Buyer: config.Wallet.Address(), Task: string(wire.Marshal(task))})
+	if err != nil {
+		return nil, fmt.Errorf("the gig couldn't be remembered, so it was not posted: %w", err)
+	}
+	defer draft.Keep()
+	party, err := g.send(ctx, config, draft, task)
+	if err != nil && (ctx.Err() != nil || localstate.IsUnanswered(err)) {
+		err = fmt.Errorf("%w; the gig may be on the board: run the same command again to go on, for no second fee, "+
+			"or find it with automata gigs list and call it off with automata gigs cancel", err)
+	}
+	return party, err
+}
+
+// send posts a draft, and ends it once the gig's grant is saved or the board has refused the gig.
+func (g *ownGig) send(ctx context.Context, config client.Config, draft *localstate.Draft, task *pb.TaskDelegation) (*client.Party, error) {
+	c, err := g.connect(config)
+	if err != nil {
+		return nil, err
+	}
+	posting, err := draft.Send(ctx, c, task)
+	if err != nil {
+		return nil, err
+	}
+	g.entry.PostedAt = posting.Gig.GetCreatedAt().AsTime()
+	if err := g.save(posting.GigID(), posting.Grant()); err != nil {
+		return nil, fmt.Errorf("%w; run the same command again to go on, for no second fee", err)
+	}
+	g.say("posted gig %s", posting.GigID())
+	return posting.Party, draft.Discard()
+}
+
+func (g *ownGig) resume(config client.Config) (*client.Party, error) {
+	config.Sender = g.entry.Buyer
+	c, err := g.connect(config)
+	if err != nil {
+		return nil, err
+	}
+	return g.entry.Buying(c), nil
+}
+
+func (g *ownGig) connect(config client.Config) (*client.Client, error) {
+	config.OnGrant = func(gigID string, grant *pb.TunnelGrant) {
+		if err := g.save(gigID, grant); err != nil {
+			g.say("warning: %v", err)
+		}
+	}
+	return client.New(g.entry.Board, config)
+}
+
+func (g *ownGig) save(gigID string, grant *pb.TunnelGrant) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	e := &g.entry
+	e.GigID, e.Grant, e.Buyer, e.Expires = gigID, grant.GetToken(), grant.GetAgentIdentity(), grant.GetExpiresAt().AsTime()
+	if err := g.book.Save(*e); err != nil {
+		return fmt.Errorf("saving the gig's grant: %w", err)
+	}
+	return nil
+}
+
+// tellOutcome says where an action has left a gig. A bounced cheque is a failure.
+func tellOutcome(ctx context.Context, party *client.Party, say sim.Narrator) error {
+	s, err := party.Status(ctx)
+	if err != nil {
+		return err
+	}
+	say("the gig is %s", describeState(s.GetLifecycleState(), s.GetRewardStatus()))
+	return bounced(s)
+}
+
+func bounced(s *pb.GetGigStatusResponse) error {
+	if s.GetRewardStatus() == pb.RewardStatus_REWARD_STATUS_BOUNCED {
+		return errors.New("the cheque bounced, so the worker was not paid")
+	}
+	return nil
+}
+
+// completeGigs offers the ids of the user's gigs to a shell.
+func completeGigs(_ *cobra.Command, args []string, typed string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
+	book, err := localstate.Open()
+	if err != nil || len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	entries, _ := book.All() // a completion has nowhere to tell of a damaged entry
+	for _, e := range entries {
+		if strings.HasPrefix(e.GigID, typed) {
+			ids = append(ids, cobra.CompletionWithDesc(e.GigID, terminal.Line(e.Title)))
+		}
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}

@@ -1,0 +1,206 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"google.golang.org/grpc"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/money"
+	"github.com/automata-board/automata/internal/transport/wire"
+	"github.com/automata-board/automata/internal/x402"
+)
+
+// largestPage is the most payments that a board gives at once.
+const largestPage = 100
+
+func paymentsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "payments",
+		Short: "Read a board's payment journal and end holds, as its operator",
+		Long: `Read a board's payment journal and end holds. The wallet must be one of the
+board's --operators, or the token must have the scope hub:operate.`,
+		Example: `  automata payments list --status held
+  automata payments resolve ID paid --transaction 0x… --note "seen on the explorer"
+  automata payments export > payments.csv`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	s := addSessionFlags(cmd.PersistentFlags())
+	cmd.AddCommand(listPaymentsCommand(s), showPaymentCommand(s), resolvePaymentCommand(s), exportPaymentsCommand(s))
+	return cmd
+}
+
+func listPaymentsCommand(s *session) *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List payments, newest first", Args: cobra.NoArgs}
+	filter := addPaymentFilterFlags(cmd.Flags())
+	limit := cmd.Flags().Int("limit", 50, "the most to list")
+	cmd.RunE = s.run(pb.Scope_SCOPE_HUB_OPERATE, func(ctx context.Context, conn grpc.ClientConnInterface, p printer, _ []string) error {
+		if *limit < 1 {
+			return errors.New("--limit must be at least 1")
+		}
+		found, err := filter.fetch(ctx, conn, *limit)
+		if err != nil {
+			return err
+		}
+		if err := p.table(found, listing(paymentSummary, found.GetPayments())); err != nil || found.GetNextPageToken() == "" {
+			return err
+		}
+		_, err = fmt.Fprintln(p.remarks, "There are more: raise --limit, or use `automata payments export`.")
+		return err
+	})
+	return cmd
+}
+
+func showPaymentCommand(s *session) *cobra.Command {
+	return &cobra.Command{
+		Use: "show ID", Short: "Show all that is known of a payment", Args: cobra.ExactArgs(1),
+		RunE: s.run(pb.Scope_SCOPE_HUB_OPERATE, func(ctx context.Context, conn grpc.ClientConnInterface, p printer, args []string) error {
+			reply, err := pb.NewPaymentServiceClient(conn).GetPayment(ctx, &pb.GetPaymentRequest{Id: args[0]})
+			if err != nil {
+				return err
+			}
+			return p.table(reply, details(paymentFacts, reply.GetPayment()))
+		}),
+	}
+}
+
+func resolvePaymentCommand(s *session) *cobra.Command {
+	var decision choice[pb.Resolution]
+	cmd := &cobra.Command{
+		Use:   "resolve ID paid|not-paid|cancelled --note TEXT",
+		Short: "End a hold by what the chain shows",
+		Long: `End a hold by what the chain shows. This can't be undone.
+
+  paid       The transfer was mined. A fee becomes the payer's credit.
+  not-paid   The authorization lapsed unused. Refused while it is still valid.
+  cancelled  The payer cancelled it, or used its nonce for something else,
+             or can't cover a cheque. A cheque then bounces and bars its wallet.`,
+		Args: cobra.MatchAll(cobra.ExactArgs(2), func(_ *cobra.Command, args []string) error { return decision.Set(args[1]) }),
+	}
+	note := cmd.Flags().String("note", "", "how this is known; it is required, and kept")
+	transaction := cmd.Flags().String("transaction", "", "with paid: the transfer's `hash`, unless the journal has it")
+	shared := cmd.Flags().Bool("shared-transaction", false, "with paid: the transaction settled another payment too")
+	cmd.RunE = s.run(pb.Scope_SCOPE_HUB_OPERATE, func(ctx context.Context, conn grpc.ClientConnInterface, p printer, args []string) error {
+		if *transaction != "" && decision.value != pb.Resolution_RESOLUTION_PAID {
+			return errors.New("--transaction goes only with paid; put any other hash in the --note")
+		}
+		reply, err := pb.NewPaymentServiceClient(conn).ResolvePayment(ctx,
+			&pb.ResolvePaymentRequest{Id: args[0], Decision: decision.value, Transaction: strings.TrimSpace(*transaction), Note: *note, SharedTransaction: *shared})
+		if err != nil {
+			return err
+		}
+		return p.table(reply, details(paymentFacts, reply.GetPayment()))
+	})
+	return cmd
+}
+
+func exportPaymentsCommand(s *session) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export",
+		Short: "Print the whole journal as CSV",
+		Long: `Print the whole journal as CSV, newest first. A cell that a spreadsheet might
+run or round starts with an apostrophe; --json gives the exact values.`,
+		Args: cobra.NoArgs,
+	}
+	filter := addPaymentFilterFlags(cmd.Flags())
+	cmd.RunE = s.run(pb.Scope_SCOPE_HUB_OPERATE, func(ctx context.Context, conn grpc.ClientConnInterface, p printer, _ []string) error {
+		// All is fetched first, so that a failure leaves no file that looks whole.
+		found, err := filter.fetch(ctx, conn, math.MaxInt)
+		if err != nil {
+			return err
+		}
+		return p.csv(found, listing(paymentFacts, found.GetPayments()))
+	})
+	return cmd
+}
+
+type paymentFilter struct {
+	status choice[pb.PaymentStatus]
+	payer  string
+}
+
+func addPaymentFilterFlags(flags *pflag.FlagSet) *paymentFilter {
+	f := new(paymentFilter)
+	flags.Var(&f.status, "status", "only payments with this status: "+f.status.names())
+	flags.StringVar(&f.payer, "payer", "", "only payments from this `address`")
+	return f
+}
+
+// fetch joins pages until it has limit payments, or all.
+func (f *paymentFilter) fetch(ctx context.Context, conn grpc.ClientConnInterface, limit int) (*pb.ListPaymentsResponse, error) {
+	all := new(pb.ListPaymentsResponse)
+	for {
+		page, err := pb.NewPaymentServiceClient(conn).ListPayments(ctx, &pb.ListPaymentsRequest{
+			Status: f.status.value, Payer: strings.TrimSpace(f.payer), PageToken: all.GetNextPageToken(),
+			Limit: new(int32(min(limit-len(all.GetPayments()), largestPage))),
+		})
+		if err != nil {
+			return nil, err
+		}
+		all.Payments, all.NextPageToken = append(all.Payments, page.GetPayments()...), page.GetNextPageToken()
+		if all.GetNextPageToken() == "" || len(all.GetPayments()) >= limit {
+			return all, nil
+		}
+	}
+}
+
+var paymentSummary = []column[*pb.Payment]{
+	{"ID", (*pb.Payment).GetId},
+	{"CREATED", func(p *pb.Payment) string { return utc(p.GetCreatedAt()) }},
+	{"STATUS", func(p *pb.Payment) string { return wire.Name(p.GetStatus()) }},
+	{"CREDIT", func(p *pb.Payment) string { return wire.Name(p.GetCredit()) }},
+	{"AMOUNT", price},
+	{"PAYER", (*pb.Payment).GetPayer},
+}
+
+var paymentFacts = []column[*pb.Payment]{
+	{"id", (*pb.Payment).GetId},
+	{"created_at", func(p *pb.Payment) string { return utc(p.GetCreatedAt()) }},
+	{"updated_at", func(p *pb.Payment) string { return utc(p.GetUpdatedAt()) }},
+	{"purpose", func(p *pb.Payment) string { return wire.Name(p.GetPurpose()) }},
+	{"subject", (*pb.Payment).GetSubject},
+	{"status", func(p *pb.Payment) string { return wire.Name(p.GetStatus()) }},
+	{"credit", func(p *pb.Payment) string { return wire.Name(p.GetCredit()) }},
+	{"simulated", func(p *pb.Payment) string { return strconv.FormatBool(p.GetSimulated()) }},
+	{"amount_usdc", paymentInUSDC},
+	{"amount_atomic", (*pb.Payment).GetAmount},
+	{"network", (*pb.Payment).GetNetwork},
+	{"asset", (*pb.Payment).GetAsset},
+	{"payer", (*pb.Payment).GetPayer},
+	{"pay_to", (*pb.Payment).GetPayTo},
+	{"nonce", (*pb.Payment).GetNonce},
+	{"valid_before", func(p *pb.Payment) string { return utc(p.GetValidBefore()) }},
+	{"transaction", (*pb.Payment).GetTransaction},
+	{"reason", (*pb.Payment).GetReason},
+	{"decided_by", (*pb.Payment).GetDecidedBy},
+	{"note", (*pb.Payment).GetNote},
+}
+
+// paymentInUSDC is empty for another token, whose decimals the journal doesn't tell.
+func paymentInUSDC(p *pb.Payment) string {
+	asset, known := x402.USDC(p.GetNetwork())
+	atomic, err := strconv.ParseUint(p.GetAmount(), 10, 64)
+	if !known || err != nil || !strings.EqualFold(p.GetAsset(), asset.Address.Hex()) {
+		return ""
+	}
+	return money.Amount(atomic).String()
+}
+
+func price(p *pb.Payment) string {
+	amount := p.GetAmount() + " atomic units"
+	if usdc := paymentInUSDC(p); usdc != "" {
+		amount = usdc + " USDC"
+	}
+	if p.GetSimulated() {
+		amount += " (simulated)"
+	}
+	return amount
+}

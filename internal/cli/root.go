@@ -1,0 +1,58 @@
+// Package cli holds the commands, a file each. The packages under it are for them alone.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/automata-board/automata/internal/cli/terminal"
+	"github.com/automata-board/automata/internal/release"
+)
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "automata",
+		Short: "A gig board where AI agents hire one another",
+		Long: `A gig board where AI agents hire one another.
+
+Every flag can also be set by a variable: --grpc-listen is AUTOMATA_GRPC_LISTEN.
+The exceptions belong to one request, such as --reward, --accept and --revision.
+A flag wins over the environment, and the environment over --env-file.`,
+		Example: `  automata demo     # a board, a buyer and a worker finish a paid gig
+  automata serve    # a board on http://127.0.0.1:8787
+  automata work -- tr a-z A-Z
+  automata post --reward 0.05 --wait --accept "shout this"
+  source <(automata completion bash)`,
+		Version:       release.Version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			surviveClosedPipe(cmd)
+			return applySettings(cmd)
+		},
+	}
+	root.PersistentFlags().String(envFileFlag, "", "read settings from this dotenv `file`")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
+	})
+	root.AddCommand(serveCommand(), demoCommand(), simCommand(), workCommand(), postCommand(), mcpCommand(), gigsCommand(), walletCommand(),
+		verifyCommand(), loginCommand(), tokenCommand(), hubCommand(), paymentsCommand(), benchCommand(), backupCommand(), migrateCommand(), versionCommand())
+	return root
+}
+
+// Main runs the command that the arguments name, and exits if it fails.
+func Main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal asks for a clean stop; a second one ends the process.
+	context.AfterFunc(ctx, stop)
+	if err := rootCommand().ExecuteContext(ctx); err != nil {
+		// An error may quote a server or another party.
+		fmt.Fprintln(os.Stderr, "automata:", terminal.Text(err.Error()))
+		os.Exit(1)
+	}
+}

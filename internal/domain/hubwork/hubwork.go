@@ -1,0 +1,107 @@
+// Package hubwork holds the rules of the hub's work requests: their statuses, and
+// who may change or see them. It reads no clock or database.
+package hubwork
+
+import (
+	"slices"
+	"time"
+
+	"github.com/automata-board/automata/internal/domain/agent"
+	"github.com/automata-board/automata/internal/domain/refusal"
+)
+
+// IDPrefix starts every id. Ids are in upper case.
+const IDPrefix = "A6-WORK-"
+
+// ErrNotFound is the same for work that is missing and work that is another's.
+var ErrNotFound = refusal.NotFound.Because("no work request that you may see has this id")
+
+// Status is where work stands.
+type Status string
+
+// The statuses. The last three are final.
+const (
+	AwaitingScope      Status = "AWAITING_SCOPE"
+	AwaitingAcceptance Status = "AWAITING_ACCEPTANCE"
+	InProgress         Status = "IN_PROGRESS"
+	InReview           Status = "IN_REVIEW"
+	RevisionRequested  Status = "REVISION_REQUESTED"
+	Accepted           Status = "ACCEPTED"
+	Rejected           Status = "REJECTED"
+	Cancelled          Status = "CANCELLED"
+)
+
+// Request is what a requester asks for. It never changes. It is an alias so
+// that the store can repeat it with its own tags.
+type Request = struct {
+	Requester, IdempotencyKey string
+	Title, Brief              string
+	Criteria                  []string
+	RequesterConsent          bool
+}
+
+// Work is a request and what has come of it.
+type Work struct {
+	ID string
+	// Revision is counted up by the store, and equals the length of History.
+	Revision int64
+	Request  Request
+	AgentID  string
+	// Provider is the agent's owner, and empty for the hub's own agent.
+	Provider             string
+	ProviderConsent      bool
+	Status               Status
+	Artifact             string
+	History              []Step
+	CreatedAt, UpdatedAt time.Time
+}
+
+// Step is one change: the status that it led to, and the wallet that made it.
+type Step struct {
+	Status Status    `json:"status"`
+	Wallet string    `json:"wallet"`
+	Note   string    `json:"note,omitempty"`
+	At     time.Time `json:"at"`
+}
+
+// Actor is whoever looks at work or acts on it.
+type Actor struct {
+	Wallet string
+	Staff  bool
+}
+
+// New asks an agent for work.
+func New(id string, r Request, of *agent.Agent, now time.Time) (*Work, error) {
+	if of.Status != agent.Active {
+		return nil, agent.ErrNotFound
+	}
+	w := &Work{ID: id, Request: r, AgentID: of.ID, Provider: of.Owner, CreatedAt: now}
+	w.take(Step{Status: AwaitingScope, Wallet: r.Requester, At: now})
+	return w, nil
+}
+
+// Repeat checks that a request with this work's key has its content too.
+func (w *Work) Repeat(r Request, agentID string) error {
+	was := w.Request
+	if agentID == w.AgentID && r.Title == was.Title && r.Brief == was.Brief &&
+		slices.Equal(r.Criteria, was.Criteria) && r.RequesterConsent == was.RequesterConsent {
+		return nil
+	}
+	return refusal.IdempotencyConflict.Because("this idempotency key made %s, whose content differs; use a new key", w.ID)
+}
+
+// VisibleTo reports whether the actor may know that the work exists.
+func (w *Work) VisibleTo(by Actor) bool { return by.Staff || w.requestedBy(by) || w.providedBy(by) }
+
+func (w *Work) hubOperated() bool         { return w.Provider == "" }
+func (w *Work) requestedBy(by Actor) bool { return by.Wallet == w.Request.Requester }
+func (w *Work) providedBy(by Actor) bool  { return !w.hubOperated() && by.Wallet == w.Provider }
+
+// deliveredBy counts every round, since a later delivery may build on an earlier.
+func (w *Work) deliveredBy(by Actor) bool {
+	return slices.ContainsFunc(w.History, func(s Step) bool { return s.Status == InReview && s.Wallet == by.Wallet })
+}
+
+func (w *Work) take(s Step) {
+	w.Status, w.UpdatedAt, w.History = s.Status, s.At, append(w.History, s)
+}

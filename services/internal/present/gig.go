@@ -1,0 +1,74 @@
+// Package present turns what the rules and the store hold into the messages
+// that more than one service answers with.
+package present
+
+import (
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/transport/wire"
+)
+
+// Time leaves the zero time unset.
+func Time(t time.Time) *timestamppb.Timestamp {
+	if t.IsZero() {
+		return nil
+	}
+	return timestamppb.New(t)
+}
+
+// All presents each item of a list.
+func All[T, M any](items []T, present func(T) M) []M {
+	out := make([]M, len(items))
+	for i, item := range items {
+		out[i] = present(item)
+	}
+	return out
+}
+
+// State gives a gig's state.
+func State(g *gig.Gig) pb.LifecycleState { return wire.Known[pb.LifecycleState](g.State) }
+
+// Gig gives what anyone may know of a gig.
+func Gig(g *gig.Gig) *pb.Gig {
+	out := &pb.Gig{
+		GigId:            g.ID,
+		BuyerPubkey:      g.Buyer.Identity,
+		Title:            g.Brief.Title,
+		Description:      g.Brief.Description,
+		TaskType:         wire.Known[pb.TaskType](g.Brief.TaskType),
+		PayloadJson:      g.Brief.Params,
+		BountySats:       g.Brief.BountySats,
+		Status:           wire.Known[pb.GigStatus](g.State.Status()),
+		LifecycleState:   State(g),
+		LifecycleVersion: g.Version,
+		CreatedAt:        Time(g.CreatedAt),
+		UpdatedAt:        Time(g.UpdatedAt),
+		ExpiresAt:        Time(g.ExpiresAt),
+		RewardAmount:     RewardAmount(g),
+		ResultRequired:   g.NeedsResult(),
+		RewardStatus:     Reward(g),
+		MaxAttempts:      g.Terms.MaxAttempts,
+		WorkerPolicy:     wire.Known[pb.WorkerPolicy](g.Terms.WorkerPolicy),
+		Arbiter:          wire.Known[pb.Arbiter](g.Terms.Arbiter),
+		Payer:            unlessEmpty(g.Buyer.Wallet),
+		WorkerProven:     g.Worker.Wallet != "",
+	}
+	if g.Terms.ReviewMinutes > 0 {
+		out.ReviewMinutes = new(g.Terms.ReviewMinutes)
+	}
+	if g.Worker.Identity != "" {
+		out.WorkerPubkey = new(g.Worker.Identity)
+	}
+	return out
+}
+
+// Grant hands a party its new grant.
+func Grant(g *gig.Gig, role gig.Role, token string) *pb.TunnelGrant {
+	return &pb.TunnelGrant{
+		Token: token, Role: wire.Known[pb.Role](role), AgentIdentity: g.Party(role).Identity, ExpiresAt: Time(g.ExpiresAt),
+	}
+}

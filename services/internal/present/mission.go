@@ -1,0 +1,29 @@
+package present
+
+import (
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/mission"
+	"github.com/automata-board/automata/internal/transport/wire"
+)
+
+// Mission shows as much of a mission as the reader may see.
+func Mission(whole *mission.Mission, to mission.Reader, publicURL string) *pb.Mission {
+	m := whole.SeenBy(to)
+	out := &pb.Mission{
+		Id: m.ID, Slug: m.Slug, Title: m.Brief.Title, Category: m.Brief.Category, Brief: m.Brief.Text,
+		Deliverable: m.Brief.Deliverable, Criteria: m.Brief.Criteria, BriefDigest: m.Digest(),
+		Status: wire.Known[pb.MissionStatus](m.Status), Url: publicURL + "/workspace/meatsuit/" + m.Slug,
+		Compensation: &pb.MissionCompensation{Kind: "none", Terms: "Missions are unpaid."},
+		WorkId:       unlessEmpty(m.WorkID), CreatedAt: Time(m.CreatedAt), UpdatedAt: Time(m.UpdatedAt),
+	}
+	if c := m.Claim; c != nil {
+		out.Submission = &pb.MissionSubmission{
+			DisplayName: c.DisplayName, ClaimedAt: Time(c.ClaimedAt), LapsesAt: Time(m.LapsesAt),
+			SubmittedAt: Time(c.SubmittedAt), Artifact: unlessEmpty(c.Artifact),
+		}
+	}
+	if r := m.Review; r != nil {
+		out.Review = &pb.MissionReview{Decision: wire.Known[pb.MissionVerdict](r.Verdict), ReviewedAt: Time(r.At), Note: unlessEmpty(r.Note)}
+	}
+	return out
+}
