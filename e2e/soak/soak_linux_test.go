@@ -37,6 +37,10 @@ const (
 // growthCap is the quota of the client that delivers large results, and half as much for all the others.
 const growthCap = 384 << 20
 
+// shortestLevel is the shortest soak whose quarters can be compared. Some abuses repeat
+// every 35 seconds, so a shorter quarter sees only a part of their cycle.
+const shortestLevel = 4 * time.Minute
+
 // from dials as the loopback address 127.0.0.n, which the board takes for a client of its own.
 func from(n byte) *net.Dialer {
 	return &net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, n)}}
@@ -131,7 +135,7 @@ func TestSoak(t *testing.T) {
 		}
 		early, late := sorted(quarters[1])[len(quarters[1])/2], sorted(quarters[3])[len(quarters[3])/2]
 		t.Logf("%s: %.0f at rest, median %.0f in the second quarter and %.0f in the last, at most %.0f", name, atRest[g], early, late, slices.Max(sorted(samples)))
-		if late > 1.15*early {
+		if *length >= shortestLevel && late > 1.15*early {
 			t.Errorf("%s is not level", name)
 		}
 	}
