@@ -112,9 +112,7 @@ func BenchmarkScale(b *testing.B) {
 			s := fill(b, open, *endedPerOpen)
 			run := func(name string, call func(*testing.B, View) error) {
 				b.Run(name, func(b *testing.B) {
-					for b.Loop() {
-						check(b, call(b, s.View(b.Context())))
-					}
+					loopOnCPU(b, func() { check(b, call(b, s.View(b.Context()))) })
 				})
 			}
 			list := func(name string, filter BoardFilter, limit int32) {
