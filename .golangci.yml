@@ -46,9 +46,11 @@ linters:
           allow:
             - github.com/automata-board/automata/gen/
             - github.com/automata-board/automata/internal/auth/secret$
+            - github.com/automata-board/automata/internal/auth/wallet$
             - github.com/automata-board/automata/internal/domain/money$
             - github.com/automata-board/automata/internal/release$
             - github.com/automata-board/automata/internal/x402$
+            - github.com/automata-board/automata/internal/x402/chain$
             - github.com/automata-board/automata/gateway/x402$
             - github.com/automata-board/automata/internal/transport/
         # A service sees no adapter and no other service.

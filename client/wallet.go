@@ -5,7 +5,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/automata-board/automata/internal/cli/wallet"
+	"github.com/automata-board/automata/internal/auth/wallet"
 )
 
 // Wallet is an EVM account that signs payments and sign-ins. Printing one shows its address only.

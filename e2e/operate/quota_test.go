@@ -49,7 +49,7 @@ func TestWhatACallerCanHaveKeptHasAQuota(t *testing.T) {
 		"an address's agents": {limited, 100, "new agents", func(ctx context.Context, s *servertest.Server, _ string) error {
 			return declare(ctx, s, s.SignIn(servertest.NewKey(), pb.Scope_SCOPE_ACCOUNT_MANAGE))
 		}},
-		"challenges": {oneMiB, 512, "stored bytes", func(ctx context.Context, s *servertest.Server, token string) error {
+		"challenges": {oneMiB, 512, "stored bytes", func(ctx context.Context, s *servertest.Server, _ string) error {
 			_, err := pb.NewIdentityServiceClient(s.Conn).CreateChallenge(ctx, &pb.CreateChallengeRequest{
 				Wallet: servertest.Address(s.Operator), Scopes: []pb.Scope{pb.Scope_SCOPE_WORK_READ}, TtlSeconds: 300,
 			})

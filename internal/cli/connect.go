@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/automata-board/automata/client"
-	"github.com/automata-board/automata/internal/cli/wallet"
+	"github.com/automata-board/automata/internal/auth/wallet"
 	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/transport/restconn"
 	"github.com/automata-board/automata/internal/x402"

@@ -191,10 +191,10 @@ func (s *Server) Stop(ctx context.Context) error {
 	s.bus.Stop()
 	s.relay.Stop()
 	var protocols sync.WaitGroup
-	for _, protocol := range []*grpc.Server{s.grpc, s.peers} {
+	for _, server := range []*grpc.Server{s.grpc, s.peers} {
 		protocols.Go(func() {
-			defer context.AfterFunc(ctx, protocol.Stop)()
-			protocol.GracefulStop()
+			defer context.AfterFunc(ctx, server.Stop)()
+			server.GracefulStop()
 		})
 	}
 	protocols.Go(func() {

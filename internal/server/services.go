@@ -17,8 +17,8 @@ import (
 	"github.com/automata-board/automata/services/tunnel"
 )
 
-// buildServices makes the services and registers them at each of the protocols.
-func (s *Server) buildServices(ctx context.Context, protocols ...grpc.ServiceRegistrar) error {
+// buildServices makes the services and registers them with each gRPC server.
+func (s *Server) buildServices(ctx context.Context, servers ...grpc.ServiceRegistrar) error {
 	set, publicURL := s.settings, s.settings.publicURL.String()
 	processor, err := s.openProcessor(ctx, set.processor)
 	if err != nil {
@@ -68,12 +68,12 @@ func (s *Server) buildServices(ctx context.Context, protocols ...grpc.ServiceReg
 		return err
 	}
 	s.sweeps = append(s.sweeps, sweepGigs, s.billing.Reconcile)
-	for _, protocol := range protocols {
-		pb.RegisterRegistryServiceServer(protocol, s.registry)
-		pb.RegisterLifecycleServiceServer(protocol, lifecycles)
-		pb.RegisterPaymentServiceServer(protocol, payments)
-		pb.RegisterTunnelServiceServer(protocol, tunnels)
-		pb.RegisterIdentityServiceServer(protocol, identities)
+	for _, server := range servers {
+		pb.RegisterRegistryServiceServer(server, s.registry)
+		pb.RegisterLifecycleServiceServer(server, lifecycles)
+		pb.RegisterPaymentServiceServer(server, payments)
+		pb.RegisterTunnelServiceServer(server, tunnels)
+		pb.RegisterIdentityServiceServer(server, identities)
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ import (
 
 func writeReportSale(dir, payTo string) (path string, err error) {
 	asset, _ := x402.USDC(x402.BaseSepolia)
-	path = filepath.Join(dir, "sample-shop.json")
+	path = filepath.Join(dir, "sample-sale.json")
 	return path, os.WriteFile(path, fmt.Appendf(nil, `{"enabled": true, "service": %q, "network": %q, "asset": %q, "payTo": %q,
 "amount": "20000", "decimals": 6, "assetName": %q, "assetVersion": %q, "facilitator": "simulator"}`,
 		billing.ReportService, asset.Network, asset.Address.Hex(), payTo, asset.Name, asset.Version), 0o600)

@@ -18,7 +18,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/automata-board/automata/internal/cli/wallet"
+	"github.com/automata-board/automata/internal/auth/wallet"
 	"github.com/automata-board/automata/internal/testing/binarytest"
 )
 

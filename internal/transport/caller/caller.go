@@ -25,7 +25,7 @@ const (
 // NodeNetwork is the network of the connections between nodes.
 const NodeNetwork = "automata-node"
 
-// Protocol is the protocol that a call came in by.
+// Protocol is how a call reached the server. Logs and metrics call it "door".
 type Protocol string
 
 // The protocols.
@@ -54,7 +54,7 @@ type Caller struct {
 	// Wallet is the token's wallet, in EIP-55 form.
 	Wallet  string
 	TokenID string
-	// Scopes are those that the token can use now, at this protocol.
+	// Scopes are those that the token can use now, over this protocol.
 	Scopes []pb.Scope
 }
 

@@ -1,4 +1,4 @@
-// Package fault is the one error type that crosses a protocol. It maps to a gRPC
+// Package fault is the one error type that clients are shown. It maps to a gRPC
 // status and back; each adapter maps on from the reason.
 package fault
 

@@ -3,7 +3,7 @@
 // protojson can't speak the contracts: they want bare enum names, integers as
 // numbers, embedded JSON kept digit for digit, and every invalid field named
 // rather than the first. The options in options.proto steer all of that, so a
-// message has one JSON form at every protocol.
+// message has one JSON form in every protocol.
 package wire
 
 import (
