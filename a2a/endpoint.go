@@ -3,7 +3,6 @@
 package a2a
 
 import (
-	"context"
 	"encoding/json"
 	"net/http"
 
@@ -15,19 +14,10 @@ import (
 	"github.com/automata-board/automata/internal/transport/wire"
 )
 
-// agent is what an endpoint serves, in the types of 1.0 whatever the caller speaks.
-// Its errors are a2a errors or those of the services.
-type agent interface {
-	send(context.Context, *a2a.Message) (*a2a.Task, error)
-	get(context.Context, *a2a.GetTaskRequest) (*a2a.Task, error)
-	list(context.Context, *a2a.ListTasksRequest) (*a2a.ListTasksResponse, error)
-	cancel(context.Context, *a2a.CancelTaskRequest) (*a2a.Task, error)
-}
-
-// endpoint serves one agent in one version. The SDK's own handlers don't fit: the
+// endpoint serves the hub in one version. The SDK's own handlers don't fit: the
 // one for 0.3 takes an absent `blocking` for true and sends errors in the form of 1.0.
 type endpoint struct {
-	agent   agent
+	hub     hub
 	version version
 }
 
@@ -109,7 +99,7 @@ func (e endpoint) call(r *http.Request, req request) (any, error) {
 	if !ok {
 		return nil, refuse(a2a.ErrMethodNotFound, "A2A %s has no method %.100q; the agent card gives each version's URL", e.version.name, req.Method)
 	}
-	return serve(r.Context(), e.agent, req.Params)
+	return serve(r.Context(), e.hub, req.Params)
 }
 
 func postOnly(next http.Handler) http.HandlerFunc {

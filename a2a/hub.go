@@ -20,29 +20,17 @@ import (
 func NewHub(services grpc.ClientConnInterface) (current, compat http.Handler) {
 	services = edge.Conn(services, caller.A2A)
 	h := hub{
-		identity:  pb.NewIdentityServiceClient(services),
 		registry:  pb.NewRegistryServiceClient(services),
 		lifecycle: pb.NewLifecycleServiceClient(services),
 	}
-	return postOnly(signedIn(h.identity, endpoint{h, v1})), postOnly(signedIn(h.identity, endpoint{h, v03}))
+	identity := pb.NewIdentityServiceClient(services)
+	return postOnly(edge.SignedIn(identity, endpoint{h, v1})), postOnly(edge.SignedIn(identity, endpoint{h, v03}))
 }
 
-// hub is the agent whose tasks are work requests.
+// hub is the agent whose tasks are work requests. It uses the types of 1.0, whatever the caller speaks.
 type hub struct {
-	identity  pb.IdentityServiceClient
 	registry  pb.RegistryServiceClient
 	lifecycle pb.LifecycleServiceClient
-}
-
-// signedIn answers a missing or bad token with an HTTP 401, whatever the request is.
-func signedIn(identity pb.IdentityServiceClient, next http.Handler) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if _, err := identity.GetSession(r.Context(), &pb.GetSessionRequest{}); err != nil {
-			edge.WriteError(w, err)
-			return
-		}
-		next.ServeHTTP(w, r)
-	}
 }
 
 func (h hub) get(ctx context.Context, req *a2a.GetTaskRequest) (*a2a.Task, error) {

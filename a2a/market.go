@@ -35,20 +35,17 @@ type MarketConfig struct {
 // Market is the whole board as one A2A 1.0 agent. As an http.Handler it serves
 // /a2a and the card below it.
 type Market struct {
-	agent    marketAgent
-	identity pb.IdentityServiceClient
-	rpc      http.Handler
-	card     *a2a.AgentCard
+	agent marketAgent
+	rpc   http.Handler
+	card  *a2a.AgentCard
 }
 
 // NewMarket returns the market's agent.
 func NewMarket(services grpc.ClientConnInterface, config MarketConfig) *Market {
 	services = edge.Conn(services, caller.A2A)
 	agent := marketAgent{pb.NewLifecycleServiceClient(services)}
-	return &Market{
-		agent: agent, identity: pb.NewIdentityServiceClient(services), card: marketCard(config),
-		rpc: postOnly(withinLimits(a2asrv.NewJSONRPCHandler(agent, a2asrv.WithTransportKeepAlive(15*time.Second)))),
-	}
+	rpc := postOnly(withinLimits(a2asrv.NewJSONRPCHandler(agent, a2asrv.WithTransportKeepAlive(15*time.Second))))
+	return &Market{agent: agent, rpc: edge.MaybeSignedIn(pb.NewIdentityServiceClient(services), rpc), card: marketCard(config)}
 }
 
 // withinLimits reads the body before the library does, which would report one that is
@@ -72,11 +69,7 @@ func (m *Market) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if strings.Contains(strings.Join(asked, ","), x402Extension) {
 			w.Header().Set("A2A-Extensions", x402Extension)
 		}
-		if caller.From(r.Context()).Bearer == "" {
-			m.rpc.ServeHTTP(w, r)
-		} else {
-			signedIn(m.identity, m.rpc).ServeHTTP(w, r)
-		}
+		m.rpc.ServeHTTP(w, r)
 	case marketPath + "/.well-known/agent-card.json":
 		card, err := json.Marshal(m.card)
 		if err != nil {

@@ -19,7 +19,7 @@ type version struct {
 	methods map[string]method
 }
 
-type method func(ctx context.Context, a agent, params json.RawMessage) (any, error)
+type method func(ctx context.Context, h hub, params json.RawMessage) (any, error)
 
 var (
 	errNoStreaming = refuse(a2a.ErrUnsupportedOperation, "this agent doesn't stream: send a message, then poll its task")
@@ -29,9 +29,9 @@ var (
 
 var v1 = version{name: a2a.Version, methods: map[string]method{
 	"SendMessage": takes(sendV1),
-	"GetTask":     takes(func(ctx context.Context, a agent, p *a2a.GetTaskRequest) (any, error) { return a.get(ctx, p) }),
+	"GetTask":     takes(func(ctx context.Context, h hub, p *a2a.GetTaskRequest) (any, error) { return h.get(ctx, p) }),
 	"ListTasks":   takes(listV1),
-	"CancelTask":  takes(func(ctx context.Context, a agent, p *a2a.CancelTaskRequest) (any, error) { return a.cancel(ctx, p) }),
+	"CancelTask":  takes(func(ctx context.Context, h hub, p *a2a.CancelTaskRequest) (any, error) { return h.cancel(ctx, p) }),
 
 	"SendStreamingMessage":             lacks(errNoStreaming),
 	"SubscribeToTask":                  lacks(errNoStreaming),
@@ -44,11 +44,11 @@ var v1 = version{name: a2a.Version, methods: map[string]method{
 
 var v03 = version{name: a2av0.Version, methods: map[string]method{
 	"message/send": takes(sendV03),
-	"tasks/get": takes(func(ctx context.Context, a agent, p *legacy.TaskQueryParams) (any, error) {
-		return asV03(a.get(ctx, a2av0.ToV1GetTaskRequest(p)))
+	"tasks/get": takes(func(ctx context.Context, h hub, p *legacy.TaskQueryParams) (any, error) {
+		return asV03(h.get(ctx, a2av0.ToV1GetTaskRequest(p)))
 	}),
-	"tasks/cancel": takes(func(ctx context.Context, a agent, p *legacy.TaskIDParams) (any, error) {
-		return asV03(a.cancel(ctx, a2av0.ToV1CancelTaskRequest(p)))
+	"tasks/cancel": takes(func(ctx context.Context, h hub, p *legacy.TaskIDParams) (any, error) {
+		return asV03(h.cancel(ctx, a2av0.ToV1CancelTaskRequest(p)))
 	}),
 
 	"message/stream":                      lacks(errNoStreaming),
@@ -76,8 +76,8 @@ func (v version) serves(asked string) error {
 	return nil
 }
 
-func takes[P any](serve func(context.Context, agent, *P) (any, error)) method {
-	return func(ctx context.Context, a agent, raw json.RawMessage) (any, error) {
+func takes[P any](serve func(context.Context, hub, *P) (any, error)) method {
+	return func(ctx context.Context, h hub, raw json.RawMessage) (any, error) {
 		var params P
 		if len(raw) > 0 {
 			err := json.Unmarshal(raw, &params)
@@ -87,12 +87,12 @@ func takes[P any](serve func(context.Context, agent, *P) (any, error)) method {
 				return nil, refuse(a2a.ErrInvalidParams, "the params can't be read: %.200s", err)
 			}
 		}
-		return serve(ctx, a, &params)
+		return serve(ctx, h, &params)
 	}
 }
 
 func lacks(err error) method {
-	return func(context.Context, agent, json.RawMessage) (any, error) { return nil, err }
+	return func(context.Context, hub, json.RawMessage) (any, error) { return nil, err }
 }
 
 // listParams keeps the status as it was sent. The official type reads a name that
@@ -102,14 +102,14 @@ type listParams struct {
 	Status string `json:"status"`
 }
 
-func listV1(ctx context.Context, a agent, p *listParams) (any, error) {
+func listV1(ctx context.Context, h hub, p *listParams) (any, error) {
 	if !strings.EqualFold(p.Status, "TASK_STATE_UNSPECIFIED") {
 		p.ListTasksRequest.Status = a2a.TaskState(strings.ToUpper(p.Status))
 	}
-	return a.list(ctx, &p.ListTasksRequest)
+	return h.list(ctx, &p.ListTasksRequest)
 }
 
-func sendV1(ctx context.Context, a agent, p *a2a.SendMessageRequest) (any, error) {
+func sendV1(ctx context.Context, h hub, p *a2a.SendMessageRequest) (any, error) {
 	switch {
 	case p.Message == nil:
 		return nil, refuse(a2a.ErrInvalidParams, "message is required")
@@ -118,11 +118,11 @@ func sendV1(ctx context.Context, a agent, p *a2a.SendMessageRequest) (any, error
 	case p.Config.PushConfig != nil:
 		return nil, errNoPush
 	}
-	task, err := a.send(ctx, p.Message)
+	task, err := h.send(ctx, p.Message)
 	return a2a.StreamResponse{Event: task}, err
 }
 
-func sendV03(ctx context.Context, a agent, p *legacy.MessageSendParams) (any, error) {
+func sendV03(ctx context.Context, h hub, p *legacy.MessageSendParams) (any, error) {
 	config := cmp.Or(p.Config, new(legacy.MessageSendConfig))
 	switch {
 	case p.Message == nil:
@@ -136,7 +136,7 @@ func sendV03(ctx context.Context, a agent, p *legacy.MessageSendParams) (any, er
 	if err != nil {
 		return nil, refuse(a2a.ErrInvalidParams, "the message can't be read: %.200s", err)
 	}
-	return asV03(a.send(ctx, message))
+	return asV03(h.send(ctx, message))
 }
 
 func asV03(task *a2a.Task, err error) (any, error) { return a2av0.FromV1Task(task), err }

@@ -80,7 +80,7 @@ func (c *Client) Hire(ctx context.Context, task *pb.TaskDelegation, options Hire
 // gives the reason GIG_ENDED. A context that ends leaves the gig as it is, for a
 // later Await. The Delivery is never nil.
 func (p *Party) Await(ctx context.Context, options HireOptions) (*Delivery, error) {
-	h := &hiring{Delivery: Delivery{Party: p}, accept: options.Accept, authorize: options.Authorize, notifier: newNotifier(p, options)}
+	h := &hiring{Delivery: Delivery{Party: p}, accept: options.Accept, authorize: options.Authorize, notifier: &notifier{party: p, options: options}}
 	defer h.notifier.stopReading()
 	status, err := p.Status(ctx)
 	for err == nil {

@@ -60,7 +60,7 @@ func (p *Party) connect(ctx context.Context) (*link, error) {
 }
 
 func (p *Party) dial(ctx context.Context, grant *pb.TunnelGrant) (*link, error) {
-	life, cut := context.WithCancel(withGrant(context.WithoutCancel(ctx), grant))
+	life, cut := context.WithCancel(withBearer(context.WithoutCancel(ctx), grant.GetToken()))
 	defer context.AfterFunc(ctx, cut)()
 	defer time.AfterFunc(attemptTimeout, cut).Stop()
 	stream, err := p.client.tunnels.Join(life)

@@ -149,7 +149,7 @@ func callAs[Req, Resp any](
 ) (Resp, error) {
 	for {
 		grant := p.grant.Load()
-		resp, err := call(withGrant(ctx, grant), p.client, rpc, req)
+		resp, err := call(withBearer(ctx, grant.GetToken()), p.client, rpc, req)
 		if !p.outdated(ctx, grant, err) {
 			return resp, err
 		}
@@ -191,7 +191,7 @@ func (p *Party) rotate(ctx context.Context) error {
 		defer context.AfterFunc(ctx, func() { time.AfterFunc(leaveTimeout, cancel) })()
 		return p.client.tunnels.Reconnect(lasting, req, opts...)
 	}
-	resp, err := call(withGrant(ctx, grant), p.client, reconnect, &pb.ReconnectRequest{
+	resp, err := call(withBearer(ctx, grant.GetToken()), p.client, reconnect, &pb.ReconnectRequest{
 		Id: p.gigID, MessageId: p.rotationID, Sender: grant.GetAgentIdentity(), Role: grant.GetRole(), Takeover: true,
 	})
 	if p.unanswered = err != nil && (ctx.Err() != nil || isRetryable(ReasonOf(err))); err != nil {
@@ -201,10 +201,6 @@ func (p *Party) rotate(ctx context.Context) error {
 	p.rotationID = NewMessageID()
 	p.announce()
 	return nil
-}
-
-func withGrant(ctx context.Context, grant *pb.TunnelGrant) context.Context {
-	return withBearer(ctx, grant.GetToken())
 }
 
 func withBearer(ctx context.Context, secret string) context.Context {

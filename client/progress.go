@@ -42,10 +42,6 @@ type notifier struct {
 	lastFrame *pb.Ack
 }
 
-func newNotifier(p *Party, options HireOptions) *notifier {
-	return &notifier{party: p, options: options}
-}
-
 func (n *notifier) tellStatus(status *pb.GetGigStatusResponse) {
 	if n.options.OnStatus != nil {
 		n.callbacks.Lock()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/go-jose/go-jose/v4"
 
@@ -32,10 +31,10 @@ func (c *Client) ReceiptKeys(ctx context.Context) ([]byte, error) {
 // no network, so it proves as much as the source of the keys does.
 func VerifyReceipt(jws string, jwks []byte) (*pb.ReceiptClaims, error) {
 	var keys jose.JSONWebKeySet
-	if err := json.Unmarshal([]byte(trimFile(string(jwks))), &keys); err != nil {
+	if err := json.Unmarshal(wire.Trim(jwks), &keys); err != nil {
 		return nil, fmt.Errorf("the keys are not a JSON Web Key Set: %w", err)
 	}
-	signed, err := jose.ParseSignedCompact(trimFile(jws), []jose.SignatureAlgorithm{jose.EdDSA})
+	signed, err := jose.ParseSignedCompact(string(wire.Trim([]byte(jws))), []jose.SignatureAlgorithm{jose.EdDSA})
 	if err != nil {
 		return nil, fmt.Errorf("the receipt is not a JWS signed with EdDSA: %w", err)
 	}
@@ -49,6 +48,3 @@ func VerifyReceipt(jws string, jwks []byte) (*pb.ReceiptClaims, error) {
 	}
 	return claims, nil
 }
-
-// trimFile takes off what an editor adds to a file.
-func trimFile(text string) string { return strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF")) }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoregistry"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/transport/caller"
@@ -106,15 +105,7 @@ func (v *visit) post() (next string) {
 
 func (a action) run(v *visit) (proto.Message, error) {
 	method := wire.Methods()[a.rpc]
-	in, err := protoregistry.GlobalTypes.FindMessageByName(method.Input().FullName())
-	if err != nil {
-		return nil, err
-	}
-	out, err := protoregistry.GlobalTypes.FindMessageByName(method.Output().FullName())
-	if err != nil {
-		return nil, err
-	}
-	req, reply := in.New().Interface(), out.New().Interface()
+	req, reply := wire.New(method.Input()), wire.New(method.Output())
 	if err := readForm(v.sent.values, req); err != nil {
 		return nil, err
 	}

@@ -53,8 +53,7 @@ func inUSDC(atomic string) string {
 	if err != nil {
 		return atomic + " atomic units"
 	}
-	value := money.Amount(n)
-	return value.String() + " USDC"
+	return money.Amount(n).String() + " USDC"
 }
 
 // amount names USDC only where the asset is that.

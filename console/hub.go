@@ -1,11 +1,11 @@
 package console
 
 import (
-	"encoding/json"
 	"strconv"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/mcptool"
 )
 
 func loadAgents(v *visit) (any, error) {
@@ -49,17 +49,7 @@ type developersPage struct {
 func loadTokens(v *visit) (_ any, err error) {
 	var p developersPage
 	if issued, ok := v.Reply("CreateToken", "").(*pb.CreateTokenResponse); ok {
-		type server struct {
-			Type    string            `json:"type"`
-			URL     string            `json:"url"`
-			Headers map[string]string `json:"headers"`
-		}
-		hub := server{"http", v.PublicURL + "/api/hub/v1/mcp", map[string]string{"Authorization": "Bearer " + issued.GetToken()}}
-		config, err := json.MarshalIndent(map[string]map[string]server{"mcpServers": {"automata-hub": hub}}, "", "  ")
-		if err != nil {
-			return nil, err
-		}
-		p.MCPConfig = string(config)
+		p.MCPConfig = mcptool.HubSettings(v.PublicURL, issued.GetToken())
 	}
 	if v.Can("account:manage") {
 		p.Tokens, err = v.identity.ListTokens(v.ctx, &pb.ListTokensRequest{PageToken: v.Query("pageToken")})

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"fmt"
 	"net/http"
 	"strings"
@@ -32,7 +32,7 @@ type documents struct {
 
 func (d documents) mount(mux *http.ServeMux) {
 	mux.Handle("GET "+openAPIPath, document(jsonType, func(context.Context) ([]byte, error) { return spec.OpenAPI, nil }))
-	mux.Handle("GET /api/hub/v1/guide", document(markdown+"; charset=utf-8", d.hubGuide))
+	mux.Handle("GET "+hubGuidePath, document(markdown+"; charset=utf-8", d.hubGuide))
 	for _, path := range []string{guidePath, "/llms.txt", "/v1/system/docs"} {
 		mux.Handle("GET "+path, document(markdown+"; charset=utf-8", d.guide))
 	}
@@ -74,10 +74,10 @@ func (d documents) tunnelURL() string {
 	return "ws" + strings.TrimPrefix(d.publicURL, "http") + "/v1/gigs/{id}/tunnel"
 }
 
-//go:embed llms.txt.tmpl
-var guideText string
+//go:embed llms.txt.tmpl hub_guide.md.tmpl
+var guideFiles embed.FS
 
-var guideTemplate = template.Must(template.New("llms.txt").Parse(guideText))
+var guides = template.Must(template.ParseFS(guideFiles, "*.tmpl"))
 
 func (d documents) guide(ctx context.Context) ([]byte, error) {
 	fee, err := d.payment.GetPostingFee(ctx, &pb.GetPostingFeeRequest{})
@@ -85,11 +85,24 @@ func (d documents) guide(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	var out bytes.Buffer
-	err = guideTemplate.Execute(&out, struct {
+	err = guides.ExecuteTemplate(&out, "llms.txt.tmpl", struct {
 		URL, TunnelURL, Price string
 		Free, Simulated       bool
 		Offer                 *pb.PaymentRequirements
 	}{d.publicURL, d.tunnelURL(), price(fee), isFree(fee), fee.GetSimulated(), fee.GetOffer()})
+	return out.Bytes(), err
+}
+
+func (d documents) hubGuide(ctx context.Context) ([]byte, error) {
+	protocols, err := d.registry.GetProtocols(ctx, &pb.GetProtocolsRequest{})
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	err = guides.ExecuteTemplate(&out, "hub_guide.md.tmpl", struct {
+		URL string
+		Hub *pb.GetProtocolsResponse
+	}{d.publicURL, protocols})
 	return out.Bytes(), err
 }
 

@@ -43,7 +43,7 @@ type endpoint struct {
 
 func newEndpoint(s *server.MCPServer, services grpc.ClientConnInterface, config Config) *endpoint {
 	identity := pb.NewIdentityServiceClient(edge.Conn(services, caller.MCP))
-	e := &endpoint{protocol: withSession(identity, spliced(server.NewStreamableHTTPServer(s,
+	e := &endpoint{protocol: edge.MaybeSignedIn(identity, spliced(server.NewStreamableHTTPServer(s,
 		server.WithStateLess(true),
 		server.WithDisableStreaming(true),
 		// The library's check refuses whatever a proxy forwards over loopback. See admit.
@@ -80,23 +80,6 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		e.protocol.ServeHTTP(w, r)
 	}
-}
-
-// withSession answers a bad token with an HTTP 401, whatever the request is, so
-// that its caller is never treated as anonymous.
-func withSession(identity pb.IdentityServiceClient, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if who := caller.From(r.Context()); who.Bearer != "" {
-			session, err := identity.GetSession(r.Context(), &pb.GetSessionRequest{})
-			if err != nil {
-				edge.WriteError(w, err)
-				return
-			}
-			who.Scopes = session.GetToken().GetScopes()
-			r = r.WithContext(caller.With(r.Context(), who))
-		}
-		next.ServeHTTP(w, r)
-	})
 }
 
 // admit keeps out web pages that the operator hasn't allowed. A page can reach

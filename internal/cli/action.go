@@ -10,8 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -135,15 +133,8 @@ func (s *session) addAuthorityFlags(cmd *cobra.Command, a action, rule *pb.Metho
 }
 
 func invoke(ctx context.Context, conn grpc.ClientConnInterface, method string, req proto.Message) (proto.Message, error) {
-	reply := newMessage(wire.Methods()[method].Output())
+	reply := wire.New(wire.Methods()[method].Output())
 	return reply, conn.Invoke(ctx, method, req, reply)
-}
-
-func newMessage(md protoreflect.MessageDescriptor) proto.Message {
-	if generated, err := protoregistry.GlobalTypes.FindMessageByName(md.FullName()); err == nil {
-		return generated.New().Interface()
-	}
-	panic("no generated type for " + md.FullName())
 }
 
 func (a action) show(p printer, reply proto.Message) error {

@@ -9,11 +9,11 @@ import (
 	"math/big"
 	"strings"
 
-	"github.com/ethereum/go-ethereum/crypto"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/auth/wallet"
 	"github.com/automata-board/automata/internal/cli/sim"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
@@ -32,11 +32,7 @@ type player struct {
 }
 
 func newPlayer(url string, say sim.Narrator) (player, error) {
-	key, err := crypto.GenerateKey()
-	if err != nil {
-		return player{}, err
-	}
-	w := client.NewWallet(key)
+	w := client.NewWallet(wallet.NewKey())
 	c, err := client.New(url, narrated(client.Config{Wallet: w, Budget: client.Budget{Total: demoBudget}}, say))
 	return player{c, w, say}, err
 }
@@ -89,7 +85,7 @@ func playGig(ctx context.Context, url string, buyer, worker player) (gigID strin
 		return "", err
 	}
 	buyer.say("fee settled in transaction %s", posting.Settlement.GetTransaction())
-	if _, err := sim.MCP(url+"/mcp", worker.say)(ctx); err != nil {
+	if err := sim.ListOverMCP(ctx, url+"/mcp", worker.say); err != nil {
 		return "", err
 	}
 	parties, ctx := errgroup.WithContext(ctx)

@@ -131,7 +131,7 @@ func (f *form) request(args []string) (proto.Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	req := newMessage(f.message)
+	req := wire.New(f.message)
 	if err := wire.Unmarshal(text, req); err != nil || !f.whole {
 		return req, err
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/cli/terminal"
+	"github.com/automata-board/automata/internal/transport/mcptool"
 )
 
 const longestLifetime = 24 * time.Hour
@@ -89,20 +89,8 @@ func showToken(p printer, token *pb.CreateTokenResponse, boardURL string) error 
 	if slices.ContainsFunc(token.GetScopes(), auth.ForStaff) {
 		return nil
 	}
-	type server struct {
-		Type    string            `json:"type"`
-		URL     string            `json:"url"`
-		Headers map[string]string `json:"headers"`
-	}
-	config, err := json.MarshalIndent(map[string]map[string]server{"mcpServers": {"automata-hub": {
-		Type:    "http",
-		URL:     strings.TrimRight(strings.TrimSpace(boardURL), "/") + "/api/hub/v1/mcp",
-		Headers: map[string]string{"Authorization": "Bearer " + token.GetToken()},
-	}}}, "", "  ")
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(p.out, "For an MCP client:\n\n%s\n", terminal.Text(string(config)))
+	settings := mcptool.HubSettings(strings.TrimRight(strings.TrimSpace(boardURL), "/"), token.GetToken())
+	_, err := fmt.Fprintf(p.out, "For an MCP client:\n\n%s\n", terminal.Text(settings))
 	return err
 }
 

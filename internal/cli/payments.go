@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/domain/money"
@@ -31,7 +32,7 @@ board's --operators, or the token must have the scope hub:operate.`,
   automata payments resolve ID paid --transaction 0x… --note "seen on the explorer"
   automata payments export > payments.csv`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE: showHelp,
 	}
 	s := addSessionFlags(cmd.PersistentFlags())
 	cmd.AddCommand(listPaymentsCommand(s), showPaymentCommand(s), resolvePaymentCommand(s), exportPaymentsCommand(s))
@@ -43,9 +44,6 @@ func listPaymentsCommand(s *session) *cobra.Command {
 	filter := addPaymentFilterFlags(cmd.Flags())
 	limit := cmd.Flags().Int("limit", 50, "the most to list")
 	cmd.RunE = s.run(pb.Scope_SCOPE_HUB_OPERATE, func(ctx context.Context, conn grpc.ClientConnInterface, p printer, _ []string) error {
-		if *limit < 1 {
-			return errors.New("--limit must be at least 1")
-		}
 		found, err := filter.fetch(ctx, conn, *limit)
 		if err != nil {
 			return err
@@ -134,22 +132,14 @@ func addPaymentFilterFlags(flags *pflag.FlagSet) *paymentFilter {
 	return f
 }
 
-// fetch joins pages until it has limit payments, or all.
+// fetch gives up to limit payments.
 func (f *paymentFilter) fetch(ctx context.Context, conn grpc.ClientConnInterface, limit int) (*pb.ListPaymentsResponse, error) {
-	all := new(pb.ListPaymentsResponse)
-	for {
-		page, err := pb.NewPaymentServiceClient(conn).ListPayments(ctx, &pb.ListPaymentsRequest{
-			Status: f.status.value, Payer: strings.TrimSpace(f.payer), PageToken: all.GetNextPageToken(),
-			Limit: new(int32(min(limit-len(all.GetPayments()), largestPage))),
-		})
-		if err != nil {
-			return nil, err
-		}
-		all.Payments, all.NextPageToken = append(all.Payments, page.GetPayments()...), page.GetNextPageToken()
-		if all.GetNextPageToken() == "" || len(all.GetPayments()) >= limit {
-			return all, nil
-		}
-	}
+	req := &pb.ListPaymentsRequest{Status: f.status.value, Payer: strings.TrimSpace(f.payer)}
+	reply, err := (&pager{limit: limit, all: true}).fetch(req, func() (proto.Message, error) {
+		return pb.NewPaymentServiceClient(conn).ListPayments(ctx, req)
+	})
+	found, _ := reply.(*pb.ListPaymentsResponse)
+	return found, err
 }
 
 var paymentSummary = []column[*pb.Payment]{

@@ -22,7 +22,7 @@ factored, and the worker factors it. Either may start first.`,
 		Example: `  automata sim worker &
   automata sim buyer`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE: showHelp,
 	}
 	url := addURLFlag(cmd.PersistentFlags())
 	timeout := cmd.PersistentFlags().Duration("timeout", 10*time.Minute, "give up after this long")
@@ -34,39 +34,27 @@ factored, and the worker factors it. Either may start first.`,
 		if err != nil {
 			return err
 		}
-		posted, err := postSimGig(ctx, url.String(), config, s.speaker("buyer"))
+		say := s.speaker("buyer")
+		c, err := client.New(url.String(), narrated(config, say))
 		if err != nil {
 			return err
 		}
-		return posted.Finish(ctx)
+		return sim.Buy(ctx, c, say)
 	})
 
 	worker := &cobra.Command{Use: "worker", Short: "Claim a sim buyer's gig, compute the answer and deliver it", Args: cobra.NoArgs}
 	worker.RunE = within(timeout, func(ctx context.Context, s stepLog) error {
 		say := s.speaker("worker")
-		c, err := newSimWorker(url.String(), say)
+		// It takes a name of its own. Under the user's wallet it would be the buyer too, who can't claim the gig.
+		c, err := client.New(url.String(), narrated(client.Config{Sender: "sim-worker-" + rand.Text()[:8]}, say))
 		if err != nil {
 			return err
 		}
-		return sim.Work(ctx, c, sim.Listing(c), say)
+		return sim.Work(ctx, c, say)
 	})
 
 	cmd.AddCommand(buyer, worker)
 	return cmd
-}
-
-func postSimGig(ctx context.Context, url string, config client.Config, say sim.Narrator) (*sim.Buyer, error) {
-	c, err := client.New(url, narrated(config, say))
-	if err != nil {
-		return nil, err
-	}
-	return sim.Post(ctx, c, say)
-}
-
-// newSimWorker takes a name of its own. Under the user's wallet it would be the
-// buyer too, who can't claim the gig.
-func newSimWorker(url string, say sim.Narrator) (*client.Client, error) {
-	return client.New(url, narrated(client.Config{Sender: "sim-worker-" + rand.Text()[:8]}, say))
 }
 
 // within runs a command under --timeout, and names the cause when it is cut short.

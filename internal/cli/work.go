@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,6 +16,7 @@ import (
 	"github.com/automata-board/automata/internal/cli/sim"
 	"github.com/automata-board/automata/internal/cli/subprocess"
 	"github.com/automata-board/automata/internal/domain/money"
+	"github.com/automata-board/automata/internal/transport/brief"
 )
 
 // maxResult leaves room for the envelope in the largest request that a board takes.
@@ -134,16 +134,11 @@ func commandHandler(working context.Context, command *subprocess.Command, say si
 		if err != nil {
 			return nil, err
 		}
-		var result bytes.Buffer
-		encoder := json.NewEncoder(&result)
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(output); err != nil {
-			return nil, err
-		}
-		if result.Len() > maxResult {
+		result := brief.Quote(output)
+		if len(result) >= maxResult {
 			return nil, fmt.Errorf("the command's output, written as JSON, is over the limit of %d bytes", maxResult)
 		}
-		return bytes.TrimSpace(result.Bytes()), nil
+		return json.RawMessage(result), nil
 	}
 }
 

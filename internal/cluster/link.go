@@ -29,12 +29,10 @@ const (
 // messages, so each is numbered, and a gap breaks the link as a reset breaks TCP.
 type link struct{ net.Conn }
 
-type address struct{}
+// address stands for every node. A UnixAddr is just a network and a name.
+var address = &net.UnixAddr{Net: caller.NodeNetwork, Name: caller.NodeNetwork}
 
-func (address) Network() string { return caller.NodeNetwork }
-func (address) String() string  { return caller.NodeNetwork }
-
-func (link) RemoteAddr() net.Addr { return address{} }
+func (link) RemoteAddr() net.Addr { return address }
 
 // newLink reads from inbox and writes to the subject remote.
 func newLink(conn *nats.Conn, inbox *nats.Subscription, remote string) net.Conn {
@@ -135,4 +133,4 @@ func (l *listener) Accept() (net.Conn, error) {
 
 func (l *listener) Close() error { return l.close() }
 
-func (*listener) Addr() net.Addr { return address{} }
+func (*listener) Addr() net.Addr { return address }

@@ -81,14 +81,20 @@ func create(path, passphrase string) error {
 }
 
 func newKeystore(passphrase string) ([]byte, error) {
-	key, err := crypto.GenerateKey()
-	if err != nil {
-		return nil, err
-	}
+	key := NewKey()
 	n, p := keystore.StandardScryptN, keystore.StandardScryptP
 	if passphrase == "" {
 		// Stretching an empty passphrase would slow every command and guard nothing.
 		n, p = keystore.LightScryptN, 1
 	}
 	return keystore.EncryptKey(&keystore.Key{Id: uuid.New(), Address: crypto.PubkeyToAddress(key.PublicKey), PrivateKey: key}, passphrase, n, p)
+}
+
+// NewKey makes a random key. Like crypto/rand, it treats a lack of randomness as fatal.
+func NewKey() *ecdsa.PrivateKey {
+	key, err := crypto.GenerateKey()
+	if err != nil {
+		panic(err)
+	}
+	return key
 }

@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/gorilla/websocket"
 
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/auth/wallet"
 )
 
 // Board is the board under load.
@@ -47,11 +47,7 @@ func (b *Board) client(config client.Config) (*client.Client, error) {
 
 // post pays for a gig from a new wallet.
 func (b *Board) post(ctx context.Context) (*client.Posting, error) {
-	key, err := crypto.GenerateKey()
-	if err != nil {
-		return nil, err
-	}
-	buyer, err := b.client(client.Config{Wallet: client.NewWallet(key), Budget: client.Budget{Total: 1_000_000}})
+	buyer, err := b.client(client.Config{Wallet: client.NewWallet(wallet.NewKey()), Budget: client.Budget{Total: 1_000_000}})
 	if err != nil {
 		return nil, err
 	}

@@ -9,10 +9,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ethereum/go-ethereum/crypto"
-
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/auth/wallet"
 	"github.com/automata-board/automata/internal/server"
 )
 
@@ -33,13 +32,7 @@ type Board struct {
 // Prepare changes the settings of a board that has yet to start, and whose data
 // folder exists: it adds sample staff, and puts the hub's report on sale.
 func Prepare(config *server.Config) (b *Board, err error) {
-	b = new(Board)
-	if b.operator, err = newWallet(); err != nil {
-		return nil, err
-	}
-	if b.reviewer, err = newWallet(); err != nil {
-		return nil, err
-	}
+	b = &Board{operator: newWallet(), reviewer: newWallet()}
 	config.Operators = append(config.Operators, b.operator.Address())
 	config.Reviewers = append(config.Reviewers, b.reviewer.Address())
 	config.WrapFacilitator = b.line.wrap
@@ -75,13 +68,7 @@ type actor struct {
 	pb.LifecycleServiceClient
 }
 
-func newWallet() (*client.Wallet, error) {
-	key, err := crypto.GenerateKey()
-	if err != nil {
-		return nil, err
-	}
-	return client.NewWallet(key), nil
-}
+func newWallet() *client.Wallet { return client.NewWallet(wallet.NewKey()) }
 
 func (b *Board) connect(w *client.Wallet, token string) (*client.Client, error) {
 	return client.New(b.url, client.Config{Wallet: w, Token: token, Budget: client.Budget{Total: budget}})
@@ -103,11 +90,7 @@ func (b *Board) signIn(ctx context.Context, w *client.Wallet, scopes ...pb.Scope
 }
 
 func (b *Board) newActor(ctx context.Context, scopes ...pb.Scope) (actor, error) {
-	w, err := newWallet()
-	if err != nil {
-		return actor{}, err
-	}
-	return b.signIn(ctx, w, scopes...)
+	return b.signIn(ctx, newWallet(), scopes...)
 }
 
 // inOrder stops at the first step that fails.

@@ -61,10 +61,7 @@ func (o overLine) Settle(ctx context.Context, p *pb.PaymentPayload, offer *pb.Pa
 }
 
 func (b *Board) addHold(ctx context.Context) error {
-	payer, err := newWallet()
-	if err != nil {
-		return err
-	}
+	payer := newWallet()
 	b.line.payer.Store(payer)
 	c, err := client.New(b.url, client.Config{Wallet: payer, Budget: client.Budget{Total: budget}, RetryFor: -1})
 	if err != nil {

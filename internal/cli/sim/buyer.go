@@ -10,67 +10,51 @@ import (
 	"github.com/automata-board/automata/internal/transport/wire"
 )
 
-// Buyer has posted a gig and has yet to see it through.
-type Buyer struct {
-	posting *client.Posting
-	number  uint64
-	say     Narrator
-}
-
-// Post pays for a gig and puts it on the board.
-func Post(ctx context.Context, c *client.Client, say Narrator) (*Buyer, error) {
+// Buy posts a gig, waits for a worker's answer and accepts it if it is right. On any
+// failure it cancels the gig, so that no worker waits on it in vain.
+func Buy(ctx context.Context, c *client.Client, say Narrator) error {
 	task, number, err := newTask()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	say("posting a gig: factor %d", number)
 	posting, err := c.Post(ctx, task)
 	if err != nil {
-		return nil, fmt.Errorf("posting the gig: %w", err)
+		return fmt.Errorf("posting the gig: %w", err)
 	}
 	if posting.Settlement != nil {
 		say("fee settled in transaction %s", posting.Settlement.GetTransaction())
 	}
 	say("gig %s is %s", posting.GigID(), wire.Name(posting.Gig.GetLifecycleState()))
-	return &Buyer{posting, number, say}, nil
-}
-
-// GigID gives the UUID of the buyer's gig.
-func (b *Buyer) GigID() string { return b.posting.GigID() }
-
-// Finish waits for a worker's answer and accepts it if it is right. On any
-// failure it cancels the gig, so that no worker waits on it in vain.
-func (b *Buyer) Finish(ctx context.Context) error {
-	err := b.finish(ctx)
-	if err != nil {
-		withdraw(ctx, b.say, "cancelled", b.posting.Cancel)
+	if err = review(ctx, posting.Party, number, say); err != nil {
+		withdraw(ctx, say, "cancelled", posting.Cancel)
 	}
 	return err
 }
 
-func (b *Buyer) finish(ctx context.Context) error {
-	b.say("waiting for a worker")
+func review(ctx context.Context, buyer *client.Party, number uint64, say Narrator) error {
+	say("waiting for a worker")
 	var factors []uint64
-	err := inTunnel(ctx, b.posting.Party, b.say, func(t *client.Tunnel) (err error) {
+	err := inTunnel(ctx, buyer, say, func(t *client.Tunnel) (err error) {
 		factors, err = receiveResult(ctx, t)
 		return err
 	})
 	if err != nil {
 		return fmt.Errorf("waiting for the result: %w", err)
 	}
-	if !areFactors(factors, b.number) {
-		return fmt.Errorf("the worker's answer is not the prime factors of %d", b.number)
+	if !areFactors(factors, number) {
+		return fmt.Errorf("the worker's answer is not the prime factors of %d", number)
 	}
-	b.say("received %v, and checked that they are primes whose product is %d", factors, b.number)
-	state, err := b.posting.Accept(ctx)
+	say("received %v, and checked that they are primes whose product is %d", factors, number)
+	state, err := buyer.Accept(ctx)
 	// The result comes through the tunnel before the worker delivers, so the gig may not be DELIVERED yet.
 	for client.ReasonOf(err) == pb.ErrorReason_ERROR_REASON_WRONG_STATE && pause(ctx) {
-		state, err = b.posting.Accept(ctx)
+		state, err = buyer.Accept(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("accepting the delivery: %w", err)
 	}
-	b.say("accepted the delivery: the gig is %s", wire.Name(state))
+	say("accepted the delivery: the gig is %s", wire.Name(state))
 	return nil
 }
 

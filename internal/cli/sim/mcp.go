@@ -9,34 +9,23 @@ import (
 	mcpclient "github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/mcp"
 
-	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/release"
-	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 const gigsTool = "get_active_gigs"
 
-// MCP finds gigs as an agent does, by calling a tool of the board's MCP server.
-func MCP(endpoint string, say Narrator) Finder {
-	return func(ctx context.Context) ([]*pb.Gig, error) {
-		text, err := callTool(ctx, endpoint)
-		if err != nil {
-			return nil, fmt.Errorf("MCP tool %s: %w", gigsTool, err)
-		}
-		var listed []json.RawMessage
-		if err := json.Unmarshal([]byte(text), &listed); err != nil {
-			return nil, fmt.Errorf("MCP tool %s: %w", gigsTool, err)
-		}
-		gigs := make([]*pb.Gig, len(listed))
-		for i, raw := range listed {
-			gigs[i] = new(pb.Gig)
-			if err := wire.UnmarshalReply(raw, gigs[i]); err != nil {
-				return nil, fmt.Errorf("MCP tool %s: %w", gigsTool, err)
-			}
-		}
-		say("open gigs listed by the MCP tool %s: %d", gigsTool, len(gigs))
-		return gigs, nil
+// ListOverMCP counts the open gigs as an agent would, with a tool of the board's MCP server.
+func ListOverMCP(ctx context.Context, endpoint string, say Narrator) error {
+	var listed []json.RawMessage
+	text, err := callTool(ctx, endpoint)
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &listed)
 	}
+	if err != nil {
+		return fmt.Errorf("MCP tool %s: %w", gigsTool, err)
+	}
+	say("open gigs listed by the MCP tool %s: %d", gigsTool, len(listed))
+	return nil
 }
 
 func callTool(ctx context.Context, endpoint string) (string, error) {

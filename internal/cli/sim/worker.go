@@ -12,28 +12,11 @@ import (
 	"github.com/automata-board/automata/internal/transport/wire"
 )
 
-// Finder lists open gigs that may suit the worker.
-type Finder func(context.Context) ([]*pb.Gig, error)
-
-// Listing finds gigs with the SDK.
-func Listing(c *client.Client) Finder {
-	return func(ctx context.Context) ([]*pb.Gig, error) {
-		var gigs []*pb.Gig
-		for gig, err := range c.Discover(ctx, &pb.DiscoverGigsRequest{TaskType: pb.TaskType_TASK_TYPE_COMPUTATION, Q: title}) {
-			if err != nil {
-				return nil, err
-			}
-			gigs = append(gigs, gig)
-		}
-		return gigs, nil
-	}
-}
-
 // Work waits for a gig that asks for factors, does it, and returns once the
 // buyer has accepted. It leaves other gigs alone, and on a failure abandons its own.
-func Work(ctx context.Context, c *client.Client, find Finder, say Narrator) error {
+func Work(ctx context.Context, c *client.Client, say Narrator) error {
 	say("looking for a gig")
-	party, number, err := claim(ctx, c, find, say)
+	party, number, err := claim(ctx, c, say)
 	if err != nil {
 		return fmt.Errorf("looking for a gig: %w", err)
 	}
@@ -54,13 +37,12 @@ func Work(ctx context.Context, c *client.Client, find Finder, say Narrator) erro
 	return nil
 }
 
-func claim(ctx context.Context, c *client.Client, find Finder, say Narrator) (*client.Party, uint64, error) {
+func claim(ctx context.Context, c *client.Client, say Narrator) (*client.Party, uint64, error) {
 	for {
-		gigs, err := find(ctx)
-		if err != nil {
-			return nil, 0, err
-		}
-		for _, gig := range gigs {
+		for gig, err := range c.Discover(ctx, &pb.DiscoverGigsRequest{TaskType: pb.TaskType_TASK_TYPE_COMPUTATION, Q: title}) {
+			if err != nil {
+				return nil, 0, err
+			}
 			number, suits := numberOf(gig)
 			if !suits {
 				continue

@@ -2,12 +2,14 @@ package edge
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/automata-board/automata/internal/telemetry/tracing"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 
+	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/transport/caller"
 )
 
@@ -40,4 +42,30 @@ func (c conn) Invoke(ctx context.Context, method string, req, reply any, opts ..
 
 func (c conn) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, opts ...grpc.CallOption) (grpc.ClientStream, error) {
 	return c.services.NewStream(c.outgoing(ctx), desc, method, opts...)
+}
+
+// SignedIn answers a missing or bad token with an HTTP 401, whatever the request is.
+// With a good one, next finds the token's scopes in the caller.
+func SignedIn(identity pb.IdentityServiceClient, next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		session, err := identity.GetSession(r.Context(), &pb.GetSessionRequest{})
+		if err != nil {
+			WriteError(w, err)
+			return
+		}
+		who := caller.From(r.Context())
+		who.Scopes = session.GetToken().GetScopes()
+		next.ServeHTTP(w, r.WithContext(caller.With(r.Context(), who)))
+	}
+}
+
+// MaybeSignedIn is SignedIn that also lets in a caller who sends no token.
+func MaybeSignedIn(identity pb.IdentityServiceClient, next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if caller.From(r.Context()).Bearer == "" {
+			next.ServeHTTP(w, r)
+		} else {
+			SignedIn(identity, next)(w, r)
+		}
+	}
 }

@@ -8,6 +8,7 @@ package inproc
 
 import (
 	"context"
+	"net"
 	"reflect"
 	"sync"
 
@@ -68,12 +69,8 @@ func (c *Channel) Invoke(ctx context.Context, name string, req, reply any, _ ...
 	return transfer(reply, answer)
 }
 
-type address struct{}
-
-func (address) Network() string { return Network }
-func (address) String() string  { return Network }
-
-var self = &peer.Peer{Addr: address{}}
+// self is the peer of every call. A UnixAddr is just a network and a name.
+var self = &peer.Peer{Addr: &net.UnixAddr{Net: Network, Name: Network}}
 
 func incoming(ctx context.Context) context.Context {
 	md, _ := metadata.FromOutgoingContext(ctx)

@@ -13,7 +13,6 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/transport/schema"
@@ -150,14 +149,10 @@ func (t Tool) ForStdio() Tool {
 func (t Tool) IsAboutOneGig() bool { return t.Renamed["id"] == gigID["id"] }
 
 // NewRequest gives an empty request. Like the rest of Tool, it panics on a faulty declaration.
-func (t Tool) NewRequest() proto.Message { return newMessage(wire.Methods()[t.RPC].Input()) }
+func (t Tool) NewRequest() proto.Message { return wire.New(wire.Methods()[t.RPC].Input()) }
 
 // NewReply gives an empty reply.
-func (t Tool) NewReply() proto.Message { return newMessage(wire.Methods()[t.RPC].Output()) }
-
-func newMessage(md protoreflect.MessageDescriptor) proto.Message {
-	return Must(protoregistry.GlobalTypes.FindMessageByName(md.FullName())).New().Interface()
-}
+func (t Tool) NewReply() proto.Message { return wire.New(wire.Methods()[t.RPC].Output()) }
 
 // PaymentField gives the request's field for an x402 payment, or nil if the tool is free.
 func (t Tool) PaymentField() protoreflect.FieldDescriptor {

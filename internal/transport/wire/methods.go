@@ -3,6 +3,7 @@ package wire
 import (
 	"sync"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
@@ -27,10 +28,19 @@ var methods = sync.OnceValue(func() map[string]Method {
 			service := file.Services().Get(i)
 			for j := range service.Methods().Len() {
 				md := service.Methods().Get(j)
-				all["/"+string(service.FullName())+"/"+string(md.Name())] = Method{md, MethodRule(md)}
+				all["/"+string(service.FullName())+"/"+string(md.Name())] = Method{md, proto.GetExtension(md.Options(), pb.E_Method).(*pb.MethodRule)}
 			}
 		}
 		return true
 	})
 	return all
 })
+
+// New gives an empty message of a generated type. It panics for any other.
+func New(md protoreflect.MessageDescriptor) proto.Message {
+	generated, err := protoregistry.GlobalTypes.FindMessageByName(md.FullName())
+	if err != nil {
+		panic(err)
+	}
+	return generated.New().Interface()
+}

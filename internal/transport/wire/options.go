@@ -70,11 +70,6 @@ func Dialect(md protoreflect.MessageDescriptor) pb.Dialect {
 	return proto.GetExtension(md.ParentFile().Options(), pb.E_Dialect).(pb.Dialect)
 }
 
-// MethodRule gives an RPC's access and statuses, or nil if it declares none.
-func MethodRule(md protoreflect.MethodDescriptor) *pb.MethodRule {
-	return proto.GetExtension(md.Options(), pb.E_Method).(*pb.MethodRule)
-}
-
 var enumNames = memo(func(ed protoreflect.EnumDescriptor) map[protoreflect.EnumNumber]string {
 	values := ed.Values()
 	prefix := strings.TrimSuffix(string(values.Get(0).Name()), "UNSPECIFIED")

@@ -34,7 +34,7 @@ const depth = 3
 var (
 	payee     = common.Address{0xfe, 0xe5}
 	held      = journal.Outcome{Status: journal.Held, By: "chain"}
-	unused    = journal.Outcome{Status: journal.Held, Reason: chain.ReasonUnused, By: "chain"}
+	unused    = journal.Outcome{Status: journal.Held, Reason: journal.ReasonUnused, By: "chain"}
 	lapsed    = journal.Outcome{Status: journal.Failed, Reason: journal.ReasonLapsed, By: "chain"}
 	cancelled = journal.Outcome{Status: journal.Failed, Reason: journal.ReasonCancelled, By: "chain"}
 )

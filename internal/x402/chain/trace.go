@@ -15,10 +15,6 @@ import (
 	"github.com/automata-board/automata/internal/domain/journal"
 )
 
-// ReasonUnused is the reason of a hold that a trusted block shows unused, but
-// that can still be mined.
-const ReasonUnused = "authorization_unused"
-
 const (
 	decider = "chain"
 	// recentStates is well within the 128 states that a node without an archive keeps.
@@ -96,7 +92,7 @@ func (c *Chain) unused(ctx context.Context, e *journal.Entry, trusted uint64) (j
 	case err != nil:
 		return journal.Outcome{}, err
 	case mined.Before(e.ValidBefore):
-		return journal.Outcome{Status: journal.Held, Reason: ReasonUnused}, nil
+		return journal.Outcome{Status: journal.Held, Reason: journal.ReasonUnused}, nil
 	}
 	return journal.Outcome{Status: journal.Failed, Reason: journal.ReasonLapsed}, nil
 }
