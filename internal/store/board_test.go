@@ -100,7 +100,7 @@ func TestMissReadsOnlyAPartOfTheBoard(t *testing.T) {
 		for _, statement := range statements {
 			rows, err := pool.QueryContext(t.Context(), explain+statement.sql, statement.args...)
 			check(t, err)
-			var plan string
+			var plan strings.Builder
 			for rows.Next() {
 				var id, parent, unused int
 				var step string
@@ -109,10 +109,10 @@ func TestMissReadsOnlyAPartOfTheBoard(t *testing.T) {
 				} else if check(t, rows.Scan(&id, &parent, &unused, &step)); strings.HasPrefix(statement.sql, "SELECT 1") {
 					parent++ // it has no outer query, which alone may sort
 				}
-				plan += fmt.Sprintf("\n%d %s", parent, step)
+				fmt.Fprintf(&plan, "\n%d %s", parent, step)
 			}
-			if check(t, errors.Join(rows.Err(), rows.Close())); whole.MatchString(plan) {
-				t.Errorf("%s reads the whole board: %s%s", m.name, statement.sql, plan)
+			if check(t, errors.Join(rows.Err(), rows.Close())); whole.MatchString(plan.String()) {
+				t.Errorf("%s reads the whole board: %s%s", m.name, statement.sql, &plan)
 			}
 		}
 	}
@@ -155,11 +155,11 @@ func TestSearchHasFewWordsAndEachOnce(t *testing.T) {
 	if got, err := words(strings.Repeat("The the, ", 20) + "sum"); !slices.Equal(got, []string{"sum", "the"}) {
 		t.Errorf("got %q, %v", got, err)
 	}
-	var many string
+	var many strings.Builder
 	for n := range maxWords + 1 {
-		many += fmt.Sprint(n, " ")
+		fmt.Fprint(&many, n, " ")
 	}
-	if _, err := words(many); !errors.Is(err, refusal.Reason("INVALID_REQUEST")) {
+	if _, err := words(many.String()); !errors.Is(err, refusal.Reason("INVALID_REQUEST")) {
 		t.Errorf("%d words gave %v", maxWords+1, err)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/automata-board/automata/internal/gig"
+	"github.com/automata-board/automata/internal/domain/gig"
 )
 
 // BenchmarkRecord reads the record of a wallet that has dealt with another in each gig.

@@ -56,21 +56,27 @@ func TestAChequeIsSubmittedOnlyWhileItIsOwed(t *testing.T) {
 					t.Fatalf("%+v took %+v", before, o)
 				}
 			}
-			switch ended := e.Status == Settled || e.Status == Failed; {
-			case (before.Status == Settled || before.Status == Failed) && e.Status != before.Status:
-				t.Fatalf("%s became %s", before.Status, e.Status)
-			case ended != (e.Sealed == nil), ended && !e.DueAt.IsZero():
-				t.Fatalf("only an ended cheque is erased, and it isn't due: %+v", e)
-			case (e.Status.Open() || owed && !ended) && e.DueAt.IsZero():
-				t.Fatalf("nobody will look at %+v again", e)
-			case submitted != (e.Submissions == before.Submissions+1):
-				t.Fatalf("a submission wasn't counted: %+v", e)
-			}
+			checkStep(t, before, e, owed, submitted)
 		}
 		ends[e.Status]++
 	}
 	if len(ends) != 5 || resubmitted == 0 {
 		t.Errorf("the runs ended in %v, with %d second submissions", ends, resubmitted)
+	}
+}
+
+// checkStep checks what must hold after anything is done to a cheque.
+func checkStep(t *testing.T, before Entry, e *Entry, owed, submitted bool) {
+	t.Helper()
+	switch ended := e.Status == Settled || e.Status == Failed; {
+	case (before.Status == Settled || before.Status == Failed) && e.Status != before.Status:
+		t.Fatalf("%s became %s", before.Status, e.Status)
+	case ended != (e.Sealed == nil), ended && !e.DueAt.IsZero():
+		t.Fatalf("only an ended cheque is erased, and it isn't due: %+v", e)
+	case (e.Status.Open() || owed && !ended) && e.DueAt.IsZero():
+		t.Fatalf("nobody will look at %+v again", e)
+	case submitted != (e.Submissions == before.Submissions+1):
+		t.Fatalf("a submission wasn't counted: %+v", e)
 	}
 }
 
