@@ -39,8 +39,6 @@ linters:
           deny:
             - pkg: github.com/automata-board/automata/
               desc: see the layers in docs/architecture.md
-            - pkg: github.com/automata-board/automata/internal/transport/intercept
-              desc: it belongs to the server
             - pkg: gorm.io/
               desc: an adapter holds no state
           allow:
@@ -53,6 +51,15 @@ linters:
             - github.com/automata-board/automata/internal/x402/chain$
             - github.com/automata-board/automata/gateway/x402$
             - github.com/automata-board/automata/internal/transport/
+        # This is a rule of its own because depguard misses imports if one denied path lies under another.
+        intercept:
+          list-mode: lax
+          files:
+            - ${base-path}/{a2a,client,console,gateway,mcp,tunnel}/**
+            - "!$test"
+          deny:
+            - pkg: github.com/automata-board/automata/internal/transport/intercept
+              desc: it belongs to the server
         # A service sees no adapter and no other service.
         services:
           list-mode: lax
@@ -124,6 +131,12 @@ linters:
           deny:
             - pkg: github.com/automata-board/automata/internal/cli
               desc: the commands start the server, not the reverse
+        testing:
+          list-mode: lax
+          files:
+            - ${base-path}/{cmd,internal/cli,internal/server}/**
+            - "!$test"
+          deny:
             - pkg: github.com/automata-board/automata/internal/testing/
               desc: it is for tests
         json:
