@@ -28,6 +28,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/testing/facilitatortest"
+	"github.com/automata-board/automata/internal/testing/party"
 	"github.com/automata-board/automata/internal/testing/servertest"
 	"github.com/automata-board/automata/internal/transport/fault"
 )
@@ -161,6 +162,7 @@ func TestBothListenersSpeakTLS(t *testing.T) {
 		c.TLSCert, c.TLSKey = save("CERTIFICATE", pair.Certificate[0]), save("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(pair.PrivateKey)))
 	})
 	s.Conn = must(grpc.NewClient(s.GRPCAddr, grpc.WithTransportCredentials(credentials.NewTLS(trust))))
+	s.Client = party.NewClient(t.Context(), t, s.Conn, s.Now)
 	defer s.Conn.Close()
 	id := s.Post(servertest.NewKey()).GetGig().GetGigId()
 	join(t, &websocket.Dialer{TLSClientConfig: trust}, s, id, s.Claim(id, "worker").GetTunnelGrant())
