@@ -53,7 +53,7 @@ func (s *Server) holdings(ctx context.Context) registry.Holdings {
 func (s *Server) openRegistry(ctx context.Context, c registry.Config) error {
 	set := s.settings
 	c.PublicURL, c.HubAgentID, c.Holdings = set.publicURL.String(), set.HubAgentID, s.holdings(ctx)
-	if err := c.RegisterHubAgent(ctx); err != nil {
+	if err := c.SeatHubAgent(ctx); err != nil {
 		return fmt.Errorf("--hub-agent-id: %w", err)
 	}
 	if !set.production && len(set.staff.Operators)+len(set.staff.Reviewers) == 0 {

@@ -2,6 +2,7 @@
 package identity
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -27,6 +28,8 @@ type Config struct {
 	Bus        *bus.Bus
 	Challenger *auth.Challenger
 	Staff      auth.Staff
+
+	Desk *auth.Challenger // Deprecated: use Challenger.
 }
 
 type service struct {
@@ -35,7 +38,10 @@ type service struct {
 }
 
 // New makes the service.
-func New(c Config) pb.IdentityServiceServer { return &service{Config: c} }
+func New(c Config) pb.IdentityServiceServer {
+	c.Challenger = cmp.Or(c.Challenger, c.Desk)
+	return &service{Config: c}
+}
 
 const purpose = "sign-in"
 

@@ -3,6 +3,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -33,6 +34,8 @@ type Config struct {
 	Arbitrated bool
 	// ResultRetention is how long a result is kept after its gig has ended.
 	ResultRetention time.Duration
+
+	Cashier *billing.Service // Deprecated: use Billing.
 }
 
 type service struct {
@@ -45,6 +48,7 @@ type service struct {
 // fired. Reads and commands apply timers themselves, so sweeping late changes
 // only when tunnels and listings hear of them.
 func New(c Config) (_ pb.LifecycleServiceServer, sweep func(context.Context) error) {
+	c.Billing = cmp.Or(c.Billing, c.Cashier)
 	s := &service{Config: c}
 	c.Bus.Gigs.Subscribe(bus.Any, s.waiters.hear)
 	return s, s.fireTimers

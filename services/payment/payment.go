@@ -3,6 +3,7 @@
 package payment
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"time"
@@ -28,6 +29,9 @@ type Config struct {
 	Simulator *simulator.Simulator
 	// ResultRetention is how long a result is kept after its gig has ended.
 	ResultRetention time.Duration
+
+	Cashier *billing.Service    // Deprecated: use Billing.
+	Shop    *billing.ReportSale // Deprecated: use ReportSale.
 }
 
 type service struct {
@@ -36,7 +40,10 @@ type service struct {
 }
 
 // New makes the service.
-func New(c Config) pb.PaymentServiceServer { return &service{Config: c} }
+func New(c Config) pb.PaymentServiceServer {
+	c.Billing, c.ReportSale = cmp.Or(c.Billing, c.Cashier), cmp.Or(c.ReportSale, c.Shop)
+	return &service{Config: c}
+}
 
 func (s *service) GetPostingFee(context.Context, *pb.GetPostingFeeRequest) (*pb.GetPostingFeeResponse, error) {
 	return &pb.GetPostingFeeResponse{Offer: s.Billing.FeeOffer(), Simulated: s.Billing.Simulated()}, nil

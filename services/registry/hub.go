@@ -20,8 +20,8 @@ const (
 // hub answers for reviewed work, missions and the hub itself.
 type hub struct{ *Config }
 
-// RegisterHubAgent lists the hub's own agent, at the hub's own endpoints.
-func (c Config) RegisterHubAgent(ctx context.Context) error {
+// SeatHubAgent lists the hub's own agent, at the hub's own endpoints.
+func (c Config) SeatHubAgent(ctx context.Context) error {
 	base := c.PublicURL + hubPrefix
 	return c.Store.Update(ctx, func(tx *store.Tx) error {
 		return tx.RegisterHubAgent(agent.Hub(c.HubAgentID, []agent.Endpoint{

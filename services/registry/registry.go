@@ -3,6 +3,7 @@
 package registry
 
 import (
+	"cmp"
 	"log/slog"
 	"time"
 
@@ -33,6 +34,8 @@ type Config struct {
 	HubAgentID string
 	Challenger *auth.Challenger
 	Holdings   Holdings
+
+	Desk *auth.Challenger // Deprecated: use Challenger.
 }
 
 // service is its RPCs, by subject.
@@ -52,6 +55,7 @@ type unimplemented struct {
 
 // New makes the service.
 func New(c Config) pb.RegistryServiceServer {
+	c.Challenger = cmp.Or(c.Challenger, c.Desk)
 	return service{
 		board: &board{&c, newListings()}, records: &records{&c}, agents: &agents{&c}, hub: &hub{&c},
 		health: &health{&c, rate.Sometimes{Interval: 10 * time.Second}},
