@@ -46,6 +46,7 @@ type card struct {
 	PaymentRequirements cardPayment   `json:"payment_requirements"`
 	Endpoints           cardEndpoints `json:"endpoints"`
 	SupportedTasks      []string      `json:"supported_tasks"`
+	Features            []string      `json:"features"`
 	Disclaimer          string        `json:"disclaimer"`
 }
 
@@ -161,6 +162,7 @@ func (d documents) card(ctx context.Context) ([]byte, error) {
 			Schema:     d.publicURL + openAPIPath,
 		},
 		SupportedTasks: taskTypes(),
+		Features:       board.GetFeatures(),
 		Disclaimer:     disclaimer(fee),
 	})
 }

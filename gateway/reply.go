@@ -27,6 +27,9 @@ func startReply(ctx context.Context, w http.ResponseWriter, reply proto.Message)
 		w.Header().Del("Content-Type")
 		status = http.StatusNoContent
 	}
+	if purchase, ok := reply.(*pb.BuyOfferingResponse); ok && purchase.ResultUrl != nil {
+		status = http.StatusAccepted
+	}
 	if health, ok := reply.(interface{ GetStatus() pb.Readiness }); ok && health.GetStatus() != pb.Readiness_READINESS_READY {
 		status = http.StatusServiceUnavailable
 	}

@@ -68,5 +68,11 @@ var forms = map[string]form{
 	"POLICY_UNMET":         {codes.PermissionDenied, 404, taskNotFound},
 	"REWARD_UNAUTHORIZED":  {codes.FailedPrecondition, 409, invalidParams},
 	"REWARD_BOUNCED":       {codes.FailedPrecondition, 409, invalidParams},
+	"SELLER_OFFLINE":       {codes.FailedPrecondition, 409, invalidParams},
+	"OFFERING_UNAVAILABLE": {codes.FailedPrecondition, 409, invalidParams},
+	"OFFERING_FULL":        {codes.FailedPrecondition, 409, invalidParams},
+	"OFFERING_CHANGED":     {codes.FailedPrecondition, 409, invalidParams},
+	"PURCHASE_FAILED":      {codes.FailedPrecondition, 409, invalidParams},
+	"PAYMENT_SPENT":        {codes.FailedPrecondition, 409, invalidParams},
 	"WALLET_BARRED":        {codes.PermissionDenied, 403, unauthorized},
 }

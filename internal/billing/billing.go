@@ -37,6 +37,8 @@ type Config struct {
 	Fee   money.Units
 	Asset x402.Asset
 	PayTo common.Address
+	// Arbitrated is set if the board has reviewers to rule on disputes.
+	Arbitrated bool
 	// PublicURL has no trailing slash.
 	PublicURL string
 }

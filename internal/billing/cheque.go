@@ -20,7 +20,7 @@ type cheques struct{ *Service }
 
 func (s cheques) offer(g *gig.Gig) *pb.PaymentRequirements {
 	validFor := g.ChequeDeadline().Sub(s.config.Store.Now())
-	return s.config.Asset.Offer(g.Terms.RewardAmount.Units(), common.HexToAddress(g.Worker.Identity), validFor)
+	return s.config.Asset.Offer(g.Terms.RewardAmount.Units(), common.HexToAddress(g.Payee()), max(validFor, feeWindow))
 }
 
 // judge takes the facilitator's word that a cheque is good, and only the ledger's that it is bad.
@@ -56,7 +56,7 @@ func (s *Service) unseal(e *journal.Entry) (*attempt, error) {
 		return nil, err
 	}
 	// The offer in a sealed cheque is our own, not the client's copy.
-	t.challenge = s.rewardChallenge(e.Subject, t.payment.GetAccepted())
+	t.challenge = &pb.PaymentRequired{Accepts: []*pb.PaymentRequirements{t.payment.GetAccepted()}}
 	t.authorization, err = x402.Decode(t.payment)
 	return t, err
 }
@@ -81,4 +81,26 @@ func (s *Service) cash(ctx context.Context, id string, begin func(*journal.Entry
 		s.settle(ctx, t)
 	}
 	return err
+}
+
+// mustLast finds a flaw in a cheque that would lapse before a deadline.
+func (t *attempt) mustLast(deadline time.Time) {
+	if t.flaw == "" && t.entry.ValidBefore.Before(deadline.Add(-journal.ChequeSlack)) {
+		t.flaw = x402.ReasonValidBefore
+	}
+}
+
+// keepCheque seals a verified cheque, and saves the gig with its reward authorized.
+func (s *Service) keepCheque(tx *store.Tx, g *gig.Gig, t *attempt) error {
+	if err := tx.CheckUnbarred(t.entry.Transfer.Payer, s.Ledger()); err != nil {
+		return err
+	}
+	t.entry.Keep(g.ID, s.config.Keys.Seal(t.entry.ID, wire.Marshal(t.payment)), tx.Now)
+	if err := g.Authorize(gig.Cheque{ID: t.entry.ID, Signer: t.entry.Transfer.Payer}, s.Ledger(), tx.Now); err != nil {
+		return err
+	}
+	if err := s.save(tx, t.entry); err != nil {
+		return err
+	}
+	return tx.SaveGig(g)
 }

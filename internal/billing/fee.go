@@ -65,8 +65,10 @@ func (s *Service) ChargeFee(ctx context.Context, post Posting, payment *pb.Payme
 		return nil, nil, err
 	}
 	t.entry.Origin.MessageID, t.entry.Origin.Body = secret.Sum(post.Buyer.MessageID), post.Body
-	if t.entry.Origin.Identifier, err = identifier(payment); err != nil {
+	if id, err := identifier(payment); err != nil {
 		return nil, nil, err
+	} else if id != "" {
+		t.entry.Origin.Identifier = secret.Sum(id)
 	}
 	current := t.flaw == ""
 	if spent, err := s.config.Store.View(ctx).Spent(t.entry.Transfer); err != nil {

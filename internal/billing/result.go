@@ -5,7 +5,6 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/auth/secret"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/domain/refusal"
@@ -14,15 +13,33 @@ import (
 	"github.com/automata-board/automata/internal/transport/fault"
 )
 
-// ClearResult gives a gig if the grant's holder may read its result. The buyer's
-// first read has the cheque verified again.
-func (s *Service) ClearResult(ctx context.Context, gigID string, grant secret.Digest) (*gig.Gig, error) {
+// Result gives a gig's result to a party that may read it, with the gig as it then is.
+// kept is how long a result lasts after its gig has ended.
+func (s *Service) Result(ctx context.Context, gigID string, reader gig.Credential, kept time.Duration) (*gig.Gig, store.Result, error) {
+	g, err := s.clearResult(ctx, gigID, reader)
+	if err != nil {
+		return nil, store.Result{}, err
+	}
+	result, err := s.config.Store.View(ctx).Result(g.ID, kept)
+	if role, _ := g.Holder(reader); err == nil && role == gig.Buyer && g.Bought() && g.Buyer.MessageID == "" && !g.Purchase.Sent {
+		// From now on the same request is another purchase.
+		_, err = s.config.Store.ChangeGig(ctx, g.ID, func(_ *store.Tx, g *gig.Gig) error {
+			g.Purchase.Sent = true
+			return ctx.Err()
+		})
+	}
+	return g, result, err
+}
+
+// clearResult gives a gig if the reader may see its result. The buyer's first
+// read has the cheque verified again.
+func (s *Service) clearResult(ctx context.Context, gigID string, reader gig.Credential) (*gig.Gig, error) {
 	view := s.config.Store.View(ctx)
 	g, err := view.Gig(gigID)
 	if err != nil {
 		return nil, err
 	}
-	if verify, err := mayRead(g, grant); !verify {
+	if verify, err := mayRead(g, reader); !verify {
 		return g, err
 	}
 	e, err := view.Payment(g.Cheque.ID)
@@ -40,7 +57,7 @@ func (s *Service) ClearResult(ctx context.Context, gigID string, grant secret.Di
 	if g, err = s.verifyCheque(ctx, e); err != nil {
 		return nil, err
 	}
-	if verify, err := mayRead(g, grant); !verify {
+	if verify, err := mayRead(g, reader); !verify {
 		return g, err
 	}
 	if g.Reward == reward.Held {
@@ -51,8 +68,8 @@ func (s *Service) ClearResult(ctx context.Context, gigID string, grant secret.Di
 	return nil, unsure
 }
 
-func mayRead(g *gig.Gig, grant secret.Digest) (verify bool, err error) {
-	role, err := g.Holder(grant)
+func mayRead(g *gig.Gig, reader gig.Credential) (verify bool, err error) {
+	role, err := g.Holder(reader)
 	if err != nil {
 		return false, err
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/auth/secret"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/domain/money"
@@ -15,7 +14,6 @@ import (
 	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/fault"
-	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/internal/x402"
 )
 
@@ -29,17 +27,6 @@ type settler interface {
 	pay(ctx context.Context, entryID string) error
 }
 
-func (s *Service) rewardChallenge(gigID string, offer *pb.PaymentRequirements) *pb.PaymentRequired {
-	return &pb.PaymentRequired{
-		X402Version: x402.Version,
-		Resource: &pb.PaidResource{
-			Url:         s.config.PublicURL + "/v1/gigs/" + gigID + "/authorize",
-			Description: new("The worker's reward, settled only if its delivery is accepted"), MimeType: new("application/json"),
-		},
-		Accepts: []*pb.PaymentRequirements{offer},
-	}
-}
-
 // CheckReward refuses a reward that the facilitator would never settle.
 func (s *Service) CheckReward(field string, amount money.Amount) error {
 	if least := s.config.Processor.Minimum; amount.Units().Below(least) {
@@ -50,14 +37,21 @@ func (s *Service) CheckReward(field string, amount money.Amount) error {
 
 // RewardChallenge asks for the cheque of a gig's present worker.
 func (s *Service) RewardChallenge(g *gig.Gig) *pb.PaymentRequired {
-	return s.rewardChallenge(g.ID, s.rewards.offer(g))
+	return &pb.PaymentRequired{
+		X402Version: x402.Version,
+		Resource: &pb.PaidResource{
+			Url:         s.config.PublicURL + "/v1/gigs/" + g.ID + "/authorize",
+			Description: new("The worker's reward, settled only if its delivery is accepted"), MimeType: new("application/json"),
+		},
+		Accepts: []*pb.PaymentRequirements{s.rewards.offer(g)},
+	}
 }
 
 // AuthorizeReward authorizes a gig's reward for the holder of the buyer's grant. It
 // verifies the cheque and keeps it sealed; nothing is settled.
-func (s *Service) AuthorizeReward(ctx context.Context, gigID string, grant secret.Digest, payment *pb.PaymentPayload) (g *gig.Gig, duplicate bool, err error) {
+func (s *Service) AuthorizeReward(ctx context.Context, gigID string, buyer gig.Credential, payment *pb.PaymentPayload) (g *gig.Gig, duplicate bool, err error) {
 	view := s.config.Store.View(ctx)
-	g, wanted, err := awaitingCheque(view, gigID, grant)
+	g, wanted, err := awaitingCheque(view, gigID, buyer)
 	if err != nil || !wanted {
 		return g, true, err
 	}
@@ -71,15 +65,13 @@ func (s *Service) AuthorizeReward(ctx context.Context, gigID string, grant secre
 	if err != nil {
 		return nil, false, err
 	}
-	if t.flaw == "" && t.entry.ValidBefore.Before(deadline.Add(-journal.ChequeSlack)) {
-		t.flaw = x402.ReasonValidBefore
-	}
+	t.mustLast(deadline)
 	if s.verify(ctx, t); t.flaw != "" {
 		return nil, false, t.rejection()
 	}
 
 	err = s.config.Store.Update(ctx, func(tx *store.Tx) error {
-		if g, wanted, err = awaitingCheque(tx.View, gigID, grant); err != nil || !wanted {
+		if g, wanted, err = awaitingCheque(tx.View, gigID, buyer); err != nil || !wanted {
 			return err
 		}
 		if common.HexToAddress(g.Worker.Identity) != worker {
@@ -90,26 +82,16 @@ func (s *Service) AuthorizeReward(ctx context.Context, gigID string, grant secre
 		} else if spent != nil {
 			return t.rejection()
 		}
-		if err := tx.CheckUnbarred(t.entry.Transfer.Payer, s.Ledger()); err != nil {
-			return err
-		}
-		t.entry.Keep(g.ID, s.config.Keys.Seal(t.entry.ID, wire.Marshal(t.payment)), tx.Now)
-		if err := g.Authorize(gig.Cheque{ID: t.entry.ID, Signer: t.entry.Transfer.Payer}, s.Ledger(), tx.Now); err != nil {
-			return err
-		}
-		if err := s.save(tx, t.entry); err != nil {
-			return err
-		}
-		return tx.SaveGig(g)
+		return s.keepCheque(tx, g, t)
 	})
 	return g, !wanted, err
 }
 
-func awaitingCheque(v store.View, gigID string, grant secret.Digest) (g *gig.Gig, wanted bool, err error) {
+func awaitingCheque(v store.View, gigID string, buyer gig.Credential) (g *gig.Gig, wanted bool, err error) {
 	if g, err = v.Gig(gigID); err != nil {
 		return nil, false, err
 	}
-	role, err := g.Holder(grant)
+	role, err := g.Holder(buyer)
 	if err != nil {
 		return nil, false, err
 	}

@@ -1,6 +1,7 @@
 package billing
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -102,6 +103,9 @@ func (s *Service) record(tx *store.Tx, e *journal.Entry, outcome journal.Outcome
 		if changed, err = g.Conclude(e, tx.Now); changed && err == nil {
 			err = tx.SaveGig(g)
 		}
+	}
+	if err == nil && e.Status == journal.Settled && e.Purpose != journal.Quote {
+		err = tx.CountPayment(e, ledgerName(e.Simulated), cmp.Or(g, new(gig.Gig)).Purchase.Offering)
 	}
 	if err != nil {
 		return nil, err

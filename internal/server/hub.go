@@ -10,6 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/automata-board/automata/internal/domain/money"
+	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/x402/simulator"
 	"github.com/automata-board/automata/services/registry"
 )
@@ -55,6 +56,9 @@ func (s *Server) openRegistry(ctx context.Context, c registry.Config) error {
 	c.PublicURL, c.HubAgentID, c.Holdings = set.publicURL.String(), set.HubAgentID, s.holdings(ctx)
 	if err := c.SeatHubAgent(ctx); err != nil {
 		return fmt.Errorf("--hub-agent-id: %w", err)
+	}
+	if err := s.store.Update(ctx, func(tx *store.Tx) error { return tx.RankOfferings(c.Ledger) }); err != nil {
+		return err
 	}
 	if !set.production && len(set.staff.Operators)+len(set.staff.Reviewers) == 0 {
 		s.log.InfoContext(ctx, "the hub has no staff. To become its operator, run `automata login`, which prints your wallet, "+

@@ -33,6 +33,7 @@ func (s *Server) buildServices(ctx context.Context, servers ...grpc.ServiceRegis
 	s.billing = billing.New(billing.Config{
 		Store: s.store, Keys: s.keys, Log: s.log, Processor: processor, Simulator: sim, Chain: s.chain, Timeout: set.FacilitatorTimeout,
 		Fee: set.fee, Asset: set.asset, PayTo: set.payTo, PublicURL: publicURL,
+		Arbitrated: len(set.staff.Reviewers) > 0,
 	})
 	if err := s.recoverAlone(ctx); err != nil {
 		return err
@@ -43,7 +44,7 @@ func (s *Server) buildServices(ctx context.Context, servers ...grpc.ServiceRegis
 	}
 	challenger := &auth.Challenger{Store: s.store, PublicURL: set.publicURL, ChainID: set.chainID, Chain: s.chain, Log: s.log}
 
-	if err := s.openRegistry(ctx, registry.Config{Store: s.store, Bus: s.bus, Keys: s.keys, Log: s.log, Challenger: challenger, Condition: s.condition(warnings), QuoteTerms: sale.Terms, Ledger: s.billing.Ledger()}); err != nil {
+	if err := s.openRegistry(ctx, registry.Config{Store: s.store, Bus: s.bus, Keys: s.keys, Log: s.log, Challenger: challenger, Condition: s.condition(warnings), QuoteTerms: sale.Terms, Ledger: s.billing.Ledger(), CheckPrice: s.billing.CheckReward}); err != nil {
 		return err
 	}
 	lifecycles, sweepGigs := lifecycle.New(lifecycle.Config{

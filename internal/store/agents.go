@@ -62,6 +62,14 @@ func (v View) ActiveAgents() ([]*agent.Agent, error) {
 	return each(rows, asAgent), failed(err)
 }
 
+// ActiveAmong gives those of the agents that are active.
+func (v View) ActiveAmong(ids []string) (active []string, err error) {
+	if len(ids) > 0 {
+		err = v.activeAgents().Where("id IN ?", ids).Pluck("id", &active).Error
+	}
+	return active, failed(err)
+}
+
 // OwnsActiveAgent reports whether a wallet has an agent in the directory.
 func (v View) OwnsActiveAgent(wallet string) (bool, error) {
 	row, err := first[agentRow](v.activeAgents().Where("owner = ? AND owner <> ''", wallet))

@@ -9,9 +9,15 @@ import (
 
 // NextOpen gives the number of the gig that has waited longest for a worker, or 0.
 func (v View) NextOpen(filter BoardFilter) (seq int64, err error) {
+	if filter.sellerOnly() {
+		c := v.claimable(filter).and("state = 'DISCOVERABLE'")
+		// A purchase that is missed but not yet saved so must not be found, or its seller would look again at once.
+		err = v.db.Raw("SELECT coalesce(min(seq + 0), 0) FROM gigs WHERE due_at + 0 > ? AND "+c.sql, append([]any{v.Now.UnixMilli()}, c.args...)...).Scan(&seq).Error
+		return seq, failed(err)
+	}
 	found, err := v.findOpen(openQuery{
 		matches: v.claimable(filter), place: "seq", revision: "0", limit: 1,
-		scans: append([]scan{byType(filter.TaskType, "gigs_queue", "seq", "", where("seq > 0"))}, filter.scans()...),
+		scans: slices.Concat([]scan{byType(filter.TaskType, "gigs_queue", "seq", "", where("seq > 0"))}, filter.tagged("tagged_seq", condition{}), filter.scans()),
 	})
 	if len(found) == 0 {
 		return 0, err
@@ -27,7 +33,7 @@ func (v View) claimable(filter BoardFilter) condition {
 // soon after it, or nil. It looks no further, since other changes wait for it.
 func (tx *Tx) OpenFrom(seq int64, filter BoardFilter) (*gig.Gig, error) {
 	const reach = 256
-	c := tx.claimable(filter).and("state = 'DISCOVERABLE' AND seq >= ? AND seq < ?", seq, seq+reach)
+	c := tx.claimable(filter).and("state = 'DISCOVERABLE' AND seq >= ? AND seq < ? AND due_at + 0 > ?", seq, seq+reach, tx.Now.UnixMilli())
 	if g, err := tx.firstGig(tx.unlocked().Where(c.sql, c.args...).Order("seq")); g != nil || err != nil {
 		return g, err
 	}
@@ -53,7 +59,8 @@ func (v View) Board(filter BoardFilter, page Page) (listed []Listed, next string
 	}
 	within := onPage("position")
 	q := openQuery{matches: filter.conditions().and(within.sql, within.args...), place: "-position", revision: "revision", limit: limit + 1}
-	q.scans = append([]scan{byType(filter.TaskType, "gigs_board", "position", " DESC", within)}, filter.scans()...)
+	q.scans = slices.Concat([]scan{byType(filter.TaskType, "gigs_board", "position", " DESC", within)},
+		filter.tagged("tagged_position DESC", onPage("tagged_position")), filter.scans())
 	if strings.TrimSpace(filter.Words) != "" {
 		wanted, err := words(filter.Words)
 		if err != nil {
@@ -109,7 +116,7 @@ func (s *Store) BoardStamp() Stamp {
 
 func (tx *Tx) changesBoard(g *gig.Gig) {
 	left := slices.ContainsFunc(g.Changes, func(c gig.Change) bool { return c.From == gig.Discoverable })
-	if !tx.onBoard && (left || g.State == gig.Discoverable) {
+	if !tx.onBoard && !g.Bought() && (left || g.State == gig.Discoverable) {
 		tx.onBoard = true
 		tx.store.boardChanging.Add(1)
 	}

@@ -14,7 +14,7 @@ const activityKept = 3 * time.Hour
 // open, less the few whose expiry isn't saved yet.
 func (v View) BoardSize() (n int64, err error) {
 	err = v.db.Raw(`SELECT (SELECT CAST(coalesce(sum(n), 0) AS BIGINT) FROM counts WHERE name = 'open gigs') - count(*) FROM `+
-		v.engine.gigsBy("gigs_board")+` WHERE state = 'DISCOVERABLE' AND position >= 0 AND position < ?`, v.firstPosition()).Scan(&n).Error
+		v.engine.gigsBy("gigs_board")+` WHERE state = 'DISCOVERABLE' AND open_to IN ('all', 'some') AND position >= 0 AND position < ?`, v.firstPosition()).Scan(&n).Error
 	return n, failed(err)
 }
 

@@ -20,6 +20,14 @@ func (tx *Tx) saveEffects(g *gig.Gig, ended bool) error {
 	if err := tx.changeCheque(effects.CashCheque, (*journal.Entry).Owe); err != nil {
 		return err
 	}
+	if err := tx.saveContent(g, effects.Content, ended); err != nil {
+		return err
+	}
+	if effects.Took != nil {
+		if err := tx.noteDelivery(g.Purchase.Offering, *effects.Took); err != nil {
+			return err
+		}
+	}
 	var err error
 	if effects.DropResult {
 		err = tx.db.Delete(&resultRow{GigID: g.ID}).Error

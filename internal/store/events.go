@@ -19,12 +19,16 @@ type Event struct {
 	Version  int32
 	Cause    gig.Cause
 	At       time.Time `gorm:"serializer:millis"`
+	// Hidden is set if the gig is.
+	Hidden bool
 }
 
 func (tx *Tx) addEvents(g *gig.Gig, changes []gig.Change) {
 	for i := 0; g.Public && i < len(changes); i++ {
 		c := changes[i]
-		tx.events = append(tx.events, Event{GigID: g.ID, TaskType: g.Brief.TaskType, State: c.To, Reward: c.Reward, Version: c.Version, Cause: c.Cause, At: c.At})
+		tx.events = append(tx.events, Event{
+			GigID: g.ID, TaskType: g.Brief.TaskType, State: c.To, Reward: c.Reward, Version: c.Version, Cause: c.Cause, At: c.At, Hidden: g.Terms.Hidden(),
+		})
 	}
 }
 
@@ -36,14 +40,17 @@ func (tx *Tx) writeEvents() error {
 	}
 	var values []any
 	for _, e := range tx.events {
-		values = append(values, e.GigID, e.TaskType, string(e.State), string(e.Reward), e.Version, string(e.Cause), instant(e.At))
+		values = append(values, e.GigID, e.TaskType, string(e.State), string(e.Reward), e.Version, string(e.Cause), instant(e.At), e.Hidden)
 	}
-	rows := strings.Repeat(", (?, ?, ?, ?, ?, ?, ?)", len(tx.events))[1:]
-	return failed(tx.db.Exec("INSERT INTO events (gig_id, task_type, state, reward, version, cause, at) VALUES"+rows, values...).Error)
+	rows := strings.Repeat(", (?, ?, ?, ?, ?, ?, ?, ?)", len(tx.events))[1:]
+	return failed(tx.db.Exec("INSERT INTO events (gig_id, task_type, state, reward, version, cause, at, hidden) VALUES"+rows, values...).Error)
 }
 
-// EventFilter narrows the events. Its zero value lets all through.
-type EventFilter struct{ GigID, TaskType string }
+// EventFilter narrows the events. Its zero value lets through all but those of hidden gigs.
+type EventFilter struct {
+	GigID, TaskType string
+	WithHidden      bool
+}
 
 // LastEvent gives the cursor of the newest event, or 0. No event that commits
 // later has a lower one.
@@ -55,6 +62,9 @@ func (v View) LastEvent() (int64, error) {
 // Events gives up to limit events that are after one cursor and not after another.
 func (v View) Events(filter EventFilter, after, upTo int64, limit int) (events []Event, err error) {
 	query := v.db.Where("seq > ? AND seq <= ?", after, upTo)
+	if !filter.WithHidden {
+		query = query.Where("NOT hidden")
+	}
 	if filter.GigID != "" {
 		query = query.Where("gig_id = ?", filter.GigID)
 	}

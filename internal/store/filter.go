@@ -24,18 +24,37 @@ type BoardFilter struct {
 	MinReward money.Amount
 	// Worker, where set, must be allowed to claim the gig.
 	Worker *gig.Claimant
+	// Viewer is the wallet, if any, whose hidden gigs a filter without a Worker lets through.
+	Viewer       string
+	Tag          string
+	Arbiter      gig.Role
+	MinBuyerPaid int32
 }
 
 // Admits is conditions for one gig in memory. It doesn't look at bounty or words.
 func (f BoardFilter) Admits(l gig.Listing) bool {
-	return (f.TaskType == "" || f.TaskType == l.TaskType) && l.Terms.RewardAmount >= f.MinReward && l.Refuses(*f.Worker) == nil
+	return (f.TaskType == "" || f.TaskType == l.TaskType) && l.Terms.RewardAmount >= f.MinReward && (f.Tag == "" || l.Terms.Tags.Has(f.Tag)) &&
+		(f.Arbiter == "" || f.Arbiter == l.Terms.Arbiter) && l.BuyerPaid >= f.MinBuyerPaid && l.Refuses(*f.Worker) == nil
 }
 
 // unpaidOnly reports whether the claimant has no address that a reward could go to.
 func (f BoardFilter) unpaidOnly() bool { return f.Worker != nil && !f.Worker.CanBePaid() }
 
 // conditions gives all of the filter but its words.
-func (f BoardFilter) conditions() (c condition) {
+func (f BoardFilter) conditions() condition {
+	if f.sellerOnly() {
+		return unfinishedPurchases(f.Worker.Offerings...).and("allowed_workers = ?", f.Worker.Proof.Wallet)
+	}
+	c := f.openTo()
+	if f.Tag != "" {
+		c = c.and("' ' || tags || ' ' LIKE ?", "% "+f.Tag+" %")
+	}
+	if f.Arbiter != "" {
+		c = c.and("arbiter = ?", f.Arbiter)
+	}
+	if f.MinBuyerPaid > 0 {
+		c = c.and("buyer_paid >= ?", f.MinBuyerPaid)
+	}
 	if f.TaskType != "" {
 		c = c.and("task_type = ?", f.TaskType)
 	}
@@ -57,10 +76,53 @@ func (f BoardFilter) conditions() (c condition) {
 	return c
 }
 
+// sellerOnly reports whether the filter is a seller's, which wants its purchases and has no other part.
+func (f BoardFilter) sellerOnly() bool { return f.Worker != nil && len(f.Worker.Offerings) > 0 }
+
+// reach lists the values of the column open_to that may suit the filter.
+func (f BoardFilter) reach() []string {
+	switch {
+	case f.Viewer != "" || f.Worker != nil && f.Worker.Proof.Wallet != "":
+		return []string{"all", "some", "hidden"}
+	case f.Worker == nil || len(f.Worker.Supports) > 0:
+		return []string{"all", "some"}
+	}
+	return []string{"all"}
+}
+
+// openTo is the condition on the buyer's choice of workers, and on what a gig
+// requires. A plain gig passes on open_to alone, which the indexes hold.
+func (f BoardFilter) openTo() condition {
+	const allowed = "replace(allowed_workers, ?, '') <> allowed_workers"
+	c, w := where("open_to IN ?", f.reach()), f.Worker
+	if w == nil {
+		return c.and("(open_to <> 'hidden' OR "+allowed+")", f.Viewer)
+	}
+	return c.and("(open_to = 'all' OR (allowed_workers = '' OR "+allowed+") AND replace(blocked_workers, ?, '') = blocked_workers"+
+		" AND min_worker_buyers <= ? AND (? OR NOT private) AND (? OR result_schema = ''))", w.Proof.Wallet, w.Proof.Wallet, w.Proof.Buyers,
+		slices.Contains(w.Supports, gig.RequiresPrivate), slices.Contains(w.Supports, gig.RequiresResultSchema))
+}
+
+// tagged gives a sorted scan of the gigs with the filter's tag, if it has one.
+func (f BoardFilter) tagged(order string, within condition) []scan {
+	if f.Tag == "" {
+		return nil
+	}
+	return []scan{{index: tagIndex, order: order, sorted: true, ranges: []condition{within.and("tag = ? AND gigs.seq = tagged_seq", f.Tag)}}}
+}
+
 // scans gives the index ranges that each hold every gig that the filter admits.
 func (f BoardFilter) scans() []scan {
 	kinds := where("kind IN ?", f.kinds())
 	scans := []scan{{index: "gigs_by_reward", order: "kind, reward_amount", ranges: []condition{kinds.and("reward_amount >= ?", int64(f.MinReward))}}}
+	if f.Arbiter != "" || f.MinBuyerPaid > 0 {
+		arbiters := []gig.Role{f.Arbiter}
+		if f.Arbiter == "" {
+			arbiters = append(arbiters, gig.Buyer, gig.Reviewer)
+		}
+		within := where("arbiter IN ? AND buyer_paid >= ?", arbiters, f.MinBuyerPaid)
+		scans = append(scans, scan{index: "gigs_by_arbiter", order: "arbiter, buyer_paid", ranges: []condition{within}})
+	}
 	if f.MinBountySats > 0 {
 		scans = append(scans, scan{index: "gigs_by_bounty", order: "kind, bounty_sats", ranges: []condition{kinds.and("bounty_sats >= ?", f.MinBountySats)}})
 	}
@@ -95,11 +157,13 @@ func (f BoardFilter) kinds() (kinds []string) {
 			if f.TaskType != "" && f.TaskType != taskType || f.Worker != nil && !slices.Contains(f.Worker.Proof.Policies(), gig.Policy(policy)) {
 				continue
 			}
-			if !f.unpaidOnly() {
-				kinds = append(kinds, taskType+" "+policy+" paid")
-			}
-			if f.MinReward == 0 {
-				kinds = append(kinds, taskType+" "+policy+" unpaid")
+			for _, reach := range f.reach() {
+				if !f.unpaidOnly() {
+					kinds = append(kinds, taskType+" "+policy+" "+reach+" paid")
+				}
+				if f.MinReward == 0 {
+					kinds = append(kinds, taskType+" "+policy+" "+reach+" unpaid")
+				}
 			}
 		}
 	}

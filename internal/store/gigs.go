@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"gorm.io/gorm"
@@ -18,6 +19,7 @@ type gigRow struct {
 	Brief    gig.Brief `gorm:"embedded"`
 	Terms    gig.Terms `gorm:"embedded"`
 	gig.Posting
+	Purchase gig.Purchase `gorm:"embedded;embeddedPrefix:purchase_"`
 	gig.Progress
 	Buyer  gig.Party `gorm:"embedded;embeddedPrefix:buyer_"`
 	Worker gig.Party `gorm:"embedded;embeddedPrefix:worker_"`
@@ -55,7 +57,7 @@ func (v View) allGigs(query *gorm.DB) ([]*gig.Gig, error) {
 func (v View) Gig(id string) (*gig.Gig, error) {
 	g, err := v.AnyGig(id)
 	if err == nil && (g == nil || !g.Public) {
-		return nil, gig.ErrNotFound.Because("no gig has this id")
+		return nil, gig.ErrUnknown
 	}
 	return g, err
 }
@@ -99,13 +101,13 @@ func (v View) Disputes(page Page) ([]*gig.Gig, string, error) {
 	return each(rows, v.current), next, err
 }
 
-// OpenClaims counts the gigs claimed from a network address and not delivered.
+// OpenClaims counts the gigs claimed from a network address and not delivered. Purchases have their own limit.
 func (v View) OpenClaims(address string) (n int64, err error) {
 	if err := v.lockKey("claims", address).Error; err != nil {
 		return 0, failed(err)
 	}
 	err = v.db.Model(&gigRow{}).
-		Where("state IN ('TUNNEL_GRANTED', 'IN_PROGRESS') AND worker_address = ? AND due_at > ?", address, v.Now.UnixMilli()).
+		Where("state IN ('TUNNEL_GRANTED', 'IN_PROGRESS') AND worker_address = ? AND due_at > ? AND purchase_offering = ''", address, v.Now.UnixMilli()).
 		Count(&n).Error
 	return n, failed(err)
 }
@@ -124,7 +126,23 @@ func (tx *Tx) SaveGig(g *gig.Gig) error {
 	g.Changes = nil
 	tx.After(func(ctx context.Context) { tx.store.options.GigSaved(ctx, notice, changes) })
 	tx.addEvents(g, changes)
+	if err := tx.indexTags(g, changes); err != nil {
+		return err
+	}
 	return tx.saveEffects(g, len(changes) > 0 && g.State.Final())
+}
+
+// indexTags keeps gig_tags to the gigs that are on the board.
+func (tx *Tx) indexTags(g *gig.Gig, changes []gig.Change) error {
+	if g.Terms.Tags == "" || !slices.ContainsFunc(changes, func(c gig.Change) bool { return c.From == gig.Discoverable || c.To == gig.Discoverable }) {
+		return nil
+	}
+	tags := g.Terms.Tags.List()
+	err := tx.db.Exec("DELETE FROM gig_tags WHERE tag IN ? AND tagged_seq = (SELECT seq FROM gigs WHERE id = ?)", tags, g.ID).Error
+	for i := 0; err == nil && g.State == gig.Discoverable && i < len(tags); i++ {
+		err = tx.db.Exec("INSERT INTO gig_tags SELECT ?, seq, position FROM gigs WHERE id = ?", tags[i], g.ID).Error
+	}
+	return failed(err)
 }
 
 // ChangeGig applies a command to a gig and saves it, all in one transaction.

@@ -12,13 +12,15 @@ import (
 
 // orderRow is order.Order with its mapping.
 type orderRow struct {
-	ID                             secret.Digest
-	Revision                       int64
-	Sealed                         []byte
-	Request                        secret.Digest
-	Wallet, ContextID, Task, GigID string
-	Cancelled                      bool
-	CreatedAt                      time.Time `gorm:"serializer:millis;autoCreateTime:false"`
+	ID                      secret.Digest
+	Revision                int64
+	Sealed                  []byte
+	Request                 secret.Digest
+	Wallet, ContextID, Task string
+	Purchase                bool
+	GigID                   string
+	Cancelled               bool
+	CreatedAt               time.Time `gorm:"serializer:millis;autoCreateTime:false"`
 }
 
 func (orderRow) TableName() string { return "orders" }

@@ -50,7 +50,18 @@ func (kept Retention) prunables() []prunable {
 			deletes: []string{"DELETE FROM results WHERE gig_id IN @keys"},
 		},
 		{
-			kept: unpaidOrderLife, batch: 32,
+			kept: kept.Results, batch: 4, private: true,
+			lapsed: "SELECT gig_id FROM contents WHERE ended_at > 0 AND ended_at <= @before LIMIT @batch",
+			deletes: []string{
+				"DELETE FROM contents WHERE gig_id IN @keys",
+				// The same content would buy anew from now on, since its result is gone.
+				"UPDATE gigs SET reason = '', purchase_sent = TRUE WHERE id IN @keys",
+				"DELETE FROM orders WHERE gig_id IN (SELECT id FROM gigs WHERE id IN @keys AND NOT public)",
+				"UPDATE orders SET task = '' WHERE gig_id IN @keys",
+			},
+		},
+		{
+			kept: unpaidOrderLife, batch: 32, private: true,
 			lapsed:  "SELECT id FROM orders WHERE gig_id = '' AND created_at <= @before LIMIT @batch",
 			deletes: []string{"DELETE FROM orders WHERE id IN @keys AND length(gig_id) = 0"},
 		},

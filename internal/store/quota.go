@@ -36,6 +36,9 @@ var (
 // rowBytes is what a row is taken to need beside its long texts, with its indexes and events.
 const rowBytes = 2048
 
+// maxOfferingBytes is charged for a new offering, since its terms can grow to that later.
+const maxOfferingBytes = 72 << 10
+
 // charge is what a transaction adds to one quota of one holder.
 type charge struct {
 	quota
@@ -49,13 +52,18 @@ func (tx *Tx) chargeFor(row any) {
 	var text int
 	switch row := row.(type) {
 	case *gigRow:
-		text = rowBytes + len(row.Brief.Title) + len(row.Brief.Description) + len(row.Brief.Params) + len(row.Buyer.Identity)
+		text = rowBytes + len(row.Brief.Title) + len(row.Brief.Description) + len(row.Brief.Params) + len(row.Buyer.Identity) +
+			len(row.Brief.ResultSchema) + len(row.Terms.AllowedWorkers) + len(row.Terms.BlockedWorkers)
 	case *paymentRow:
-		if row.Purpose == journal.Reward {
+		if row.Purpose == journal.Reward && row.Status != journal.Proof {
 			return // a gig has few, and a refusal would cost its worker the claim
 		}
 	case *resultRow:
-		text = len(row.Body)
+		text = len(row.Result.Body)
+	case *contentRow:
+		text = len(row.Content.Description) + len(row.Content.Params)
+	case *offeringRow:
+		text = maxOfferingBytes
 	case *orderRow:
 		text = len(row.Task) + len(row.ContextID)
 		tx.charge(unpaidOrders, tx.address, 1)

@@ -23,7 +23,7 @@ func BenchmarkRecord(b *testing.B) {
 				}))
 			}
 			loopOnCPU(b, func() {
-				tallies, err := s.View(b.Context()).Record(largeBuyer, gig.Chain)
+				tallies, err := s.View(b.Context()).Record(gig.Chain, largeBuyer)
 				if len(tallies) != 1 || tallies[0].Marks != marks || tallies[0].Counterparties != marks {
 					b.Fatal(tallies, err)
 				}

@@ -3,12 +3,20 @@ package store
 import (
 	"time"
 
+	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/refusal"
 )
 
+// Result is what a worker delivered.
+type Result struct {
+	Body string
+	// Salt is set for a private gig.
+	Salt string
+}
+
 type resultRow struct {
-	GigID string `gorm:"primaryKey"`
-	Body  string
+	GigID  string `gorm:"primaryKey"`
+	Result Result `gorm:"embedded"`
 	// EndedAt is in Unix milliseconds, and 0 until the gig has ended.
 	EndedAt int64
 }
@@ -16,17 +24,48 @@ type resultRow struct {
 func (resultRow) TableName() string { return "results" }
 
 // AddResult keeps what was delivered for a gig.
-func (tx *Tx) AddResult(gigID, body string) error {
-	return tx.insert(&resultRow{GigID: gigID, Body: body})
+func (tx *Tx) AddResult(gigID string, r Result) error {
+	return tx.insert(&resultRow{GigID: gigID, Result: r})
 }
 
 // Result gives what was delivered, unless the gig ended longer ago than results are kept.
-func (v View) Result(gigID string, kept time.Duration) (string, error) {
+func (v View) Result(gigID string, kept time.Duration) (Result, error) {
 	row, err := first[resultRow](v.rows().Where("gig_id = ? AND (ended_at = 0 OR ended_at > ?)", gigID, v.Now.Add(-kept).UnixMilli()))
 	if err != nil {
-		return "", err
+		return Result{}, err
 	} else if row == nil {
-		return "", refusal.NotFound.Because("the result has been erased")
+		return Result{}, refusal.NotFound.Because("the result has been erased")
 	}
-	return row.Body, nil
+	return row.Result, nil
+}
+
+type contentRow struct {
+	GigID   string      `gorm:"primaryKey"`
+	Content gig.Content `gorm:"embedded"`
+	// EndedAt is as a result's.
+	EndedAt int64
+}
+
+func (contentRow) TableName() string { return "contents" }
+
+// saveContent keeps a new private gig's content, and starts its time when the gig ends.
+func (tx *Tx) saveContent(g *gig.Gig, content *gig.Content, ended bool) error {
+	if content != nil {
+		if err := tx.insert(&contentRow{GigID: g.ID, Content: *content}); err != nil {
+			return err
+		}
+	}
+	if !ended || !g.Terms.Private {
+		return nil
+	}
+	return failed(tx.db.Model(&contentRow{GigID: g.ID}).Update("ended_at", g.UpdatedAt.UnixMilli()).Error)
+}
+
+// Content gives what only a private gig's parties may read, or nil once it is erased.
+func (v View) Content(gigID string) (*gig.Content, error) {
+	row, err := first[contentRow](v.db.Where("gig_id = ?", gigID))
+	if row == nil {
+		return nil, err
+	}
+	return &row.Content, nil
 }

@@ -21,6 +21,9 @@ func (c condition) and(sql string, args ...any) condition {
 	return condition{c.sql + " AND " + sql, slices.Concat(c.args, args)}
 }
 
+// tagIndex names the table of tags as the index of a scan.
+const tagIndex = "gig_tags"
+
 // scan is a part of an index of the open gigs that holds every match of a query.
 type scan struct {
 	// index is empty for the full-text index. order is the index's own, if it has one.
@@ -106,7 +109,11 @@ func (v View) tryScans(q openQuery, entries int) (found []match, done bool, err 
 // from is the end of a statement that selects from one range. The state is a
 // literal so that the partial indexes apply.
 func (v View) from(s scan, within condition) string {
-	from := " FROM " + v.engine.gigsBy(s.index) + " WHERE state = 'DISCOVERABLE' AND " + within.sql
+	tables := v.engine.gigsBy(s.index)
+	if s.index == tagIndex {
+		tables = "gig_tags CROSS JOIN gigs"
+	}
+	from := " FROM " + tables + " WHERE state = 'DISCOVERABLE' AND " + within.sql
 	if s.order == "" {
 		return from
 	}

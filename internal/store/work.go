@@ -51,6 +51,7 @@ func (v View) WorkByKey(requester, key string) (*hubwork.Work, error) {
 type WorkFilter struct {
 	// Party is a wallet that is the requester or the provider.
 	Party        string
+	Provider     string
 	AgentID      string
 	Statuses     []hubwork.Status
 	UpdatedSince time.Time
@@ -62,6 +63,9 @@ func (v View) filteredWork(f WorkFilter) *gorm.DB {
 	query := v.db.Model(&workRow{})
 	if f.Party != "" {
 		query = query.Where("(requester = ? OR provider = ?)", f.Party, f.Party)
+	}
+	if f.Provider != "" {
+		query = query.Where("provider = ?", f.Provider)
 	}
 	if f.AgentID != "" {
 		query = query.Where("agent_id = ?", strings.ToLower(f.AgentID))

@@ -2,19 +2,19 @@ package lifecycle
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/auth/secret"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/caller"
 	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/jsoncheck"
 	"github.com/automata-board/automata/services/internal/present"
 )
 
@@ -24,6 +24,7 @@ var causes = map[pb.MessageType]gig.Cause{
 	pb.MessageType_MESSAGE_TYPE_TASK_CANCELLATION: gig.Cancellation,
 	pb.MessageType_MESSAGE_TYPE_TASK_ABANDONMENT:  gig.Abandonment,
 	pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE:      gig.Dispute,
+	pb.MessageType_MESSAGE_TYPE_TASK_DECLINE:      gig.Decline,
 }
 
 func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.ActOnGigResponse, error) {
@@ -32,12 +33,14 @@ func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.Ac
 		return nil, fault.InvalidField("payload.gig_id", "must be the gig that the path names")
 	}
 	action := gig.Action{
-		Credential: gig.Credential{Grant: secret.Sum(caller.From(ctx).Bearer), Sender: req.GetSender()},
+		Credential: auth.Credential(ctx, req.GetSender()),
 		Cause:      causes[req.GetType()], MessageID: req.GetMessageId(), Reason: req.GetPayload().GetReason(),
 	}
-	result := req.GetPayload().GetResult()
-	if result != "" && action.Cause == gig.Delivery {
-		action.ResultDigest = fmt.Sprintf("%x", sha256.Sum256([]byte(result)))
+	result := store.Result{Body: req.GetPayload().GetResult()}
+	if result.Body != "" && action.Cause == gig.Delivery {
+		if err := s.checkResult(ctx, id, &action, &result); err != nil {
+			return nil, err
+		}
 	}
 	// A worker sends its result through the tunnel and then posts the delivery,
 	// so a quick buyer's acceptance can come first. It waits a little.
@@ -71,6 +74,29 @@ func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.Ac
 			return nil, ctx.Err()
 		}
 	}
+}
+
+// checkResult holds a delivery against the gig's schema, and digests it. That is
+// too slow for a transaction, and the terms that it rests on never change.
+func (s *service) checkResult(ctx context.Context, id string, action *gig.Action, result *store.Result) error {
+	g, err := s.Store.View(ctx).Gig(id)
+	if err != nil {
+		return err
+	}
+	if action.ResultDigest = gig.Digest("", result.Body); g.Terms.Private {
+		result.Salt = secret.New("")
+		action.SaltedResult = gig.Digest(result.Salt, result.Body)
+	}
+	// A stranger mustn't have the server check a schema.
+	if _, err := g.Holder(action.Credential); err != nil {
+		return err
+	}
+	if g.Bought() && !g.State.Final() && g.Worker.Grant.Is(action.Grant) {
+		if err := s.Store.SeeSeller(ctx, g.Payee(), g.Purchase.Offering); err != nil {
+			return err
+		}
+	}
+	return jsoncheck.Value("payload.result", g.Brief.ResultSchema, result.Body)
 }
 
 func (s *service) RevokeGig(ctx context.Context, req *pb.RevokeGigRequest) (*pb.RevokeGigResponse, error) {

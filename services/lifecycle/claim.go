@@ -17,17 +17,18 @@ import (
 
 func (s *service) ClaimGig(ctx context.Context, req *pb.ClaimGigRequest) (*pb.ClaimGigResponse, error) {
 	worker, token := newRequest(ctx, req.GetSender(), req.GetMessageId())
+	worker.Supports = gig.Features(req.GetSupports(), req.GetPayload().GetSupports())
 	var g *gig.Gig
 	err := s.Store.Update(ctx, func(tx *store.Tx) (err error) {
 		// The address is locked before the gig, as in claim-next, or the two could deadlock.
-		full := s.checkOpenClaims(tx.View, worker.Address)
+		full := s.checkOpenClaims(tx.View, worker)
 		if errors.Is(full, store.ErrUnavailable) {
 			return full
 		}
 		if g, err = tx.Gig(req.GetPayload().GetGigId()); err != nil {
 			return err
 		}
-		if worker.Proof, err = auth.WorkerProof(ctx, tx.View, worker.Sender); err != nil {
+		if worker.Proof, err = auth.WorkerProof(ctx, tx.View, worker.Sender, s.Billing.Ledger()); err != nil {
 			return err
 		}
 		if retry, err := g.Claim(worker, s.ClaimTimeout, tx.Now); err != nil || !retry && full != nil {
@@ -38,18 +39,20 @@ func (s *service) ClaimGig(ctx context.Context, req *pb.ClaimGigRequest) (*pb.Cl
 	if err != nil {
 		return nil, err
 	}
+	shown, err := present.GigTo(s.Store.View(ctx), g, gig.Worker)
 	return &pb.ClaimGigResponse{
 		Message: "Gig claimed", GigId: g.ID, TunnelUrl: s.tunnelURL(g), TunnelGrant: present.Grant(g, gig.Worker, token),
-		NextActions: present.NextActions(g, s.Store.Now()), Gig: present.Gig(g),
-	}, nil
+		NextActions: present.NextActions(g, s.Store.Now()), Gig: shown,
+	}, err
 }
 
 // checkOpenClaims counts by network address, since senders cost nothing to make up.
-func (s *service) checkOpenClaims(v store.View, address string) error {
-	if s.MaxOpenClaims == 0 {
+// A seller sets its own limit, as max_open.
+func (s *service) checkOpenClaims(v store.View, worker gig.Request) error {
+	if s.MaxOpenClaims == 0 || len(worker.Offerings) > 0 {
 		return nil
 	}
-	open, err := v.OpenClaims(address)
+	open, err := v.OpenClaims(worker.Address)
 	if err != nil || open < int64(s.MaxOpenClaims) {
 		return err
 	}

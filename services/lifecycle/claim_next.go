@@ -3,25 +3,36 @@ package lifecycle
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/money"
+	"github.com/automata-board/automata/internal/domain/offering"
 	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/services/internal/present"
 )
 
 func (s *service) ClaimNextGig(ctx context.Context, req *pb.ClaimNextGigRequest) (_ *pb.ClaimNextGigResponse, err error) {
 	worker, token := newRequest(ctx, req.GetSender(), req.GetMessageId())
-	worker.Queued = true
-	if worker.Proof, err = auth.WorkerProof(ctx, s.Store.View(ctx), worker.Sender); err != nil {
+	worker.Queued, worker.Supports, worker.Offerings = true, gig.Features(req.GetSupports()), gig.SetOf(req.GetOfferingIds(), strings.ToLower).List()
+	if worker.Proof, err = auth.WorkerProof(ctx, s.Store.View(ctx), worker.Sender, s.Billing.Ledger()); err != nil {
 		return nil, err
 	}
-	filter := store.BoardFilter{TaskType: wire.Name(req.GetTaskType()), MinReward: money.AmountOf(req.GetMinRewardAmount()), Worker: new(worker.Claimant())}
+	filter := store.BoardFilter{Worker: new(worker.Claimant())}
+	if len(req.GetOfferingIds()) == 0 {
+		filter.TaskType, filter.MinReward = wire.Name(req.GetTaskType()), money.AmountOf(req.GetMinRewardAmount())
+		filter.Tag, filter.Arbiter, filter.MinBuyerPaid = strings.ToLower(req.GetTag()), gig.Role(wire.Name(req.GetArbiter())), req.GetMinBuyerPaid()
+	} else if worker.Proof.Wallet == "" {
+		return nil, fault.New(pb.ErrorReason_ERROR_REASON_SCOPE_MISSING, "offering_ids needs a gig:work token of the seller, whose wallet is the sender")
+	} else if len(worker.Offerings) == 0 {
+		return nil, offering.ErrNotFound
+	}
 
 	g, err := s.awaitGig(ctx, worker, filter, time.Duration(req.GetWaitSeconds())*time.Second)
 	switch {
@@ -30,10 +41,11 @@ func (s *service) ClaimNextGig(ctx context.Context, req *pb.ClaimNextGigRequest)
 	case ctx.Err() != nil:
 		return nil, s.giveBack(context.WithoutCancel(ctx), g.ID, worker)
 	}
+	shown, err := present.GigTo(s.Store.View(ctx), g, gig.Worker)
 	return &pb.ClaimNextGigResponse{
 		Message: "Gig claimed", GigId: g.ID, TunnelUrl: s.tunnelURL(g), TunnelGrant: present.Grant(g, gig.Worker, token),
-		NextActions: present.NextActions(g, s.Store.Now()), Gig: present.Gig(g),
-	}, nil
+		NextActions: present.NextActions(g, s.Store.Now()), Gig: shown,
+	}, err
 }
 
 // awaitGig gives nil if no gig came in time.
@@ -42,12 +54,20 @@ func (s *service) awaitGig(ctx context.Context, worker gig.Request, filter store
 	defer func() { s.waiters.remove(w, g) }()
 	patience := time.NewTimer(wait)
 	defer patience.Stop()
+	var stillWaiting <-chan time.Time
 	for {
+		if len(worker.Offerings) > 0 {
+			if err := s.Store.SeeSeller(ctx, worker.Proof.Wallet, worker.Offerings...); err != nil {
+				return nil, err
+			}
+			stillWaiting = time.After(offering.OnlineFor / 6)
+		}
 		if g, err = s.waiters.look(w, func() (*gig.Gig, error) { return s.claimOldest(ctx, worker, filter) }); g != nil || err != nil {
 			return g, err
 		}
 		select {
 		case <-w.wake:
+		case <-stillWaiting:
 		case <-patience.C:
 			return nil, nil
 		case <-s.Bus.Stopping():
@@ -72,7 +92,7 @@ func (s *service) claimOldest(ctx context.Context, worker gig.Request, filter st
 			if earlier, err := view.QueuedClaim(worker); err != nil {
 				return nil, err
 			} else if earlier == nil {
-				return nil, s.checkOpenClaims(view, worker.Address)
+				return nil, s.checkOpenClaims(view, worker)
 			}
 		}
 		if g, err := s.claimFrom(ctx, seq, worker, filter); g != nil || err != nil {
@@ -85,7 +105,7 @@ func (s *service) claimOldest(ctx context.Context, worker gig.Request, filter st
 // or one soon after it. It gives nil if other workers were quicker.
 func (s *service) claimFrom(ctx context.Context, seq int64, worker gig.Request, filter store.BoardFilter) (g *gig.Gig, err error) {
 	err = s.Store.Update(ctx, func(tx *store.Tx) error {
-		full := s.checkOpenClaims(tx.View, worker.Address)
+		full := s.checkOpenClaims(tx.View, worker)
 		if errors.Is(full, store.ErrUnavailable) {
 			return full
 		}

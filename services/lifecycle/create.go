@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -11,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/auth/secret"
 	"github.com/automata-board/automata/internal/billing"
 	"github.com/automata-board/automata/internal/domain/gig"
@@ -18,6 +20,8 @@ import (
 	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/jsoncheck"
 	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/services/internal/present"
 )
@@ -29,17 +33,19 @@ func newRequest(ctx context.Context, sender, messageID string) (_ gig.Request, t
 }
 
 func (s *service) CreateGig(ctx context.Context, req *pb.CreateGigRequest) (*pb.CreateGigResponse, error) {
-	if err := s.Billing.CheckReward("payload.reward_amount", s.terms(req.GetPayload()).RewardAmount); err != nil {
+	warnings, err := fault.Warnings(req.GetStrict() || req.GetPayload().GetStrict(), req, req.GetPayload())
+	if err := cmp.Or(err, s.checkTask("payload.", req.GetPayload())); err != nil {
 		return nil, err
 	}
 	if !s.Billing.Free() && req.GetPayment() == nil {
-		return nil, s.Billing.AskForFee()
+		return nil, fault.WithWarnings(s.Billing.AskForFee(), warnings)
 	}
 	if proto.Size(req) == 0 {
 		// A free board has no price to tell, so the request is just invalid.
 		return nil, wire.Validate(req)
 	}
 	buyer, token := newRequest(ctx, req.GetSender(), req.GetMessageId())
+	buyer.Proof.Wallet = auth.Manager(ctx)
 	task := req.GetPayload()
 	post := billing.Posting{
 		Buyer: buyer,
@@ -50,32 +56,49 @@ func (s *service) CreateGig(ctx context.Context, req *pb.CreateGigRequest) (*pb.
 	if err != nil {
 		return nil, err
 	}
+	shown, err := present.GigTo(s.Store.View(context.WithoutCancel(ctx)), g, gig.Buyer)
 	return &pb.CreateGigResponse{
-		Message: "Gig posted", Gig: present.Gig(g), TunnelGrant: present.Grant(g, gig.Buyer, token), Settlement: receipt,
-		NextActions: present.NextActions(g, s.Store.Now()),
-	}, nil
+		Message: "Gig posted", Gig: shown, TunnelGrant: present.Grant(g, gig.Buyer, token), Settlement: receipt,
+		NextActions: present.NextActions(g, s.Store.Now()), Warnings: warnings,
+	}, err
 }
+
+// checkTask makes the checks that the proto can't, before anything is paid. prefix leads the names of its fields.
+func (s *service) checkTask(prefix string, task *pb.TaskDelegation) error {
+	return cmp.Or(s.Billing.CheckReward(prefix+"reward_amount", money.AmountOf(task.GetRewardAmount())), jsoncheck.Schema(prefix+"result_schema", task.GetResultSchema()))
+}
+
+func checksummed(address string) string { return common.HexToAddress(address).Hex() }
 
 func (s *service) terms(task *pb.TaskDelegation) gig.Terms {
 	return gig.Terms{
 		RewardAmount: money.AmountOf(task.GetRewardAmount()), ReviewMinutes: task.GetReviewMinutes(), MaxAttempts: task.GetMaxAttempts(),
-		WorkerPolicy: gig.Policy(wire.Name(task.GetWorkerPolicy())),
+		WorkerPolicy: gig.Policy(wire.Name(task.GetWorkerPolicy())), Tags: gig.SetOf(task.GetTags(), strings.ToLower),
+		AllowedWorkers: gig.SetOf(task.GetAllowedWorkers(), checksummed), BlockedWorkers: gig.SetOf(task.GetBlockedWorkers(), checksummed),
+		MinWorkerBuyers: task.GetMinWorkerBuyers(), Private: task.GetPrivate(), WorkMinutes: task.GetWorkMinutes(), AutoAccept: task.GetAutoAccept(),
 	}.WithDefaults(s.DefaultMaxAttempts, s.Arbitrated)
 }
 
-// draft makes a gig. payer is empty on a free board, where only the sender's word names a wallet.
+// draft makes a gig. payer is empty on a free board, where only a token proves a wallet.
 func (s *service) draft(v store.View, task *pb.TaskDelegation, buyer gig.Request, payer string) (*gig.Gig, error) {
-	if wallet := cmp.Or(payer, buyer.Sender); task.RewardAmount != nil && gig.IsAddress(wallet) {
-		if err := v.CheckUnbarred(common.HexToAddress(wallet).Hex(), s.Billing.Ledger()); err != nil {
+	buyer.Proof.Wallet = cmp.Or(payer, buyer.Proof.Wallet)
+	if wallet := cmp.Or(buyer.Proof.Wallet, buyer.Sender); task.RewardAmount != nil && gig.IsAddress(wallet) {
+		if err := v.CheckUnbarred(checksummed(wallet), s.Billing.Ledger()); err != nil {
 			return nil, err
 		}
 	}
-	buyer.Proof.Wallet = payer
 	brief := gig.Brief{
 		Title: task.GetTitle(), Description: task.GetDescription(), TaskType: wire.Name(task.GetTaskType()),
-		Params: task.GetTaskParams(), BountySats: task.GetBountySats(),
+		Params: task.GetTaskParams(), BountySats: task.GetBountySats(), ResultSchema: task.GetResultSchema(),
 	}
-	return gig.New(uuid.Must(uuid.NewV7()).String(), brief, s.terms(task), time.Duration(task.GetTtlMinutes())*time.Minute, buyer, v.Now), nil
+	g := gig.New(uuid.Must(uuid.NewV7()).String(), brief, s.terms(task), time.Duration(task.GetTtlMinutes())*time.Minute, buyer, v.Now)
+	tallies, err := v.Record(s.Billing.Ledger(), buyer.Proof.Wallet)
+	for _, t := range tallies {
+		if t.Role == gig.Buyer && t.Kind == gig.MarkPaid {
+			g.BuyerPaid = t.Marks
+		}
+	}
+	return g, err
 }
 
 func (s *service) post(ctx context.Context, post billing.Posting, payment *pb.PaymentPayload) (*gig.Gig, *pb.SettlementResponse, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/google/uuid"
+	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/auth/secret"
@@ -20,13 +21,24 @@ import (
 )
 
 func (s *service) CreateOrder(ctx context.Context, req *pb.CreateOrderRequest) (*pb.CreateOrderResponse, error) {
-	if err := s.Billing.CheckReward("reward_amount", s.terms(req.GetTask()).RewardAmount); err != nil {
+	var wanted proto.Message = req.GetTask()
+	if req.GetPurchase() != nil {
+		wanted = req.GetPurchase()
+	}
+	_, err := fault.Warnings(req.GetTask().GetStrict() || req.GetPurchase().GetStrict(), wanted)
+	if err := cmp.Or(err, s.checkTask("", req.GetTask())); err != nil {
 		return nil, err
 	}
-	who, task := caller.From(ctx), string(wire.Marshal(req.GetTask()))
+	who, task := caller.From(ctx), string(wire.Marshal(wanted))
 	request := secret.Sum(cmp.Or(who.Wallet, who.Address), req.GetMessageId(), req.GetContextId(), task)
-	var o *order.Order
-	err := s.Store.Update(ctx, func(tx *store.Tx) (err error) {
+	o, err := s.Store.View(ctx).OrderByRequest(request)
+	if o == nil && err == nil && req.GetPurchase() != nil {
+		task, err = s.quotePurchase(ctx, req.GetPurchase())
+	}
+	if err != nil {
+		return nil, err
+	}
+	err = s.Store.Update(ctx, func(tx *store.Tx) (err error) {
 		if o, err = tx.OrderByRequest(request); err != nil {
 			return err
 		} else if o != nil {
@@ -40,7 +52,7 @@ func (s *service) CreateOrder(ctx context.Context, req *pb.CreateOrderRequest) (
 		id := secret.New(secret.OrderPrefix)
 		o = &order.Order{
 			ID: secret.Sum(id), Sealed: s.Keys.Seal(string(secret.Sum(id)), []byte(id)), Request: request, Wallet: who.Wallet,
-			ContextID: cmp.Or(req.GetContextId(), uuid.NewString()), Task: task, CreatedAt: tx.Now,
+			ContextID: cmp.Or(req.GetContextId(), uuid.NewString()), Task: task, Purchase: req.GetPurchase() != nil, CreatedAt: tx.Now,
 		}
 		return tx.SaveOrder(o)
 	})
@@ -48,10 +60,10 @@ func (s *service) CreateOrder(ctx context.Context, req *pb.CreateOrderRequest) (
 		return nil, err
 	}
 	id, err := s.Keys.Open(string(o.ID), o.Sealed)
-	if err == nil && s.Billing.Free() && o.GigID == "" && !o.Cancelled {
+	if err == nil && (o.Purchase || s.Billing.Free()) && o.GigID == "" && !o.Cancelled {
 		err = s.postOrder(ctx, string(id), o, nil)
 	}
-	if err != nil {
+	if err != nil && !fault.Is(err, pb.ErrorReason_ERROR_REASON_PAYMENT_REQUIRED) {
 		return nil, err
 	}
 	shown, err := s.readOrder(ctx, string(id), true)
@@ -73,30 +85,38 @@ func orderGig(v store.View, o *order.Order) (*gig.Gig, error) {
 // postOrder uses the order's id as the message id, so a payment that is sent
 // again is a retry like any other.
 func (s *service) postOrder(ctx context.Context, id string, o *order.Order, payment *pb.PaymentPayload) error {
+	if o.Purchase {
+		return s.buyForOrder(ctx, id, o, payment)
+	}
 	task := new(pb.TaskDelegation)
 	if err := wire.UnmarshalReply([]byte(o.Task), task); err != nil {
 		return err
 	}
 	buyer := gig.Request{Sender: cmp.Or(o.Wallet, "a2a"), MessageID: id, Address: caller.From(ctx).Address, Grant: secret.Sum(order.Grant(id))}
 	_, _, err := s.post(ctx, billing.Posting{Buyer: buyer, Body: o.Request, Draft: func(tx *store.Tx, payer string) (*gig.Gig, error) {
-		o, err := tx.Order(o.ID)
-		if err != nil {
-			return nil, err
-		}
-		if g, err := orderGig(tx.View, o); err != nil {
-			return nil, err
-		} else if g != nil || o.Cancelled {
-			return nil, refusal.WrongState.Because("the task needs no fee any more, and nothing was charged")
-		}
 		buyer.Sender = cmp.Or(payer, buyer.Sender)
 		g, err := s.draft(tx.View, task, buyer, payer)
 		if err != nil {
 			return nil, err
 		}
 		g.Terms.Unattended = true
-		return g, tx.SetOrderGig(o, g.ID)
+		return g, attachGig(tx, o.ID, g)
 	}}, payment)
 	return err
+}
+
+// attachGig gives an order its one gig.
+func attachGig(tx *store.Tx, id secret.Digest, g *gig.Gig) error {
+	o, err := tx.Order(id)
+	if err != nil {
+		return err
+	}
+	if earlier, err := orderGig(tx.View, o); err != nil {
+		return err
+	} else if earlier != nil || o.Cancelled {
+		return refusal.WrongState.Because("the task needs no fee any more, and nothing was charged")
+	}
+	return tx.SetOrderGig(o, g.ID)
 }
 
 var orderActions = map[pb.OrderAction]pb.MessageType{
@@ -133,7 +153,7 @@ func (s *service) answer(ctx context.Context, req *pb.AnswerOrderRequest) error 
 		// Nothing is due, so this is a payment sent again. It is left unused.
 		return nil
 	case paying:
-		_, _, err = s.Billing.AuthorizeReward(ctx, g.ID, secret.Sum(order.Grant(id)), req.GetPayment())
+		_, _, err = s.Billing.AuthorizeReward(ctx, g.ID, gig.Credential{Grant: secret.Sum(order.Grant(id))}, req.GetPayment())
 		return err
 	case unposted && req.GetAction() == pb.OrderAction_ORDER_ACTION_CANCEL:
 		return s.Store.Update(ctx, func(tx *store.Tx) error { return cancelUnpaid(tx, o.ID) })

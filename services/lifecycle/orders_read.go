@@ -55,7 +55,8 @@ func (s *service) readOrder(ctx context.Context, id string, withResult bool) (*p
 	case err != nil:
 		return nil, err
 	case shown.GetStage() == pb.OrderStage_ORDER_STAGE_AWAITING_FEE:
-		shown.Challenge = fault.From(s.Billing.AskForFee()).Challenge
+		shown.Challenge, err = s.orderChallenge(ctx, o)
+		return shown, err
 	case shown.GetStage() == pb.OrderStage_ORDER_STAGE_AWAITING_REWARD:
 		shown.Challenge = s.Billing.RewardChallenge(g)
 	}
@@ -75,15 +76,11 @@ func (s *service) readOrder(ctx context.Context, id string, withResult bool) (*p
 
 // orderResult gives nil where the buyer has no result to see.
 func (s *service) orderResult(ctx context.Context, id, gigID string) (*string, error) {
-	var result string
-	_, err := s.Billing.ClearResult(ctx, gigID, secret.Sum(order.Grant(id)))
-	if err == nil {
-		result, err = s.Store.View(ctx).Result(gigID, s.ResultRetention)
-	}
+	_, result, err := s.Billing.Result(ctx, gigID, gig.Credential{Grant: secret.Sum(order.Grant(id))}, s.ResultRetention)
 	if _, refused := errors.AsType[*refusal.Error](err); refused {
 		return nil, nil
 	}
-	return &result, err
+	return &result.Body, err
 }
 
 func (s *service) GetOrder(ctx context.Context, req *pb.GetOrderRequest) (*pb.GetOrderResponse, error) {

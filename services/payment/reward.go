@@ -6,7 +6,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/caller"
@@ -14,7 +14,7 @@ import (
 )
 
 func (s *service) AuthorizeReward(ctx context.Context, req *pb.AuthorizeRewardRequest) (*pb.AuthorizeRewardResponse, error) {
-	g, duplicate, err := s.Billing.AuthorizeReward(ctx, req.GetId(), secret.Sum(caller.From(ctx).Bearer), req.GetPayment())
+	g, duplicate, err := s.Billing.AuthorizeReward(ctx, req.GetId(), auth.Credential(ctx, ""), req.GetPayment())
 	if err != nil {
 		return nil, err
 	}
@@ -25,12 +25,11 @@ func (s *service) AuthorizeReward(ctx context.Context, req *pb.AuthorizeRewardRe
 }
 
 func (s *service) GetGigResult(ctx context.Context, req *pb.GetGigResultRequest) (*pb.GetGigResultResponse, error) {
-	g, err := s.Billing.ClearResult(ctx, req.GetId(), secret.Sum(caller.From(ctx).Bearer))
+	g, result, err := s.Billing.Result(ctx, req.GetId(), auth.Credential(ctx, ""), s.ResultRetention)
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.Store.View(ctx).Result(g.ID, s.ResultRetention)
-	return &pb.GetGigResultResponse{Result: result, Digest: g.ResultDigest}, err
+	return &pb.GetGigResultResponse{Result: result.Body, Digest: g.ResultDigest, Salt: present.Optional(result.Salt)}, nil
 }
 
 func (s *service) ClearWallet(ctx context.Context, req *pb.ClearWalletRequest) (*pb.ClearWalletResponse, error) {

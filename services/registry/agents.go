@@ -5,6 +5,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/domain/agent"
+	"github.com/automata-board/automata/internal/domain/offering"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/caller"
 	"github.com/automata-board/automata/internal/transport/wire"
@@ -25,7 +26,16 @@ func (s *agents) GetAgent(ctx context.Context, req *pb.GetAgentRequest) (*pb.Get
 	if err != nil {
 		return nil, err
 	}
-	return &pb.GetAgentResponse{Agent: presentAgent(a, by)}, nil
+	shown := presentAgent(a, by)
+	sold, err := s.Store.View(ctx).OfferingsOf(a.Owner)
+	for _, o := range sold {
+		if o.Terms.AgentID == a.ID && o.Status == offering.Active {
+			shown.Offerings = append(shown.Offerings, &pb.AgentOffering{
+				OfferingId: o.ID, Name: o.Name, Title: o.Terms.Title, PriceAmount: string(o.Terms.PriceAmount.Units()), BuyUrl: present.BuyURL(s.PublicURL, o),
+			})
+		}
+	}
+	return &pb.GetAgentResponse{Agent: shown}, err
 }
 
 func (s *agents) ListMyAgents(ctx context.Context, req *pb.ListMyAgentsRequest) (*pb.ListMyAgentsResponse, error) {

@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/auth"
@@ -24,29 +25,48 @@ type board struct {
 func (s *board) DiscoverGigs(ctx context.Context, req *pb.DiscoverGigsRequest) (*pb.DiscoverGigsResponse, error) {
 	const defaultLimit = 100
 	view := s.Store.View(ctx)
-	filter := store.BoardFilter{TaskType: wire.Name(req.GetTaskType()), MinBountySats: req.GetMinBountySats(), Words: req.GetQ()}
+	filter := store.BoardFilter{TaskType: wire.Name(req.GetTaskType()), MinBountySats: req.GetMinBountySats(), Words: req.GetQ(), Tag: strings.ToLower(req.GetTag())}
 	filter.MinReward = money.AmountOf(req.GetMinRewardAmount())
-	if !req.GetIncludeRestricted() {
-		worker, err := auth.WorkerProof(ctx, view, "")
+	if req.GetIncludeRestricted() {
+		filter.Viewer = caller.From(ctx).Wallet
+	} else {
+		worker, err := auth.WorkerProof(ctx, view, "", s.Ledger)
 		if err != nil {
 			return nil, err
 		}
-		filter.Worker = &gig.Claimant{Proof: worker}
+		filter.Worker = &gig.Claimant{Proof: worker, Supports: gig.Features(req.GetSupports())}
 	}
 	return s.listings.page(view, s.Store.BoardStamp(), filter, store.Page{Limit: cmp.Or(req.GetLimit(), defaultLimit), Token: req.GetPageToken()})
 }
 
 func (s *board) GetGig(ctx context.Context, req *pb.GetGigRequest) (*pb.GetGigResponse, error) {
-	g, err := s.Store.View(ctx).Gig(req.GetId())
+	g, viewer, err := s.visibleGig(ctx, req.GetId())
 	if err != nil {
 		return nil, err
 	}
-	return &pb.GetGigResponse{Gig: present.Gig(g)}, nil
+	shown, err := present.GigTo(s.Store.View(ctx), g, viewer)
+	return &pb.GetGigResponse{Gig: shown}, err
+}
+
+// visibleGig gives a gig that isn't hidden from the caller, and the role in which the caller sees it.
+func (s *board) visibleGig(ctx context.Context, id string) (*gig.Gig, gig.Role, error) {
+	g, err := s.Store.View(ctx).Gig(id)
+	if err != nil {
+		return nil, "", err
+	}
+	viewer, err := g.Viewer(auth.Credential(ctx, ""))
+	return g, viewer, err
+}
+
+// features are what a client may ask of this board, beyond the plain gig. Terms go by the names of their fields.
+var features = []string{
+	"offerings", "tags", "allowed_workers", "blocked_workers", "min_worker_buyers", "private", "work_minutes", "result_schema", "auto_accept",
+	"supports", "arbiter", "min_buyer_paid", "strict",
 }
 
 func (s *board) GetBoard(ctx context.Context, _ *pb.GetBoardRequest) (*pb.GetBoardResponse, error) {
 	n, err := s.Store.View(ctx).BoardSize()
-	return &pb.GetBoardResponse{ActiveTasks: int32(n)}, err
+	return &pb.GetBoardResponse{ActiveTasks: int32(n), Features: features}, err
 }
 
 func (s *board) ListDisputes(ctx context.Context, req *pb.ListDisputesRequest) (*pb.ListDisputesResponse, error) {
@@ -65,8 +85,11 @@ func (s *board) ListDisputes(ctx context.Context, req *pb.ListDisputesRequest) (
 		if err != nil {
 			return nil, err
 		}
-		reply.Disputes = append(reply.Disputes,
-			&pb.Dispute{Gig: present.Gig(g), Reason: g.DisputeReason, Result: result, RulingDueAt: present.Time(g.AnswerBy)})
+		shown, err := present.GigTo(view, g, gig.Reviewer)
+		if err != nil {
+			return nil, err
+		}
+		reply.Disputes = append(reply.Disputes, &pb.Dispute{Gig: shown, Reason: g.Reason, Result: result.Body, RulingDueAt: present.Time(g.AnswerBy)})
 	}
 	return reply, nil
 }

@@ -19,12 +19,11 @@ func presentEvent(e store.Event) *pb.GigEvent {
 }
 
 func (s *board) ListGigEvents(ctx context.Context, req *pb.ListGigEventsRequest) (*pb.ListGigEventsResponse, error) {
-	view := s.Store.View(ctx)
-	g, err := view.Gig(req.GetId())
+	g, _, err := s.visibleGig(ctx, req.GetId())
 	if err != nil {
 		return nil, err
 	}
-	events, err := view.Events(store.EventFilter{GigID: g.ID}, 0, math.MaxInt64, 200)
+	events, err := s.Store.View(ctx).Events(store.EventFilter{GigID: g.ID, WithHidden: true}, 0, math.MaxInt64, 200)
 	return &pb.ListGigEventsResponse{Events: present.All(events, presentEvent)}, err
 }
 

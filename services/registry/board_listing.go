@@ -8,7 +8,6 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/services/internal/present"
@@ -35,10 +34,10 @@ type listings struct {
 }
 
 type query struct {
-	taskType, words, policies string
-	minBounty                 int32
-	minReward                 money.Amount
-	page                      store.Page
+	// filter has no Worker, which worker spells out.
+	filter store.BoardFilter
+	worker string
+	page   store.Page
 }
 
 type listedGig struct {
@@ -65,9 +64,9 @@ func (l *listings) forgetPages() {
 
 // page gives a reply that nobody may change.
 func (l *listings) page(view store.View, stamp store.Stamp, filter store.BoardFilter, page store.Page) (*pb.DiscoverGigsResponse, error) {
-	key := query{filter.TaskType, filter.Words, "", filter.MinBountySats, filter.MinReward, page}
+	key := query{filter: filter, page: page}
 	if filter.Worker != nil {
-		key.policies = fmt.Sprint(filter.Worker.Proof.Policies())
+		key.filter.Worker, key.worker = nil, fmt.Sprint(*filter.Worker)
 	}
 	l.mu.Lock()
 	reply := l.pages[key]

@@ -3,13 +3,12 @@ package registry
 import (
 	"context"
 	"crypto"
-	"crypto/sha256"
 	"encoding/base64"
-	"fmt"
 
 	"github.com/go-jose/go-jose/v4"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/transport/wire"
@@ -41,16 +40,16 @@ func (s *board) GetGigReceipt(ctx context.Context, req *pb.GetGigReceiptRequest)
 		return nil, err
 	}
 	if !g.State.Final() {
+		if _, err := g.Viewer(auth.Credential(ctx, "")); err != nil {
+			return nil, err
+		}
 		return nil, refusal.WrongState.Because("a gig has a receipt once it has ended, and this one is %s", g.State)
 	}
-	b := g.Brief
+	brief, result := g.PublicDigests()
 	claims := &pb.ReceiptClaims{
 		Iss: s.PublicURL, GigId: g.ID, Buyer: g.Buyer.Identity, Worker: present.Gig(g).WorkerPubkey,
-		BriefDigest: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s\x00%s\x00", b.Title, b.Description, b.TaskType, b.Params))),
-		Outcome:     present.State(g), EndedAt: present.Time(g.UpdatedAt), RewardAmount: present.RewardAmount(g), RewardStatus: present.Reward(g),
-	}
-	if g.ResultDigest != "" {
-		claims.ResultDigest = &g.ResultDigest
+		BriefDigest: brief, ResultDigest: present.Optional(result),
+		Outcome: present.State(g), EndedAt: present.Time(g.UpdatedAt), RewardAmount: present.RewardAmount(g), RewardStatus: present.Reward(g),
 	}
 	settled, err := view.SettledFor(g.ID)
 	if err != nil {

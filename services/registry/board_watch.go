@@ -2,15 +2,15 @@ package registry
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/cluster/bus"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/transport/caller"
 	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/services/internal/present"
@@ -44,22 +44,28 @@ func (s *board) GetGigStatus(ctx context.Context, req *pb.GetGigStatusRequest) (
 			return nil, err
 		}
 	}
+	var reason *string
+	if _, err := g.Holder(auth.Credential(ctx, "")); err == nil {
+		reason = present.Optional(g.Reason)
+	}
 	return &pb.GetGigStatusResponse{
+		Reason:  reason,
 		Message: "The gig is " + string(g.State), GigId: g.ID, LifecycleState: present.State(g), LifecycleVersion: g.Version,
 		RewardStatus: present.Reward(g), NextActions: present.NextActions(g, s.Store.Now()),
 	}, nil
 }
 
-// lookAt reads a gig. If the caller is its worker, that keeps the claim alive.
+// lookAt reads a gig. If the caller is its worker, that keeps the claim alive, and a seller online.
 func (s *board) lookAt(ctx context.Context, id string) (*gig.Gig, error) {
-	grant := secret.Sum(caller.From(ctx).Bearer)
-	counts := func(g *gig.Gig) bool { return g.WatchesWorker() && g.Worker.Grant.Is(grant) }
-	g, err := s.Store.View(ctx).Gig(id)
-	if err != nil || !counts(g) {
+	g, viewer, err := s.visibleGig(ctx, id)
+	if err == nil && viewer == gig.Worker && g.Bought() && !g.State.Final() {
+		err = s.Store.SeeSeller(ctx, g.Payee(), g.Purchase.Offering)
+	}
+	if err != nil || viewer != gig.Worker || !g.WatchesWorker() {
 		return g, err
 	}
 	return s.Store.ChangeGig(ctx, id, func(tx *store.Tx, g *gig.Gig) error {
-		if counts(g) {
+		if role, _ := g.Holder(auth.Credential(ctx, "")); role == gig.Worker && g.WatchesWorker() {
 			g.Touch(gig.Worker, tx.Now)
 		}
 		return nil
@@ -72,6 +78,10 @@ func (s *board) WatchEvents(req *pb.WatchEventsRequest, stream pb.RegistryServic
 	key := filter.GigID
 	if key == "" {
 		key = bus.Any
+	} else if _, _, err := s.visibleGig(ctx, key); errors.Is(err, store.ErrUnavailable) {
+		return err
+	} else {
+		filter.WithHidden = err == nil
 	}
 	changed, stop := s.Bus.Gigs.Watch(key)
 	defer stop()

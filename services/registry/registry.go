@@ -1,5 +1,5 @@
 // Package registry answers what can be found on the board and the hub, and
-// onboards the hub's agents. It changes no gig.
+// lists offerings and the hub's agents. It changes no gig.
 package registry
 
 import (
@@ -14,6 +14,7 @@ import (
 	"github.com/automata-board/automata/internal/auth/keyring"
 	"github.com/automata-board/automata/internal/cluster/bus"
 	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/store"
 )
 
@@ -22,9 +23,11 @@ type Config struct {
 	// Ledger is the kind of money that the board takes, and so the kind that records count.
 	Ledger gig.Ledger
 	Store  *store.Store
-	Bus    *bus.Bus
-	Keys   *keyring.Keyring
-	Log    *slog.Logger
+	// CheckPrice refuses an amount that could never be settled.
+	CheckPrice func(field string, amount money.Amount) error
+	Bus        *bus.Bus
+	Keys       *keyring.Keyring
+	Log        *slog.Logger
 	// Condition tells GetHealth what the database can't.
 	Condition func() (draining bool, warnings []string)
 	// QuoteTerms tells GetProtocols whether payments are ready.
@@ -42,6 +45,7 @@ type Config struct {
 type service struct {
 	*board
 	*records
+	*offerings
 	*agents
 	*hub
 	*health
@@ -57,7 +61,7 @@ type unimplemented struct {
 func New(c Config) pb.RegistryServiceServer {
 	c.Challenger = cmp.Or(c.Challenger, c.Desk)
 	return service{
-		board: &board{&c, newListings()}, records: &records{&c}, agents: &agents{&c}, hub: &hub{&c},
+		board: &board{&c, newListings()}, records: &records{&c}, offerings: &offerings{&c}, agents: &agents{&c}, hub: &hub{&c},
 		health: &health{&c, rate.Sometimes{Interval: 10 * time.Second}},
 	}
 }

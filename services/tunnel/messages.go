@@ -8,7 +8,7 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/relay"
 	"github.com/automata-board/automata/internal/store"
@@ -57,7 +57,7 @@ func (s *service) ReceiveMessages(ctx context.Context, req *pb.ReceiveMessagesRe
 	if err != nil {
 		return nil, err
 	}
-	role, err := g.Holder(secret.Sum(caller.From(ctx).Bearer))
+	role, err := g.Holder(auth.Credential(ctx, ""))
 	return &pb.ReceiveMessagesResponse{Status: &pb.TunnelStatus{
 		Role: wire.Known[pb.Role](role), LifecycleState: present.State(g), LifecycleVersion: g.Version, RewardStatus: present.Reward(g),
 	}}, err
@@ -68,7 +68,7 @@ func (s *service) visitor(ctx context.Context, id string, acknowledges bool) fun
 	return func() (relay.Admission, error) {
 		var role gig.Role
 		g, err := s.Store.ChangeGig(ctx, id, func(tx *store.Tx, g *gig.Gig) (err error) {
-			if role, err = g.Visit(secret.Sum(caller.From(ctx).Bearer), tx.Now); err != nil {
+			if role, err = g.Visit(auth.Credential(ctx, ""), tx.Now); err != nil {
 				return err
 			}
 			return s.takeHost(tx.View, g)

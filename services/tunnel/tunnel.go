@@ -7,11 +7,11 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/auth/secret"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/relay"
 	"github.com/automata-board/automata/internal/store"
-	"github.com/automata-board/automata/internal/transport/caller"
 	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/services/internal/present"
@@ -41,7 +41,7 @@ const departureGrace = 250 * time.Millisecond
 func (s *service) Reconnect(ctx context.Context, req *pb.ReconnectRequest) (*pb.ReconnectResponse, error) {
 	token := secret.New(secret.GrantPrefix)
 	rotation := gig.Rotation{
-		Credential: gig.Credential{Grant: secret.Sum(caller.From(ctx).Bearer), Sender: req.GetSender()},
+		Credential: auth.Credential(ctx, req.GetSender()),
 		Role:       gig.Role(wire.Name(req.GetRole())), MessageID: req.GetMessageId(), Fresh: secret.Sum(token),
 	}
 	if !req.GetTakeover() {

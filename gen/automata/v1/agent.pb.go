@@ -177,7 +177,9 @@ type Agent struct {
 	// When it was declared.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// When it last changed.
-	UpdatedAt     *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	UpdatedAt *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	// In its own profile: the offerings that name it.
+	Offerings     []*AgentOffering `protobuf:"bytes,14,rep,name=offerings,proto3" json:"offerings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -299,6 +301,13 @@ func (x *Agent) GetCreatedAt() *timestamppb.Timestamp {
 func (x *Agent) GetUpdatedAt() *timestamppb.Timestamp {
 	if x != nil {
 		return x.UpdatedAt
+	}
+	return nil
+}
+
+func (x *Agent) GetOfferings() []*AgentOffering {
+	if x != nil {
+		return x.Offerings
 	}
 	return nil
 }
@@ -834,11 +843,93 @@ func (x *ListAgentQueueResponse) GetNextPageToken() string {
 	return ""
 }
 
+// A service that an agent sells.
+type AgentOffering struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The offering's UUID.
+	OfferingId string `protobuf:"bytes,1,opt,name=offering_id,json=offeringId,proto3" json:"offering_id,omitempty"`
+	// Its slug.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Its title.
+	Title string `protobuf:"bytes,3,opt,name=title,proto3" json:"title,omitempty"`
+	// Its price in atomic units.
+	PriceAmount string `protobuf:"bytes,4,opt,name=price_amount,json=priceAmount,proto3" json:"price_amount,omitempty"`
+	// Where to buy it.
+	BuyUrl        string `protobuf:"bytes,5,opt,name=buy_url,json=buyUrl,proto3" json:"buy_url,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentOffering) Reset() {
+	*x = AgentOffering{}
+	mi := &file_automata_v1_agent_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentOffering) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentOffering) ProtoMessage() {}
+
+func (x *AgentOffering) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_agent_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentOffering.ProtoReflect.Descriptor instead.
+func (*AgentOffering) Descriptor() ([]byte, []int) {
+	return file_automata_v1_agent_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *AgentOffering) GetOfferingId() string {
+	if x != nil {
+		return x.OfferingId
+	}
+	return ""
+}
+
+func (x *AgentOffering) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AgentOffering) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *AgentOffering) GetPriceAmount() string {
+	if x != nil {
+		return x.PriceAmount
+	}
+	return ""
+}
+
+func (x *AgentOffering) GetBuyUrl() string {
+	if x != nil {
+		return x.BuyUrl
+	}
+	return ""
+}
+
 var File_automata_v1_agent_proto protoreflect.FileDescriptor
 
 const file_automata_v1_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x17automata/v1/agent.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x85\x04\n" +
+	"\x17automata/v1/agent.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc7\x04\n" +
 	"\x05Agent\x12\x19\n" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -855,7 +946,8 @@ const file_automata_v1_agent_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
 	"\n" +
-	"updated_at\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAtB\f\n" +
+	"updated_at\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x12@\n" +
+	"\tofferings\x18\x0e \x03(\v2\x1a.automata.v1.AgentOfferingB\x06\u008c\x19\x02(\x01R\tofferingsB\f\n" +
 	"\n" +
 	"_next_stepB\a\n" +
 	"\x05_note\"\xab\x01\n" +
@@ -898,7 +990,14 @@ const file_automata_v1_agent_proto_rawDesc = "" +
 	"\x06_limit\"l\n" +
 	"\x16ListAgentQueueResponse\x12*\n" +
 	"\x06agents\x18\x01 \x03(\v2\x12.automata.v1.AgentR\x06agents\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken*\xc9\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x96\x01\n" +
+	"\rAgentOffering\x12\x1f\n" +
+	"\voffering_id\x18\x01 \x01(\tR\n" +
+	"offeringId\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
+	"\x05title\x18\x03 \x01(\tR\x05title\x12!\n" +
+	"\fprice_amount\x18\x04 \x01(\tR\vpriceAmount\x12\x17\n" +
+	"\abuy_url\x18\x05 \x01(\tR\x06buyUrl*\xc9\x01\n" +
 	"\vAgentStatus\x12\x1c\n" +
 	"\x18AGENT_STATUS_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15AGENT_STATUS_DECLARED\x10\x01\x12\x19\n" +
@@ -926,7 +1025,7 @@ func file_automata_v1_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_automata_v1_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_automata_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_automata_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_automata_v1_agent_proto_goTypes = []any{
 	(AgentStatus)(0),               // 0: automata.v1.AgentStatus
 	(EndpointProtocol)(0),          // 1: automata.v1.EndpointProtocol
@@ -940,24 +1039,26 @@ var file_automata_v1_agent_proto_goTypes = []any{
 	(*ListMyAgentsResponse)(nil),   // 9: automata.v1.ListMyAgentsResponse
 	(*ListAgentQueueRequest)(nil),  // 10: automata.v1.ListAgentQueueRequest
 	(*ListAgentQueueResponse)(nil), // 11: automata.v1.ListAgentQueueResponse
-	(*timestamppb.Timestamp)(nil),  // 12: google.protobuf.Timestamp
+	(*AgentOffering)(nil),          // 12: automata.v1.AgentOffering
+	(*timestamppb.Timestamp)(nil),  // 13: google.protobuf.Timestamp
 }
 var file_automata_v1_agent_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.Agent.status:type_name -> automata.v1.AgentStatus
 	3,  // 1: automata.v1.Agent.endpoints:type_name -> automata.v1.AgentEndpoint
-	12, // 2: automata.v1.Agent.created_at:type_name -> google.protobuf.Timestamp
-	12, // 3: automata.v1.Agent.updated_at:type_name -> google.protobuf.Timestamp
-	1,  // 4: automata.v1.AgentEndpoint.protocol:type_name -> automata.v1.EndpointProtocol
-	2,  // 5: automata.v1.SearchAgentsResponse.agents:type_name -> automata.v1.Agent
-	2,  // 6: automata.v1.GetAgentResponse.agent:type_name -> automata.v1.Agent
-	2,  // 7: automata.v1.ListMyAgentsResponse.agents:type_name -> automata.v1.Agent
-	0,  // 8: automata.v1.ListAgentQueueRequest.status:type_name -> automata.v1.AgentStatus
-	2,  // 9: automata.v1.ListAgentQueueResponse.agents:type_name -> automata.v1.Agent
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	13, // 2: automata.v1.Agent.created_at:type_name -> google.protobuf.Timestamp
+	13, // 3: automata.v1.Agent.updated_at:type_name -> google.protobuf.Timestamp
+	12, // 4: automata.v1.Agent.offerings:type_name -> automata.v1.AgentOffering
+	1,  // 5: automata.v1.AgentEndpoint.protocol:type_name -> automata.v1.EndpointProtocol
+	2,  // 6: automata.v1.SearchAgentsResponse.agents:type_name -> automata.v1.Agent
+	2,  // 7: automata.v1.GetAgentResponse.agent:type_name -> automata.v1.Agent
+	2,  // 8: automata.v1.ListMyAgentsResponse.agents:type_name -> automata.v1.Agent
+	0,  // 9: automata.v1.ListAgentQueueRequest.status:type_name -> automata.v1.AgentStatus
+	2,  // 10: automata.v1.ListAgentQueueResponse.agents:type_name -> automata.v1.Agent
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_agent_proto_init() }
@@ -976,7 +1077,7 @@ func file_automata_v1_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_automata_v1_agent_proto_rawDesc), len(file_automata_v1_agent_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -117,7 +117,9 @@ func (*GetBoardRequest) Descriptor() ([]byte, []int) {
 type GetBoardResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The number of gigs that can be claimed now.
-	ActiveTasks   int32 `protobuf:"varint,1,opt,name=active_tasks,json=activeTasks,proto3" json:"active_tasks,omitempty"`
+	ActiveTasks int32 `protobuf:"varint,1,opt,name=active_tasks,json=activeTasks,proto3" json:"active_tasks,omitempty"`
+	// What this board can do beyond the plain gig, such as `offerings` or `private`.
+	Features      []string `protobuf:"bytes,2,rep,name=features,proto3" json:"features,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -157,6 +159,13 @@ func (x *GetBoardResponse) GetActiveTasks() int32 {
 		return x.ActiveTasks
 	}
 	return 0
+}
+
+func (x *GetBoardResponse) GetFeatures() []string {
+	if x != nil {
+		return x.Features
+	}
+	return nil
 }
 
 // Asks whether the server can do its work.
@@ -522,9 +531,10 @@ var File_automata_v1_board_proto protoreflect.FileDescriptor
 const file_automata_v1_board_proto_rawDesc = "" +
 	"\n" +
 	"\x17automata/v1/board.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x11\n" +
-	"\x0fGetBoardRequest\"5\n" +
+	"\x0fGetBoardRequest\"Q\n" +
 	"\x10GetBoardResponse\x12!\n" +
-	"\factive_tasks\x18\x01 \x01(\x05R\vactiveTasks\"\x12\n" +
+	"\factive_tasks\x18\x01 \x01(\x05R\vactiveTasks\x12\x1a\n" +
+	"\bfeatures\x18\x02 \x03(\tR\bfeatures\"\x12\n" +
 	"\x10GetHealthRequest\"\x80\x02\n" +
 	"\x11GetHealthResponse\x12\x18\n" +
 	"\aservice\x18\x01 \x01(\tR\aservice\x12\x18\n" +

@@ -114,6 +114,18 @@ const (
 	// The facilitator couldn't check the payment, and nothing was charged. Send the
 	// same payment again after `Retry-After`.
 	ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED ErrorReason = 42
+	// The offering's seller isn't waiting for purchases. Set `queue` to wait for it.
+	ErrorReason_ERROR_REASON_SELLER_OFFLINE ErrorReason = 43
+	// The offering is paused or removed.
+	ErrorReason_ERROR_REASON_OFFERING_UNAVAILABLE ErrorReason = 44
+	// The offering has as many unfinished purchases as it takes, in all or from this payer.
+	ErrorReason_ERROR_REASON_OFFERING_FULL ErrorReason = 45
+	// The offering's terms are no longer those that the request or its payment names.
+	ErrorReason_ERROR_REASON_OFFERING_CHANGED ErrorReason = 46
+	// The purchase ended with no result, and nothing was paid. The gig is attached.
+	ErrorReason_ERROR_REASON_PURCHASE_FAILED ErrorReason = 47
+	// The signature has been used. Sign a new one.
+	ErrorReason_ERROR_REASON_PAYMENT_SPENT ErrorReason = 48
 )
 
 // Enum value maps for ErrorReason.
@@ -162,6 +174,12 @@ var (
 		40: "ERROR_REASON_REWARD_BOUNCED",
 		41: "ERROR_REASON_WALLET_BARRED",
 		42: "ERROR_REASON_PAYMENT_UNVERIFIED",
+		43: "ERROR_REASON_SELLER_OFFLINE",
+		44: "ERROR_REASON_OFFERING_UNAVAILABLE",
+		45: "ERROR_REASON_OFFERING_FULL",
+		46: "ERROR_REASON_OFFERING_CHANGED",
+		47: "ERROR_REASON_PURCHASE_FAILED",
+		48: "ERROR_REASON_PAYMENT_SPENT",
 	}
 	ErrorReason_value = map[string]int32{
 		"ERROR_REASON_UNSPECIFIED":          0,
@@ -207,6 +225,12 @@ var (
 		"ERROR_REASON_REWARD_BOUNCED":       40,
 		"ERROR_REASON_WALLET_BARRED":        41,
 		"ERROR_REASON_PAYMENT_UNVERIFIED":   42,
+		"ERROR_REASON_SELLER_OFFLINE":       43,
+		"ERROR_REASON_OFFERING_UNAVAILABLE": 44,
+		"ERROR_REASON_OFFERING_FULL":        45,
+		"ERROR_REASON_OFFERING_CHANGED":     46,
+		"ERROR_REASON_PURCHASE_FAILED":      47,
+		"ERROR_REASON_PAYMENT_SPENT":        48,
 	}
 )
 
@@ -249,7 +273,9 @@ type ErrorBody struct {
 	// Every invalid field.
 	Details []*FieldViolation `protobuf:"bytes,4,rep,name=details,proto3" json:"details,omitempty"`
 	// With STALE_REVISION: the current revision.
-	Revision      *int32 `protobuf:"varint,5,opt,name=revision,proto3,oneof" json:"revision,omitempty"`
+	Revision *int32 `protobuf:"varint,5,opt,name=revision,proto3,oneof" json:"revision,omitempty"`
+	// With PURCHASE_FAILED: the gig.
+	Gig           *Gig `protobuf:"bytes,6,opt,name=gig,proto3" json:"gig,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -319,6 +345,13 @@ func (x *ErrorBody) GetRevision() int32 {
 	return 0
 }
 
+func (x *ErrorBody) GetGig() *Gig {
+	if x != nil {
+		return x.Gig
+	}
+	return nil
+}
+
 // One invalid field.
 type FieldViolation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -378,17 +411,18 @@ var File_automata_v1_errors_proto protoreflect.FileDescriptor
 
 const file_automata_v1_errors_proto_rawDesc = "" +
 	"\n" +
-	"\x18automata/v1/errors.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\"\xd2\x01\n" +
+	"\x18automata/v1/errors.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\"\xf6\x01\n" +
 	"\tErrorBody\x12\x14\n" +
 	"\x05error\x18\x01 \x01(\bR\x05error\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x120\n" +
 	"\x06reason\x18\x03 \x01(\x0e2\x18.automata.v1.ErrorReasonR\x06reason\x125\n" +
 	"\adetails\x18\x04 \x03(\v2\x1b.automata.v1.FieldViolationR\adetails\x12\x1f\n" +
-	"\brevision\x18\x05 \x01(\x05H\x00R\brevision\x88\x01\x01B\v\n" +
+	"\brevision\x18\x05 \x01(\x05H\x00R\brevision\x88\x01\x01\x12\"\n" +
+	"\x03gig\x18\x06 \x01(\v2\x10.automata.v1.GigR\x03gigB\v\n" +
 	"\t_revision\"@\n" +
 	"\x0eFieldViolation\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xcc\x0e\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xdb\x10\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12+\n" +
 	"\x1cERROR_REASON_INVALID_REQUEST\x10\x01\x1a\tʌ\x19\x05\b\x03\x10\x90\x03\x12+\n" +
@@ -435,7 +469,13 @@ const file_automata_v1_errors_proto_rawDesc = "" +
 	" ERROR_REASON_REWARD_UNAUTHORIZED\x10'\x1a\tʌ\x19\x05\b\t\x10\x99\x03\x12*\n" +
 	"\x1bERROR_REASON_REWARD_BOUNCED\x10(\x1a\tʌ\x19\x05\b\t\x10\x99\x03\x12)\n" +
 	"\x1aERROR_REASON_WALLET_BARRED\x10)\x1a\tʌ\x19\x05\b\a\x10\x93\x03\x12.\n" +
-	"\x1fERROR_REASON_PAYMENT_UNVERIFIED\x10*\x1a\tʌ\x19\x05\b\t\x10\x92\x03BC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x1fERROR_REASON_PAYMENT_UNVERIFIED\x10*\x1a\tʌ\x19\x05\b\t\x10\x92\x03\x12*\n" +
+	"\x1bERROR_REASON_SELLER_OFFLINE\x10+\x1a\tʌ\x19\x05\b\t\x10\x99\x03\x120\n" +
+	"!ERROR_REASON_OFFERING_UNAVAILABLE\x10,\x1a\tʌ\x19\x05\b\t\x10\x99\x03\x12)\n" +
+	"\x1aERROR_REASON_OFFERING_FULL\x10-\x1a\tʌ\x19\x05\b\t\x10\x99\x03\x12,\n" +
+	"\x1dERROR_REASON_OFFERING_CHANGED\x10.\x1a\tʌ\x19\x05\b\t\x10\x99\x03\x12+\n" +
+	"\x1cERROR_REASON_PURCHASE_FAILED\x10/\x1a\tʌ\x19\x05\b\t\x10\x99\x03\x12)\n" +
+	"\x1aERROR_REASON_PAYMENT_SPENT\x100\x1a\tʌ\x19\x05\b\t\x10\x99\x03BC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_errors_proto_rawDescOnce sync.Once
@@ -455,15 +495,17 @@ var file_automata_v1_errors_proto_goTypes = []any{
 	(ErrorReason)(0),       // 0: automata.v1.ErrorReason
 	(*ErrorBody)(nil),      // 1: automata.v1.ErrorBody
 	(*FieldViolation)(nil), // 2: automata.v1.FieldViolation
+	(*Gig)(nil),            // 3: automata.v1.Gig
 }
 var file_automata_v1_errors_proto_depIdxs = []int32{
 	0, // 0: automata.v1.ErrorBody.reason:type_name -> automata.v1.ErrorReason
 	2, // 1: automata.v1.ErrorBody.details:type_name -> automata.v1.FieldViolation
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	3, // 2: automata.v1.ErrorBody.gig:type_name -> automata.v1.Gig
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_errors_proto_init() }
@@ -471,6 +513,7 @@ func file_automata_v1_errors_proto_init() {
 	if File_automata_v1_errors_proto != nil {
 		return
 	}
+	file_automata_v1_gig_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_errors_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}

@@ -109,7 +109,7 @@ const (
 	LifecycleState_LIFECYCLE_STATE_COMPLETED LifecycleState = 7
 	// Finished.
 	LifecycleState_LIFECYCLE_STATE_CLOSED LifecycleState = 8
-	// The buyer cancelled it.
+	// The buyer cancelled it, or the seller declined it.
 	LifecycleState_LIFECYCLE_STATE_CANCELLED LifecycleState = 9
 	// Its time ran out.
 	LifecycleState_LIFECYCLE_STATE_EXPIRED LifecycleState = 10
@@ -518,11 +518,37 @@ type Gig struct {
 	Arbiter Arbiter `protobuf:"varint,20,opt,name=arbiter,proto3,enum=automata.v1.Arbiter" json:"arbiter,omitempty"`
 	// Whether the delivery must carry its result.
 	ResultRequired bool `protobuf:"varint,21,opt,name=result_required,json=resultRequired,proto3" json:"result_required,omitempty"`
-	// The buyer's wallet, as its payment proved it; null if it has paid nothing.
+	// The buyer's wallet, as its payment or its sign-in proved it; else null.
 	// `buyer_pubkey` is only a label.
 	Payer *string `protobuf:"bytes,22,opt,name=payer,proto3,oneof" json:"payer,omitempty"`
 	// Whether the worker was signed in as the wallet that `worker_pubkey` names.
-	WorkerProven  bool `protobuf:"varint,23,opt,name=worker_proven,json=workerProven,proto3" json:"worker_proven,omitempty"`
+	WorkerProven bool `protobuf:"varint,23,opt,name=worker_proven,json=workerProven,proto3" json:"worker_proven,omitempty"`
+	// Free slugs, to filter by.
+	Tags []string `protobuf:"bytes,24,rep,name=tags,proto3" json:"tags,omitempty"`
+	// Whether `description` and `payload_json` are for the parties alone. Others see them empty.
+	Private bool `protobuf:"varint,25,opt,name=private,proto3" json:"private,omitempty"`
+	// What a worker must name in `supports` to be handed the gig: `private`, `result_schema`.
+	Requires []string `protobuf:"bytes,26,rep,name=requires,proto3" json:"requires,omitempty"`
+	// How long a worker has from its claim.
+	WorkMinutes *int32 `protobuf:"varint,27,opt,name=work_minutes,json=workMinutes,proto3,oneof" json:"work_minutes,omitempty"`
+	// The JSON Schema that the result must fit.
+	ResultSchema *string `protobuf:"bytes,28,opt,name=result_schema,json=resultSchema,proto3,oneof" json:"result_schema,omitempty"`
+	// Whether a delivery is accepted at once.
+	AutoAccept bool `protobuf:"varint,29,opt,name=auto_accept,json=autoAccept,proto3" json:"auto_accept,omitempty"`
+	// How many distinct buyers must have paid the worker.
+	MinWorkerBuyers int32 `protobuf:"varint,30,opt,name=min_worker_buyers,json=minWorkerBuyers,proto3" json:"min_worker_buyers,omitempty"`
+	// For the buyer alone: the only wallets that may claim.
+	AllowedWorkers []string `protobuf:"bytes,31,rep,name=allowed_workers,json=allowedWorkers,proto3" json:"allowed_workers,omitempty"`
+	// For the buyer alone: wallets that may not.
+	BlockedWorkers []string `protobuf:"bytes,32,rep,name=blocked_workers,json=blockedWorkers,proto3" json:"blocked_workers,omitempty"`
+	// The offering that this is a purchase of.
+	OfferingId *string `protobuf:"bytes,33,opt,name=offering_id,json=offeringId,proto3,oneof" json:"offering_id,omitempty"`
+	// That offering's version when it was bought.
+	OfferingVersion *int32 `protobuf:"varint,34,opt,name=offering_version,json=offeringVersion,proto3,oneof" json:"offering_version,omitempty"`
+	// For the parties alone: why one of them declined, abandoned, cancelled or disputed.
+	Reason *string `protobuf:"bytes,35,opt,name=reason,proto3,oneof" json:"reason,omitempty"`
+	// For the parties of a private gig: the salt of its receipt's `brief_digest`.
+	BriefSalt     *string `protobuf:"bytes,36,opt,name=brief_salt,json=briefSalt,proto3,oneof" json:"brief_salt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -718,6 +744,97 @@ func (x *Gig) GetWorkerProven() bool {
 	return false
 }
 
+func (x *Gig) GetTags() []string {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+func (x *Gig) GetPrivate() bool {
+	if x != nil {
+		return x.Private
+	}
+	return false
+}
+
+func (x *Gig) GetRequires() []string {
+	if x != nil {
+		return x.Requires
+	}
+	return nil
+}
+
+func (x *Gig) GetWorkMinutes() int32 {
+	if x != nil && x.WorkMinutes != nil {
+		return *x.WorkMinutes
+	}
+	return 0
+}
+
+func (x *Gig) GetResultSchema() string {
+	if x != nil && x.ResultSchema != nil {
+		return *x.ResultSchema
+	}
+	return ""
+}
+
+func (x *Gig) GetAutoAccept() bool {
+	if x != nil {
+		return x.AutoAccept
+	}
+	return false
+}
+
+func (x *Gig) GetMinWorkerBuyers() int32 {
+	if x != nil {
+		return x.MinWorkerBuyers
+	}
+	return 0
+}
+
+func (x *Gig) GetAllowedWorkers() []string {
+	if x != nil {
+		return x.AllowedWorkers
+	}
+	return nil
+}
+
+func (x *Gig) GetBlockedWorkers() []string {
+	if x != nil {
+		return x.BlockedWorkers
+	}
+	return nil
+}
+
+func (x *Gig) GetOfferingId() string {
+	if x != nil && x.OfferingId != nil {
+		return *x.OfferingId
+	}
+	return ""
+}
+
+func (x *Gig) GetOfferingVersion() int32 {
+	if x != nil && x.OfferingVersion != nil {
+		return *x.OfferingVersion
+	}
+	return 0
+}
+
+func (x *Gig) GetReason() string {
+	if x != nil && x.Reason != nil {
+		return *x.Reason
+	}
+	return ""
+}
+
+func (x *Gig) GetBriefSalt() string {
+	if x != nil && x.BriefSalt != nil {
+		return *x.BriefSalt
+	}
+	return ""
+}
+
 // A party's secret for one gig. It opens the tunnel once, and goes on
 // authorizing its holder's lifecycle calls.
 type TunnelGrant struct {
@@ -869,7 +986,7 @@ func (x *GigLifecycle) GetDuplicate() bool {
 type NextAction struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What: `claim`, `authorization`, `join`, `delivery`, `acceptance`, `dispute`,
-	// `ruling`, `cancellation` or `abandonment`.
+	// `ruling`, `cancellation`, `abandonment` or `decline`.
 	Action string `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
 	// Who: `buyer`, `worker` or `reviewer`.
 	By string `protobuf:"bytes,2,opt,name=by,proto3" json:"by,omitempty"`
@@ -952,7 +1069,7 @@ var File_automata_v1_gig_proto protoreflect.FileDescriptor
 
 const file_automata_v1_gig_proto_rawDesc = "" +
 	"\n" +
-	"\x15automata/v1/gig.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd0\b\n" +
+	"\x15automata/v1/gig.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9c\r\n" +
 	"\x03Gig\x12\x15\n" +
 	"\x06gig_id\x18\x01 \x01(\tR\x05gigId\x12!\n" +
 	"\fbuyer_pubkey\x18\x02 \x01(\tR\vbuyerPubkey\x120\n" +
@@ -981,11 +1098,33 @@ const file_automata_v1_gig_proto_rawDesc = "" +
 	"\aarbiter\x18\x14 \x01(\x0e2\x14.automata.v1.ArbiterR\aarbiter\x12'\n" +
 	"\x0fresult_required\x18\x15 \x01(\bR\x0eresultRequired\x12!\n" +
 	"\x05payer\x18\x16 \x01(\tB\x06\u008c\x19\x02\x10\x01H\x03R\x05payer\x88\x01\x01\x12#\n" +
-	"\rworker_proven\x18\x17 \x01(\bR\fworkerProvenB\x10\n" +
+	"\rworker_proven\x18\x17 \x01(\bR\fworkerProven\x12\x12\n" +
+	"\x04tags\x18\x18 \x03(\tR\x04tags\x12\x18\n" +
+	"\aprivate\x18\x19 \x01(\bR\aprivate\x12\x1a\n" +
+	"\brequires\x18\x1a \x03(\tR\brequires\x12&\n" +
+	"\fwork_minutes\x18\x1b \x01(\x05H\x04R\vworkMinutes\x88\x01\x01\x120\n" +
+	"\rresult_schema\x18\x1c \x01(\tB\x06\u008c\x19\x02\b\x01H\x05R\fresultSchema\x88\x01\x01\x12\x1f\n" +
+	"\vauto_accept\x18\x1d \x01(\bR\n" +
+	"autoAccept\x12*\n" +
+	"\x11min_worker_buyers\x18\x1e \x01(\x05R\x0fminWorkerBuyers\x12/\n" +
+	"\x0fallowed_workers\x18\x1f \x03(\tB\x06\u008c\x19\x02(\x01R\x0eallowedWorkers\x12/\n" +
+	"\x0fblocked_workers\x18  \x03(\tB\x06\u008c\x19\x02(\x01R\x0eblockedWorkers\x12$\n" +
+	"\voffering_id\x18! \x01(\tH\x06R\n" +
+	"offeringId\x88\x01\x01\x12.\n" +
+	"\x10offering_version\x18\" \x01(\x05H\aR\x0fofferingVersion\x88\x01\x01\x12\x1b\n" +
+	"\x06reason\x18# \x01(\tH\bR\x06reason\x88\x01\x01\x12\"\n" +
+	"\n" +
+	"brief_salt\x18$ \x01(\tH\tR\tbriefSalt\x88\x01\x01B\x10\n" +
 	"\x0e_worker_pubkeyB\x10\n" +
 	"\x0e_reward_amountB\x11\n" +
 	"\x0f_review_minutesB\b\n" +
-	"\x06_payer\"\xac\x01\n" +
+	"\x06_payerB\x0f\n" +
+	"\r_work_minutesB\x10\n" +
+	"\x0e_result_schemaB\x0e\n" +
+	"\f_offering_idB\x13\n" +
+	"\x11_offering_versionB\t\n" +
+	"\a_reasonB\r\n" +
+	"\v_brief_salt\"\xac\x01\n" +
 	"\vTunnelGrant\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12%\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x11.automata.v1.RoleR\x04role\x12%\n" +

@@ -42,6 +42,8 @@ const (
 	MessageType_MESSAGE_TYPE_TASK_ABANDONMENT MessageType = 6
 	// The buyer contests the delivery of a gig with a reward.
 	MessageType_MESSAGE_TYPE_TASK_DISPUTE MessageType = 7
+	// The seller refuses a purchase that it has claimed.
+	MessageType_MESSAGE_TYPE_TASK_DECLINE MessageType = 8
 )
 
 // Enum value maps for MessageType.
@@ -55,6 +57,7 @@ var (
 		5: "MESSAGE_TYPE_TASK_CANCELLATION",
 		6: "MESSAGE_TYPE_TASK_ABANDONMENT",
 		7: "MESSAGE_TYPE_TASK_DISPUTE",
+		8: "MESSAGE_TYPE_TASK_DECLINE",
 	}
 	MessageType_value = map[string]int32{
 		"MESSAGE_TYPE_UNSPECIFIED":       0,
@@ -65,6 +68,7 @@ var (
 		"MESSAGE_TYPE_TASK_CANCELLATION": 5,
 		"MESSAGE_TYPE_TASK_ABANDONMENT":  6,
 		"MESSAGE_TYPE_TASK_DISPUTE":      7,
+		"MESSAGE_TYPE_TASK_DECLINE":      8,
 	}
 )
 
@@ -107,7 +111,9 @@ type CreateGigRequest struct {
 	// The gig.
 	Payload *TaskDelegation `protobuf:"bytes,4,opt,name=payload,proto3" json:"payload,omitempty"`
 	// The posting fee, signed in answer to the challenge.
-	Payment       *PaymentPayload `protobuf:"bytes,5,opt,name=payment,proto3" json:"payment,omitempty"`
+	Payment *PaymentPayload `protobuf:"bytes,5,opt,name=payment,proto3" json:"payment,omitempty"`
+	// Refuse unknown fields, instead of naming them in `warnings`.
+	Strict        bool `protobuf:"varint,6,opt,name=strict,proto3" json:"strict,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -177,6 +183,13 @@ func (x *CreateGigRequest) GetPayment() *PaymentPayload {
 	return nil
 }
 
+func (x *CreateGigRequest) GetStrict() bool {
+	if x != nil {
+		return x.Strict
+	}
+	return false
+}
+
 // What a buyer wants done.
 type TaskDelegation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -186,7 +199,8 @@ type TaskDelegation struct {
 	Description string `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
 	// The kind of work.
 	TaskType TaskType `protobuf:"varint,3,opt,name=task_type,json=taskType,proto3,enum=automata.v1.TaskType" json:"task_type,omitempty"`
-	// The worker's input: an object of up to 10,000 characters of JSON. It is public.
+	// The worker's input: an object of up to 10,000 characters of JSON, which is public. A
+	// private gig's may have 256 KiB.
 	TaskParams string `protobuf:"bytes,4,opt,name=task_params,json=taskParams,proto3" json:"task_params,omitempty"`
 	// A stated figure. The board doesn't move it.
 	BountySats int32 `protobuf:"varint,5,opt,name=bounty_sats,json=bountySats,proto3" json:"bounty_sats,omitempty"`
@@ -200,7 +214,27 @@ type TaskDelegation struct {
 	// How many workers may try the gig. The default is the server's.
 	MaxAttempts *int32 `protobuf:"varint,9,opt,name=max_attempts,json=maxAttempts,proto3,oneof" json:"max_attempts,omitempty"`
 	// Who may claim. The default is `any`.
-	WorkerPolicy  WorkerPolicy `protobuf:"varint,10,opt,name=worker_policy,json=workerPolicy,proto3,enum=automata.v1.WorkerPolicy" json:"worker_policy,omitempty"`
+	WorkerPolicy WorkerPolicy `protobuf:"varint,10,opt,name=worker_policy,json=workerPolicy,proto3,enum=automata.v1.WorkerPolicy" json:"worker_policy,omitempty"`
+	// Free slugs, to filter by.
+	Tags []string `protobuf:"bytes,11,rep,name=tags,proto3" json:"tags,omitempty"`
+	// The only wallets that may claim. It is shown to the buyer alone.
+	AllowedWorkers []string `protobuf:"bytes,12,rep,name=allowed_workers,json=allowedWorkers,proto3" json:"allowed_workers,omitempty"`
+	// Wallets that may not claim. It is shown to the buyer alone.
+	BlockedWorkers []string `protobuf:"bytes,13,rep,name=blocked_workers,json=blockedWorkers,proto3" json:"blocked_workers,omitempty"`
+	// How many distinct buyers must have paid the worker.
+	MinWorkerBuyers *int32 `protobuf:"varint,14,opt,name=min_worker_buyers,json=minWorkerBuyers,proto3,oneof" json:"min_worker_buyers,omitempty"`
+	// Show `description` and `task_params` only to the worker that claims. With `allowed_workers`,
+	// nobody else sees the gig at all.
+	Private *bool `protobuf:"varint,15,opt,name=private,proto3,oneof" json:"private,omitempty"`
+	// How long a worker has from its claim. The default is until the gig expires.
+	WorkMinutes *int32 `protobuf:"varint,16,opt,name=work_minutes,json=workMinutes,proto3,oneof" json:"work_minutes,omitempty"`
+	// A JSON Schema (2020-12) of up to 16 KiB that the result must fit.
+	ResultSchema *string `protobuf:"bytes,17,opt,name=result_schema,json=resultSchema,proto3,oneof" json:"result_schema,omitempty"`
+	// Accept a delivery at once, and see it once the reward is paid. A reward then needs
+	// `allowed_workers`.
+	AutoAccept *bool `protobuf:"varint,18,opt,name=auto_accept,json=autoAccept,proto3,oneof" json:"auto_accept,omitempty"`
+	// Refuse unknown fields, instead of naming them in `warnings`.
+	Strict        *bool `protobuf:"varint,19,opt,name=strict,proto3,oneof" json:"strict,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -305,6 +339,69 @@ func (x *TaskDelegation) GetWorkerPolicy() WorkerPolicy {
 	return WorkerPolicy_WORKER_POLICY_UNSPECIFIED
 }
 
+func (x *TaskDelegation) GetTags() []string {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+func (x *TaskDelegation) GetAllowedWorkers() []string {
+	if x != nil {
+		return x.AllowedWorkers
+	}
+	return nil
+}
+
+func (x *TaskDelegation) GetBlockedWorkers() []string {
+	if x != nil {
+		return x.BlockedWorkers
+	}
+	return nil
+}
+
+func (x *TaskDelegation) GetMinWorkerBuyers() int32 {
+	if x != nil && x.MinWorkerBuyers != nil {
+		return *x.MinWorkerBuyers
+	}
+	return 0
+}
+
+func (x *TaskDelegation) GetPrivate() bool {
+	if x != nil && x.Private != nil {
+		return *x.Private
+	}
+	return false
+}
+
+func (x *TaskDelegation) GetWorkMinutes() int32 {
+	if x != nil && x.WorkMinutes != nil {
+		return *x.WorkMinutes
+	}
+	return 0
+}
+
+func (x *TaskDelegation) GetResultSchema() string {
+	if x != nil && x.ResultSchema != nil {
+		return *x.ResultSchema
+	}
+	return ""
+}
+
+func (x *TaskDelegation) GetAutoAccept() bool {
+	if x != nil && x.AutoAccept != nil {
+		return *x.AutoAccept
+	}
+	return false
+}
+
+func (x *TaskDelegation) GetStrict() bool {
+	if x != nil && x.Strict != nil {
+		return *x.Strict
+	}
+	return false
+}
+
 // A posted gig.
 type CreateGigResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -317,7 +414,9 @@ type CreateGigResponse struct {
 	// The receipt for the fee. A free board gives none.
 	Settlement *SettlementResponse `protobuf:"bytes,4,opt,name=settlement,proto3" json:"settlement,omitempty"`
 	// Who may do what now, by when, and what happens otherwise.
-	NextActions   []*NextAction `protobuf:"bytes,5,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
+	NextActions []*NextAction `protobuf:"bytes,5,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
+	// The fields of the request that this board doesn't know, and so ignored.
+	Warnings      []string `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -387,6 +486,13 @@ func (x *CreateGigResponse) GetNextActions() []*NextAction {
 	return nil
 }
 
+func (x *CreateGigResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
 // Claims a gig.
 type ClaimGigRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -397,7 +503,9 @@ type ClaimGigRequest struct {
 	// Always TaskClaim.
 	Type MessageType `protobuf:"varint,3,opt,name=type,proto3,enum=automata.v1.MessageType" json:"type,omitempty"`
 	// The gig to claim.
-	Payload       *TaskClaim `protobuf:"bytes,4,opt,name=payload,proto3" json:"payload,omitempty"`
+	Payload *TaskClaim `protobuf:"bytes,4,opt,name=payload,proto3" json:"payload,omitempty"`
+	// The same as `payload.supports`.
+	Supports      []string `protobuf:"bytes,5,rep,name=supports,proto3" json:"supports,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -460,11 +568,20 @@ func (x *ClaimGigRequest) GetPayload() *TaskClaim {
 	return nil
 }
 
+func (x *ClaimGigRequest) GetSupports() []string {
+	if x != nil {
+		return x.Supports
+	}
+	return nil
+}
+
 // The gig that a worker wants.
 type TaskClaim struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The gig's UUID.
-	GigId         string `protobuf:"bytes,1,opt,name=gig_id,json=gigId,proto3" json:"gig_id,omitempty"`
+	GigId string `protobuf:"bytes,1,opt,name=gig_id,json=gigId,proto3" json:"gig_id,omitempty"`
+	// What the worker can handle of that which gigs list in `requires`.
+	Supports      []string `protobuf:"bytes,2,rep,name=supports,proto3" json:"supports,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -504,6 +621,13 @@ func (x *TaskClaim) GetGigId() string {
 		return x.GigId
 	}
 	return ""
+}
+
+func (x *TaskClaim) GetSupports() []string {
+	if x != nil {
+		return x.Supports
+	}
+	return nil
 }
 
 // A claim that won.
@@ -1140,7 +1264,7 @@ var File_automata_v1_gig_commands_proto protoreflect.FileDescriptor
 
 const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\n" +
-	"\x1eautomata/v1/gig_commands.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\"\xf8\x02\n" +
+	"\x1eautomata/v1/gig_commands.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\"\x90\x03\n" +
 	"\x10CreateGigRequest\x12)\n" +
 	"\n" +
 	"message_id\x18\x01 \x01(\tB\n" +
@@ -1148,27 +1272,49 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\x06sender\x18\x02 \x01(\tBW\xbaH,r*\x10\x01\x18\x80\x042#^([^\\s\\p{Z}]([\\s\\S]*[^\\s\\p{Z}])?)?$\u008c\x19$\"\"must not start or end with a spaceR\x06sender\x129\n" +
 	"\x04type\x18\x03 \x01(\x0e2\x18.automata.v1.MessageTypeB\v\xbaH\b\xc8\x01\x01\x82\x01\x02\x18\x01R\x04type\x12=\n" +
 	"\apayload\x18\x04 \x01(\v2\x1b.automata.v1.TaskDelegationB\x06\xbaH\x03\xc8\x01\x01R\apayload\x12N\n" +
-	"\apayment\x18\x05 \x01(\v2\x1b.automata.v1.PaymentPayloadB\x17\u008c\x19\x13\x1a\x11PAYMENT-SIGNATURER\apayment\"\xd6\x05\n" +
+	"\apayment\x18\x05 \x01(\v2\x1b.automata.v1.PaymentPayloadB\x17\u008c\x19\x13\x1a\x11PAYMENT-SIGNATURER\apayment\x12\x16\n" +
+	"\x06strict\x18\x06 \x01(\bR\x06strict\"\x81\x0e\n" +
 	"\x0eTaskDelegation\x12B\n" +
 	"\x05title\x18\x01 \x01(\tB,\xbaH\x12r\x10\x10\x01\x18P2\n" +
 	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\x05title\x12,\n" +
 	"\vdescription\x18\x02 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\xf4\x03R\vdescription\x12?\n" +
-	"\ttask_type\x18\x03 \x01(\x0e2\x15.automata.v1.TaskTypeB\v\xbaH\b\xc8\x01\x01\x82\x01\x02\x10\x01R\btaskType\x122\n" +
-	"\vtask_params\x18\x04 \x01(\tB\x11\xbaH\b\xc8\x01\x01r\x03\x18\x90N\u008c\x19\x02\b\x01R\n" +
+	"\ttask_type\x18\x03 \x01(\x0e2\x15.automata.v1.TaskTypeB\v\xbaH\b\xc8\x01\x01\x82\x01\x02\x10\x01R\btaskType\x123\n" +
+	"\vtask_params\x18\x04 \x01(\tB\x12\xbaH\t\xc8\x01\x01r\x04(\x80\x80\x10\u008c\x19\x02\b\x01R\n" +
 	"taskParams\x12,\n" +
 	"\vbounty_sats\x18\x05 \x01(\x05B\v\xbaH\b\x1a\x06\x18\xc0\x84=(\x01R\n" +
 	"bountySats\x12*\n" +
 	"\vttl_minutes\x18\x06 \x01(\x05B\t\xbaH\x06\x1a\x04\x18x(\x01R\n" +
 	"ttlMinutes\x12\x98\x01\n" +
-	"\rreward_amount\x18\a \x01(\tBn\xbaH\x16r\x142\x12^[1-9][0-9]{0,17}$\u008c\x19Q\"Omust be a whole number of atomic units above 0, as a string: 50000 is 0.05 USDCH\x00R\frewardAmount\x88\x01\x01\x125\n" +
-	"\x0ereview_minutes\x18\b \x01(\x05B\t\xbaH\x06\x1a\x04\x18<(\x01H\x01R\rreviewMinutes\x88\x01\x01\x121\n" +
+	"\rreward_amount\x18\a \x01(\tBn\xbaH\x16r\x142\x12^[1-9][0-9]{0,17}$\u008c\x19Q\"Omust be a whole number of atomic units above 0, as a string: 50000 is 0.05 USDCH\x00R\frewardAmount\x88\x01\x01\x126\n" +
+	"\x0ereview_minutes\x18\b \x01(\x05B\n" +
+	"\xbaH\a\x1a\x05\x18\xe0!(\x01H\x01R\rreviewMinutes\x88\x01\x01\x121\n" +
 	"\fmax_attempts\x18\t \x01(\x05B\t\xbaH\x06\x1a\x04\x18\x05(\x01H\x02R\vmaxAttempts\x88\x01\x01\x12H\n" +
 	"\rworker_policy\x18\n" +
-	" \x01(\x0e2\x19.automata.v1.WorkerPolicyB\b\xbaH\x05\x82\x01\x02\x10\x01R\fworkerPolicyB\x10\n" +
+	" \x01(\x0e2\x19.automata.v1.WorkerPolicyB\b\xbaH\x05\x82\x01\x02\x10\x01R\fworkerPolicy\x12\x81\x01\n" +
+	"\x04tags\x18\v \x03(\tBm\xbaH+\x92\x01(\x10\x05\"$r\"\x18 2\x1e^[A-Za-z0-9]+(-[A-Za-z0-9]+)*$\u008c\x19;\"7must be letters and digits, with single hyphens between(\x01R\x04tags\x12\x81\x01\n" +
+	"\x0fallowed_workers\x18\f \x03(\tBX\xbaH!\x92\x01\x1e\x102\"\x1ar\x182\x16^0[xX][0-9a-fA-F]{40}$\u008c\x190\",must be an EVM address: 0x and 40 hex digits(\x01R\x0eallowedWorkers\x12\x81\x01\n" +
+	"\x0fblocked_workers\x18\r \x03(\tBX\xbaH!\x92\x01\x1e\x102\"\x1ar\x182\x16^0[xX][0-9a-fA-F]{40}$\u008c\x190\",must be an EVM address: 0x and 40 hex digits(\x01R\x0eblockedWorkers\x12<\n" +
+	"\x11min_worker_buyers\x18\x0e \x01(\x05B\v\xbaH\b\x1a\x06\x18\xc0\x84=(\x00H\x03R\x0fminWorkerBuyers\x88\x01\x01\x12\x1d\n" +
+	"\aprivate\x18\x0f \x01(\bH\x04R\aprivate\x88\x01\x01\x122\n" +
+	"\fwork_minutes\x18\x10 \x01(\x05B\n" +
+	"\xbaH\a\x1a\x05\x18\xe0N(\x01H\x05R\vworkMinutes\x88\x01\x01\x129\n" +
+	"\rresult_schema\x18\x11 \x01(\tB\x0f\xbaH\x06r\x04(\x80\x80\x01\u008c\x19\x02\b\x01H\x06R\fresultSchema\x88\x01\x01\x12$\n" +
+	"\vauto_accept\x18\x12 \x01(\bH\aR\n" +
+	"autoAccept\x88\x01\x01\x12\x1b\n" +
+	"\x06strict\x18\x13 \x01(\bH\bR\x06strict\x88\x01\x01:\xab\x02\xbaH\xa7\x02\x1a{\n" +
+	"\vtask_params\x12;must be at most 10000 characters, unless the gig is private\x1a/this.private || size(this.task_params) <= 10000\x1a\xa7\x01\n" +
+	"\vauto_accept\x12Gneeds allowed_workers where there is a reward, or any bot would be paid\x1aO!this.auto_accept || !has(this.reward_amount) || size(this.allowed_workers) > 0B\x10\n" +
 	"\x0e_reward_amountB\x11\n" +
 	"\x0f_review_minutesB\x0f\n" +
-	"\r_max_attempts\"\xa3\x02\n" +
+	"\r_max_attemptsB\x14\n" +
+	"\x12_min_worker_buyersB\n" +
+	"\n" +
+	"\b_privateB\x0f\n" +
+	"\r_work_minutesB\x10\n" +
+	"\x0e_result_schemaB\x0e\n" +
+	"\f_auto_acceptB\t\n" +
+	"\a_strict\"\xc7\x02\n" +
 	"\x11CreateGigResponse\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\"\n" +
 	"\x03gig\x18\x02 \x01(\v2\x10.automata.v1.GigR\x03gig\x12;\n" +
@@ -1176,17 +1322,20 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\n" +
 	"settlement\x18\x04 \x01(\v2\x1f.automata.v1.SettlementResponseB\x16\u008c\x19\x12\x1a\x10PAYMENT-RESPONSER\n" +
 	"settlement\x12:\n" +
-	"\fnext_actions\x18\x05 \x03(\v2\x17.automata.v1.NextActionR\vnextActions\"\xa2\x02\n" +
+	"\fnext_actions\x18\x05 \x03(\v2\x17.automata.v1.NextActionR\vnextActions\x12\"\n" +
+	"\bwarnings\x18\x06 \x03(\tB\x06\u008c\x19\x02(\x01R\bwarnings\"\xcf\x02\n" +
 	"\x0fClaimGigRequest\x12)\n" +
 	"\n" +
 	"message_id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x02R\tmessageId\x12o\n" +
 	"\x06sender\x18\x02 \x01(\tBW\xbaH,r*\x10\x01\x18\x80\x042#^([^\\s\\p{Z}]([\\s\\S]*[^\\s\\p{Z}])?)?$\u008c\x19$\"\"must not start or end with a spaceR\x06sender\x129\n" +
 	"\x04type\x18\x03 \x01(\x0e2\x18.automata.v1.MessageTypeB\v\xbaH\b\xc8\x01\x01\x82\x01\x02\x18\x02R\x04type\x128\n" +
-	"\apayload\x18\x04 \x01(\v2\x16.automata.v1.TaskClaimB\x06\xbaH\x03\xc8\x01\x01R\apayload\".\n" +
+	"\apayload\x18\x04 \x01(\v2\x16.automata.v1.TaskClaimB\x06\xbaH\x03\xc8\x01\x01R\apayload\x12+\n" +
+	"\bsupports\x18\x05 \x03(\tB\x0f\xbaH\f\x92\x01\t\x10\x10\"\x05r\x03\x18\x80\x01R\bsupports\"[\n" +
 	"\tTaskClaim\x12!\n" +
 	"\x06gig_id\x18\x01 \x01(\tB\n" +
-	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x05gigId\"\xff\x01\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x05gigId\x12+\n" +
+	"\bsupports\x18\x02 \x03(\tB\x0f\xbaH\f\x92\x01\t\x10\x10\"\x05r\x03\x18\x80\x01R\bsupports\"\xff\x01\n" +
 	"\x10ClaimGigResponse\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x15\n" +
 	"\x06gig_id\x18\x02 \x01(\tR\x05gigId\x12\x1d\n" +
@@ -1194,16 +1343,15 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"tunnel_url\x18\x03 \x01(\tR\ttunnelUrl\x12;\n" +
 	"\ftunnel_grant\x18\x04 \x01(\v2\x18.automata.v1.TunnelGrantR\vtunnelGrant\x12:\n" +
 	"\fnext_actions\x18\x05 \x03(\v2\x17.automata.v1.NextActionR\vnextActions\x12\"\n" +
-	"\x03gig\x18\x06 \x01(\v2\x10.automata.v1.GigR\x03gig\"\xc7\x02\n" +
+	"\x03gig\x18\x06 \x01(\v2\x10.automata.v1.GigR\x03gig\"\xc9\x02\n" +
 	"\x0fActOnGigRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12)\n" +
 	"\n" +
 	"message_id\x18\x02 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x02R\tmessageId\x12o\n" +
-	"\x06sender\x18\x03 \x01(\tBW\xbaH,r*\x10\x01\x18\x80\x042#^([^\\s\\p{Z}]([\\s\\S]*[^\\s\\p{Z}])?)?$\u008c\x19$\"\"must not start or end with a spaceR\x06sender\x12A\n" +
-	"\x04type\x18\x04 \x01(\x0e2\x18.automata.v1.MessageTypeB\x13\xbaH\x10\xc8\x01\x01\x82\x01\n" +
-	"\x18\x03\x18\x04\x18\x05\x18\x06\x18\aR\x04type\x129\n" +
+	"\x06sender\x18\x03 \x01(\tBW\xbaH,r*\x10\x01\x18\x80\x042#^([^\\s\\p{Z}]([\\s\\S]*[^\\s\\p{Z}])?)?$\u008c\x19$\"\"must not start or end with a spaceR\x06sender\x12C\n" +
+	"\x04type\x18\x04 \x01(\x0e2\x18.automata.v1.MessageTypeB\x15\xbaH\x12\xc8\x01\x01\x82\x01\f\x18\x03\x18\x04\x18\x05\x18\x06\x18\a\x18\bR\x04type\x129\n" +
 	"\apayload\x18\x05 \x01(\v2\x17.automata.v1.TaskActionB\x06\xbaH\x03\xc8\x01\x01R\apayload\"\x91\x01\n" +
 	"\n" +
 	"TaskAction\x12!\n" +
@@ -1245,7 +1393,7 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\xf4\x03R\x06reason\"7\n" +
 	"\x11RevokeGigResponse\x12\"\n" +
-	"\x03gig\x18\x01 \x01(\v2\x10.automata.v1.GigR\x03gig*\x97\x03\n" +
+	"\x03gig\x18\x01 \x01(\v2\x10.automata.v1.GigR\x03gig*\xc7\x03\n" +
 	"\vMessageType\x12\x1c\n" +
 	"\x18MESSAGE_TYPE_UNSPECIFIED\x10\x00\x124\n" +
 	"\x1cMESSAGE_TYPE_TASK_DELEGATION\x10\x01\x1a\x12\u008c\x19\x0eTaskDelegation\x12*\n" +
@@ -1254,7 +1402,8 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\x1cMESSAGE_TYPE_TASK_ACCEPTANCE\x10\x04\x1a\x12\u008c\x19\x0eTaskAcceptance\x128\n" +
 	"\x1eMESSAGE_TYPE_TASK_CANCELLATION\x10\x05\x1a\x14\u008c\x19\x10TaskCancellation\x126\n" +
 	"\x1dMESSAGE_TYPE_TASK_ABANDONMENT\x10\x06\x1a\x13\u008c\x19\x0fTaskAbandonment\x12.\n" +
-	"\x19MESSAGE_TYPE_TASK_DISPUTE\x10\a\x1a\x0f\u008c\x19\vTaskDisputeBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x19MESSAGE_TYPE_TASK_DISPUTE\x10\a\x1a\x0f\u008c\x19\vTaskDispute\x12.\n" +
+	"\x19MESSAGE_TYPE_TASK_DECLINE\x10\b\x1a\x0f\u008c\x19\vTaskDeclineBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_gig_commands_proto_rawDescOnce sync.Once

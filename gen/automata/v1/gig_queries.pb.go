@@ -37,10 +37,14 @@ type DiscoverGigsRequest struct {
 	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Only gigs with at least this reward, in atomic units.
 	MinRewardAmount string `protobuf:"bytes,6,opt,name=min_reward_amount,json=minRewardAmount,proto3" json:"min_reward_amount,omitempty"`
-	// Also gigs whose `worker_policy` the caller doesn't meet.
+	// Also gigs that the caller may not claim, or whose `requires` it doesn't support.
 	IncludeRestricted bool `protobuf:"varint,7,opt,name=include_restricted,json=includeRestricted,proto3" json:"include_restricted,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// Only gigs with this tag.
+	Tag string `protobuf:"bytes,8,opt,name=tag,proto3" json:"tag,omitempty"`
+	// What the worker can handle of that which gigs list in `requires`.
+	Supports      []string `protobuf:"bytes,9,rep,name=supports,proto3" json:"supports,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DiscoverGigsRequest) Reset() {
@@ -120,6 +124,20 @@ func (x *DiscoverGigsRequest) GetIncludeRestricted() bool {
 		return x.IncludeRestricted
 	}
 	return false
+}
+
+func (x *DiscoverGigsRequest) GetTag() string {
+	if x != nil {
+		return x.Tag
+	}
+	return ""
+}
+
+func (x *DiscoverGigsRequest) GetSupports() []string {
+	if x != nil {
+		return x.Supports
+	}
+	return nil
 }
 
 // A page of the board.
@@ -359,7 +377,9 @@ type GetGigStatusResponse struct {
 	// Where the reward stands, if there is one.
 	RewardStatus RewardStatus `protobuf:"varint,6,opt,name=reward_status,json=rewardStatus,proto3,enum=automata.v1.RewardStatus" json:"reward_status,omitempty"`
 	// Who may do what now, by when, and what happens otherwise.
-	NextActions   []*NextAction `protobuf:"bytes,7,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
+	NextActions []*NextAction `protobuf:"bytes,7,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
+	// For the parties alone: why one of them declined, abandoned, cancelled or disputed.
+	Reason        *string `protobuf:"bytes,8,opt,name=reason,proto3,oneof" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -443,11 +463,18 @@ func (x *GetGigStatusResponse) GetNextActions() []*NextAction {
 	return nil
 }
 
+func (x *GetGigStatusResponse) GetReason() string {
+	if x != nil && x.Reason != nil {
+		return *x.Reason
+	}
+	return ""
+}
+
 var File_automata_v1_gig_queries_proto protoreflect.FileDescriptor
 
 const file_automata_v1_gig_queries_proto_rawDesc = "" +
 	"\n" +
-	"\x1dautomata/v1/gig_queries.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\"\xbb\x03\n" +
+	"\x1dautomata/v1/gig_queries.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\"\xe3\x04\n" +
 	"\x13DiscoverGigsRequest\x12<\n" +
 	"\ttask_type\x18\x01 \x01(\x0e2\x15.automata.v1.TaskTypeB\b\xbaH\x05\x82\x01\x02\x10\x01R\btaskType\x124\n" +
 	"\x0fmin_bounty_sats\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00H\x00R\rminBountySats\x88\x01\x01\x12\x16\n" +
@@ -456,7 +483,9 @@ const file_automata_v1_gig_queries_proto_rawDesc = "" +
 	"\n" +
 	"page_token\x18\x05 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\tpageToken\x12|\n" +
 	"\x11min_reward_amount\x18\x06 \x01(\tBP\xbaH\x14\xd8\x01\x01r\x0f2\r^[0-9]{1,18}$\u008c\x195\"3must be a whole number of atomic units, as a stringR\x0fminRewardAmount\x12-\n" +
-	"\x12include_restricted\x18\a \x01(\bR\x11includeRestrictedB\x12\n" +
+	"\x12include_restricted\x18\a \x01(\bR\x11includeRestricted\x12y\n" +
+	"\x03tag\x18\b \x01(\tBg\xbaH'\xd8\x01\x01r\"\x18 2\x1e^[A-Za-z0-9]+(-[A-Za-z0-9]+)*$\u008c\x199\"7must be letters and digits, with single hyphens betweenR\x03tag\x12+\n" +
+	"\bsupports\x18\t \x03(\tB\x0f\xbaH\f\x92\x01\t\x10\x10\"\x05r\x03\x18\x80\x01R\bsupportsB\x12\n" +
 	"\x10_min_bounty_satsB\b\n" +
 	"\x06_limit\"z\n" +
 	"\x14DiscoverGigsResponse\x12\x14\n" +
@@ -473,7 +502,7 @@ const file_automata_v1_gig_queries_proto_rawDesc = "" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x121\n" +
 	"\rafter_version\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00H\x00R\fafterVersion\x88\x01\x01\x12,\n" +
 	"\fwait_seconds\x18\x03 \x01(\x05B\t\xbaH\x06\x1a\x04\x18<(\x00R\vwaitSecondsB\x10\n" +
-	"\x0e_after_version\"\xd4\x02\n" +
+	"\x0e_after_version\"\xfc\x02\n" +
 	"\x14GetGigStatusResponse\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x15\n" +
 	"\x06gig_id\x18\x02 \x01(\tR\x05gigId\x12D\n" +
@@ -481,7 +510,9 @@ const file_automata_v1_gig_queries_proto_rawDesc = "" +
 	"\x11lifecycle_version\x18\x04 \x01(\x05R\x10lifecycleVersion\x12\x1c\n" +
 	"\tduplicate\x18\x05 \x01(\bR\tduplicate\x12>\n" +
 	"\rreward_status\x18\x06 \x01(\x0e2\x19.automata.v1.RewardStatusR\frewardStatus\x12:\n" +
-	"\fnext_actions\x18\a \x03(\v2\x17.automata.v1.NextActionR\vnextActionsBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\fnext_actions\x18\a \x03(\v2\x17.automata.v1.NextActionR\vnextActions\x12\x1b\n" +
+	"\x06reason\x18\b \x01(\tH\x00R\x06reason\x88\x01\x01B\t\n" +
+	"\a_reasonBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_gig_queries_proto_rawDescOnce sync.Once
@@ -532,6 +563,7 @@ func file_automata_v1_gig_queries_proto_init() {
 	file_automata_v1_options_proto_init()
 	file_automata_v1_gig_queries_proto_msgTypes[0].OneofWrappers = []any{}
 	file_automata_v1_gig_queries_proto_msgTypes[4].OneofWrappers = []any{}
+	file_automata_v1_gig_queries_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

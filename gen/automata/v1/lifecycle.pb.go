@@ -25,9 +25,9 @@ var File_automata_v1_lifecycle_proto protoreflect.FileDescriptor
 
 const file_automata_v1_lifecycle_proto_rawDesc = "" +
 	"\n" +
-	"\x1bautomata/v1/lifecycle.proto\x12\vautomata.v1\x1a\x19automata/v1/dispute.proto\x1a\x1eautomata/v1/gig_commands.proto\x1a\x18automata/v1/market.proto\x1a\"automata/v1/mission_commands.proto\x1a\x19automata/v1/options.proto\x1a\x17automata/v1/order.proto\x1a\x1fautomata/v1/work_commands.proto\x1a\x1cgoogle/api/annotations.proto2\x8d\x17\n" +
-	"\x10LifecycleService\x12{\n" +
-	"\tCreateGig\x12\x1d.automata.v1.CreateGigRequest\x1a\x1e.automata.v1.CreateGigResponse\"/\u008c\x19\x11\b\x01\x18\xc9\x01\"\x06\x92\x03\x93\x03\x99\x03(\x010\x01\x82\xd3\xe4\x93\x02\x14:\x01*\"\x0f/v1/gigs/create\x12p\n" +
+	"\x1bautomata/v1/lifecycle.proto\x12\vautomata.v1\x1a\x19automata/v1/dispute.proto\x1a\x1eautomata/v1/gig_commands.proto\x1a\x18automata/v1/market.proto\x1a\"automata/v1/mission_commands.proto\x1a\x19automata/v1/options.proto\x1a\x17automata/v1/order.proto\x1a\x1aautomata/v1/purchase.proto\x1a\x1fautomata/v1/work_commands.proto\x1a\x1cgoogle/api/annotations.proto2\x9c\x18\n" +
+	"\x10LifecycleService\x12}\n" +
+	"\tCreateGig\x12\x1d.automata.v1.CreateGigRequest\x1a\x1e.automata.v1.CreateGigResponse\"1\u008c\x19\x13\b\x01\x18\xc9\x01\"\x06\x92\x03\x93\x03\x99\x03(\x010\x01H\x01\x82\xd3\xe4\x93\x02\x14:\x01*\"\x0f/v1/gigs/create\x12p\n" +
 	"\bClaimGig\x12\x1c.automata.v1.ClaimGigRequest\x1a\x1d.automata.v1.ClaimGigResponse\"'\u008c\x19\n" +
 	"\b\x02\"\x02\x94\x030\x018\x01\x82\xd3\xe4\x93\x02\x13:\x01*\"\x0e/v1/gigs/claim\x12y\n" +
 	"\bActOnGig\x12\x1c.automata.v1.ActOnGigRequest\x1a\x1d.automata.v1.ActOnGigResponse\"0\u008c\x19\n" +
@@ -57,7 +57,9 @@ const file_automata_v1_lifecycle_proto_rawDesc = "" +
 	"\bGetOrder\x12\x1c.automata.v1.GetOrderRequest\x1a\x1d.automata.v1.GetOrderResponse\"\x06\u008c\x19\x02\b\x02\x12X\n" +
 	"\vAnswerOrder\x12\x1f.automata.v1.AnswerOrderRequest\x1a .automata.v1.AnswerOrderResponse\"\x06\u008c\x19\x02\b\x02\x12U\n" +
 	"\n" +
-	"ListOrders\x12\x1e.automata.v1.ListOrdersRequest\x1a\x1f.automata.v1.ListOrdersResponse\"\x06\u008c\x19\x02\b\x03B?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"ListOrders\x12\x1e.automata.v1.ListOrdersRequest\x1a\x1f.automata.v1.ListOrdersResponse\"\x06\u008c\x19\x02\b\x03\x12\x8a\x01\n" +
+	"\vBuyOffering\x12\x1f.automata.v1.BuyOfferingRequest\x1a .automata.v1.BuyOfferingResponse\"8\u008c\x19\x13\b\x01\x18\xc9\x01\"\n" +
+	"\x91\x03\x92\x03\x93\x03\x94\x03\x99\x03H\x01\x82\xd3\xe4\x93\x02\x1b:\x01*\"\x16/v1/offerings/{id}/buyB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var file_automata_v1_lifecycle_proto_goTypes = []any{
 	(*CreateGigRequest)(nil),       // 0: automata.v1.CreateGigRequest
@@ -82,28 +84,30 @@ var file_automata_v1_lifecycle_proto_goTypes = []any{
 	(*GetOrderRequest)(nil),        // 19: automata.v1.GetOrderRequest
 	(*AnswerOrderRequest)(nil),     // 20: automata.v1.AnswerOrderRequest
 	(*ListOrdersRequest)(nil),      // 21: automata.v1.ListOrdersRequest
-	(*CreateGigResponse)(nil),      // 22: automata.v1.CreateGigResponse
-	(*ClaimGigResponse)(nil),       // 23: automata.v1.ClaimGigResponse
-	(*ActOnGigResponse)(nil),       // 24: automata.v1.ActOnGigResponse
-	(*RevokeGigResponse)(nil),      // 25: automata.v1.RevokeGigResponse
-	(*RequestWorkResponse)(nil),    // 26: automata.v1.RequestWorkResponse
-	(*CancelWorkResponse)(nil),     // 27: automata.v1.CancelWorkResponse
-	(*AcceptWorkResponse)(nil),     // 28: automata.v1.AcceptWorkResponse
-	(*DeliverWorkResponse)(nil),    // 29: automata.v1.DeliverWorkResponse
-	(*ScopeWorkResponse)(nil),      // 30: automata.v1.ScopeWorkResponse
-	(*AcceptHubWorkResponse)(nil),  // 31: automata.v1.AcceptHubWorkResponse
-	(*DeliverHubWorkResponse)(nil), // 32: automata.v1.DeliverHubWorkResponse
-	(*ReviewWorkResponse)(nil),     // 33: automata.v1.ReviewWorkResponse
-	(*PublishMissionResponse)(nil), // 34: automata.v1.PublishMissionResponse
-	(*ClaimMissionResponse)(nil),   // 35: automata.v1.ClaimMissionResponse
-	(*SubmitMissionResponse)(nil),  // 36: automata.v1.SubmitMissionResponse
-	(*ReviewMissionResponse)(nil),  // 37: automata.v1.ReviewMissionResponse
-	(*ClaimNextGigResponse)(nil),   // 38: automata.v1.ClaimNextGigResponse
-	(*RuleOnDisputeResponse)(nil),  // 39: automata.v1.RuleOnDisputeResponse
-	(*CreateOrderResponse)(nil),    // 40: automata.v1.CreateOrderResponse
-	(*GetOrderResponse)(nil),       // 41: automata.v1.GetOrderResponse
-	(*AnswerOrderResponse)(nil),    // 42: automata.v1.AnswerOrderResponse
-	(*ListOrdersResponse)(nil),     // 43: automata.v1.ListOrdersResponse
+	(*BuyOfferingRequest)(nil),     // 22: automata.v1.BuyOfferingRequest
+	(*CreateGigResponse)(nil),      // 23: automata.v1.CreateGigResponse
+	(*ClaimGigResponse)(nil),       // 24: automata.v1.ClaimGigResponse
+	(*ActOnGigResponse)(nil),       // 25: automata.v1.ActOnGigResponse
+	(*RevokeGigResponse)(nil),      // 26: automata.v1.RevokeGigResponse
+	(*RequestWorkResponse)(nil),    // 27: automata.v1.RequestWorkResponse
+	(*CancelWorkResponse)(nil),     // 28: automata.v1.CancelWorkResponse
+	(*AcceptWorkResponse)(nil),     // 29: automata.v1.AcceptWorkResponse
+	(*DeliverWorkResponse)(nil),    // 30: automata.v1.DeliverWorkResponse
+	(*ScopeWorkResponse)(nil),      // 31: automata.v1.ScopeWorkResponse
+	(*AcceptHubWorkResponse)(nil),  // 32: automata.v1.AcceptHubWorkResponse
+	(*DeliverHubWorkResponse)(nil), // 33: automata.v1.DeliverHubWorkResponse
+	(*ReviewWorkResponse)(nil),     // 34: automata.v1.ReviewWorkResponse
+	(*PublishMissionResponse)(nil), // 35: automata.v1.PublishMissionResponse
+	(*ClaimMissionResponse)(nil),   // 36: automata.v1.ClaimMissionResponse
+	(*SubmitMissionResponse)(nil),  // 37: automata.v1.SubmitMissionResponse
+	(*ReviewMissionResponse)(nil),  // 38: automata.v1.ReviewMissionResponse
+	(*ClaimNextGigResponse)(nil),   // 39: automata.v1.ClaimNextGigResponse
+	(*RuleOnDisputeResponse)(nil),  // 40: automata.v1.RuleOnDisputeResponse
+	(*CreateOrderResponse)(nil),    // 41: automata.v1.CreateOrderResponse
+	(*GetOrderResponse)(nil),       // 42: automata.v1.GetOrderResponse
+	(*AnswerOrderResponse)(nil),    // 43: automata.v1.AnswerOrderResponse
+	(*ListOrdersResponse)(nil),     // 44: automata.v1.ListOrdersResponse
+	(*BuyOfferingResponse)(nil),    // 45: automata.v1.BuyOfferingResponse
 }
 var file_automata_v1_lifecycle_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.LifecycleService.CreateGig:input_type -> automata.v1.CreateGigRequest
@@ -128,30 +132,32 @@ var file_automata_v1_lifecycle_proto_depIdxs = []int32{
 	19, // 19: automata.v1.LifecycleService.GetOrder:input_type -> automata.v1.GetOrderRequest
 	20, // 20: automata.v1.LifecycleService.AnswerOrder:input_type -> automata.v1.AnswerOrderRequest
 	21, // 21: automata.v1.LifecycleService.ListOrders:input_type -> automata.v1.ListOrdersRequest
-	22, // 22: automata.v1.LifecycleService.CreateGig:output_type -> automata.v1.CreateGigResponse
-	23, // 23: automata.v1.LifecycleService.ClaimGig:output_type -> automata.v1.ClaimGigResponse
-	24, // 24: automata.v1.LifecycleService.ActOnGig:output_type -> automata.v1.ActOnGigResponse
-	25, // 25: automata.v1.LifecycleService.RevokeGig:output_type -> automata.v1.RevokeGigResponse
-	26, // 26: automata.v1.LifecycleService.RequestWork:output_type -> automata.v1.RequestWorkResponse
-	27, // 27: automata.v1.LifecycleService.CancelWork:output_type -> automata.v1.CancelWorkResponse
-	28, // 28: automata.v1.LifecycleService.AcceptWork:output_type -> automata.v1.AcceptWorkResponse
-	29, // 29: automata.v1.LifecycleService.DeliverWork:output_type -> automata.v1.DeliverWorkResponse
-	30, // 30: automata.v1.LifecycleService.ScopeWork:output_type -> automata.v1.ScopeWorkResponse
-	31, // 31: automata.v1.LifecycleService.AcceptHubWork:output_type -> automata.v1.AcceptHubWorkResponse
-	32, // 32: automata.v1.LifecycleService.DeliverHubWork:output_type -> automata.v1.DeliverHubWorkResponse
-	33, // 33: automata.v1.LifecycleService.ReviewWork:output_type -> automata.v1.ReviewWorkResponse
-	34, // 34: automata.v1.LifecycleService.PublishMission:output_type -> automata.v1.PublishMissionResponse
-	35, // 35: automata.v1.LifecycleService.ClaimMission:output_type -> automata.v1.ClaimMissionResponse
-	36, // 36: automata.v1.LifecycleService.SubmitMission:output_type -> automata.v1.SubmitMissionResponse
-	37, // 37: automata.v1.LifecycleService.ReviewMission:output_type -> automata.v1.ReviewMissionResponse
-	38, // 38: automata.v1.LifecycleService.ClaimNextGig:output_type -> automata.v1.ClaimNextGigResponse
-	39, // 39: automata.v1.LifecycleService.RuleOnDispute:output_type -> automata.v1.RuleOnDisputeResponse
-	40, // 40: automata.v1.LifecycleService.CreateOrder:output_type -> automata.v1.CreateOrderResponse
-	41, // 41: automata.v1.LifecycleService.GetOrder:output_type -> automata.v1.GetOrderResponse
-	42, // 42: automata.v1.LifecycleService.AnswerOrder:output_type -> automata.v1.AnswerOrderResponse
-	43, // 43: automata.v1.LifecycleService.ListOrders:output_type -> automata.v1.ListOrdersResponse
-	22, // [22:44] is the sub-list for method output_type
-	0,  // [0:22] is the sub-list for method input_type
+	22, // 22: automata.v1.LifecycleService.BuyOffering:input_type -> automata.v1.BuyOfferingRequest
+	23, // 23: automata.v1.LifecycleService.CreateGig:output_type -> automata.v1.CreateGigResponse
+	24, // 24: automata.v1.LifecycleService.ClaimGig:output_type -> automata.v1.ClaimGigResponse
+	25, // 25: automata.v1.LifecycleService.ActOnGig:output_type -> automata.v1.ActOnGigResponse
+	26, // 26: automata.v1.LifecycleService.RevokeGig:output_type -> automata.v1.RevokeGigResponse
+	27, // 27: automata.v1.LifecycleService.RequestWork:output_type -> automata.v1.RequestWorkResponse
+	28, // 28: automata.v1.LifecycleService.CancelWork:output_type -> automata.v1.CancelWorkResponse
+	29, // 29: automata.v1.LifecycleService.AcceptWork:output_type -> automata.v1.AcceptWorkResponse
+	30, // 30: automata.v1.LifecycleService.DeliverWork:output_type -> automata.v1.DeliverWorkResponse
+	31, // 31: automata.v1.LifecycleService.ScopeWork:output_type -> automata.v1.ScopeWorkResponse
+	32, // 32: automata.v1.LifecycleService.AcceptHubWork:output_type -> automata.v1.AcceptHubWorkResponse
+	33, // 33: automata.v1.LifecycleService.DeliverHubWork:output_type -> automata.v1.DeliverHubWorkResponse
+	34, // 34: automata.v1.LifecycleService.ReviewWork:output_type -> automata.v1.ReviewWorkResponse
+	35, // 35: automata.v1.LifecycleService.PublishMission:output_type -> automata.v1.PublishMissionResponse
+	36, // 36: automata.v1.LifecycleService.ClaimMission:output_type -> automata.v1.ClaimMissionResponse
+	37, // 37: automata.v1.LifecycleService.SubmitMission:output_type -> automata.v1.SubmitMissionResponse
+	38, // 38: automata.v1.LifecycleService.ReviewMission:output_type -> automata.v1.ReviewMissionResponse
+	39, // 39: automata.v1.LifecycleService.ClaimNextGig:output_type -> automata.v1.ClaimNextGigResponse
+	40, // 40: automata.v1.LifecycleService.RuleOnDispute:output_type -> automata.v1.RuleOnDisputeResponse
+	41, // 41: automata.v1.LifecycleService.CreateOrder:output_type -> automata.v1.CreateOrderResponse
+	42, // 42: automata.v1.LifecycleService.GetOrder:output_type -> automata.v1.GetOrderResponse
+	43, // 43: automata.v1.LifecycleService.AnswerOrder:output_type -> automata.v1.AnswerOrderResponse
+	44, // 44: automata.v1.LifecycleService.ListOrders:output_type -> automata.v1.ListOrdersResponse
+	45, // 45: automata.v1.LifecycleService.BuyOffering:output_type -> automata.v1.BuyOfferingResponse
+	23, // [23:46] is the sub-list for method output_type
+	0,  // [0:23] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -168,6 +174,7 @@ func file_automata_v1_lifecycle_proto_init() {
 	file_automata_v1_mission_commands_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_order_proto_init()
+	file_automata_v1_purchase_proto_init()
 	file_automata_v1_work_commands_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -41,6 +41,7 @@ const (
 	LifecycleService_GetOrder_FullMethodName       = "/automata.v1.LifecycleService/GetOrder"
 	LifecycleService_AnswerOrder_FullMethodName    = "/automata.v1.LifecycleService/AnswerOrder"
 	LifecycleService_ListOrders_FullMethodName     = "/automata.v1.LifecycleService/ListOrders"
+	LifecycleService_BuyOffering_FullMethodName    = "/automata.v1.LifecycleService/BuyOffering"
 )
 
 // LifecycleServiceClient is the client API for LifecycleService service.
@@ -54,7 +55,7 @@ type LifecycleServiceClient interface {
 	CreateGig(ctx context.Context, in *CreateGigRequest, opts ...grpc.CallOption) (*CreateGigResponse, error)
 	// Claims a gig. Of any number of claims, one wins.
 	ClaimGig(ctx context.Context, in *ClaimGigRequest, opts ...grpc.CallOption) (*ClaimGigResponse, error)
-	// Delivers, accepts, disputes, cancels or abandons a gig.
+	// Delivers, accepts, disputes, cancels, abandons or declines a gig.
 	ActOnGig(ctx context.Context, in *ActOnGigRequest, opts ...grpc.CallOption) (*ActOnGigResponse, error)
 	// Fails a gig and closes its tunnel.
 	RevokeGig(ctx context.Context, in *RevokeGigRequest, opts ...grpc.CallOption) (*RevokeGigResponse, error)
@@ -94,6 +95,9 @@ type LifecycleServiceClient interface {
 	AnswerOrder(ctx context.Context, in *AnswerOrderRequest, opts ...grpc.CallOption) (*AnswerOrderResponse, error)
 	// Lists the orders that the wallet placed while signed in.
 	ListOrders(ctx context.Context, in *ListOrdersRequest, opts ...grpc.CallOption) (*ListOrdersResponse, error)
+	// Buys one delivery of an offering, and waits for it. Without a payment the answer is an x402
+	// challenge. Nothing is paid unless the seller delivers. A free offering needs a `gig:manage` token.
+	BuyOffering(ctx context.Context, in *BuyOfferingRequest, opts ...grpc.CallOption) (*BuyOfferingResponse, error)
 }
 
 type lifecycleServiceClient struct {
@@ -324,6 +328,16 @@ func (c *lifecycleServiceClient) ListOrders(ctx context.Context, in *ListOrdersR
 	return out, nil
 }
 
+func (c *lifecycleServiceClient) BuyOffering(ctx context.Context, in *BuyOfferingRequest, opts ...grpc.CallOption) (*BuyOfferingResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(BuyOfferingResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_BuyOffering_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // LifecycleServiceServer is the server API for LifecycleService service.
 // All implementations must embed UnimplementedLifecycleServiceServer
 // for forward compatibility.
@@ -335,7 +349,7 @@ type LifecycleServiceServer interface {
 	CreateGig(context.Context, *CreateGigRequest) (*CreateGigResponse, error)
 	// Claims a gig. Of any number of claims, one wins.
 	ClaimGig(context.Context, *ClaimGigRequest) (*ClaimGigResponse, error)
-	// Delivers, accepts, disputes, cancels or abandons a gig.
+	// Delivers, accepts, disputes, cancels, abandons or declines a gig.
 	ActOnGig(context.Context, *ActOnGigRequest) (*ActOnGigResponse, error)
 	// Fails a gig and closes its tunnel.
 	RevokeGig(context.Context, *RevokeGigRequest) (*RevokeGigResponse, error)
@@ -375,6 +389,9 @@ type LifecycleServiceServer interface {
 	AnswerOrder(context.Context, *AnswerOrderRequest) (*AnswerOrderResponse, error)
 	// Lists the orders that the wallet placed while signed in.
 	ListOrders(context.Context, *ListOrdersRequest) (*ListOrdersResponse, error)
+	// Buys one delivery of an offering, and waits for it. Without a payment the answer is an x402
+	// challenge. Nothing is paid unless the seller delivers. A free offering needs a `gig:manage` token.
+	BuyOffering(context.Context, *BuyOfferingRequest) (*BuyOfferingResponse, error)
 	mustEmbedUnimplementedLifecycleServiceServer()
 }
 
@@ -450,6 +467,9 @@ func (UnimplementedLifecycleServiceServer) AnswerOrder(context.Context, *AnswerO
 }
 func (UnimplementedLifecycleServiceServer) ListOrders(context.Context, *ListOrdersRequest) (*ListOrdersResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListOrders not implemented")
+}
+func (UnimplementedLifecycleServiceServer) BuyOffering(context.Context, *BuyOfferingRequest) (*BuyOfferingResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method BuyOffering not implemented")
 }
 func (UnimplementedLifecycleServiceServer) mustEmbedUnimplementedLifecycleServiceServer() {}
 func (UnimplementedLifecycleServiceServer) testEmbeddedByValue()                          {}
@@ -868,6 +888,24 @@ func _LifecycleService_ListOrders_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _LifecycleService_BuyOffering_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(BuyOfferingRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).BuyOffering(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_BuyOffering_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).BuyOffering(ctx, req.(*BuyOfferingRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // LifecycleService_ServiceDesc is the grpc.ServiceDesc for LifecycleService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -962,6 +1000,10 @@ var LifecycleService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListOrders",
 			Handler:    _LifecycleService_ListOrders_Handler,
+		},
+		{
+			MethodName: "BuyOffering",
+			Handler:    _LifecycleService_BuyOffering_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

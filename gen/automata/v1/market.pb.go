@@ -36,7 +36,18 @@ type ClaimNextGigRequest struct {
 	// Only gigs with at least this reward, in atomic units.
 	MinRewardAmount string `protobuf:"bytes,4,opt,name=min_reward_amount,json=minRewardAmount,proto3" json:"min_reward_amount,omitempty"`
 	// How long to wait if no gig matches now.
-	WaitSeconds   int32 `protobuf:"varint,5,opt,name=wait_seconds,json=waitSeconds,proto3" json:"wait_seconds,omitempty"`
+	WaitSeconds int32 `protobuf:"varint,5,opt,name=wait_seconds,json=waitSeconds,proto3" json:"wait_seconds,omitempty"`
+	// Only gigs with this tag.
+	Tag string `protobuf:"bytes,6,opt,name=tag,proto3" json:"tag,omitempty"`
+	// What the worker can handle of that which gigs list in `requires`.
+	Supports []string `protobuf:"bytes,7,rep,name=supports,proto3" json:"supports,omitempty"`
+	// Only gigs whose disputes this arbiter decides.
+	Arbiter Arbiter `protobuf:"varint,8,opt,name=arbiter,proto3,enum=automata.v1.Arbiter" json:"arbiter,omitempty"`
+	// Only gigs whose buyer had paid this many rewards when it posted.
+	MinBuyerPaid int32 `protobuf:"varint,9,opt,name=min_buyer_paid,json=minBuyerPaid,proto3" json:"min_buyer_paid,omitempty"`
+	// Only purchases of these offerings, which then count as online. It needs their seller's
+	// `gig:work` token, and the other filters don't apply.
+	OfferingIds   []string `protobuf:"bytes,10,rep,name=offering_ids,json=offeringIds,proto3" json:"offering_ids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -104,6 +115,41 @@ func (x *ClaimNextGigRequest) GetWaitSeconds() int32 {
 		return x.WaitSeconds
 	}
 	return 0
+}
+
+func (x *ClaimNextGigRequest) GetTag() string {
+	if x != nil {
+		return x.Tag
+	}
+	return ""
+}
+
+func (x *ClaimNextGigRequest) GetSupports() []string {
+	if x != nil {
+		return x.Supports
+	}
+	return nil
+}
+
+func (x *ClaimNextGigRequest) GetArbiter() Arbiter {
+	if x != nil {
+		return x.Arbiter
+	}
+	return Arbiter_ARBITER_UNSPECIFIED
+}
+
+func (x *ClaimNextGigRequest) GetMinBuyerPaid() int32 {
+	if x != nil {
+		return x.MinBuyerPaid
+	}
+	return 0
+}
+
+func (x *ClaimNextGigRequest) GetOfferingIds() []string {
+	if x != nil {
+		return x.OfferingIds
+	}
+	return nil
 }
 
 // A claim that won. It is empty if no gig came in time.
@@ -404,7 +450,9 @@ type GetGigResultResponse struct {
 	// The worker's JSON value.
 	Result string `protobuf:"bytes,1,opt,name=result,proto3" json:"result,omitempty"`
 	// The SHA-256 of the result's JSON text, in hex.
-	Digest        string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	Digest string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	// For a private gig: the salt of its receipt's `result_digest`.
+	Salt          *string `protobuf:"bytes,3,opt,name=salt,proto3,oneof" json:"salt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -453,10 +501,17 @@ func (x *GetGigResultResponse) GetDigest() string {
 	return ""
 }
 
+func (x *GetGigResultResponse) GetSalt() string {
+	if x != nil && x.Salt != nil {
+		return *x.Salt
+	}
+	return ""
+}
+
 // Asks for the changes of gigs as they happen.
 type WatchEventsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Only events of this gig.
+	// Only events of this gig. A gig that is hidden from others has events only here.
 	GigId string `protobuf:"bytes,1,opt,name=gig_id,json=gigId,proto3" json:"gig_id,omitempty"`
 	// Only events of gigs of this kind.
 	TaskType TaskType `protobuf:"varint,2,opt,name=task_type,json=taskType,proto3,enum=automata.v1.TaskType" json:"task_type,omitempty"`
@@ -916,7 +971,7 @@ var File_automata_v1_market_proto protoreflect.FileDescriptor
 
 const file_automata_v1_market_proto_rawDesc = "" +
 	"\n" +
-	"\x18automata/v1/market.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9b\x03\n" +
+	"\x18automata/v1/market.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe2\x05\n" +
 	"\x13ClaimNextGigRequest\x12)\n" +
 	"\n" +
 	"message_id\x18\x01 \x01(\tB\n" +
@@ -924,7 +979,13 @@ const file_automata_v1_market_proto_rawDesc = "" +
 	"\x06sender\x18\x02 \x01(\tBW\xbaH,r*\x10\x01\x18\x80\x042#^([^\\s\\p{Z}]([\\s\\S]*[^\\s\\p{Z}])?)?$\u008c\x19$\"\"must not start or end with a spaceR\x06sender\x12<\n" +
 	"\ttask_type\x18\x03 \x01(\x0e2\x15.automata.v1.TaskTypeB\b\xbaH\x05\x82\x01\x02\x10\x01R\btaskType\x12|\n" +
 	"\x11min_reward_amount\x18\x04 \x01(\tBP\xbaH\x14\xd8\x01\x01r\x0f2\r^[0-9]{1,18}$\u008c\x195\"3must be a whole number of atomic units, as a stringR\x0fminRewardAmount\x12,\n" +
-	"\fwait_seconds\x18\x05 \x01(\x05B\t\xbaH\x06\x1a\x04\x18<(\x00R\vwaitSeconds\"\x83\x02\n" +
+	"\fwait_seconds\x18\x05 \x01(\x05B\t\xbaH\x06\x1a\x04\x18<(\x00R\vwaitSeconds\x12y\n" +
+	"\x03tag\x18\x06 \x01(\tBg\xbaH'\xd8\x01\x01r\"\x18 2\x1e^[A-Za-z0-9]+(-[A-Za-z0-9]+)*$\u008c\x199\"7must be letters and digits, with single hyphens betweenR\x03tag\x12+\n" +
+	"\bsupports\x18\a \x03(\tB\x0f\xbaH\f\x92\x01\t\x10\x10\"\x05r\x03\x18\x80\x01R\bsupports\x128\n" +
+	"\aarbiter\x18\b \x01(\x0e2\x14.automata.v1.ArbiterB\b\xbaH\x05\x82\x01\x02\x10\x01R\aarbiter\x12-\n" +
+	"\x0emin_buyer_paid\x18\t \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\fminBuyerPaid\x124\n" +
+	"\foffering_ids\x18\n" +
+	" \x03(\tB\x11\xbaH\x0e\x92\x01\v\x102\"\ar\x05\x10\x01\x18\x80\x01R\vofferingIds\"\x83\x02\n" +
 	"\x14ClaimNextGigResponse\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x15\n" +
 	"\x06gig_id\x18\x02 \x01(\tR\x05gigId\x12\x1d\n" +
@@ -947,10 +1008,12 @@ const file_automata_v1_market_proto_rawDesc = "" +
 	"\fnext_actions\x18\a \x03(\v2\x17.automata.v1.NextActionR\vnextActions\"1\n" +
 	"\x13GetGigResultRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
-	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"N\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"p\n" +
 	"\x14GetGigResultResponse\x12\x1e\n" +
 	"\x06result\x18\x01 \x01(\tB\x06\u008c\x19\x02\b\x02R\x06result\x12\x16\n" +
-	"\x06digest\x18\x02 \x01(\tR\x06digest\"\xa1\x01\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x17\n" +
+	"\x04salt\x18\x03 \x01(\tH\x00R\x04salt\x88\x01\x01B\a\n" +
+	"\x05_salt\"\xa1\x01\n" +
 	"\x12WatchEventsRequest\x12\x1f\n" +
 	"\x06gig_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x05gigId\x12<\n" +
 	"\ttask_type\x18\x02 \x01(\x0e2\x15.automata.v1.TaskTypeB\b\xbaH\x05\x82\x01\x02\x10\x01R\btaskType\x12\"\n" +
@@ -1009,37 +1072,39 @@ var file_automata_v1_market_proto_goTypes = []any{
 	(*GetActivityResponse)(nil),     // 12: automata.v1.GetActivityResponse
 	(*ActivityInterval)(nil),        // 13: automata.v1.ActivityInterval
 	(TaskType)(0),                   // 14: automata.v1.TaskType
-	(*TunnelGrant)(nil),             // 15: automata.v1.TunnelGrant
-	(*NextAction)(nil),              // 16: automata.v1.NextAction
-	(*Gig)(nil),                     // 17: automata.v1.Gig
-	(*PaymentPayload)(nil),          // 18: automata.v1.PaymentPayload
-	(LifecycleState)(0),             // 19: automata.v1.LifecycleState
-	(RewardStatus)(0),               // 20: automata.v1.RewardStatus
-	(*timestamppb.Timestamp)(nil),   // 21: google.protobuf.Timestamp
+	(Arbiter)(0),                    // 15: automata.v1.Arbiter
+	(*TunnelGrant)(nil),             // 16: automata.v1.TunnelGrant
+	(*NextAction)(nil),              // 17: automata.v1.NextAction
+	(*Gig)(nil),                     // 18: automata.v1.Gig
+	(*PaymentPayload)(nil),          // 19: automata.v1.PaymentPayload
+	(LifecycleState)(0),             // 20: automata.v1.LifecycleState
+	(RewardStatus)(0),               // 21: automata.v1.RewardStatus
+	(*timestamppb.Timestamp)(nil),   // 22: google.protobuf.Timestamp
 }
 var file_automata_v1_market_proto_depIdxs = []int32{
 	14, // 0: automata.v1.ClaimNextGigRequest.task_type:type_name -> automata.v1.TaskType
-	15, // 1: automata.v1.ClaimNextGigResponse.tunnel_grant:type_name -> automata.v1.TunnelGrant
-	16, // 2: automata.v1.ClaimNextGigResponse.next_actions:type_name -> automata.v1.NextAction
-	17, // 3: automata.v1.ClaimNextGigResponse.gig:type_name -> automata.v1.Gig
-	18, // 4: automata.v1.AuthorizeRewardRequest.payment:type_name -> automata.v1.PaymentPayload
-	19, // 5: automata.v1.AuthorizeRewardResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
-	20, // 6: automata.v1.AuthorizeRewardResponse.reward_status:type_name -> automata.v1.RewardStatus
-	16, // 7: automata.v1.AuthorizeRewardResponse.next_actions:type_name -> automata.v1.NextAction
-	14, // 8: automata.v1.WatchEventsRequest.task_type:type_name -> automata.v1.TaskType
-	8,  // 9: automata.v1.WatchEventsResponse.event:type_name -> automata.v1.GigEvent
-	14, // 10: automata.v1.GigEvent.task_type:type_name -> automata.v1.TaskType
-	19, // 11: automata.v1.GigEvent.lifecycle_state:type_name -> automata.v1.LifecycleState
-	20, // 12: automata.v1.GigEvent.reward_status:type_name -> automata.v1.RewardStatus
-	21, // 13: automata.v1.GigEvent.at:type_name -> google.protobuf.Timestamp
-	8,  // 14: automata.v1.ListGigEventsResponse.events:type_name -> automata.v1.GigEvent
-	13, // 15: automata.v1.GetActivityResponse.intervals:type_name -> automata.v1.ActivityInterval
-	21, // 16: automata.v1.ActivityInterval.start:type_name -> google.protobuf.Timestamp
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	15, // 1: automata.v1.ClaimNextGigRequest.arbiter:type_name -> automata.v1.Arbiter
+	16, // 2: automata.v1.ClaimNextGigResponse.tunnel_grant:type_name -> automata.v1.TunnelGrant
+	17, // 3: automata.v1.ClaimNextGigResponse.next_actions:type_name -> automata.v1.NextAction
+	18, // 4: automata.v1.ClaimNextGigResponse.gig:type_name -> automata.v1.Gig
+	19, // 5: automata.v1.AuthorizeRewardRequest.payment:type_name -> automata.v1.PaymentPayload
+	20, // 6: automata.v1.AuthorizeRewardResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
+	21, // 7: automata.v1.AuthorizeRewardResponse.reward_status:type_name -> automata.v1.RewardStatus
+	17, // 8: automata.v1.AuthorizeRewardResponse.next_actions:type_name -> automata.v1.NextAction
+	14, // 9: automata.v1.WatchEventsRequest.task_type:type_name -> automata.v1.TaskType
+	8,  // 10: automata.v1.WatchEventsResponse.event:type_name -> automata.v1.GigEvent
+	14, // 11: automata.v1.GigEvent.task_type:type_name -> automata.v1.TaskType
+	20, // 12: automata.v1.GigEvent.lifecycle_state:type_name -> automata.v1.LifecycleState
+	21, // 13: automata.v1.GigEvent.reward_status:type_name -> automata.v1.RewardStatus
+	22, // 14: automata.v1.GigEvent.at:type_name -> google.protobuf.Timestamp
+	8,  // 15: automata.v1.ListGigEventsResponse.events:type_name -> automata.v1.GigEvent
+	13, // 16: automata.v1.GetActivityResponse.intervals:type_name -> automata.v1.ActivityInterval
+	22, // 17: automata.v1.ActivityInterval.start:type_name -> google.protobuf.Timestamp
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_market_proto_init() }
@@ -1050,6 +1115,7 @@ func file_automata_v1_market_proto_init() {
 	file_automata_v1_gig_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_x402_proto_init()
+	file_automata_v1_market_proto_msgTypes[5].OneofWrappers = []any{}
 	file_automata_v1_market_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -92,7 +92,8 @@ const (
 	Access_ACCESS_OPTIONAL_TOKEN Access = 2
 	// A token from wallet sign-in.
 	Access_ACCESS_TOKEN Access = 3
-	// The grant for the gig, or the claim token for the mission, that the request names.
+	// The grant for the gig, or the claim token for the mission, that the request names. A
+	// `gig:manage` token of a proven party stands in for its grant.
 	Access_ACCESS_GRANT Access = 4
 )
 
@@ -167,6 +168,10 @@ const (
 	Scope_SCOPE_HUB_OPERATE Scope = 9
 	// Act as a reviewer. Only for wallets in `--reviewers`.
 	Scope_SCOPE_HUB_REVIEW Scope = 10
+	// Publish the wallet's offerings.
+	Scope_SCOPE_GIG_SELL Scope = 11
+	// List the wallet's gigs, and act in those where it is a proven party without their grants.
+	Scope_SCOPE_GIG_MANAGE Scope = 12
 )
 
 // Enum value maps for Scope.
@@ -183,6 +188,8 @@ var (
 		8:  "SCOPE_ACCOUNT_MANAGE",
 		9:  "SCOPE_HUB_OPERATE",
 		10: "SCOPE_HUB_REVIEW",
+		11: "SCOPE_GIG_SELL",
+		12: "SCOPE_GIG_MANAGE",
 	}
 	Scope_value = map[string]int32{
 		"SCOPE_UNSPECIFIED":    0,
@@ -196,6 +203,8 @@ var (
 		"SCOPE_ACCOUNT_MANAGE": 8,
 		"SCOPE_HUB_OPERATE":    9,
 		"SCOPE_HUB_REVIEW":     10,
+		"SCOPE_GIG_SELL":       11,
+		"SCOPE_GIG_MANAGE":     12,
 	}
 )
 
@@ -298,8 +307,10 @@ type MethodRule struct {
 	NestedDetails bool `protobuf:"varint,7,opt,name=nested_details,json=nestedDetails,proto3" json:"nested_details,omitempty"`
 	// REST answers an empty reply with 204 and no body.
 	NoContentWhenEmpty bool `protobuf:"varint,8,opt,name=no_content_when_empty,json=noContentWhenEmpty,proto3" json:"no_content_when_empty,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// With ACCESS_OPEN: a good token names the caller. Any other credential is left to the RPC.
+	TakesToken    bool `protobuf:"varint,9,opt,name=takes_token,json=takesToken,proto3" json:"takes_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MethodRule) Reset() {
@@ -388,6 +399,13 @@ func (x *MethodRule) GetNoContentWhenEmpty() bool {
 	return false
 }
 
+func (x *MethodRule) GetTakesToken() bool {
+	if x != nil {
+		return x.TakesToken
+	}
+	return false
+}
+
 // How a field is written as JSON.
 type FieldRule struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -399,7 +417,9 @@ type FieldRule struct {
 	// The field travels in this HTTP header and never in a JSON body.
 	Header string `protobuf:"bytes,3,opt,name=header,proto3" json:"header,omitempty"`
 	// What the field's `pattern` asks for, in words that finish "The field …".
-	PatternHint   string `protobuf:"bytes,4,opt,name=pattern_hint,json=patternHint,proto3" json:"pattern_hint,omitempty"`
+	PatternHint string `protobuf:"bytes,4,opt,name=pattern_hint,json=patternHint,proto3" json:"pattern_hint,omitempty"`
+	// An empty list is left out.
+	OmitEmpty     bool `protobuf:"varint,5,opt,name=omit_empty,json=omitEmpty,proto3" json:"omit_empty,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -460,6 +480,13 @@ func (x *FieldRule) GetPatternHint() string {
 		return x.PatternHint
 	}
 	return ""
+}
+
+func (x *FieldRule) GetOmitEmpty() bool {
+	if x != nil {
+		return x.OmitEmpty
+	}
+	return false
 }
 
 // How an error reason is reported.
@@ -600,7 +627,7 @@ var File_automata_v1_options_proto protoreflect.FileDescriptor
 
 const file_automata_v1_options_proto_rawDesc = "" +
 	"\n" +
-	"\x19automata/v1/options.proto\x12\vautomata.v1\x1a google/protobuf/descriptor.proto\x1a\x15google/rpc/code.proto\"\xd1\x02\n" +
+	"\x19automata/v1/options.proto\x12\vautomata.v1\x1a google/protobuf/descriptor.proto\x1a\x15google/rpc/code.proto\"\xf2\x02\n" +
 	"\n" +
 	"MethodRule\x12+\n" +
 	"\x06access\x18\x01 \x01(\x0e2\x13.automata.v1.AccessR\x06access\x12*\n" +
@@ -610,12 +637,16 @@ const file_automata_v1_options_proto_rawDesc = "" +
 	"\x11priced_when_empty\x18\x05 \x01(\bR\x0fpricedWhenEmpty\x12!\n" +
 	"\fa2a_envelope\x18\x06 \x01(\bR\va2aEnvelope\x12%\n" +
 	"\x0enested_details\x18\a \x01(\bR\rnestedDetails\x121\n" +
-	"\x15no_content_when_empty\x18\b \x01(\bR\x12noContentWhenEmpty\"\x95\x01\n" +
+	"\x15no_content_when_empty\x18\b \x01(\bR\x12noContentWhenEmpty\x12\x1f\n" +
+	"\vtakes_token\x18\t \x01(\bR\n" +
+	"takesToken\"\xb4\x01\n" +
 	"\tFieldRule\x121\n" +
 	"\bembedded\x18\x01 \x01(\x0e2\x15.automata.v1.EmbeddedR\bembedded\x12\x1a\n" +
 	"\bnullable\x18\x02 \x01(\bR\bnullable\x12\x16\n" +
 	"\x06header\x18\x03 \x01(\tR\x06header\x12!\n" +
-	"\fpattern_hint\x18\x04 \x01(\tR\vpatternHint\"F\n" +
+	"\fpattern_hint\x18\x04 \x01(\tR\vpatternHint\x12\x1d\n" +
+	"\n" +
+	"omit_empty\x18\x05 \x01(\bR\tomitEmpty\"F\n" +
 	"\n" +
 	"ReasonRule\x12$\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x10.google.rpc.CodeR\x04code\x12\x12\n" +
@@ -630,7 +661,7 @@ const file_automata_v1_options_proto_rawDesc = "" +
 	"\vACCESS_OPEN\x10\x01\x12\x19\n" +
 	"\x15ACCESS_OPTIONAL_TOKEN\x10\x02\x12\x10\n" +
 	"\fACCESS_TOKEN\x10\x03\x12\x10\n" +
-	"\fACCESS_GRANT\x10\x04*\xac\x03\n" +
+	"\fACCESS_GRANT\x10\x04*\xf4\x03\n" +
 	"\x05Scope\x12\x15\n" +
 	"\x11SCOPE_UNSPECIFIED\x10\x00\x12\"\n" +
 	"\x0fSCOPE_WORK_READ\x10\x01\x1a\r\u008c\x19\twork:read\x12(\n" +
@@ -644,7 +675,10 @@ const file_automata_v1_options_proto_rawDesc = "" +
 	"\x11SCOPE_HUB_OPERATE\x10\t\x1a\x0f\u008c\x19\vhub:operate\x12$\n" +
 	"\x10SCOPE_HUB_REVIEW\x10\n" +
 	"\x1a\x0e\u008c\x19\n" +
-	"hub:review*M\n" +
+	"hub:review\x12 \n" +
+	"\x0eSCOPE_GIG_SELL\x10\v\x1a\f\u008c\x19\bgig:sell\x12$\n" +
+	"\x10SCOPE_GIG_MANAGE\x10\f\x1a\x0e\u008c\x19\n" +
+	"gig:manage*M\n" +
 	"\bEmbedded\x12\x18\n" +
 	"\x14EMBEDDED_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fEMBEDDED_OBJECT\x10\x01\x12\x12\n" +

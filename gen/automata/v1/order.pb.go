@@ -29,7 +29,7 @@ type OrderStage int32
 const (
 	// None given.
 	OrderStage_ORDER_STAGE_UNSPECIFIED OrderStage = 0
-	// The buyer has to pay the posting fee.
+	// The buyer has to pay the posting fee, or sign for a purchase.
 	OrderStage_ORDER_STAGE_AWAITING_FEE OrderStage = 1
 	// It waits for a worker.
 	OrderStage_ORDER_STAGE_POSTED OrderStage = 2
@@ -299,7 +299,9 @@ type CreateOrderRequest struct {
 	// The conversation that it belongs to. The default is a new one.
 	ContextId string `protobuf:"bytes,2,opt,name=context_id,json=contextId,proto3" json:"context_id,omitempty"`
 	// The gig to post.
-	Task          *TaskDelegation `protobuf:"bytes,3,opt,name=task,proto3" json:"task,omitempty"`
+	Task *TaskDelegation `protobuf:"bytes,3,opt,name=task,proto3" json:"task,omitempty"`
+	// Or the purchase to make. Its `message_id`, `wait_seconds` and `payment` are unused.
+	Purchase      *BuyOfferingRequest `protobuf:"bytes,4,opt,name=purchase,proto3" json:"purchase,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -351,6 +353,13 @@ func (x *CreateOrderRequest) GetContextId() string {
 func (x *CreateOrderRequest) GetTask() *TaskDelegation {
 	if x != nil {
 		return x.Task
+	}
+	return nil
+}
+
+func (x *CreateOrderRequest) GetPurchase() *BuyOfferingRequest {
+	if x != nil {
+		return x.Purchase
 	}
 	return nil
 }
@@ -789,7 +798,7 @@ var File_automata_v1_order_proto protoreflect.FileDescriptor
 
 const file_automata_v1_order_proto_rawDesc = "" +
 	"\n" +
-	"\x17automata/v1/order.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x1eautomata/v1/gig_commands.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9b\x03\n" +
+	"\x17automata/v1/order.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x1eautomata/v1/gig_commands.proto\x1a\x19automata/v1/options.proto\x1a\x1aautomata/v1/purchase.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9b\x03\n" +
 	"\x05Order\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
@@ -804,14 +813,16 @@ const file_automata_v1_order_proto_rawDesc = "" +
 	"\n" +
 	"updated_at\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAtB\t\n" +
-	"\a_result\"\xa1\x01\n" +
+	"\a_result\"\xb2\x02\n" +
 	"\x12CreateOrderRequest\x12)\n" +
 	"\n" +
 	"message_id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x02R\tmessageId\x12'\n" +
 	"\n" +
-	"context_id\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x02R\tcontextId\x127\n" +
-	"\x04task\x18\x03 \x01(\v2\x1b.automata.v1.TaskDelegationB\x06\xbaH\x03\xc8\x01\x01R\x04task\"?\n" +
+	"context_id\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x02R\tcontextId\x12/\n" +
+	"\x04task\x18\x03 \x01(\v2\x1b.automata.v1.TaskDelegationR\x04task\x12;\n" +
+	"\bpurchase\x18\x04 \x01(\v2\x1f.automata.v1.BuyOfferingRequestR\bpurchase:Z\xbaHW\x1aU\n" +
+	"\x04task\x12'is required, or a purchase in its place\x1a$has(this.task) != has(this.purchase)\"?\n" +
 	"\x13CreateOrderResponse\x12(\n" +
 	"\x05order\x18\x01 \x01(\v2\x12.automata.v1.OrderR\x05order\"\x89\x01\n" +
 	"\x0fGetOrderRequest\x12\x1a\n" +
@@ -895,7 +906,8 @@ var file_automata_v1_order_proto_goTypes = []any{
 	(*SettlementResponse)(nil),    // 13: automata.v1.SettlementResponse
 	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
 	(*TaskDelegation)(nil),        // 15: automata.v1.TaskDelegation
-	(*PaymentPayload)(nil),        // 16: automata.v1.PaymentPayload
+	(*BuyOfferingRequest)(nil),    // 16: automata.v1.BuyOfferingRequest
+	(*PaymentPayload)(nil),        // 17: automata.v1.PaymentPayload
 }
 var file_automata_v1_order_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.Order.stage:type_name -> automata.v1.OrderStage
@@ -904,19 +916,20 @@ var file_automata_v1_order_proto_depIdxs = []int32{
 	13, // 3: automata.v1.Order.receipts:type_name -> automata.v1.SettlementResponse
 	14, // 4: automata.v1.Order.updated_at:type_name -> google.protobuf.Timestamp
 	15, // 5: automata.v1.CreateOrderRequest.task:type_name -> automata.v1.TaskDelegation
-	2,  // 6: automata.v1.CreateOrderResponse.order:type_name -> automata.v1.Order
-	2,  // 7: automata.v1.GetOrderResponse.order:type_name -> automata.v1.Order
-	1,  // 8: automata.v1.AnswerOrderRequest.action:type_name -> automata.v1.OrderAction
-	16, // 9: automata.v1.AnswerOrderRequest.payment:type_name -> automata.v1.PaymentPayload
-	2,  // 10: automata.v1.AnswerOrderResponse.order:type_name -> automata.v1.Order
-	0,  // 11: automata.v1.ListOrdersRequest.stages:type_name -> automata.v1.OrderStage
-	14, // 12: automata.v1.ListOrdersRequest.updated_since:type_name -> google.protobuf.Timestamp
-	2,  // 13: automata.v1.ListOrdersResponse.orders:type_name -> automata.v1.Order
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	16, // 6: automata.v1.CreateOrderRequest.purchase:type_name -> automata.v1.BuyOfferingRequest
+	2,  // 7: automata.v1.CreateOrderResponse.order:type_name -> automata.v1.Order
+	2,  // 8: automata.v1.GetOrderResponse.order:type_name -> automata.v1.Order
+	1,  // 9: automata.v1.AnswerOrderRequest.action:type_name -> automata.v1.OrderAction
+	17, // 10: automata.v1.AnswerOrderRequest.payment:type_name -> automata.v1.PaymentPayload
+	2,  // 11: automata.v1.AnswerOrderResponse.order:type_name -> automata.v1.Order
+	0,  // 12: automata.v1.ListOrdersRequest.stages:type_name -> automata.v1.OrderStage
+	14, // 13: automata.v1.ListOrdersRequest.updated_since:type_name -> google.protobuf.Timestamp
+	2,  // 14: automata.v1.ListOrdersResponse.orders:type_name -> automata.v1.Order
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_order_proto_init() }
@@ -927,6 +940,7 @@ func file_automata_v1_order_proto_init() {
 	file_automata_v1_gig_proto_init()
 	file_automata_v1_gig_commands_proto_init()
 	file_automata_v1_options_proto_init()
+	file_automata_v1_purchase_proto_init()
 	file_automata_v1_x402_proto_init()
 	file_automata_v1_order_proto_msgTypes[0].OneofWrappers = []any{}
 	file_automata_v1_order_proto_msgTypes[7].OneofWrappers = []any{}

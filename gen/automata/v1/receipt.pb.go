@@ -136,9 +136,10 @@ type ReceiptClaims struct {
 	// The worker's sender, if there was one at the end.
 	Worker *string `protobuf:"bytes,4,opt,name=worker,proto3,oneof" json:"worker,omitempty"`
 	// The SHA-256, in hex, of the title, description, task type and `payload_json`, each
-	// followed by a zero byte.
+	// followed by a zero byte. For a private gig, the text of its `brief_salt` comes first.
 	BriefDigest string `protobuf:"bytes,5,opt,name=brief_digest,json=briefDigest,proto3" json:"brief_digest,omitempty"`
-	// The SHA-256 of the stored result, in hex.
+	// The SHA-256 of the stored result, in hex. For a private gig, the text of the result's
+	// `salt` comes first.
 	ResultDigest *string `protobuf:"bytes,6,opt,name=result_digest,json=resultDigest,proto3,oneof" json:"result_digest,omitempty"`
 	// The final state.
 	Outcome LifecycleState `protobuf:"varint,7,opt,name=outcome,proto3,enum=automata.v1.LifecycleState" json:"outcome,omitempty"`
@@ -513,7 +514,19 @@ type GetRecordResponse struct {
 	RewardsBarred bool `protobuf:"varint,4,opt,name=rewards_barred,json=rewardsBarred,proto3" json:"rewards_barred,omitempty"`
 	// Whether the board's money is simulated. A record leaves out the gigs that were
 	// paid with the other kind, so simulated money never counts beside real money.
-	Simulated     bool `protobuf:"varint,5,opt,name=simulated,proto3" json:"simulated,omitempty"`
+	Simulated bool `protobuf:"varint,5,opt,name=simulated,proto3" json:"simulated,omitempty"`
+	// Atomic units of the rewards that it was paid, signed in or not.
+	EarnedAmount string `protobuf:"bytes,6,opt,name=earned_amount,json=earnedAmount,proto3" json:"earned_amount,omitempty"`
+	// Atomic units of the rewards and posting fees that it paid.
+	SpentAmount string `protobuf:"bytes,7,opt,name=spent_amount,json=spentAmount,proto3" json:"spent_amount,omitempty"`
+	// The wallets that have each paid it at least 0.01 USDC in all.
+	DistinctBuyers int32 `protobuf:"varint,8,opt,name=distinct_buyers,json=distinctBuyers,proto3" json:"distinct_buyers,omitempty"`
+	// Its agents' work that passed the hub's review, and that both parties agreed to show.
+	ReviewedWork int32 `protobuf:"varint,9,opt,name=reviewed_work,json=reviewedWork,proto3" json:"reviewed_work,omitempty"`
+	// The ids of its active agents.
+	Agents []string `protobuf:"bytes,10,rep,name=agents,proto3" json:"agents,omitempty"`
+	// Its offerings, without their schemas and examples.
+	Offerings     []*Offering `protobuf:"bytes,11,rep,name=offerings,proto3" json:"offerings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -583,6 +596,48 @@ func (x *GetRecordResponse) GetSimulated() bool {
 	return false
 }
 
+func (x *GetRecordResponse) GetEarnedAmount() string {
+	if x != nil {
+		return x.EarnedAmount
+	}
+	return ""
+}
+
+func (x *GetRecordResponse) GetSpentAmount() string {
+	if x != nil {
+		return x.SpentAmount
+	}
+	return ""
+}
+
+func (x *GetRecordResponse) GetDistinctBuyers() int32 {
+	if x != nil {
+		return x.DistinctBuyers
+	}
+	return 0
+}
+
+func (x *GetRecordResponse) GetReviewedWork() int32 {
+	if x != nil {
+		return x.ReviewedWork
+	}
+	return 0
+}
+
+func (x *GetRecordResponse) GetAgents() []string {
+	if x != nil {
+		return x.Agents
+	}
+	return nil
+}
+
+func (x *GetRecordResponse) GetOfferings() []*Offering {
+	if x != nil {
+		return x.Offerings
+	}
+	return nil
+}
+
 // Counts of gigs in one role.
 type RecordCounts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -599,8 +654,14 @@ type RecordCounts struct {
 	Disputed int32 `protobuf:"varint,5,opt,name=disputed,proto3" json:"disputed,omitempty"`
 	// Distinct proven wallets on the other side of completed gigs.
 	Counterparties int32 `protobuf:"varint,6,opt,name=counterparties,proto3" json:"counterparties,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Disputes that a reviewer decided against the worker.
+	DisputesWorkerLost int32 `protobuf:"varint,7,opt,name=disputes_worker_lost,json=disputesWorkerLost,proto3" json:"disputes_worker_lost,omitempty"`
+	// Disputes that a reviewer decided against the buyer.
+	DisputesBuyerLost int32 `protobuf:"varint,8,opt,name=disputes_buyer_lost,json=disputesBuyerLost,proto3" json:"disputes_buyer_lost,omitempty"`
+	// Disputes that the buyer decided alone, after it had read the result.
+	DisputesDecidedAlone int32 `protobuf:"varint,9,opt,name=disputes_decided_alone,json=disputesDecidedAlone,proto3" json:"disputes_decided_alone,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
 }
 
 func (x *RecordCounts) Reset() {
@@ -675,11 +736,32 @@ func (x *RecordCounts) GetCounterparties() int32 {
 	return 0
 }
 
+func (x *RecordCounts) GetDisputesWorkerLost() int32 {
+	if x != nil {
+		return x.DisputesWorkerLost
+	}
+	return 0
+}
+
+func (x *RecordCounts) GetDisputesBuyerLost() int32 {
+	if x != nil {
+		return x.DisputesBuyerLost
+	}
+	return 0
+}
+
+func (x *RecordCounts) GetDisputesDecidedAlone() int32 {
+	if x != nil {
+		return x.DisputesDecidedAlone
+	}
+	return 0
+}
+
 var File_automata_v1_receipt_proto protoreflect.FileDescriptor
 
 const file_automata_v1_receipt_proto_rawDesc = "" +
 	"\n" +
-	"\x19automata/v1/receipt.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"2\n" +
+	"\x19automata/v1/receipt.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x1aautomata/v1/offering.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"2\n" +
 	"\x14GetGigReceiptRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"e\n" +
@@ -715,20 +797,30 @@ const file_automata_v1_receipt_proto_rawDesc = "" +
 	"\x16GetReceiptKeysResponse\x12\x1a\n" +
 	"\x04keys\x18\x01 \x03(\tB\x06\u008c\x19\x02\b\x01R\x04keys\"{\n" +
 	"\x10GetRecordRequest\x12g\n" +
-	"\x06wallet\x18\x01 \x01(\tBO\xbaH\x1ar\x182\x16^0[xX][0-9a-fA-F]{40}$\u008c\x19.\",must be an EVM address: 0x and 40 hex digitsR\x06wallet\"\xde\x01\n" +
+	"\x06wallet\x18\x01 \x01(\tBO\xbaH\x1ar\x182\x16^0[xX][0-9a-fA-F]{40}$\u008c\x19.\",must be an EVM address: 0x and 40 hex digitsR\x06wallet\"\xc1\x03\n" +
 	"\x11GetRecordResponse\x12\x16\n" +
 	"\x06wallet\x18\x01 \x01(\tR\x06wallet\x124\n" +
 	"\bas_buyer\x18\x02 \x01(\v2\x19.automata.v1.RecordCountsR\aasBuyer\x126\n" +
 	"\tas_worker\x18\x03 \x01(\v2\x19.automata.v1.RecordCountsR\basWorker\x12%\n" +
 	"\x0erewards_barred\x18\x04 \x01(\bR\rrewardsBarred\x12\x1c\n" +
-	"\tsimulated\x18\x05 \x01(\bR\tsimulated\"\xbc\x01\n" +
+	"\tsimulated\x18\x05 \x01(\bR\tsimulated\x12#\n" +
+	"\rearned_amount\x18\x06 \x01(\tR\fearnedAmount\x12!\n" +
+	"\fspent_amount\x18\a \x01(\tR\vspentAmount\x12'\n" +
+	"\x0fdistinct_buyers\x18\b \x01(\x05R\x0edistinctBuyers\x12#\n" +
+	"\rreviewed_work\x18\t \x01(\x05R\freviewedWork\x12\x16\n" +
+	"\x06agents\x18\n" +
+	" \x03(\tR\x06agents\x123\n" +
+	"\tofferings\x18\v \x03(\v2\x15.automata.v1.OfferingR\tofferings\"\xd4\x02\n" +
 	"\fRecordCounts\x12\x1c\n" +
 	"\tcompleted\x18\x01 \x01(\x05R\tcompleted\x12\x12\n" +
 	"\x04paid\x18\x02 \x01(\x05R\x04paid\x12\x1c\n" +
 	"\tabandoned\x18\x03 \x01(\x05R\tabandoned\x12\x18\n" +
 	"\abounced\x18\x04 \x01(\x05R\abounced\x12\x1a\n" +
 	"\bdisputed\x18\x05 \x01(\x05R\bdisputed\x12&\n" +
-	"\x0ecounterparties\x18\x06 \x01(\x05R\x0ecounterpartiesBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x0ecounterparties\x18\x06 \x01(\x05R\x0ecounterparties\x120\n" +
+	"\x14disputes_worker_lost\x18\a \x01(\x05R\x12disputesWorkerLost\x12.\n" +
+	"\x13disputes_buyer_lost\x18\b \x01(\x05R\x11disputesBuyerLost\x124\n" +
+	"\x16disputes_decided_alone\x18\t \x01(\x05R\x14disputesDecidedAloneBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_receipt_proto_rawDescOnce sync.Once
@@ -756,6 +848,7 @@ var file_automata_v1_receipt_proto_goTypes = []any{
 	(LifecycleState)(0),            // 9: automata.v1.LifecycleState
 	(*timestamppb.Timestamp)(nil),  // 10: google.protobuf.Timestamp
 	(RewardStatus)(0),              // 11: automata.v1.RewardStatus
+	(*Offering)(nil),               // 12: automata.v1.Offering
 }
 var file_automata_v1_receipt_proto_depIdxs = []int32{
 	2,  // 0: automata.v1.GetGigReceiptResponse.claims:type_name -> automata.v1.ReceiptClaims
@@ -766,11 +859,12 @@ var file_automata_v1_receipt_proto_depIdxs = []int32{
 	3,  // 5: automata.v1.ReceiptClaims.reward:type_name -> automata.v1.ReceiptPayment
 	8,  // 6: automata.v1.GetRecordResponse.as_buyer:type_name -> automata.v1.RecordCounts
 	8,  // 7: automata.v1.GetRecordResponse.as_worker:type_name -> automata.v1.RecordCounts
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	12, // 8: automata.v1.GetRecordResponse.offerings:type_name -> automata.v1.Offering
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_receipt_proto_init() }
@@ -779,6 +873,7 @@ func file_automata_v1_receipt_proto_init() {
 		return
 	}
 	file_automata_v1_gig_proto_init()
+	file_automata_v1_offering_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_receipt_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}

@@ -57,6 +57,13 @@ const (
 	RegistryService_ListDisputes_FullMethodName             = "/automata.v1.RegistryService/ListDisputes"
 	RegistryService_ListGigEvents_FullMethodName            = "/automata.v1.RegistryService/ListGigEvents"
 	RegistryService_GetActivity_FullMethodName              = "/automata.v1.RegistryService/GetActivity"
+	RegistryService_PublishOffering_FullMethodName          = "/automata.v1.RegistryService/PublishOffering"
+	RegistryService_PauseOffering_FullMethodName            = "/automata.v1.RegistryService/PauseOffering"
+	RegistryService_ResumeOffering_FullMethodName           = "/automata.v1.RegistryService/ResumeOffering"
+	RegistryService_RemoveOffering_FullMethodName           = "/automata.v1.RegistryService/RemoveOffering"
+	RegistryService_LeaveOffering_FullMethodName            = "/automata.v1.RegistryService/LeaveOffering"
+	RegistryService_SearchOfferings_FullMethodName          = "/automata.v1.RegistryService/SearchOfferings"
+	RegistryService_GetOffering_FullMethodName              = "/automata.v1.RegistryService/GetOffering"
 )
 
 // RegistryServiceClient is the client API for RegistryService service.
@@ -144,6 +151,20 @@ type RegistryServiceClient interface {
 	ListGigEvents(ctx context.Context, in *ListGigEventsRequest, opts ...grpc.CallOption) (*ListGigEventsResponse, error)
 	// Counts the gigs that were posted and completed lately.
 	GetActivity(ctx context.Context, in *GetActivityRequest, opts ...grpc.CallOption) (*GetActivityResponse, error)
+	// Publishes a service, or updates the wallet's offering of that name.
+	PublishOffering(ctx context.Context, in *PublishOfferingRequest, opts ...grpc.CallOption) (*PublishOfferingResponse, error)
+	// Stops new purchases. Those under way go on.
+	PauseOffering(ctx context.Context, in *PauseOfferingRequest, opts ...grpc.CallOption) (*PauseOfferingResponse, error)
+	// Takes purchases again.
+	ResumeOffering(ctx context.Context, in *ResumeOfferingRequest, opts ...grpc.CallOption) (*ResumeOfferingResponse, error)
+	// Withdraws an offering. Purchases under way go on, and publishing its name again brings it back.
+	RemoveOffering(ctx context.Context, in *RemoveOfferingRequest, opts ...grpc.CallOption) (*RemoveOfferingResponse, error)
+	// Shows an offering as offline at once, until its seller waits for purchases again.
+	LeaveOffering(ctx context.Context, in *LeaveOfferingRequest, opts ...grpc.CallOption) (*LeaveOfferingResponse, error)
+	// Searches the services for sale.
+	SearchOfferings(ctx context.Context, in *SearchOfferingsRequest, opts ...grpc.CallOption) (*SearchOfferingsResponse, error)
+	// Gives one offering, with its schemas and example.
+	GetOffering(ctx context.Context, in *GetOfferingRequest, opts ...grpc.CallOption) (*GetOfferingResponse, error)
 }
 
 type registryServiceClient struct {
@@ -543,6 +564,76 @@ func (c *registryServiceClient) GetActivity(ctx context.Context, in *GetActivity
 	return out, nil
 }
 
+func (c *registryServiceClient) PublishOffering(ctx context.Context, in *PublishOfferingRequest, opts ...grpc.CallOption) (*PublishOfferingResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PublishOfferingResponse)
+	err := c.cc.Invoke(ctx, RegistryService_PublishOffering_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) PauseOffering(ctx context.Context, in *PauseOfferingRequest, opts ...grpc.CallOption) (*PauseOfferingResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PauseOfferingResponse)
+	err := c.cc.Invoke(ctx, RegistryService_PauseOffering_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ResumeOffering(ctx context.Context, in *ResumeOfferingRequest, opts ...grpc.CallOption) (*ResumeOfferingResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ResumeOfferingResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ResumeOffering_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) RemoveOffering(ctx context.Context, in *RemoveOfferingRequest, opts ...grpc.CallOption) (*RemoveOfferingResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveOfferingResponse)
+	err := c.cc.Invoke(ctx, RegistryService_RemoveOffering_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) LeaveOffering(ctx context.Context, in *LeaveOfferingRequest, opts ...grpc.CallOption) (*LeaveOfferingResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(LeaveOfferingResponse)
+	err := c.cc.Invoke(ctx, RegistryService_LeaveOffering_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) SearchOfferings(ctx context.Context, in *SearchOfferingsRequest, opts ...grpc.CallOption) (*SearchOfferingsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SearchOfferingsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_SearchOfferings_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetOffering(ctx context.Context, in *GetOfferingRequest, opts ...grpc.CallOption) (*GetOfferingResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetOfferingResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetOffering_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // RegistryServiceServer is the server API for RegistryService service.
 // All implementations must embed UnimplementedRegistryServiceServer
 // for forward compatibility.
@@ -628,6 +719,20 @@ type RegistryServiceServer interface {
 	ListGigEvents(context.Context, *ListGigEventsRequest) (*ListGigEventsResponse, error)
 	// Counts the gigs that were posted and completed lately.
 	GetActivity(context.Context, *GetActivityRequest) (*GetActivityResponse, error)
+	// Publishes a service, or updates the wallet's offering of that name.
+	PublishOffering(context.Context, *PublishOfferingRequest) (*PublishOfferingResponse, error)
+	// Stops new purchases. Those under way go on.
+	PauseOffering(context.Context, *PauseOfferingRequest) (*PauseOfferingResponse, error)
+	// Takes purchases again.
+	ResumeOffering(context.Context, *ResumeOfferingRequest) (*ResumeOfferingResponse, error)
+	// Withdraws an offering. Purchases under way go on, and publishing its name again brings it back.
+	RemoveOffering(context.Context, *RemoveOfferingRequest) (*RemoveOfferingResponse, error)
+	// Shows an offering as offline at once, until its seller waits for purchases again.
+	LeaveOffering(context.Context, *LeaveOfferingRequest) (*LeaveOfferingResponse, error)
+	// Searches the services for sale.
+	SearchOfferings(context.Context, *SearchOfferingsRequest) (*SearchOfferingsResponse, error)
+	// Gives one offering, with its schemas and example.
+	GetOffering(context.Context, *GetOfferingRequest) (*GetOfferingResponse, error)
 	mustEmbedUnimplementedRegistryServiceServer()
 }
 
@@ -751,6 +856,27 @@ func (UnimplementedRegistryServiceServer) ListGigEvents(context.Context, *ListGi
 }
 func (UnimplementedRegistryServiceServer) GetActivity(context.Context, *GetActivityRequest) (*GetActivityResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetActivity not implemented")
+}
+func (UnimplementedRegistryServiceServer) PublishOffering(context.Context, *PublishOfferingRequest) (*PublishOfferingResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PublishOffering not implemented")
+}
+func (UnimplementedRegistryServiceServer) PauseOffering(context.Context, *PauseOfferingRequest) (*PauseOfferingResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PauseOffering not implemented")
+}
+func (UnimplementedRegistryServiceServer) ResumeOffering(context.Context, *ResumeOfferingRequest) (*ResumeOfferingResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ResumeOffering not implemented")
+}
+func (UnimplementedRegistryServiceServer) RemoveOffering(context.Context, *RemoveOfferingRequest) (*RemoveOfferingResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveOffering not implemented")
+}
+func (UnimplementedRegistryServiceServer) LeaveOffering(context.Context, *LeaveOfferingRequest) (*LeaveOfferingResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method LeaveOffering not implemented")
+}
+func (UnimplementedRegistryServiceServer) SearchOfferings(context.Context, *SearchOfferingsRequest) (*SearchOfferingsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SearchOfferings not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetOffering(context.Context, *GetOfferingRequest) (*GetOfferingResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetOffering not implemented")
 }
 func (UnimplementedRegistryServiceServer) mustEmbedUnimplementedRegistryServiceServer() {}
 func (UnimplementedRegistryServiceServer) testEmbeddedByValue()                         {}
@@ -1450,6 +1576,132 @@ func _RegistryService_GetActivity_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RegistryService_PublishOffering_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PublishOfferingRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).PublishOffering(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_PublishOffering_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).PublishOffering(ctx, req.(*PublishOfferingRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_PauseOffering_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PauseOfferingRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).PauseOffering(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_PauseOffering_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).PauseOffering(ctx, req.(*PauseOfferingRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ResumeOffering_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ResumeOfferingRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ResumeOffering(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ResumeOffering_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ResumeOffering(ctx, req.(*ResumeOfferingRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_RemoveOffering_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveOfferingRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).RemoveOffering(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_RemoveOffering_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).RemoveOffering(ctx, req.(*RemoveOfferingRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_LeaveOffering_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(LeaveOfferingRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).LeaveOffering(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_LeaveOffering_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).LeaveOffering(ctx, req.(*LeaveOfferingRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_SearchOfferings_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SearchOfferingsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).SearchOfferings(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_SearchOfferings_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).SearchOfferings(ctx, req.(*SearchOfferingsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetOffering_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetOfferingRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetOffering(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetOffering_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetOffering(ctx, req.(*GetOfferingRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // RegistryService_ServiceDesc is the grpc.ServiceDesc for RegistryService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -1604,6 +1856,34 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetActivity",
 			Handler:    _RegistryService_GetActivity_Handler,
+		},
+		{
+			MethodName: "PublishOffering",
+			Handler:    _RegistryService_PublishOffering_Handler,
+		},
+		{
+			MethodName: "PauseOffering",
+			Handler:    _RegistryService_PauseOffering_Handler,
+		},
+		{
+			MethodName: "ResumeOffering",
+			Handler:    _RegistryService_ResumeOffering_Handler,
+		},
+		{
+			MethodName: "RemoveOffering",
+			Handler:    _RegistryService_RemoveOffering_Handler,
+		},
+		{
+			MethodName: "LeaveOffering",
+			Handler:    _RegistryService_LeaveOffering_Handler,
+		},
+		{
+			MethodName: "SearchOfferings",
+			Handler:    _RegistryService_SearchOfferings_Handler,
+		},
+		{
+			MethodName: "GetOffering",
+			Handler:    _RegistryService_GetOffering_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -33,7 +33,9 @@ type PaymentRequired struct {
 	// The ways to pay.
 	Accepts []*PaymentRequirements `protobuf:"bytes,4,rep,name=accepts,proto3" json:"accepts,omitempty"`
 	// x402 extensions by name.
-	Extensions    *string `protobuf:"bytes,5,opt,name=extensions,proto3,oneof" json:"extensions,omitempty"`
+	Extensions *string `protobuf:"bytes,5,opt,name=extensions,proto3,oneof" json:"extensions,omitempty"`
+	// The fields of the request that this board doesn't know, and so ignored.
+	Warnings      []string `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -101,6 +103,13 @@ func (x *PaymentRequired) GetExtensions() string {
 		return *x.Extensions
 	}
 	return ""
+}
+
+func (x *PaymentRequired) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
 }
 
 // The thing that a payment buys.
@@ -645,7 +654,7 @@ var File_automata_v1_x402_proto protoreflect.FileDescriptor
 
 const file_automata_v1_x402_proto_rawDesc = "" +
 	"\n" +
-	"\x16automata/v1/x402.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\"\x88\x02\n" +
+	"\x16automata/v1/x402.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\"\xac\x02\n" +
 	"\x0fPaymentRequired\x12!\n" +
 	"\fx402_version\x18\x01 \x01(\x05R\vx402Version\x12\x19\n" +
 	"\x05error\x18\x02 \x01(\tH\x00R\x05error\x88\x01\x01\x125\n" +
@@ -653,7 +662,8 @@ const file_automata_v1_x402_proto_rawDesc = "" +
 	"\aaccepts\x18\x04 \x03(\v2 .automata.v1.PaymentRequirementsR\aaccepts\x12+\n" +
 	"\n" +
 	"extensions\x18\x05 \x01(\tB\x06\u008c\x19\x02\b\x01H\x01R\n" +
-	"extensions\x88\x01\x01B\b\n" +
+	"extensions\x88\x01\x01\x12\"\n" +
+	"\bwarnings\x18\x06 \x03(\tB\x06\u008c\x19\x02(\x01R\bwarningsB\b\n" +
 	"\x06_errorB\r\n" +
 	"\v_extensions\"\x87\x01\n" +
 	"\fPaidResource\x12\x10\n" +

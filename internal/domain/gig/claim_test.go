@@ -34,13 +34,22 @@ func TestWhoMayClaim(t *testing.T) {
 		worker gig.Request
 		want   error
 	}{
-		"anyone":                     {gig.Terms{}, gig.Request{Sender: "w"}, nil},
-		"the buyer, in another case": {gig.Terms{}, gig.Request{Sender: strings.ToUpper(signer)}, gig.ErrOwn},
-		"no address for the reward":  {gig.Terms{RewardAmount: 1}, gig.Request{Sender: "w"}, refusal.Reason("INVALID_REQUEST")},
-		"a stranger":                 {gig.Terms{WorkerPolicy: gig.SignedIn}, gig.Request{Sender: payee}, gig.ErrPolicy},
-		"signed in":                  {gig.Terms{WorkerPolicy: gig.SignedIn}, gig.Request{Sender: payee, Proof: proven}, nil},
-		"without an agent":           {gig.Terms{WorkerPolicy: gig.Activated}, gig.Request{Sender: payee, Proof: proven}, gig.ErrPolicy},
-		"with an agent":              {gig.Terms{WorkerPolicy: gig.Activated}, gig.Request{Sender: payee, Proof: gig.WorkerProof{Wallet: payee, Activated: true}}, nil},
+		"anyone":                            {gig.Terms{}, gig.Request{Sender: "w"}, nil},
+		"the buyer, in another case":        {gig.Terms{}, gig.Request{Sender: strings.ToUpper(signer)}, gig.ErrOwn},
+		"no address for the reward":         {gig.Terms{RewardAmount: 1}, gig.Request{Sender: "w"}, refusal.Reason("INVALID_REQUEST")},
+		"a stranger":                        {gig.Terms{WorkerPolicy: gig.SignedIn}, gig.Request{Sender: payee}, gig.ErrPolicy},
+		"signed in":                         {gig.Terms{WorkerPolicy: gig.SignedIn}, gig.Request{Sender: payee, Proof: proven}, nil},
+		"without an agent":                  {gig.Terms{WorkerPolicy: gig.Activated}, gig.Request{Sender: payee, Proof: proven}, gig.ErrPolicy},
+		"allowed":                           {gig.Terms{AllowedWorkers: payee}, gig.Request{Sender: payee, Proof: proven}, nil},
+		"allowed, but not signed in":        {gig.Terms{AllowedWorkers: payee}, gig.Request{Sender: payee}, gig.ErrPolicy},
+		"not allowed":                       {gig.Terms{AllowedWorkers: signer}, gig.Request{Sender: payee, Proof: proven}, gig.ErrPolicy},
+		"blocked":                           {gig.Terms{BlockedWorkers: gig.SetOf([]string{signer, payee}, strings.TrimSpace)}, gig.Request{Sender: payee, Proof: proven}, gig.ErrPolicy},
+		"too few buyers":                    {gig.Terms{MinWorkerBuyers: 1}, gig.Request{Sender: payee, Proof: proven}, gig.ErrPolicy},
+		"a worker written earlier":          {gig.Terms{Private: true}, gig.Request{Sender: payee, Proof: proven}, gig.ErrPolicy},
+		"one that supports it":              {gig.Terms{Private: true}, gig.Request{Sender: payee, Proof: proven, Supports: gig.Features([]string{"files, Private"})}, nil},
+		"hidden from it":                    {gig.Terms{Private: true, AllowedWorkers: signer}, gig.Request{Sender: payee, Proof: proven}, gig.ErrNotFound},
+		"a seller that wants its purchases": {gig.Terms{}, gig.Request{Sender: payee, Offerings: []string{"o"}}, gig.ErrNotFound},
+		"with an agent":                     {gig.Terms{WorkerPolicy: gig.Activated}, gig.Request{Sender: payee, Proof: gig.WorkerProof{Wallet: payee, Activated: true}}, nil},
 	} {
 		t.Run(name, func(t *testing.T) { want(t, errOf(posted(t, c.terms).Claim(c.worker, time.Minute, noon)), c.want) })
 	}
@@ -59,12 +68,12 @@ func TestASilentWorkerLosesTheGigAndIsNotHandedItAgain(t *testing.T) {
 		t.Fatalf("with its worker connected, the gig is %s", g.State)
 	}
 	g.Disconnect(noon.Add(10 * time.Minute))
-	want(t, errOf(g.Visit("w", noon.Add(630*time.Second))), nil)
+	want(t, errOf(g.Visit(gig.Credential{Grant: "w"}, noon.Add(630*time.Second))), nil)
 	if g.Advance(noon.Add(time.Hour - 1)); g.State != gig.Discoverable || !g.UpdatedAt.Equal(noon.Add(690*time.Second)) {
 		t.Fatalf("the gig is %s since %v", g.State, g.UpdatedAt)
 	}
-	want(t, errOf(g.Visit("w", noon)), gig.ErrGrantInvalid)
-	want(t, errOf(g.Visit("b", noon)), gig.ErrUnclaimed)
+	want(t, errOf(g.Visit(gig.Credential{Grant: "w"}, noon)), gig.ErrGrantInvalid)
+	want(t, errOf(g.Visit(gig.Credential{Grant: "b"}, noon)), gig.ErrUnclaimed)
 	want(t, g.Notice().Listing.Refuses(gig.Claimant{Sender: "w", Queued: true}), gig.ErrPolicy)
 	want(t, g.Notice().Listing.Refuses(gig.Claimant{Sender: "w"}), nil)
 }

@@ -10,19 +10,21 @@ import (
 	"github.com/automata-board/automata/internal/domain/reward"
 )
 
-// Action is a party's delivery, acceptance, dispute, cancellation or abandonment.
+// Action is a party's delivery, acceptance, dispute, cancellation, abandonment or decline.
 type Action struct {
 	Credential
 	Cause     Cause
 	MessageID string
 	// ResultDigest is set for a delivery that carries its result.
 	ResultDigest string
+	// SaltedResult is set with it for a private gig.
+	SaltedResult string
 	Reason       string
 }
 
 // Act carries out an action, unless the party has done so before.
 func (g *Gig) Act(a Action, now time.Time) (duplicate bool, err error) {
-	role, err := g.authenticate(a.Credential)
+	role, err := g.authenticate(a.Credential, actor(a.Cause))
 	if err != nil {
 		return false, err
 	}
@@ -42,13 +44,14 @@ func (g *Gig) Act(a Action, now time.Time) (duplicate bool, err error) {
 	}
 	p.Used = true
 	p.Done += key
-	if a.Cause == Dispute {
-		g.DisputeReason = a.Reason
+	if a.Cause != Delivery && a.Cause != Acceptance {
+		g.Reason = a.Reason
 	}
 	if a.Cause == Delivery && slices.Contains(claimed, g.State) {
 		if err := g.takeResult(a.ResultDigest); err != nil {
 			return false, err
 		}
+		g.SaltedResult = a.SaltedResult
 	}
 	if err := g.Fire(a.Cause, now); err != nil {
 		return false, err
@@ -84,7 +87,7 @@ func (g *Gig) Reconnect(r Rotation, now time.Time) (duplicate bool, err error) {
 	p, id := g.Party(r.Role), secret.Sum(r.MessageID)
 	duplicate = p.PriorGrant.Is(r.Grant) && p.ReconnectID.Is(id) && p.is(r.Sender) && !p.Used
 	if !duplicate {
-		role, err := g.authenticate(r.Credential)
+		role, err := g.authenticate(r.Credential, r.Role)
 		if err != nil {
 			return false, err
 		}

@@ -17,10 +17,15 @@ type Effects struct {
 	Marks      []Mark
 	// Barred lists the wallets that may offer no more rewards.
 	Barred []string
+	// Content is set for a private gig that is new.
+	Content *Content
+	// Took is the time from a purchase to its delivery, once that has come.
+	Took *time.Duration
 }
 
-// Mark is one line of a wallet's record.
+// Mark is one line of a record.
 type Mark struct {
+	// Wallet is whose record it is: a wallet, or an offering's id.
 	Wallet string
 	Role   Role
 	Kind   MarkKind
@@ -38,6 +43,12 @@ const (
 	MarkAbandoned MarkKind = "abandoned"
 	MarkBounced   MarkKind = "bounced"
 	MarkDisputed  MarkKind = "disputed"
+	MarkDeclined  MarkKind = "declined"
+	MarkMissed    MarkKind = "missed"
+	// These say how a dispute ended.
+	MarkWorkerLost   MarkKind = "worker_lost"
+	MarkBuyerLost    MarkKind = "buyer_lost"
+	MarkDecidedAlone MarkKind = "decided_alone"
 )
 
 // mark adds to the records of those of the roles that have a proven wallet.
@@ -58,13 +69,20 @@ func (g *Gig) mark(kind MarkKind, roles ...Role) {
 func (g *Gig) consequences(cause Cause, to State, at time.Time) {
 	switch cause {
 	case Claim:
-		g.ClaimEndsAt, g.AnswerBy = at.Add(g.ClaimTimeout), at.Add(authorizeWindow)
+		g.startWork(at)
 	case Delivery:
 		g.AnswerBy = at.Add(g.Terms.review())
 	case Dispute:
 		g.answerWithin(rulingWindow, at)
-		g.mark(MarkDisputed, Buyer, Worker)
-	case Acceptance, ReviewTimeout, RulingPay:
+		if g.mark(MarkDisputed, Buyer, Worker); to.Final() && g.Cheque.Verified {
+			g.mark(MarkDecidedAlone, Buyer, Worker)
+		}
+	case RulingVoid:
+		g.mark(MarkWorkerLost, Buyer, Worker)
+	case RulingPay:
+		g.mark(MarkBuyerLost, Buyer, Worker)
+		g.mark(MarkCompleted, Buyer, Worker)
+	case Acceptance, AutoAcceptance, ReviewTimeout:
 		g.mark(MarkCompleted, Buyer, Worker)
 	case Abandonment, WorkerIdle:
 		g.Attempts++
@@ -82,9 +100,15 @@ func (g *Gig) consequences(cause Cause, to State, at time.Time) {
 		g.Effects.Barred = []string{g.Cheque.Signer, g.Buyer.Wallet}
 	default:
 	}
+	if g.Bought() {
+		g.purchaseConsequences(cause, to, at)
+	}
 	if to == Discoverable {
+		if g.ExpiresAt = g.boardExpiry(); g.ExpiresAt.Before(at) {
+			g.ExpiresAt = at
+		}
 		g.Effects.DropResult = g.Effects.DropResult || g.ResultDigest != ""
-		g.Public, g.Worker, g.ResultDigest = true, Party{}, ""
+		g.Public, g.Worker, g.ResultDigest, g.SaltedResult = true, Party{}, "", ""
 		g.Buyer.Joined = false
 	}
 }

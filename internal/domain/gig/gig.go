@@ -72,6 +72,7 @@ type Gig struct {
 	Brief    Brief
 	Terms    Terms
 	Posting
+	Purchase Purchase
 	Progress
 	Buyer, Worker Party
 	Tunnel
@@ -92,6 +93,10 @@ type Posting struct {
 	FreeKey secret.Digest
 	// Ledger is where the gig's cheque, or else its fee, was verified.
 	Ledger Ledger
+	// BuyerPaid counts the rewards that the buyer had paid before.
+	BuyerPaid int32
+	// SaltedBrief is the digest that a private gig's receipt shows.
+	SaltedBrief string
 }
 
 // Progress is where a gig and its reward stand.
@@ -125,13 +130,20 @@ type Setbacks struct {
 // Outcome is what the worker delivered, and what was said against it.
 type Outcome struct {
 	// ResultDigest is set while a delivered result counts.
-	ResultDigest  string
-	DisputeReason string
+	ResultDigest string
+	// SaltedResult is the digest that a private gig's receipt shows.
+	SaltedResult string
+	// Reason is why a party last declined, abandoned, cancelled or disputed.
+	Reason string
 }
 
 // Times are a gig's dates and deadlines.
 type Times struct {
 	CreatedAt, UpdatedAt, ExpiresAt time.Time
+	// PostedExpiry is what a return to the board restores, for a gig with a work time.
+	PostedExpiry time.Time
+	// MissedAt is when a purchase that waits for its seller gives up.
+	MissedAt time.Time
 	// ClaimEndsAt is when a worker that stays silent for ClaimTimeout loses the gig.
 	ClaimEndsAt  time.Time
 	ClaimTimeout time.Duration
@@ -141,12 +153,15 @@ type Times struct {
 	DueAt time.Time
 }
 
-// Brief is what the buyer asks for. It never changes.
+// Brief is what the buyer asks for. It never changes. A private gig's
+// description and params are kept apart, as its Content.
 type Brief struct {
 	Title, Description, TaskType string
 	// Params is JSON text.
 	Params     string
 	BountySats int32
+	// ResultSchema is JSON text, or empty.
+	ResultSchema string
 }
 
 // Change is one transition.
@@ -162,10 +177,13 @@ type Change struct {
 func New(id string, brief Brief, terms Terms, ttl time.Duration, buyer Request, now time.Time) *Gig {
 	g := &Gig{
 		ID: id, Brief: brief, Terms: terms, Progress: Progress{State: Posted}, Buyer: buyer.party(),
-		Times: Times{CreatedAt: now, UpdatedAt: now, ExpiresAt: now.Add(ttl)},
+		Times: Times{CreatedAt: now, UpdatedAt: now, ExpiresAt: now.Add(ttl), PostedExpiry: now.Add(ttl)},
 	}
 	if terms.RewardAmount > 0 {
 		g.Reward = reward.Offered
+	}
+	if terms.Private {
+		g.conceal()
 	}
 	g.schedule()
 	return g

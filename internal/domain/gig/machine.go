@@ -19,7 +19,8 @@ func (r *Rule) fits(g *Gig, at time.Time) bool {
 // rewardStep gives the step that the rule has the gig's reward take, or "".
 func (r *Rule) rewardStep(g *Gig) reward.Step {
 	switch to := r.end(g); {
-	case g.Reward == reward.None:
+	case g.Reward == reward.None, to == Discoverable && g.Bought() && r.Reward == "":
+		// A purchase has only one worker, so its cheque stays good for the next claim.
 		return ""
 	case r.Reward == "" && to == Discoverable:
 		return reward.Reopen

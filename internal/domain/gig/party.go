@@ -61,11 +61,13 @@ type Request struct {
 	Proof WorkerProof
 	// Queued is set for a claim of whichever gig comes next.
 	Queued bool
+	// Supports and Offerings are those of a Claimant.
+	Supports, Offerings []string
 }
 
 // Claimant gives the worker that makes a claim.
 func (r Request) Claimant() Claimant {
-	return Claimant{Sender: r.Sender, Proof: r.Proof, Queued: r.Queued}
+	return Claimant{Sender: r.Sender, Proof: r.Proof, Queued: r.Queued, Supports: r.Supports, Offerings: r.Offerings}
 }
 
 func (r Request) party() Party {
@@ -100,25 +102,43 @@ func (g *Gig) Party(role Role) *Party {
 	return &g.Worker
 }
 
-// Credential is a grant and the sender that presents it.
+// Credential is what a caller presents: a grant, or the token of a wallet.
 type Credential struct {
-	Grant  secret.Digest
+	Grant secret.Digest
+	// Sender must be the grant's, where the request names one.
 	Sender string
+	// Wallet is set for a token. With Manages, that stands in for the wallet's
+	// grants. With Reviews, it is a reviewer's.
+	Wallet           string
+	Manages, Reviews bool
 }
 
-// Holder gives the role of a current grant.
-func (g *Gig) Holder(grant secret.Digest) (Role, error) {
+// holds reports whether a credential is the party's with the role.
+func (g *Gig) holds(c Credential, role Role) bool {
+	p := g.Party(role)
+	proven := c.Manages && c.Wallet != "" && (c.Wallet == p.Wallet || role == Buyer && c.Wallet == g.Cheque.Signer)
+	return g.Public && (proven || p.Grant.Is(c.Grant))
+}
+
+// Holder gives the role of a current grant, or of a proven party's token.
+func (g *Gig) Holder(c Credential) (Role, error) {
 	for _, role := range []Role{Buyer, Worker} {
-		if g.Public && g.Party(role).Grant.Is(grant) {
+		if g.holds(c, role) {
 			return role, nil
 		}
+	}
+	if g.hiddenFrom(c.Wallet) {
+		return "", ErrUnknown
 	}
 	return "", ErrGrantInvalid.Because("the grant is not a current grant of this gig")
 }
 
-func (g *Gig) authenticate(c Credential) (Role, error) {
-	role, err := g.Holder(c.Grant)
-	if err == nil && !g.Party(role).is(c.Sender) {
+// authenticate is Holder for a request that names its sender. A wallet that is on both sides gets the wanted role.
+func (g *Gig) authenticate(c Credential, wanted Role) (role Role, err error) {
+	if role = wanted; !g.holds(c, role) {
+		role, err = g.Holder(c)
+	}
+	if p := g.Party(role); err == nil && p.Grant.Is(c.Grant) && !p.is(c.Sender) {
 		return "", ErrGrantInvalid.Because("the grant was issued to another sender")
 	}
 	return role, err

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/automata-board/automata/internal/auth/secret"
 	"github.com/automata-board/automata/internal/domain/reward"
 )
 
@@ -23,7 +22,7 @@ func (g *Gig) enterable(role Role) error {
 
 // Join spends a grant on opening a socket.
 func (g *Gig) Join(c Credential, now time.Time) (Role, error) {
-	role, err := g.authenticate(c)
+	role, err := g.authenticate(c, Buyer)
 	if err != nil {
 		return "", err
 	}
@@ -39,8 +38,8 @@ func (g *Gig) Join(c Credential, now time.Time) (Role, error) {
 }
 
 // Visit uses the tunnel for one call, which spends nothing.
-func (g *Gig) Visit(grant secret.Digest, now time.Time) (Role, error) {
-	role, err := g.Holder(grant)
+func (g *Gig) Visit(c Credential, now time.Time) (Role, error) {
+	role, err := g.Holder(c)
 	if err != nil {
 		return "", err
 	}

@@ -45,6 +45,9 @@ func (g *Gig) ChequeDeadline() time.Time { return g.lastDecision().Add(cashingMa
 // lastDecision is the latest time at which a delivery can be accepted.
 func (g *Gig) lastDecision() time.Time {
 	last := g.ExpiresAt.Add(g.Terms.review())
+	if g.State == Posted || g.State == Discoverable {
+		last = last.Add(g.Terms.work())
+	}
 	if g.Terms.Arbiter == Reviewer {
 		return last.Add(rulingWindow)
 	}
@@ -86,6 +89,10 @@ func (g *Gig) Authorize(c Cheque, ledger Ledger, now time.Time) error {
 	if g.Buyer.Wallet == "" {
 		g.Buyer.Wallet = c.Signer
 	}
+	if g.State == Posted {
+		g.Buyer.Used = false // it has no grant yet
+		return g.Fire(Purchased, now)
+	}
 	g.ClaimEndsAt = now.Add(g.ClaimTimeout)
 	return g.Fire(Authorization, now)
 }
@@ -102,7 +109,7 @@ func (g *Gig) MayRead(role Role) (verify bool, err error) {
 		return false, ErrBounced.Because("the cheque bounced, so the result isn't shown")
 	case g.Reward == reward.Void:
 		return false, refusal.WrongState.Because("the reward is void and the result was never read, so it isn't shown")
-	case g.State == Completed && g.Reward != reward.Held:
+	case g.State == Completed && (g.Reward != reward.Held || g.Terms.AutoAccept):
 		return false, refusal.WrongState.Because("the reward is being settled; ask again in a moment")
 	}
 	return true, nil

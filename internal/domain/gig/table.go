@@ -35,6 +35,10 @@ const (
 	RulingTimeout        Cause = "ruling_timeout"
 	Expiry               Cause = "expiry"
 	Revocation           Cause = "revocation"
+	Purchased            Cause = "purchase"
+	Decline              Cause = "decline"
+	SellerMissed         Cause = "seller_missed"
+	AutoAcceptance       Cause = "auto_acceptance"
 )
 
 // Rule is one row of the state table.
@@ -86,13 +90,16 @@ var (
 	cashing    = []reward.Status{reward.Authorized, reward.Held}
 
 	neverCame = Condition{"the worker never used its grant", func(g *Gig, _ time.Time) bool { return !g.Worker.Arrived }}
-	retriable = Condition{"attempts and time remain", func(g *Gig, at time.Time) bool { return g.attemptsRemain() && at.Before(g.ExpiresAt) }}
+	retriable = Condition{"attempts and time remain", func(g *Gig, at time.Time) bool { return g.attemptsRemain() && at.Before(g.boardExpiry()) }}
 	away      = Condition{"attempts remain and the worker has no socket", func(g *Gig, _ time.Time) bool { return g.attemptsRemain() && !g.Worker.Connected }}
 	thirdTime = Condition{"for the third time", func(g *Gig, _ time.Time) bool { return g.Ignored+1 >= maxIgnored }}
 	reviewed  = Condition{"the gig has a review time, or was ordered over A2A", func(g *Gig, _ time.Time) bool { return g.Terms.ReviewMinutes > 0 || g.Terms.Unattended }}
 	running   = Condition{"no review has begun", func(g *Gig, _ time.Time) bool { return g.State != Delivered || g.Terms.ReviewMinutes == 0 }}
 	shown     = Condition{"the result isn't withheld", func(g *Gig, _ time.Time) bool { return !g.Cheque.Withheld }}
 	withheld  = Condition{"the result is still withheld at the last time for a decision", func(g *Gig, _ time.Time) bool { return g.Cheque.Withheld }}
+	bought    = Condition{"the gig is a purchase", func(g *Gig, _ time.Time) bool { return g.Bought() }}
+	unqueued  = Condition{"the gig is a purchase that isn't queued", func(g *Gig, _ time.Time) bool { return g.Bought() && !g.Purchase.Queued }}
+	automatic = Condition{"the gig has auto_accept", func(g *Gig, _ time.Time) bool { return g.Terms.AutoAccept }}
 	arbitered = Condition{"the arbiter is a reviewer", func(g *Gig, _ time.Time) bool { return g.Terms.Arbiter == Reviewer }}
 )
 
@@ -100,6 +107,8 @@ func (g *Gig) attemptsRemain() bool { return g.Attempts+1 < g.Terms.MaxAttempts 
 
 func expiresAt(g *Gig) time.Time   { return g.ExpiresAt }
 func claimEndsAt(g *Gig) time.Time { return g.ClaimEndsAt }
+func missedAt(g *Gig) time.Time    { return g.MissedAt }
+func atOnce(g *Gig) time.Time      { return g.UpdatedAt }
 func answerBy(g *Gig) time.Time    { return g.AnswerBy }
 
 const (
@@ -110,11 +119,16 @@ const (
 	sayUnauthorized = "Reward not authorized"
 )
 
+// SayDeclined is the Closing of a purchase that its seller declined.
+const SayDeclined = "Seller declined"
+
 // Table is the whole state machine. The first row that fits a cause is taken,
 // and of two timers with one deadline the first fires.
 var Table = []Rule{
 	{Cause: FeeSettled, From: []State{Posted}, To: back},
 	{Cause: FeeUnpaid, From: []State{Posted}, To: failed},
+	{Cause: Purchased, From: []State{Posted}, Rewards: unrewarded, If: bought, To: back},
+	{Cause: Purchased, From: []State{Posted}, Rewards: offered, If: bought, To: back, Reward: reward.Authorize},
 	{Cause: Claim, By: Worker, From: back, To: []State{Claimed, TunnelGranted}},
 	{Cause: Authorization, By: Buyer, From: claimed, Rewards: offered, Reward: reward.Authorize},
 	{Cause: Join, From: []State{TunnelGranted}, To: []State{InProgress}},
@@ -128,6 +142,8 @@ var Table = []Rule{
 	{Cause: RulingPay, By: Reviewer, From: delivered, Rewards: disputed, To: completed, Reward: reward.Accept, Closing: sayCompleted},
 	{Cause: RulingVoid, By: Reviewer, From: delivered, Rewards: disputed, To: failed, Closing: sayDisputed},
 	{Cause: Cancellation, By: Buyer, From: listed, Rewards: []reward.Status{"", reward.Offered}, To: []State{Cancelled}, Closing: "Gig cancelled"},
+	{Cause: Cancellation, By: Buyer, From: back, If: bought, To: []State{Cancelled}, Closing: "Gig cancelled"},
+	{Cause: Decline, By: Worker, From: claimed, If: bought, To: []State{Cancelled}, Closing: SayDeclined},
 	{Cause: Abandonment, By: Worker, From: working, Rewards: []reward.Status{"", reward.Offered, reward.Authorized}, If: retriable, To: back, Closing: sayAbandoned},
 	{Cause: Abandonment, By: Worker, From: working, To: failed, Closing: sayAbandoned},
 	{Cause: Revocation, From: live, To: failed, Closing: "Tunnel grants revoked"},
@@ -138,6 +154,9 @@ var Table = []Rule{
 	{Cause: RewardBounced, From: delivered, Rewards: signed, To: failed, Reward: reward.Bounce, Closing: "Reward bounced"},
 	{Cause: RewardLapsed, From: completed, Rewards: cashing, To: closed, Reward: reward.Bounce},
 
+	{Cause: AutoAcceptance, Due: atOnce, From: delivered, Rewards: unrewarded, If: automatic, To: []State{Completed, Closed}, Closing: sayCompleted},
+	{Cause: AutoAcceptance, Due: atOnce, From: delivered, Rewards: authorized, If: automatic, To: completed, Reward: reward.Accept, Closing: sayCompleted},
+	{Cause: SellerMissed, Due: missedAt, From: back, If: unqueued, To: []State{Expired}, Closing: "Seller went offline"},
 	{Cause: Expiry, Due: expiresAt, From: live, If: running, To: []State{Expired}, Closing: "Tunnel grant expired"},
 	{Cause: AuthorizationTimeout, Due: answerBy, From: claimed, Rewards: offered, If: thirdTime, To: failed, Closing: sayUnauthorized},
 	{Cause: AuthorizationTimeout, Due: answerBy, From: claimed, Rewards: offered, To: back, Closing: sayUnauthorized},

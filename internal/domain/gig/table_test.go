@@ -17,19 +17,24 @@ func TestEveryStateHasATimedWayOut(t *testing.T) {
 	var queue []gig.Gig
 	for _, attempts := range []int32{1, 3} {
 		for _, terms := range []gig.Terms{
-			{}, {ReviewMinutes: 60},
+			{}, {ReviewMinutes: 60}, {AutoAccept: true}, {RewardAmount: 1, ReviewMinutes: 10, WorkMinutes: 600, AutoAccept: true},
 			{RewardAmount: 1, ReviewMinutes: 10, Arbiter: gig.Buyer}, {RewardAmount: 1, ReviewMinutes: 10, Arbiter: gig.Reviewer},
 		} {
 			terms.MaxAttempts = attempts
 			g := gig.New("id", gig.Brief{}, terms, 30*time.Minute, gig.Request{}, start)
 			g.ClaimTimeout = 5 * time.Minute
 			queue = append(queue, *g)
+			if attempts == 1 {
+				g.Purchase.Offering = "offering"
+				g.AwaitSeller(start)
+				queue = append(queue, *g)
+			}
 		}
 	}
 	seen, taken := map[string]bool{}, map[gig.Cause]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
 		g := queue[0]
-		place := fmt.Sprint(g.Terms, g.State, g.Reward, g.Attempts, g.Ignored, g.Worker.Arrived, g.Worker.Connected)
+		place := fmt.Sprint(g.Terms, g.Bought(), g.State, g.Reward, g.Attempts, g.Ignored, g.Worker.Arrived, g.Worker.Connected)
 		if seen[place] {
 			continue
 		}
@@ -44,7 +49,7 @@ func TestEveryStateHasATimedWayOut(t *testing.T) {
 		}
 
 		for _, rule := range gig.Table {
-			if next := g; next.Fire(rule.Cause, start) == nil {
+			if next := g; (rule.Cause != gig.FeeSettled || !g.Bought()) && next.Fire(rule.Cause, start) == nil {
 				taken[rule.Cause] = true
 				queue = append(queue, next)
 			}

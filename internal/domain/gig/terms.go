@@ -2,6 +2,8 @@ package gig
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/automata-board/automata/internal/domain/money"
@@ -20,14 +22,50 @@ type Terms struct {
 	// Unattended is set if the buyer never joins the tunnel. Without a reward,
 	// such a gig is accepted on delivery.
 	Unattended bool
+	Tags       Set
+	// AllowedWorkers and BlockedWorkers hold wallets in EIP-55 form.
+	AllowedWorkers, BlockedWorkers Set
+	MinWorkerBuyers                int32
+	// Private keeps the brief's description and params for the parties.
+	Private bool
+	// WorkMinutes is 0 where a worker has until the posted expiry.
+	WorkMinutes int32
+	AutoAccept  bool
 }
+
+// Set holds words that have no spaces, in order and with a space between.
+type Set string
+
+// SetOf makes a set of the words, each as spell gives it.
+func SetOf(words []string, spell func(string) string) Set {
+	spelt := make([]string, len(words))
+	for i, word := range words {
+		spelt[i] = spell(word)
+	}
+	slices.Sort(spelt)
+	return Set(strings.Join(slices.Compact(spelt), " "))
+}
+
+// List gives the words.
+func (s Set) List() []string { return strings.Fields(string(s)) }
+
+// Has reports whether the word is among them.
+func (s Set) Has(word string) bool { return slices.Contains(s.List(), word) }
+
+// Hidden reports whether only the parties and the allowed workers may know of the gig.
+func (t Terms) Hidden() bool { return t.Private && t.AllowedWorkers != "" }
+
+func (t Terms) work() time.Duration { return time.Duration(t.WorkMinutes) * time.Minute }
 
 // WithDefaults fills in what the buyer left out. arbitrated says whether the board has reviewers.
 func (t Terms) WithDefaults(maxAttempts int32, arbitrated bool) Terms {
 	const reviewMinutes = 10
 	t.MaxAttempts, t.WorkerPolicy = cmp.Or(t.MaxAttempts, maxAttempts), cmp.Or(t.WorkerPolicy, Anyone)
+	if t.WorkerPolicy == Anyone && (t.Private || t.AllowedWorkers != "" || t.BlockedWorkers != "" || t.MinWorkerBuyers > 0) {
+		t.WorkerPolicy = SignedIn
+	}
 	if t.RewardAmount > 0 {
-		if t.ReviewMinutes, t.Arbiter = cmp.Or(t.ReviewMinutes, reviewMinutes), Buyer; arbitrated {
+		if t.ReviewMinutes, t.Arbiter = cmp.Or(t.ReviewMinutes, reviewMinutes), Buyer; arbitrated && !t.AutoAccept {
 			t.Arbiter = Reviewer
 		}
 	}
@@ -42,4 +80,28 @@ func (t Terms) review() time.Duration {
 }
 
 // NeedsResult reports whether the delivery must carry its result.
-func (g *Gig) NeedsResult() bool { return g.Reward != "" || g.Terms.Unattended }
+func (g *Gig) NeedsResult() bool {
+	return g.Reward != "" || g.Terms.Unattended || g.Terms.AutoAccept || g.Brief.ResultSchema != "" || g.Bought()
+}
+
+// What a gig may require its worker to support.
+const (
+	RequiresPrivate      = "private"
+	RequiresResultSchema = "result_schema"
+)
+
+// Requires lists what a worker must support to be handed the gig.
+func (g *Gig) Requires() (features []string) {
+	if g.Terms.Private {
+		features = append(features, RequiresPrivate)
+	}
+	if g.Brief.ResultSchema != "" {
+		features = append(features, RequiresResultSchema)
+	}
+	return features
+}
+
+// Features reads what a worker says that it supports, as a list or with commas between.
+func Features(said ...[]string) []string {
+	return strings.FieldsFunc(strings.ToLower(strings.Join(slices.Concat(said...), ",")), func(r rune) bool { return r == ',' || r == ' ' })
+}

@@ -23,6 +23,8 @@ type Order struct {
 	Wallet, ContextID string
 	// Task is the gig to post, as JSON.
 	Task string
+	// Purchase is set if Task is a purchase to make instead.
+	Purchase bool
 	// GigID names the last gig that was drafted for it, paid or not.
 	GigID string
 	// Cancelled is set if the buyer gave up before there was a gig.
@@ -54,18 +56,20 @@ func (o *Order) Stage(g *gig.Gig) (_ Stage, note string) {
 	switch {
 	case o.Cancelled:
 		return Cancelled, "The task was cancelled before it was posted."
+	case g == nil && o.Purchase:
+		return AwaitingFee, "Sign for the price. It is paid only for a delivery."
 	case g == nil:
 		return AwaitingFee, "Pay the posting fee. The brief is then public."
 	case g.State == gig.Posted || g.State == gig.Discoverable:
 		return Posted, "The gig waits for a worker."
-	case g.State == gig.Cancelled:
+	case g.State == gig.Cancelled && g.Closing != gig.SayDeclined:
 		return Cancelled, "The gig was cancelled."
 	case g.Reward == reward.Bounced:
 		return Failed, "The reward's cheque bounced."
 	case g.State == gig.Closed:
 		return Completed, "The result was accepted."
 	case g.State.Final():
-		return Failed, "The gig is " + string(g.State) + ". " + g.Closing + "."
+		return Failed, g.Ending()
 	case g.Reward == reward.Offered:
 		return AwaitingReward, "A worker has claimed the gig. Authorize its reward within 2 minutes; it is paid only on acceptance."
 	case g.Reward == reward.Disputed:

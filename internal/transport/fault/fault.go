@@ -43,6 +43,8 @@ type Error struct {
 	Challenge *pb.PaymentRequired
 	// Settlement is the outcome of a payment that didn't succeed.
 	Settlement *pb.SettlementResponse
+	// Gig is a purchase that ended with no result.
+	Gig *pb.Gig
 }
 
 // New makes an Error with a formatted message.
@@ -62,6 +64,26 @@ func InvalidField(path, message string) *Error {
 	return Invalid(wire.Violations{{Field: path, Message: message}})
 }
 
+// Warnings names a request's unknown fields, or with strict refuses it for them.
+func Warnings(strict bool, requests ...proto.Message) (warnings []string, err error) {
+	ignored := wire.Ignored(requests...)
+	if strict && len(ignored) > 0 {
+		return nil, Invalid(ignored)
+	}
+	for _, v := range ignored {
+		warnings = append(warnings, wire.Violations{v}.Error())
+	}
+	return warnings, nil
+}
+
+// WithWarnings puts warnings into the challenge of a refusal that has one.
+func WithWarnings(err error, warnings []string) error {
+	if e, ok := errors.AsType[*Error](err); ok && e.Challenge != nil {
+		e.Challenge.Warnings = warnings
+	}
+	return err
+}
+
 // Error gives the message.
 func (e *Error) Error() string { return e.Message }
 
@@ -78,7 +100,7 @@ func (e *Error) HTTPStatus() int { return cmp.Or(e.Status, int(e.rule().GetHttp(
 
 // Body gives the error as REST shows it.
 func (e *Error) Body() *pb.ErrorBody {
-	body := &pb.ErrorBody{Error: true, Message: e.Message, Reason: e.Reason, Details: e.Violations}
+	body := &pb.ErrorBody{Error: true, Message: e.Message, Reason: e.Reason, Details: e.Violations, Gig: e.Gig}
 	if e.CurrentRevision > 0 {
 		body.Revision = &e.CurrentRevision
 	}
@@ -111,6 +133,9 @@ func (e *Error) GRPCStatus() *status.Status {
 	}
 	if e.Settlement != nil {
 		details = append(details, e.Settlement)
+	}
+	if e.Gig != nil {
+		details = append(details, e.Gig)
 	}
 	plain := status.New(codes.Code(e.rule().GetCode()), e.Message)
 	detailed, err := plain.WithDetails(details...)
@@ -153,6 +178,8 @@ func From(err error) *Error {
 			e.Challenge = d
 		case *pb.SettlementResponse:
 			e.Settlement = d
+		case *pb.Gig:
+			e.Gig = d
 		}
 	}
 	return e

@@ -33,9 +33,13 @@ func (g *Gate) admit(ctx context.Context, rule *pb.MethodRule) (_ context.Contex
 		return nil, nil, badToken("this call needs a bearer token from wallet sign-in")
 	case access == pb.Access_ACCESS_TOKEN, access == pb.Access_ACCESS_OPTIONAL_TOKEN && bearer != "":
 		return g.admitToken(ctx, rule)
-	default:
-		return ctx, func() {}, nil
+	case (access == pb.Access_ACCESS_GRANT || rule.GetTakesToken()) && strings.HasPrefix(bearer, secret.TokenPrefix):
+		// A bad token is no more than a bad grant, which is for the RPC to refuse or ignore.
+		if admitted, release, err := g.admitToken(ctx, rule); !fault.Is(err, pb.ErrorReason_ERROR_REASON_TOKEN_INVALID) {
+			return admitted, release, err
+		}
 	}
+	return ctx, func() {}, nil
 }
 
 // admitToken gives a context that ends when the token does.

@@ -33,6 +33,9 @@ func UnmarshalReply(data []byte, m proto.Message) error {
 type decoder struct {
 	reply      bool
 	violations Violations
+	// ignored has the unknown fields of a request that asks to hear of them.
+	ignored Violations
+	warns   bool
 }
 
 func (d *decoder) run(data []byte, m proto.Message) error {
@@ -45,7 +48,9 @@ func (d *decoder) run(data []byte, m proto.Message) error {
 		return syntaxError(err)
 	}
 	if value.Kind() != 'n' {
+		d.warns = !d.reply && m.ProtoReflect().Descriptor().Fields().ByName("strict") != nil
 		d.message("", value, m.ProtoReflect())
+		keepIgnored(m.ProtoReflect(), d.ignored)
 	}
 	if _, err := in.ReadToken(); !errors.Is(err, io.EOF) {
 		return errors.New("invalid JSON: more follows the first value")
@@ -96,6 +101,8 @@ func (d *decoder) member(parent, key string, value jsontext.Value, m protoreflec
 	if !known {
 		if !d.reply && Dialect(m.Descriptor()) == pb.Dialect_DIALECT_HUB {
 			d.violations.add(join(parent, fmt.Sprintf("%.80s", key)), "is not a known field")
+		} else if key = fmt.Sprintf("%.40s", key); d.warns && len(d.ignored) < maxIgnored {
+			d.ignored.add(join(parent, key), "is not a known field; the nearest is %s", nearest(m.Descriptor(), key))
 		}
 		return
 	}

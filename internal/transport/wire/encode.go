@@ -67,8 +67,11 @@ func appendMessage(b []byte, m protoreflect.Message) []byte {
 // Omissible reports whether Marshal has no value to write for the field when
 // it is unset.
 func Omissible(f Field) bool {
-	return !f.IsList() && (f.HasPresence() || f.Kind() == protoreflect.EnumKind ||
-		f.Rule.GetEmbedded() != pb.Embedded_EMBEDDED_UNSPECIFIED)
+	if f.IsList() {
+		return f.Rule.GetOmitEmpty()
+	}
+	return f.HasPresence() || f.Kind() == protoreflect.EnumKind ||
+		f.Rule.GetEmbedded() != pb.Embedded_EMBEDDED_UNSPECIFIED
 }
 
 func appendList(b []byte, f Field, list protoreflect.List) []byte {

@@ -31,6 +31,10 @@ func Validate(m proto.Message) error {
 		}
 		for _, v := range failed.Violations {
 			path, f := locate(m.ProtoReflect().Descriptor(), v.Proto.GetField())
+			if v.FieldDescriptor == nil && v.RuleDescriptor == nil && !strings.Contains(v.Proto.GetRuleId(), ".") && v.Proto.GetRuleId() != "required" {
+				// A rule on a whole message has the name of the field at fault as its id.
+				path = join(path, v.Proto.GetRuleId())
+			}
 			found.addOnce(path, explain(f, v.Proto))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
 
@@ -34,7 +35,7 @@ func State(g *gig.Gig) pb.LifecycleState { return wire.Known[pb.LifecycleState](
 
 // Gig gives what anyone may know of a gig.
 func Gig(g *gig.Gig) *pb.Gig {
-	out := &pb.Gig{
+	return &pb.Gig{
 		GigId:            g.ID,
 		BuyerPubkey:      g.Buyer.Identity,
 		Title:            g.Brief.Title,
@@ -54,16 +55,47 @@ func Gig(g *gig.Gig) *pb.Gig {
 		MaxAttempts:      g.Terms.MaxAttempts,
 		WorkerPolicy:     wire.Known[pb.WorkerPolicy](g.Terms.WorkerPolicy),
 		Arbiter:          wire.Known[pb.Arbiter](g.Terms.Arbiter),
-		Payer:            unlessEmpty(g.Buyer.Wallet),
+		Payer:            Optional(g.Buyer.Wallet),
 		WorkerProven:     g.Worker.Wallet != "",
+		Tags:             g.Terms.Tags.List(),
+		Private:          g.Terms.Private,
+		Requires:         g.Requires(),
+		WorkMinutes:      Optional(g.Terms.WorkMinutes),
+		ReviewMinutes:    Optional(g.Terms.ReviewMinutes),
+		ResultSchema:     Optional(g.Brief.ResultSchema),
+		AutoAccept:       g.Terms.AutoAccept,
+		MinWorkerBuyers:  g.Terms.MinWorkerBuyers,
+		OfferingId:       Optional(g.Purchase.Offering),
+		OfferingVersion:  Optional(g.Purchase.Version),
+		WorkerPubkey:     Optional(g.Worker.Identity),
 	}
-	if g.Terms.ReviewMinutes > 0 {
-		out.ReviewMinutes = new(g.Terms.ReviewMinutes)
+}
+
+// GigTo gives a gig as a viewer sees it, whose role is "" for the public.
+func GigTo(v store.View, g *gig.Gig, viewer gig.Role) (*pb.Gig, error) {
+	out := Gig(g)
+	if viewer == "" {
+		return out, nil
 	}
-	if g.Worker.Identity != "" {
-		out.WorkerPubkey = new(g.Worker.Identity)
+	if out.Reason = Optional(g.Reason); viewer == gig.Buyer {
+		out.AllowedWorkers, out.BlockedWorkers = g.Terms.AllowedWorkers.List(), g.Terms.BlockedWorkers.List()
 	}
-	return out
+	if !g.Terms.Private {
+		return out, nil
+	}
+	content, err := v.Content(g.ID)
+	if content != nil {
+		out.Description, out.PayloadJson, out.BriefSalt = content.Description, content.Params, &content.Salt
+	}
+	return out, err
+}
+
+// Optional leaves a zero value unset.
+func Optional[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
 }
 
 // Grant hands a party its new grant.

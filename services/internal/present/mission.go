@@ -14,16 +14,16 @@ func Mission(whole *mission.Mission, to mission.Reader, publicURL string) *pb.Mi
 		Deliverable: m.Brief.Deliverable, Criteria: m.Brief.Criteria, BriefDigest: m.Digest(),
 		Status: wire.Known[pb.MissionStatus](m.Status), Url: publicURL + "/workspace/meatsuit/" + m.Slug,
 		Compensation: &pb.MissionCompensation{Kind: "none", Terms: "Missions are unpaid."},
-		WorkId:       unlessEmpty(m.WorkID), CreatedAt: Time(m.CreatedAt), UpdatedAt: Time(m.UpdatedAt),
+		WorkId:       Optional(m.WorkID), CreatedAt: Time(m.CreatedAt), UpdatedAt: Time(m.UpdatedAt),
 	}
 	if c := m.Claim; c != nil {
 		out.Submission = &pb.MissionSubmission{
 			DisplayName: c.DisplayName, ClaimedAt: Time(c.ClaimedAt), LapsesAt: Time(m.LapsesAt),
-			SubmittedAt: Time(c.SubmittedAt), Artifact: unlessEmpty(c.Artifact),
+			SubmittedAt: Time(c.SubmittedAt), Artifact: Optional(c.Artifact),
 		}
 	}
 	if r := m.Review; r != nil {
-		out.Review = &pb.MissionReview{Decision: wire.Known[pb.MissionVerdict](r.Verdict), ReviewedAt: Time(r.At), Note: unlessEmpty(r.Note)}
+		out.Review = &pb.MissionReview{Decision: wire.Known[pb.MissionVerdict](r.Verdict), ReviewedAt: Time(r.At), Note: Optional(r.Note)}
 	}
 	return out
 }

@@ -16,7 +16,7 @@ func Work(w *hubwork.Work) *pb.Work {
 	return &pb.Work{
 		Id: w.ID, Status: wire.Known[pb.WorkStatus](w.Status), Revision: int32(w.Revision), AgentId: w.AgentID,
 		Requester: r.Requester, Title: r.Title, Brief: r.Brief, Criteria: r.Criteria,
-		RequesterConsent: r.RequesterConsent, ProviderConsent: w.ProviderConsent, Artifact: unlessEmpty(w.Artifact),
+		RequesterConsent: r.RequesterConsent, ProviderConsent: w.ProviderConsent, Artifact: Optional(w.Artifact),
 		History: history, CreatedAt: Time(w.CreatedAt), UpdatedAt: Time(w.UpdatedAt),
 	}
 }
@@ -27,11 +27,4 @@ func Outcome(w *hubwork.Work) *pb.Outcome {
 		WorkId: w.ID, AgentId: w.AgentID, Title: w.Request.Title, Criteria: w.Request.Criteria, Artifact: w.Artifact,
 		AcceptedAt: Time(w.UpdatedAt),
 	}
-}
-
-func unlessEmpty(s string) *string {
-	if s == "" {
-		return nil
-	}
-	return &s
 }

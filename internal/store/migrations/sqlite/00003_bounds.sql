@@ -3,28 +3,32 @@ ALTER TABLE gigs ADD COLUMN abandoners TEXT NOT NULL DEFAULT '';
 
 -- The filters that have few values, as one column. BoardFilter.kinds spells it the same way.
 ALTER TABLE gigs ADD COLUMN kind TEXT GENERATED ALWAYS AS (
-  task_type || ' ' || worker_policy || CASE WHEN reward_amount > 0 THEN ' paid' ELSE ' unpaid' END) VIRTUAL;
+  task_type || ' ' || worker_policy || ' ' || open_to || CASE WHEN reward_amount > 0 THEN ' paid' ELSE ' unpaid' END) VIRTUAL;
 -- The buyer's sender, as gig.Canonical spells it.
 ALTER TABLE gigs ADD COLUMN buyer_key TEXT GENERATED ALWAYS AS (
   CASE WHEN length(buyer_identity) = 42 AND buyer_identity GLOB '0[xX]*' AND substr(buyer_identity, 3) NOT GLOB '*[^0-9a-fA-F]*'
   THEN lower(buyer_identity) ELSE buyer_identity END) VIRTUAL;
 
 -- After its key, each index holds what its queries filter by, so that no row is read.
+DROP INDEX gigs_board;
 DROP INDEX gigs_board_by_type;
 DROP INDEX gigs_queue;
 DROP INDEX gigs_queue_by_type;
+CREATE INDEX gigs_board ON gigs (position,
+  seq, revision, task_type, bounty_sats, reward_amount, worker_policy, open_to) WHERE state = 'DISCOVERABLE';
 CREATE INDEX gigs_board_by_type ON gigs (task_type, position,
-  revision, worker_policy, reward_amount, bounty_sats) WHERE state = 'DISCOVERABLE';
+  revision, worker_policy, reward_amount, bounty_sats, open_to) WHERE state = 'DISCOVERABLE';
 CREATE INDEX gigs_queue ON gigs (seq,
-  expires_at, task_type, worker_policy, reward_amount, buyer_key, abandoners) WHERE state = 'DISCOVERABLE';
+  expires_at, task_type, worker_policy, reward_amount, buyer_key, abandoners, open_to) WHERE state = 'DISCOVERABLE';
 CREATE INDEX gigs_queue_by_type ON gigs (task_type, seq,
-  expires_at, worker_policy, reward_amount, buyer_key, abandoners) WHERE state = 'DISCOVERABLE';
+  expires_at, worker_policy, reward_amount, buyer_key, abandoners, open_to) WHERE state = 'DISCOVERABLE';
 CREATE INDEX gigs_by_reward ON gigs (kind, reward_amount,
-  position, revision, expires_at, task_type, worker_policy, bounty_sats, buyer_key, abandoners) WHERE state = 'DISCOVERABLE';
+  position, revision, expires_at, task_type, worker_policy, bounty_sats, buyer_key, abandoners, open_to) WHERE state = 'DISCOVERABLE';
 CREATE INDEX gigs_by_bounty ON gigs (kind, bounty_sats,
-  position, revision, task_type, worker_policy, reward_amount) WHERE state = 'DISCOVERABLE';
+  position, revision, task_type, worker_policy, reward_amount, open_to) WHERE state = 'DISCOVERABLE';
 CREATE INDEX gigs_by_buyer ON gigs (kind, buyer_key,
-  expires_at, task_type, worker_policy, reward_amount, abandoners) WHERE state = 'DISCOVERABLE';
+  expires_at, task_type, worker_policy, reward_amount, abandoners, open_to) WHERE state = 'DISCOVERABLE';
+CREATE INDEX gigs_by_arbiter ON gigs (arbiter, buyer_paid) WHERE state = 'DISCOVERABLE';
 
 CREATE INDEX tokens_expiry ON tokens (expires_at);
 CREATE INDEX missions_claimed ON missions (lapses_at) WHERE status = 'claimed';
@@ -59,13 +63,14 @@ INSERT INTO counts SELECT name, 0, 0, count(*) FROM (
 ) AS named WHERE name IS NOT NULL GROUP BY name;
 
 -- +goose StatementBegin
-CREATE TRIGGER gigs_counted AFTER INSERT ON gigs WHEN new.state = 'DISCOVERABLE' BEGIN
+CREATE TRIGGER gigs_counted AFTER INSERT ON gigs WHEN new.state = 'DISCOVERABLE' AND new.open_to IN ('all', 'some') BEGIN
   INSERT INTO counts VALUES ('open gigs', 0, 0, 1) ON CONFLICT DO UPDATE SET n = n + excluded.n;
 END;
 -- +goose StatementEnd
 
 -- +goose StatementBegin
-CREATE TRIGGER gigs_recounted AFTER UPDATE OF state ON gigs WHEN (old.state = 'DISCOVERABLE') <> (new.state = 'DISCOVERABLE') BEGIN
+CREATE TRIGGER gigs_recounted AFTER UPDATE OF state ON gigs WHEN (old.state = 'DISCOVERABLE') <> (new.state = 'DISCOVERABLE')
+AND new.open_to IN ('all', 'some') BEGIN
   INSERT INTO counts VALUES ('open gigs', 0, 0, iif(new.state = 'DISCOVERABLE', 1, -1)) ON CONFLICT DO UPDATE SET n = n + excluded.n;
 END;
 -- +goose StatementEnd
@@ -134,7 +139,7 @@ INSERT INTO counts SELECT CASE WHEN state = 'CLOSED' THEN 'completed' ELSE 'post
 WHERE (state = 'CLOSED' OR cause = 'fee_settled') AND at > (SELECT max(at) FROM events) - 10800000 GROUP BY 1, 2;
 
 -- +goose StatementBegin
-CREATE TRIGGER events_counted AFTER INSERT ON events WHEN new.state = 'CLOSED' OR new.cause = 'fee_settled' BEGIN
+CREATE TRIGGER events_counted AFTER INSERT ON events WHEN new.state = 'CLOSED' OR new.cause IN ('fee_settled', 'purchase') BEGIN
   INSERT INTO counts VALUES (CASE WHEN new.state = 'CLOSED' THEN 'completed' ELSE 'posted' END, new.at / 300000, 0, 1)
   ON CONFLICT DO UPDATE SET n = n + 1;
 END;

@@ -3,28 +3,32 @@ ALTER TABLE gigs ADD COLUMN abandoners TEXT NOT NULL DEFAULT '';
 
 -- The filters that have few values, as one column. BoardFilter.kinds spells it the same way.
 ALTER TABLE gigs ADD COLUMN kind TEXT GENERATED ALWAYS AS (
-  task_type || ' ' || worker_policy || CASE WHEN reward_amount > 0 THEN ' paid' ELSE ' unpaid' END) STORED;
+  task_type || ' ' || worker_policy || ' ' || open_to || CASE WHEN reward_amount > 0 THEN ' paid' ELSE ' unpaid' END) STORED;
 -- The buyer's sender, as gig.Canonical spells it.
 ALTER TABLE gigs ADD COLUMN buyer_key TEXT GENERATED ALWAYS AS (
   CASE WHEN buyer_identity ~ '^0[xX][0-9a-fA-F]{40}$'
   THEN lower(buyer_identity) ELSE buyer_identity END) STORED;
 
 -- After its key, each index holds what its queries filter by, so that no row is read.
+DROP INDEX gigs_board;
 DROP INDEX gigs_board_by_type;
 DROP INDEX gigs_queue;
 DROP INDEX gigs_queue_by_type;
+CREATE INDEX gigs_board ON gigs (position)
+  INCLUDE (seq, revision, task_type, bounty_sats, reward_amount, worker_policy, open_to) WHERE state = 'DISCOVERABLE';
 CREATE INDEX gigs_board_by_type ON gigs (task_type, position)
-  INCLUDE (seq, revision, worker_policy, reward_amount, bounty_sats) WHERE state = 'DISCOVERABLE';
+  INCLUDE (seq, revision, worker_policy, reward_amount, bounty_sats, open_to) WHERE state = 'DISCOVERABLE';
 CREATE INDEX gigs_queue ON gigs (seq)
-  INCLUDE (expires_at, task_type, worker_policy, reward_amount, buyer_key, abandoners) WHERE state = 'DISCOVERABLE';
+  INCLUDE (expires_at, task_type, worker_policy, reward_amount, buyer_key, abandoners, open_to) WHERE state = 'DISCOVERABLE';
 CREATE INDEX gigs_queue_by_type ON gigs (task_type, seq)
-  INCLUDE (expires_at, worker_policy, reward_amount, buyer_key, abandoners) WHERE state = 'DISCOVERABLE';
+  INCLUDE (expires_at, worker_policy, reward_amount, buyer_key, abandoners, open_to) WHERE state = 'DISCOVERABLE';
 CREATE INDEX gigs_by_reward ON gigs (kind, reward_amount)
-  INCLUDE (seq, position, revision, expires_at, task_type, worker_policy, bounty_sats, buyer_key, abandoners) WHERE state = 'DISCOVERABLE';
+  INCLUDE (seq, position, revision, expires_at, task_type, worker_policy, bounty_sats, buyer_key, abandoners, open_to) WHERE state = 'DISCOVERABLE';
 CREATE INDEX gigs_by_bounty ON gigs (kind, bounty_sats)
-  INCLUDE (seq, position, revision, task_type, worker_policy, reward_amount) WHERE state = 'DISCOVERABLE';
+  INCLUDE (seq, position, revision, task_type, worker_policy, reward_amount, open_to) WHERE state = 'DISCOVERABLE';
 CREATE INDEX gigs_by_buyer ON gigs (kind, buyer_key)
-  INCLUDE (seq, expires_at, task_type, worker_policy, reward_amount, abandoners) WHERE state = 'DISCOVERABLE';
+  INCLUDE (seq, expires_at, task_type, worker_policy, reward_amount, abandoners, open_to) WHERE state = 'DISCOVERABLE';
+CREATE INDEX gigs_by_arbiter ON gigs (arbiter, buyer_paid) WHERE state = 'DISCOVERABLE';
 
 CREATE INDEX tokens_expiry ON tokens (expires_at);
 CREATE INDEX missions_claimed ON missions (lapses_at) WHERE status = 'claimed';
@@ -71,8 +75,8 @@ INSERT INTO counts SELECT name, 0, 0, count(*) FROM (
 -- +goose StatementBegin
 CREATE FUNCTION count_gigs() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
-  was TEXT := CASE WHEN old.state = 'DISCOVERABLE' THEN 'open gigs' END;
-  becomes TEXT := CASE WHEN new.state = 'DISCOVERABLE' THEN 'open gigs' END;
+  was TEXT := CASE WHEN old.state = 'DISCOVERABLE' AND old.open_to IN ('all', 'some') THEN 'open gigs' END;
+  becomes TEXT := CASE WHEN new.state = 'DISCOVERABLE' AND new.open_to IN ('all', 'some') THEN 'open gigs' END;
 BEGIN
   IF was IS DISTINCT FROM becomes THEN
     PERFORM add_count(was, 0, -1), add_count(becomes, 0, 1);
@@ -151,4 +155,4 @@ BEGIN
 END $$;
 -- +goose StatementEnd
 CREATE CONSTRAINT TRIGGER events_counted AFTER INSERT ON events INITIALLY DEFERRED
-  FOR EACH ROW WHEN (new.state = 'CLOSED' OR new.cause = 'fee_settled') EXECUTE FUNCTION count_events();
+  FOR EACH ROW WHEN (new.state = 'CLOSED' OR new.cause IN ('fee_settled', 'purchase')) EXECUTE FUNCTION count_events();
