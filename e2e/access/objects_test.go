@@ -56,6 +56,12 @@ func (w *world) makers() map[string]func() string {
 		"order":        step(owner, read, "CreateOrder", order, "order", "id"),
 		"barredWallet": w.bounceCheque,
 
+		"offering": step(owner, sell, "PublishOffering", service, "offering", "offering_id"),
+		"paidPurchase": func() string {
+			purchase := w.expand(`id:"$offering" input:"1" queue:true wait_seconds:0 message_id:"$unique"`)
+			return purchase + " payment{" + prototext.Format(w.Pay(w.keys[provider], w.Challenge(w.call("", "BuyOffering", purchase)))) + "}"
+		},
+
 		"declaredAgent":  step(owner, manage, "DeclareAgent", `agent_id:"$unique"`+profile, "agent", "agent_id"),
 		"approvedAgent":  step(staff, review, "ReviewAgent", `id:"$declaredAgent" decision:APPROVAL_APPROVE`, "agent", "agent_id"),
 		"ownershipProof": w.ownershipProof,

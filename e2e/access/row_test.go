@@ -42,6 +42,7 @@ const (
 	deliver = pb.Scope_SCOPE_WORK_DELIVER
 	pay     = pb.Scope_SCOPE_PAYMENT_USE
 	manage  = pb.Scope_SCOPE_ACCOUNT_MANAGE
+	sell    = pb.Scope_SCOPE_GIG_SELL
 	operate = pb.Scope_SCOPE_HUB_OPERATE
 	review  = pb.Scope_SCOPE_HUB_REVIEW
 )

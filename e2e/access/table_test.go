@@ -9,6 +9,7 @@ const (
 	mission   = ` title:"Photograph a bridge" category:"field" brief:"Any bridge." deliverable:"A photo." criteria:"It is sharp."`
 	artifact  = ` artifact:"https://example.com/result"`
 	order     = `message_id:"$unique" task{title:"Add" description:"Add." task_type:TASK_TYPE_CUSTOM task_params:"{}" bounty_sats:1 ttl_minutes:5}`
+	service   = `name:"shout" title:"Shout" description:"Makes capitals." price_amount:"10000"`
 	envelope  = ` message_id:"$unique" sender:"$owner"`
 )
 
@@ -53,6 +54,16 @@ var table = []row{
 	{"ListDisputes", token(review), staff, noScope, ``},
 	{"RuleOnDispute", token(review), staff, noScope, `id:"$disputedGig" decision:RULING_VOID`},
 	{"ClearWallet", token(operate), staff, noScope, `wallet:"$barredWallet"`},
+
+	// Offerings
+	{"PublishOffering", token(sell), owner, served, service},
+	{"PauseOffering", token(sell), owner, notYours, `id:"$offering"`},
+	{"ResumeOffering", token(sell), owner, notYours, `id:"$offering"`},
+	{"RemoveOffering", token(sell), owner, notYours, `id:"$offering"`},
+	{"LeaveOffering", token(sell), owner, notYours, `id:"$offering"`},
+	{"SearchOfferings", open, owner, served, ``},
+	{"GetOffering", open, owner, served, `id:"$offering"`},
+	{"BuyOffering", open, provider, served, `$paidPurchase`},
 
 	// Orders, whose id is the credential
 	{"CreateOrder", optional, owner, served, order},
