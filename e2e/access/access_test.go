@@ -116,7 +116,7 @@ func (x trial) tryOtherGrants() {
 	if x.needs.kind != pb.Access_ACCESS_GRANT {
 		return
 	}
-	x.expect("the owner's token in place of a grant", x.signIn(owner, scopesBut(operate, review)...), x.stranger)
+	x.expect("the owner's token, without gig:manage, in place of a grant", x.signIn(owner, scopesBut(operate, review, pb.Scope_SCOPE_GIG_MANAGE)...), x.stranger)
 	x.expect("staff's token in place of a grant", x.signIn(staff, scopesBut()...), x.stranger)
 	other := x.object(string(x.by))
 	clear(x.objects)

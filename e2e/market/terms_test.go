@@ -36,7 +36,7 @@ func TestTermsOutOfRangeAreRefusedBeforePayment(t *testing.T) {
 	}{
 		{"reward_amount", rewardOf(0)}, {"reward_amount", rewardOf(-1)},
 		{"reward_amount", func(d *pb.TaskDelegation) { d.RewardAmount = new("0.05") }},
-		{"review_minutes", review(0)}, {"review_minutes", review(61)},
+		{"review_minutes", review(0)}, {"review_minutes", review(4321)},
 		{"max_attempts", attempts(0)}, {"max_attempts", attempts(6)},
 	} {
 		req := servertest.Gig("buyer")

@@ -36,7 +36,11 @@ func TestRequestsAreReadAsClientsSendThem(t *testing.T) {
 		`{"result":"{}"}`:                                              &pb.TaskAction{Result: new(`"{}"`)},
 	} {
 		got := blank(want)
-		if err := Unmarshal([]byte(input), got); err != nil || !proto.Equal(got, want) {
+		err := Unmarshal([]byte(input), got)
+		if ignored := Ignored(got); (len(ignored) == 1) != strings.Contains(input, `"payment"`) {
+			t.Errorf("%s: ignored %v", input, ignored)
+		}
+		if got.ProtoReflect().SetUnknown(nil); err != nil || !proto.Equal(got, want) {
 			t.Errorf("%s gave %v, %v; want %v", input, got, err, want)
 		}
 	}
@@ -96,7 +100,7 @@ func TestMessagesAreWrittenInTheContractsForm(t *testing.T) {
 		`{"binary":"AP8=","stream":"<\"�","seq":5}`:          &pb.Frame{Data: &pb.Frame_Binary{Binary: []byte{0, 255}}, Stream: "<\"\xff", Seq: 5},
 		`{"gig_id":"","result":[1.10]}`:                      &pb.TaskAction{Result: new("[1.10]")},
 		`{"gig_id":"","result":"1,\"injected\":2"}`:          &pb.TaskAction{Result: new(`1,"injected":2`)},
-		`{"message_id":"","sender":""}`:                      &pb.CreateGigRequest{Payment: &pb.PaymentPayload{}},
+		`{"message_id":"","sender":"","strict":false}`:       &pb.CreateGigRequest{Payment: &pb.PaymentPayload{}},
 		`"worker_pubkey":null,`:                              &pb.Gig{},
 		`"task_type":"custom",`:                              &pb.Gig{TaskType: pb.TaskType_TASK_TYPE_CUSTOM},
 		`"status":"ACTIVE",`:                                 &pb.Gig{Status: pb.GigStatus_GIG_STATUS_ACTIVE},

@@ -20,11 +20,15 @@ ALTER TABLE gigs ADD COLUMN purchase_sent BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE gigs ADD COLUMN result_schema TEXT NOT NULL DEFAULT '';
 
 -- Which workers a gig is open to: 'all' that meet its policy, 'some', the few that it is 'hidden' for, or its 'seller'.
-ALTER TABLE gigs ADD COLUMN open_to TEXT GENERATED ALWAYS AS (CASE
+-- It is a function because one generated column can't use another.
+CREATE FUNCTION open_to(purchase_offering TEXT, private BOOLEAN, allowed_workers TEXT, blocked_workers TEXT, min_worker_buyers BIGINT, result_schema TEXT)
+RETURNS TEXT LANGUAGE sql IMMUTABLE RETURN CASE
   WHEN purchase_offering <> '' THEN 'seller'
   WHEN private AND allowed_workers <> '' THEN 'hidden'
   WHEN private OR allowed_workers <> '' OR blocked_workers <> '' OR min_worker_buyers > 0 OR result_schema <> '' THEN 'some'
-  ELSE 'all' END) STORED;
+  ELSE 'all' END;
+ALTER TABLE gigs ADD COLUMN open_to TEXT GENERATED ALWAYS AS (
+  open_to(purchase_offering, private, allowed_workers, blocked_workers, min_worker_buyers, result_schema)) STORED;
 
 ALTER TABLE events ADD COLUMN hidden BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE results ADD COLUMN salt TEXT NOT NULL DEFAULT '';
