@@ -112,8 +112,9 @@ func (s *Server) dialChain(ctx context.Context) (err error) {
 // run starts the server's goroutines.
 func (s *Server) run(ctx context.Context) {
 	// Each sweep keeps its own time, so that a slow chain delays no timer.
-	for _, sweep := range s.sweeps {
-		s.repeat(ctx, sweepInterval, sweep)
+	for i, sweep := range s.sweeps {
+		s.sweeps[i] = oneAtATime(sweep)
+		s.repeat(ctx, sweepInterval, s.sweeps[i])
 	}
 	if s.node != nil {
 		s.repeat(ctx, cluster.BeatInterval, s.node.Beat)
@@ -153,6 +154,16 @@ func (s *Server) Sweep(ctx context.Context) (err error) {
 		err = errors.Join(err, sweep(ctx))
 	}
 	return err
+}
+
+// oneAtATime has Sweep wait for a run that is under way, which may have taken up the work that is due.
+func oneAtATime(sweep func(context.Context) error) func(context.Context) error {
+	var mu sync.Mutex
+	return func(ctx context.Context) error {
+		mu.Lock()
+		defer mu.Unlock()
+		return sweep(ctx)
+	}
 }
 
 func (s *Server) repeat(ctx context.Context, interval time.Duration, sweep func(context.Context) error) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"strings"
 	"time"
 
@@ -73,4 +74,22 @@ func (v View) Events(filter EventFilter, after, upTo int64, limit int) (events [
 	}
 	err = query.Order("seq").Limit(limit).Find(&events).Error
 	return events, failed(err)
+}
+
+// CatchUp gives up to limit events after a cursor, and the cursor that it has reached.
+// One change wakes every stream at once, so they take turns on a quarter of the
+// connections, and no other read waits behind them.
+func (s *Store) CatchUp(ctx context.Context, filter EventFilter, after int64, limit int) (events []Event, reached int64, err error) {
+	if err := s.streams.Acquire(ctx, 1); err != nil {
+		return nil, after, err
+	}
+	defer s.streams.Release(1)
+	view := s.View(ctx)
+	if reached, err = view.LastEvent(); err != nil || reached <= after {
+		return nil, after, err
+	}
+	if events, err = view.Events(filter, after, reached, limit); len(events) == limit {
+		reached = events[limit-1].Seq
+	}
+	return events, reached, err
 }

@@ -71,6 +71,8 @@ type Store struct {
 	engine   engine
 	readers  *gorm.DB
 	searches *semaphore.Weighted
+	// streams is the share of the connections that event streams may have.
+	streams *semaphore.Weighted
 	// erased is set while the log may hold an erased result. logEmptied is in Unix milliseconds.
 	erased     atomic.Bool
 	logEmptied atomic.Int64
@@ -92,6 +94,7 @@ func Open(ctx context.Context, options Options) (_ *Store, err error) {
 		return nil, err
 	}
 	s.searches = semaphore.NewWeighted(int64(max(1, s.engine.connections()/2)))
+	s.streams = semaphore.NewWeighted(int64(max(1, s.engine.connections()/4)))
 	s.erased.Store(true) // the last server may have been killed just after an erasure
 	return s, traceReads(s.readers)
 }

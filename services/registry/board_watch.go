@@ -112,18 +112,13 @@ func (s *board) WatchEvents(req *pb.WatchEventsRequest, stream pb.RegistryServic
 // sendEvents catches a stream up, and gives the cursor that it has reached.
 func (s *board) sendEvents(stream pb.RegistryService_WatchEventsServer, filter store.EventFilter, cursor int64) (int64, error) {
 	const batch = 256
-	view := s.Store.View(stream.Context())
-	last, err := view.LastEvent()
-	for err == nil && cursor < last {
-		var events []store.Event
-		events, err = view.Events(filter, cursor, last, batch)
+	for {
+		events, reached, err := s.Store.CatchUp(stream.Context(), filter, cursor, batch)
 		for i := 0; err == nil && i < len(events); i++ {
-			cursor = events[i].Seq
-			err = stream.Send(&pb.WatchEventsResponse{Cursor: cursor, Event: presentEvent(events[i])})
+			err = stream.Send(&pb.WatchEventsResponse{Cursor: events[i].Seq, Event: presentEvent(events[i])})
 		}
-		if len(events) < batch {
-			cursor = last
+		if cursor = reached; err != nil || len(events) < batch {
+			return cursor, err
 		}
 	}
-	return cursor, err
 }
