@@ -56,7 +56,7 @@ type Budget struct {
 	// network's USDC.
 	Asset string
 	// PayTo, unless empty, lists the only addresses that may be paid: the board
-	// for a fee, and a worker for a reward.
+	// for a fee, a worker for a reward, and a seller for a purchase.
 	PayTo []string
 	// ChainRPC is the JSON-RPC URL of a provider for Network that the user trusts.
 	ChainRPC string
@@ -114,6 +114,8 @@ func newPayer(wallet *Wallet, budget Budget, board string) (*payer, error) {
 type paymentLimits struct {
 	// amount and payTo, where set, are the only ones that an offer may have.
 	amount, payTo string
+	// validFor, where set, is the longest that the payment may last.
+	validFor time.Duration
 	// reserve must be left in the budget afterwards.
 	reserve uint64
 	// gig is set for a cheque.
@@ -219,9 +221,12 @@ func (p *payer) allow(offer *pb.PaymentRequirements) (uint64, error) {
 func (limits paymentLimits) allow(offer *pb.PaymentRequirements) error {
 	switch {
 	case limits.amount != "" && offer.GetAmount() != limits.amount:
-		return fmt.Errorf("the board asks for %s atomic units, and the reward is %.20s", offer.GetAmount(), limits.amount)
+		return fmt.Errorf("the board asks for %s atomic units, and the reward or price is %.20s", offer.GetAmount(), limits.amount)
 	case limits.payTo != "" && !isAmong(offer.GetPayTo(), limits.payTo):
-		return fmt.Errorf("the recipient %.50q is not the gig's worker %.50q", offer.GetPayTo(), limits.payTo)
+		return fmt.Errorf("the recipient %.50q is not the gig's worker or seller %.50q", offer.GetPayTo(), limits.payTo)
+	case limits.validFor > 0 && time.Duration(offer.GetMaxTimeoutSeconds())*time.Second > limits.validFor:
+		return fmt.Errorf("the board asks for a payment that lasts %d seconds, and the terms need at most %.0f",
+			offer.GetMaxTimeoutSeconds(), limits.validFor.Seconds())
 	}
 	return nil
 }

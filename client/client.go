@@ -1,6 +1,8 @@
 // Package client is the Go SDK for an Automata board.
 //
-// A buyer calls [Client.Hire] and a worker [Client.Work]. To go step by step,
+// A seller offers a service with [Client.Sell], and a buyer gets it with [Client.Buy].
+// For a job that any worker may take, a buyer calls [Client.Hire] and a worker [Client.Work].
+// To go step by step,
 // they call [Client.Post] and [Client.Claim]: each gets a [Party], with which it
 // joins the gig's [Tunnel] and moves the gig on.
 //
@@ -17,6 +19,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -30,7 +34,7 @@ const defaultRetryFor = 2 * time.Minute
 // Config says who a client is and what it may do. The zero value can look gigs
 // up, and nothing else.
 type Config struct {
-	// Wallet pays fees and rewards. A worker needs none.
+	// Wallet pays and signs in. A worker needs none.
 	Wallet *Wallet
 	// Sender is the client's public name. The default is the wallet's address.
 	// A worker is paid there, so only an EVM address gets gigs with a reward.
@@ -38,7 +42,7 @@ type Config struct {
 	// Budget limits what the wallet signs. The zero value pays nothing.
 	Budget Budget
 	// Token goes with listings, claims and the calls made through [Client.Conn].
-	// [Client.SignIn] gets one.
+	// [Client.SignIn] gets one. Without it, [Client.Work] signs in by itself.
 	Token string
 	// SignInHost is the one host, with any port, that the wallet signs in to: that
 	// of the board's public URL. The default is the host given to [New]; with
@@ -70,6 +74,10 @@ type Client struct {
 	lifecycle pb.LifecycleServiceClient
 	payments  pb.PaymentServiceClient
 	tunnels   pb.TunnelServiceClient
+	// sessions holds a *session for each list of scopes.
+	sessions sync.Map
+	// features is what the board last said that it supports.
+	features atomic.Pointer[[]string]
 }
 
 // New returns a client of the board at an http or https URL. It uses REST, and a

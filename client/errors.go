@@ -1,11 +1,14 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/transport/brief"
 	"github.com/automata-board/automata/internal/transport/fault"
 )
 
@@ -20,6 +23,8 @@ type Error struct {
 	Violations []*pb.FieldViolation
 	// RetryAfter is how long the board asked the client to wait, or zero.
 	RetryAfter time.Duration
+	// Gig is, with PURCHASE_FAILED, the purchase that ended with no result.
+	Gig *pb.Gig
 
 	challenge *pb.PaymentRequired
 }
@@ -45,5 +50,11 @@ func public(ctx context.Context, err error) error {
 	if ctx.Err() != nil && e.Reason == pb.ErrorReason_ERROR_REASON_UNAVAILABLE {
 		return ctx.Err()
 	}
-	return &Error{Reason: e.Reason, Message: e.Message, Violations: e.Violations, RetryAfter: e.RetryAfter, challenge: e.Challenge}
+	return &Error{Reason: e.Reason, Message: e.Message, Violations: e.Violations, RetryAfter: e.RetryAfter, Gig: e.Gig, challenge: e.Challenge}
+}
+
+// reasonFor gives an error's text as a board takes it for the reason of an action.
+func reasonFor(err error) string {
+	const longest = 500
+	return cmp.Or(brief.Prefix(strings.ToValidUTF8(strings.ReplaceAll(err.Error(), "\x00", ""), "\uFFFD"), longest), "no reason was given")
 }

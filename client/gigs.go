@@ -40,6 +40,9 @@ func (c *Client) PostWithID(ctx context.Context, messageID string, task *pb.Task
 }
 
 func (c *Client) post(ctx context.Context, messageID string, task *pb.TaskDelegation, limits paymentLimits) (*Posting, error) {
+	if err := c.Require(ctx, taskFeatures(task)...); err != nil {
+		return nil, err
+	}
 	if task.GetRewardAmount() != "" {
 		if err := c.checkNoShows(ctx, nil); err != nil {
 			return nil, err
@@ -97,6 +100,10 @@ func (c *Client) sign(ctx context.Context, challenge *pb.PaymentRequired, limits
 // error is the last thing yielded.
 func (c *Client) Discover(ctx context.Context, filter *pb.DiscoverGigsRequest) iter.Seq2[*pb.Gig, error] {
 	return func(yield func(*pb.Gig, error) bool) {
+		if err := c.Require(ctx, used(map[string]bool{"tags": filter.GetTag() != ""})...); err != nil {
+			yield(nil, err)
+			return
+		}
 		req := new(pb.DiscoverGigsRequest)
 		proto.Merge(req, filter)
 		for {
@@ -117,7 +124,7 @@ func (c *Client) Discover(ctx context.Context, filter *pb.DiscoverGigsRequest) i
 	}
 }
 
-// Gig looks up a gig in any state.
+// Gig looks up a gig in any state, as the public sees it. See also [Party.Gig].
 func (c *Client) Gig(ctx context.Context, gigID string) (*pb.Gig, error) {
 	resp, err := call(ctx, c, c.registry.GetGig, &pb.GetGigRequest{Id: gigID})
 	return resp.GetGig(), err
@@ -129,7 +136,7 @@ func (c *Client) Gig(ctx context.Context, gigID string) (*pb.Gig, error) {
 func (c *Client) Claim(ctx context.Context, gigID string) (*Party, error) {
 	resp, err := call(c.signedIn(ctx), c, c.lifecycle.ClaimGig, &pb.ClaimGigRequest{
 		MessageId: NewMessageID(), Sender: c.config.Sender, Type: pb.MessageType_MESSAGE_TYPE_TASK_CLAIM,
-		Payload: &pb.TaskClaim{GigId: gigID},
+		Payload: &pb.TaskClaim{GigId: gigID, Supports: supports},
 	})
 	if err != nil {
 		return nil, err
@@ -140,12 +147,27 @@ func (c *Client) Claim(ctx context.Context, gigID string) (*Party, error) {
 // ClaimNext waits for a gig and claims it, the oldest first. It takes any kind if
 // taskType is unspecified; minReward is in atomic units.
 func (c *Client) ClaimNext(ctx context.Context, taskType pb.TaskType, minReward uint64) (*Party, *pb.Gig, error) {
-	req := &pb.ClaimNextGigRequest{MessageId: NewMessageID(), Sender: c.config.Sender, TaskType: taskType, WaitSeconds: longPoll}
-	if minReward > 0 {
-		req.MinRewardAmount = strconv.FormatUint(minReward, 10)
+	req := c.claimRequest(WorkOptions{TaskType: taskType, MinReward: minReward})
+	return c.claimNext(ctx, func() (*pb.ClaimNextGigResponse, error) {
+		return call(c.signedIn(ctx), c, c.lifecycle.ClaimNextGig, req)
+	})
+}
+
+func (c *Client) claimRequest(filter WorkOptions) *pb.ClaimNextGigRequest {
+	req := &pb.ClaimNextGigRequest{
+		MessageId: NewMessageID(), Sender: c.config.Sender, WaitSeconds: longPoll, Supports: supports,
+		TaskType: filter.TaskType, Tag: filter.Tag, Arbiter: filter.Arbiter, MinBuyerPaid: filter.MinBuyerPaid,
 	}
+	if filter.MinReward > 0 {
+		req.MinRewardAmount = strconv.FormatUint(filter.MinReward, 10)
+	}
+	return req
+}
+
+// claimNext repeats a long poll until it brings a gig.
+func (c *Client) claimNext(ctx context.Context, poll func() (*pb.ClaimNextGigResponse, error)) (*Party, *pb.Gig, error) {
 	for {
-		resp, err := call(c.signedIn(ctx), c, c.lifecycle.ClaimNextGig, req)
+		resp, err := poll()
 		if err != nil {
 			return nil, nil, err
 		}

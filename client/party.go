@@ -1,15 +1,11 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
-	"unicode/utf8"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
@@ -80,14 +76,11 @@ func (p *Party) Deliver(ctx context.Context) (pb.LifecycleState, error) {
 // DeliverResult delivers, as the worker, any JSON value. The board
 // stores it for the buyer, so no tunnel is needed.
 func (p *Party) DeliverResult(ctx context.Context, result json.RawMessage) (pb.LifecycleState, error) {
-	var text bytes.Buffer
-	if err := json.Compact(&text, result); err != nil {
-		return 0, fmt.Errorf("the result is not JSON: %w", err)
+	text, err := compact("result", result)
+	if err != nil {
+		return 0, err
 	}
-	if !utf8.Valid(result) {
-		return 0, errors.New("a result must be UTF-8")
-	}
-	resp, err := p.send(ctx, pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY, &pb.TaskAction{GigId: p.gigID, Result: new(text.String())})
+	resp, err := p.send(ctx, pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY, &pb.TaskAction{GigId: p.gigID, Result: &text})
 	return resp.GetLifecycleState(), err
 }
 
@@ -105,6 +98,12 @@ func (p *Party) Result(ctx context.Context) (result json.RawMessage, digest stri
 // its claim alive.
 func (p *Party) Status(ctx context.Context) (*pb.GetGigStatusResponse, error) {
 	return callAs(ctx, p, p.client.registry.GetGigStatus, &pb.GetGigStatusRequest{Id: p.gigID})
+}
+
+// Gig looks the gig up as its party, who also sees what is private.
+func (p *Party) Gig(ctx context.Context) (*pb.Gig, error) {
+	resp, err := callAs(ctx, p, p.client.registry.GetGig, &pb.GetGigRequest{Id: p.gigID})
+	return resp.GetGig(), err
 }
 
 // Dispute contests, as the buyer, the delivery of a gig with a reward.
@@ -125,6 +124,11 @@ func (p *Party) Cancel(ctx context.Context, reason string) (pb.LifecycleState, e
 // Abandon gives the gig up, as the worker. The reason may be empty.
 func (p *Party) Abandon(ctx context.Context, reason string) (pb.LifecycleState, error) {
 	return p.act(ctx, pb.MessageType_MESSAGE_TYPE_TASK_ABANDONMENT, reason)
+}
+
+// Decline refuses, as the seller, a purchase that it has claimed. The buyer is shown the reason.
+func (p *Party) Decline(ctx context.Context, reason string) (pb.LifecycleState, error) {
+	return p.act(ctx, pb.MessageType_MESSAGE_TYPE_TASK_DECLINE, reason)
 }
 
 func (p *Party) act(ctx context.Context, action pb.MessageType, reason string) (pb.LifecycleState, error) {

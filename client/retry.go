@@ -43,23 +43,25 @@ func ActionID(secret string, action pb.MessageType, payload *pb.TaskAction) stri
 func call[Req, Resp any](
 	ctx context.Context, c *Client, rpc func(context.Context, Req, ...grpc.CallOption) (Resp, error), req Req,
 ) (Resp, error) {
-	return retry(ctx, c, func() (Resp, error) {
-		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
-		defer cancel()
-		resp, err := rpc(attempt, req)
-		return resp, public(ctx, err)
-	})
+	return retry(ctx, c, func() (Resp, error) { return attempt(ctx, rpc, req) })
 }
 
-func retry[T any](ctx context.Context, c *Client, attempt func() (T, error)) (T, error) {
-	return retryIf(ctx, c, isRetryable, attempt)
+func attempt[Req, Resp any](ctx context.Context, rpc func(context.Context, Req, ...grpc.CallOption) (Resp, error), req Req) (Resp, error) {
+	limited, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	resp, err := rpc(limited, req)
+	return resp, public(ctx, err)
 }
 
-func retryIf[T any](ctx context.Context, c *Client, again func(pb.ErrorReason) bool, attempt func() (T, error)) (T, error) {
+func retry[T any](ctx context.Context, c *Client, try func() (T, error)) (T, error) {
+	return retryIf(ctx, c, isRetryable, try)
+}
+
+func retryIf[T any](ctx context.Context, c *Client, again func(pb.ErrorReason) bool, try func() (T, error)) (T, error) {
 	var deadline time.Time
 	delays := newBackOff(5 * time.Second)
 	for {
-		result, err := attempt()
+		result, err := try()
 		e, refused := errors.AsType[*Error](err)
 		if !refused || !again(e.Reason) {
 			return result, err

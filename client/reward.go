@@ -22,7 +22,7 @@ func (p *Party) Authorize(ctx context.Context) (pb.RewardStatus, error) {
 	if !refused || refusal.challenge == nil || unverified(refusal.Reason) {
 		return status, err
 	}
-	gig, err := p.client.Gig(ctx, p.gigID)
+	gig, err := p.Gig(ctx)
 	if err != nil {
 		return 0, err
 	}

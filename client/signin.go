@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -44,9 +45,9 @@ func (c *Client) SignIn(ctx context.Context, lifetime time.Duration, scopes ...p
 }
 
 var (
-	// signInMessage is EIP-4361 as boards write it. It captures the host and the account.
+	// signInMessage is EIP-4361 as boards write it. It captures the host, the account and the URI.
 	signInMessage = regexp.MustCompile(`^(\S+) wants you to sign in with your Ethereum account:\n(0x[0-9a-fA-F]{40})\n\n.*\n\n` +
-		`URI: \S+\nVersion: 1\nChain ID: \d+\nNonce: \w+\nIssued At: \S+\nExpiration Time: \S+(?:\nRequest ID: \S+)?$`)
+		`URI: (\S+)\nVersion: 1\nChain ID: \d+\nNonce: \w+\nIssued At: \S+\nExpiration Time: \S+(?:\nRequest ID: \S+)?$`)
 	defaultPort = regexp.MustCompile(`:(80|443)$`)
 )
 
@@ -54,11 +55,18 @@ var (
 // signature would let it in there as this wallet.
 func checkSignIn(message, host, address string) error {
 	match := signInMessage.FindStringSubmatch(message)
-	switch {
-	case match == nil || !strings.EqualFold(match[2], address):
+	if match == nil || !strings.EqualFold(match[2], address) {
 		return fmt.Errorf("the board's message is not a sign-in of %s, so it was not signed", address)
-	case !strings.EqualFold(defaultPort.ReplaceAllString(match[1], ""), defaultPort.ReplaceAllString(host, "")):
+	}
+	if !sameHost(match[1], host) {
 		return fmt.Errorf("%w: %.100q, not %q", ErrWrongHost, match[1], host)
 	}
+	if uri, err := url.Parse(match[3]); err != nil || !sameHost(uri.Host, host) {
+		return fmt.Errorf("%w: its URI is %.100q, which is not at %q", ErrWrongHost, match[3], host)
+	}
 	return nil
+}
+
+func sameHost(a, b string) bool {
+	return strings.EqualFold(defaultPort.ReplaceAllString(a, ""), defaultPort.ReplaceAllString(b, ""))
 }

@@ -39,6 +39,7 @@ func TestWalletSignsOnlyItsOwnSignInToTheHostItCalled(t *testing.T) {
 		"as written":     {},
 		"another host":   {from: host, to: "other.example"},
 		"a longer host":  {from: host, to: host + "0"},
+		"another URI":    {from: "URI: http://" + host, to: "URI: http://" + host + "@other.example"},
 		"another wallet": {from: wallet.Address(), to: servertest.Address(s.Operator)},
 		"no sign-in":     {from: "wants you to sign in", to: "wants you to sell"},
 		"added lines":    {from: "\nRequest ID", to: "\nResources:\n- urn:all\nRequest ID"},
@@ -50,7 +51,7 @@ func TestWalletSignsOnlyItsOwnSignInToTheHostItCalled(t *testing.T) {
 		}
 		_, err = c.SignIn(t.Context(), time.Hour, pb.Scope_SCOPE_WORK_READ)
 		honest := board.from == ""
-		if (err == nil) != honest || (board.signatures == 1) != honest || errors.Is(err, client.ErrWrongHost) != (board.from == host) {
+		if (err == nil) != honest || (board.signatures == 1) != honest || errors.Is(err, client.ErrWrongHost) != strings.HasSuffix(board.from, host) {
 			t.Errorf("%s: %d signatures, and %v", name, board.signatures, err)
 		}
 	}

@@ -1,7 +1,10 @@
 package client
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
+	"unicode/utf8"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/transport/brief"
@@ -9,7 +12,7 @@ import (
 
 // TextTask makes a gig of a brief in words: the text is task_params.text, and its
 // start the title and the description. It is of type custom and lasts 30 minutes.
-// A gig is public, and so is its text.
+// Its text is public unless the task is made private.
 func TextTask(text string) *pb.TaskDelegation { return brief.Task(text) }
 
 // member gives the string that a JSON object has under exactly this key.
@@ -20,4 +23,16 @@ func member(object, key string) (string, bool) {
 		return "", false
 	}
 	return *text, true
+}
+
+// compact gives a JSON value without its spaces. name is what an error calls it.
+func compact(name string, value json.RawMessage) (string, error) {
+	var text bytes.Buffer
+	if err := json.Compact(&text, value); err != nil {
+		return "", fmt.Errorf("the %s is not JSON: %w", name, err)
+	}
+	if !utf8.Valid(value) {
+		return "", fmt.Errorf("the %s must be UTF-8", name)
+	}
+	return text.String(), nil
 }

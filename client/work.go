@@ -27,16 +27,32 @@ type Job struct {
 	tunnel *Tunnel
 }
 
-// Text gives task_params.text, or else the params as JSON.
-func (j *Job) Text() string {
-	if text, ok := member(j.Gig.GetPayloadJson(), "text"); ok {
-		return text
+// Input gives what the buyer of a purchase sent, or a gig's task_params.
+func (j *Job) Input() json.RawMessage {
+	var params struct {
+		Input json.RawMessage `json:"input"`
 	}
-	return j.Gig.GetPayloadJson()
+	payload := []byte(j.Gig.GetPayloadJson())
+	if j.Gig.GetOfferingId() == "" || json.Unmarshal(payload, &params) != nil {
+		return payload
+	}
+	return params.Input
 }
 
-// Handler does a job, and gives any JSON value. An error abandons the
-// gig; the buyer isn't told what it was. The context ends at the gig's deadline,
+// Text gives a purchase's input if it is a string, or a gig's task_params.text, or else [Job.Input] as JSON.
+func (j *Job) Text() string {
+	key := "text"
+	if j.Gig.GetOfferingId() != "" {
+		key = "input"
+	}
+	if text, ok := member(j.Gig.GetPayloadJson(), key); ok {
+		return text
+	}
+	return string(j.Input())
+}
+
+// Handler does a job, and gives any JSON value. An error abandons a gig, and its buyer isn't
+// told what it was; a purchase is declined with the error's text. The context ends at the gig's deadline,
 // or when the claim is lost.
 type Handler func(ctx context.Context, job *Job) (json.RawMessage, error)
 
@@ -44,12 +60,14 @@ type Handler func(ctx context.Context, job *Job) (json.RawMessage, error)
 type Stage string
 
 // A gig is claimed, is started once any reward is authorized, and ends in one of
-// the other three stages.
+// the other stages.
 const (
 	StageClaimed   Stage = "claimed"
 	StageStarted   Stage = "started"
 	StageDelivered Stage = "delivered"
 	StageAbandoned Stage = "abandoned"
+	// StageDeclined is what a purchase reaches in place of StageAbandoned.
+	StageDeclined Stage = "declined"
 	// StageLost means that the claim ended without the worker's doing, or that the
 	// board is out of reach.
 	StageLost Stage = "lost"
@@ -59,7 +77,7 @@ const (
 type WorkEvent struct {
 	Gig   *pb.Gig
 	Stage Stage
-	// Err is why a gig was abandoned or lost.
+	// Err is why a gig was abandoned, declined or lost.
 	Err error
 }
 
@@ -73,6 +91,14 @@ type WorkOptions struct {
 	Concurrency int
 	// OnEvent, if set, is called for one event at a time.
 	OnEvent func(WorkEvent)
+	// Tag, if set, is one that a gig must have.
+	Tag string
+	// Arbiter, if specified, is who must decide a gig's disputes.
+	Arbiter pb.Arbiter
+	// MinBuyerPaid is how many rewards a gig's buyer must have paid before.
+	MinBuyerPaid int32
+	// OnSignInFailed, if set, is told when the worker starts to go on without a sign-in.
+	OnSignInFailed func(error)
 }
 
 // Work claims gigs, waits for their cheques, and delivers what the handler makes
@@ -81,6 +107,9 @@ type WorkOptions struct {
 // in the same way, with the error, if the board refuses to hand out gigs or stays
 // out of reach for [Config.RetryFor].
 //
+// If the Sender is the Wallet's address and there is no [Config.Token], it signs in by itself,
+// so that it gets the gigs for proven workers too, and its work counts in the wallet's record.
+//
 // After it abandons a gig it pauses: for a second, and twice as long for each further
 // failure in a row, up to a minute. [Config.OnRetry] is told.
 func (c *Client) Work(ctx context.Context, options WorkOptions, handle Handler) error {
@@ -88,22 +117,40 @@ func (c *Client) Work(ctx context.Context, options WorkOptions, handle Handler) 
 		return errors.New("a worker needs a handler, and a Concurrency that isn't negative")
 	}
 	w := &worker{handle: handle, onEvent: options.OnEvent, onRetry: c.config.OnRetry}
+	if err := c.Require(ctx, claimFeatures(c.claimRequest(options))...); err != nil && ctx.Err() == nil {
+		return err
+	}
+	identity := &workerSignIn{client: c, onFailure: options.OnSignInFailed}
+	claim := func(ctx context.Context) (*Party, *pb.Gig, error) {
+		req := c.claimRequest(options)
+		return c.claimNext(ctx, func() (*pb.ClaimNextGigResponse, error) { return identity.poll(ctx, req) })
+	}
+	return c.claimLoop(ctx, max(options.Concurrency, 1), claim, w.take, func() {})
+}
+
+// claimLoop claims whenever fewer than concurrency gigs are held. At the end it calls
+// stopped, and then waits for the gigs that it holds.
+func (c *Client) claimLoop(
+	ctx context.Context, concurrency int,
+	claim func(context.Context) (*Party, *pb.Gig, error), take func(context.Context, *Party, *pb.Gig), stopped func(),
+) error {
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
+	defer stopped()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	slots := make(chan struct{}, max(options.Concurrency, 1))
+	slots := make(chan struct{}, concurrency)
 	for {
 		select {
 		case slots <- struct{}{}:
 		case <-ctx.Done():
 			return nil
 		}
-		party, gig, err := c.ClaimNext(ctx, options.TaskType, options.MinReward)
+		party, gig, err := claim(ctx)
 		switch {
 		case err == nil:
 			jobs.Go(func() {
-				w.take(ctx, party, gig)
+				take(ctx, party, gig)
 				<-slots
 			})
 		case ctx.Err() != nil:

@@ -1,0 +1,202 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/transport/wire"
+)
+
+// shortestPurchaseID is the least that a board accepts as proof that a repeated signature is the buyer's.
+const shortestPurchaseID = 32
+
+// BuyOptions says how a buyer sees a purchase through. The functions may be nil.
+type BuyOptions struct {
+	// MaxPrice is the most to pay, in atomic units. With zero, only a free offering is bought.
+	MaxPrice uint64
+	// MessageID, if set, is a stored [NewMessageID]. The same id, offering and input then
+	// give the same purchase, paid once, and a new grant that ends the earlier one. Each
+	// call signs anew to prove the wallet, which counts against the budget.
+	MessageID string
+	// Queue waits up to an hour for a seller that is offline.
+	Queue bool
+	// Review is called with the result if the offering lets its buyer review. Giving nil
+	// accepts it, and an error disputes it with the error's text as the reason. Without
+	// Review that is left to the purchase's Party, and silence accepts.
+	Review func(ctx context.Context, result json.RawMessage) error
+	// OnPlaced is called as soon as the purchase is on the board. Its error ends the
+	// call and leaves the purchase there.
+	OnPlaced func(*Purchase) error
+	// OnProgress and OnStatus are as in [HireOptions].
+	OnProgress func(text string)
+	OnStatus   func(*pb.GetGigStatusResponse)
+}
+
+// Purchase is how far the purchase of an offering has come. Its Result is nil
+// while it is under way.
+type Purchase struct {
+	Delivery
+	// Gig is the gig that the purchase is, as the board first showed it.
+	Gig *pb.Gig
+}
+
+// Buy buys one delivery of an offering on the terms given, and waits for the result.
+// The input is any JSON value. The price is signed for at once, within the [Budget],
+// and is paid only for a delivery.
+//
+// If the terms have changed since the offering was read, the reason is OFFERING_CHANGED.
+// If the seller declines, fails or is late, it is PURCHASE_FAILED. Once the purchase
+// is on the board, it comes with an error too; a context that ends leaves it there,
+// for [Party.AwaitPurchase] or [Party.Cancel].
+func (c *Client) Buy(ctx context.Context, offering *pb.Offering, input json.RawMessage, options BuyOptions) (*Purchase, error) {
+	wait := longPoll * time.Second
+	if options.OnPlaced != nil || options.OnProgress != nil || options.OnStatus != nil {
+		wait = 0
+	}
+	purchase, err := c.StartPurchase(ctx, offering, input, wait, options)
+	if err != nil {
+		return nil, err
+	}
+	if options.OnPlaced != nil {
+		if err := options.OnPlaced(purchase); err != nil {
+			return purchase, err
+		}
+	}
+	if purchase.Result != nil {
+		return purchase, purchase.decide(ctx, options)
+	}
+	delivery, err := purchase.Party.AwaitPurchase(ctx, options)
+	purchase.Delivery = *delivery
+	return purchase, err
+}
+
+// StartPurchase is the first step of [Client.Buy]: it places the purchase, and waits up
+// to wait, 30 seconds at most, for its result. It calls none of the options' functions.
+func (c *Client) StartPurchase(
+	ctx context.Context, offering *pb.Offering, input json.RawMessage, wait time.Duration, options BuyOptions,
+) (*Purchase, error) {
+	price, err := strconv.ParseUint(offering.GetPriceAmount(), 10, 64)
+	switch {
+	case err != nil || offering.GetVersion() < 1 || offering.GetSeller() == "":
+		return nil, errors.New("buying needs an offering as the board gave it, with its seller, price and version")
+	case price > options.MaxPrice:
+		return nil, fmt.Errorf("%w: the price is %d atomic units, and the maximum price is %d", ErrOutsideBudget, price, options.MaxPrice)
+	case options.MessageID != "" && len(options.MessageID) < shortestPurchaseID:
+		return nil, fmt.Errorf("a purchase's message id must be random, and of %d characters or more", shortestPurchaseID)
+	}
+	text, err := compact("input", input)
+	if err != nil {
+		return nil, err
+	}
+	req := &pb.BuyOfferingRequest{
+		Id: offering.GetOfferingId(), Input: &text, MessageId: cmp.Or(options.MessageID, NewMessageID()), Queue: options.Queue,
+		OfferingVersion: new(offering.GetVersion()), WaitSeconds: new(int32(min(max(wait/time.Second, 0), longPoll))),
+	}
+	var resp *pb.BuyOfferingResponse
+	if price == 0 {
+		resp, err = callSignedIn(ctx, c.session(pb.Scope_SCOPE_GIG_MANAGE), c.lifecycle.BuyOffering, req)
+	} else {
+		resp, err = c.buyPaid(ctx, offering, req)
+	}
+	if err != nil {
+		return nil, err
+	}
+	gig := resp.GetGig()
+	party := c.granted(gig.GetGigId(), resp.GetTunnelGrant())
+	party.posted = new("") // a purchase never needs a second cheque
+	purchase := &Purchase{Delivery{Party: party, State: gig.GetLifecycleState(), Reward: gig.GetRewardStatus()}, gig}
+	if resp.Result != nil {
+		purchase.Result, purchase.Digest = json.RawMessage(resp.GetResult()), resp.GetDigest()
+	}
+	return purchase, nil
+}
+
+// buyPaid signs once. Retries repeat that signature, so they cost nothing.
+func (c *Client) buyPaid(ctx context.Context, offering *pb.Offering, req *pb.BuyOfferingRequest) (*pb.BuyOfferingResponse, error) {
+	resp, err := call(ctx, c, c.lifecycle.BuyOffering, req)
+	refusal, refused := errors.AsType[*Error](err)
+	if !refused || refusal.challenge == nil {
+		return resp, err
+	}
+	limits := paymentLimits{amount: offering.GetPriceAmount(), payTo: offering.GetSeller(), validFor: longestPurchase(offering)}
+	if req.Payment, err = c.sign(ctx, refusal.challenge, limits); err != nil {
+		return nil, err
+	}
+	return call(ctx, c, c.lifecycle.BuyOffering, req)
+}
+
+// longestPurchase is how long an offering's terms can need a payment to stay valid.
+func longestPurchase(o *pb.Offering) time.Duration {
+	const (
+		unclaimed = time.Hour
+		ruling    = 24 * time.Hour
+		// margin covers settling, and the time that the board allows for signing.
+		margin = 30 * time.Minute
+	)
+	longest := unclaimed + (time.Duration(o.GetWorkMinutes())+time.Duration(o.GetReviewMinutes()))*time.Minute + margin
+	if !o.GetAutoAccept() {
+		longest += ruling
+	}
+	return longest
+}
+
+// AwaitPurchase is the rest of [Client.Buy], for a purchase that is under way. It signs
+// nothing. The Delivery is never nil.
+func (p *Party) AwaitPurchase(ctx context.Context, options BuyOptions) (*Delivery, error) {
+	delivery, err := p.Await(ctx, HireOptions{
+		OnProgress: options.OnProgress, OnStatus: options.OnStatus,
+		Authorize: func(context.Context) error { return errors.New("this gig waits for a cheque, so it is no purchase") },
+	})
+	if reason := ReasonOf(err); reason == pb.ErrorReason_ERROR_REASON_GIG_ENDED || reason == pb.ErrorReason_ERROR_REASON_REWARD_BOUNCED {
+		return delivery, p.purchaseFailure(ctx, err)
+	} else if err != nil {
+		return delivery, err
+	}
+	return delivery, delivery.decide(ctx, options)
+}
+
+// purchaseFailure gives the error that the board would have, had the first call waited so long.
+func (p *Party) purchaseFailure(ctx context.Context, ended error) error {
+	failure := &Error{Reason: pb.ErrorReason_ERROR_REASON_PURCHASE_FAILED}
+	failure.Gig, _ = p.Gig(ctx) // without it, the error that ended the wait says enough
+	why := ended.Error()
+	switch g := failure.Gig; {
+	case g.GetRewardStatus() == pb.RewardStatus_REWARD_STATUS_BOUNCED:
+		why = "the payment could not be settled"
+	case g.GetReason() != "":
+		why = fmt.Sprintf("the purchase is %s: %s", wire.Name(g.GetLifecycleState()), g.GetReason())
+	case g.GetLifecycleState() == pb.LifecycleState_LIFECYCLE_STATE_EXPIRED:
+		why = "the seller didn't deliver in time"
+	}
+	failure.Message = why + "; nothing was paid"
+	return failure
+}
+
+// decide has the options' Review judge a result that waits for its buyer.
+func (d *Delivery) decide(ctx context.Context, options BuyOptions) error {
+	if options.Review == nil || d.State != pb.LifecycleState_LIFECYCLE_STATE_DELIVERED || d.Reward == pb.RewardStatus_REWARD_STATUS_DISPUTED {
+		return nil
+	}
+	action, payload := pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE, &pb.TaskAction{GigId: d.Party.gigID}
+	if objection := options.Review(ctx, d.Result); objection != nil {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		action, payload.Reason = pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE, new(reasonFor(objection))
+		if d.Reward == pb.RewardStatus_REWARD_STATUS_UNSPECIFIED {
+			action = pb.MessageType_MESSAGE_TYPE_TASK_CANCELLATION // a free purchase has nothing to dispute
+		}
+	}
+	resp, err := d.Party.send(ctx, action, payload)
+	if err != nil {
+		return fmt.Errorf("reviewing the result: %w", err)
+	}
+	d.State, d.Reward = resp.GetLifecycleState(), resp.GetRewardStatus()
+	return nil
+}
