@@ -149,7 +149,7 @@ func TestRepeatedPurchaseIsPaidOnceAndEachNewSignatureCounts(t *testing.T) {
 		t.Errorf("a lost reply had %d signed for", buyer.Authorized())
 	}
 	again := must(buyer.Buy(t.Context(), o, hello, options))
-	if again.Party.GigID() != first.Party.GigID() || string(again.Result) != `"HELLO"` || must(buyer.Spent(t.Context())) != 2*price {
+	if again.Party.GigID() != first.Party.GigID() || string(again.Result) != `"HELLO"` || buyer.Authorized() != 2*price {
 		t.Errorf("the repeat gave %+v, and signed for %d", again.Delivery, buyer.Authorized())
 	}
 	checkGain(t, s, config.Wallet.Address(), -price)

@@ -43,12 +43,16 @@ func readErrorBody(body []byte) *fault.Error {
 		Reason   string         `json:"reason"`
 		Revision int32          `json:"revision"`
 		Details  jsontext.Value `json:"details"`
+		Gig      jsontext.Value `json:"gig"`
 	}
 	if json.Unmarshal(body, &shown) != nil {
 		return new(fault.Error)
 	}
 	reason, _ := wire.Parse[pb.ErrorReason](shown.Reason) // a newer board may have more
 	e := &fault.Error{Reason: reason, Message: shown.Message, CurrentRevision: shown.Revision}
+	if gig := new(pb.Gig); shown.Gig.Kind() == '{' && wire.UnmarshalReply(shown.Gig, gig) == nil {
+		e.Gig = gig
+	}
 	var nested struct {
 		Errors wire.Violations `json:"errors"`
 	}
