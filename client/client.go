@@ -41,7 +41,7 @@ type Config struct {
 	Sender string
 	// Budget limits what the wallet signs. The zero value pays nothing.
 	Budget Budget
-	// Token goes with listings, claims and the calls made through [Client.Conn].
+	// Token goes with listings, look-ups, events, claims and the calls made through [Client.Conn].
 	// [Client.SignIn] gets one. Without it, [Client.Work] signs in by itself.
 	Token string
 	// SignInHost is the one host, with any port, that the wallet signs in to: that

@@ -36,7 +36,7 @@ func (c *Client) Events(ctx context.Context, filter *pb.WatchEventsRequest) iter
 // watch reads one stream and moves req's cursor along. A stream that opened and
 // then broke is no error, so each outage gets the whole time for retries.
 func (c *Client) watch(ctx context.Context, req *pb.WatchEventsRequest, yield func(*pb.GigEvent, error) bool) (stopped bool, _ error) {
-	life, cancel := context.WithCancel(ctx)
+	life, cancel := context.WithCancel(c.signedIn(ctx))
 	defer cancel()
 	stream, err := c.registry.WatchEvents(life, req)
 	if err != nil {

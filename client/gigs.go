@@ -49,7 +49,7 @@ func (c *Client) post(ctx context.Context, messageID string, task *pb.TaskDelega
 		}
 	}
 	req := &pb.CreateGigRequest{
-		MessageId: messageID, Sender: c.config.Sender, Type: pb.MessageType_MESSAGE_TYPE_TASK_DELEGATION, Payload: task,
+		MessageId: messageID, Sender: c.config.Sender, Type: pb.MessageType_MESSAGE_TYPE_TASK_DELEGATION, Payload: withPublicTitle(task),
 	}
 	sends := 0
 	create := func(ctx context.Context, req *pb.CreateGigRequest, opts ...grpc.CallOption) (*pb.CreateGigResponse, error) {
@@ -124,9 +124,9 @@ func (c *Client) Discover(ctx context.Context, filter *pb.DiscoverGigsRequest) i
 	}
 }
 
-// Gig looks up a gig in any state, as the public sees it. See also [Party.Gig].
+// Gig looks up a gig in any state, as the public or the configured Token sees it. See also [Party.Gig].
 func (c *Client) Gig(ctx context.Context, gigID string) (*pb.Gig, error) {
-	resp, err := call(ctx, c, c.registry.GetGig, &pb.GetGigRequest{Id: gigID})
+	resp, err := call(c.signedIn(ctx), c, c.registry.GetGig, &pb.GetGigRequest{Id: gigID})
 	return resp.GetGig(), err
 }
 

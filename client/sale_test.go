@@ -192,9 +192,9 @@ func TestSellerOutlastsARestartAndItsToken(t *testing.T) {
 	}
 }
 
-func TestPurchasesAreServedAtOnceAndCancellingStopsTheHandler(t *testing.T) {
+func TestPurchasesAreServedAtOnceAndTheirEndStopsTheHandler(t *testing.T) {
 	s, ctx := servertest.Start(t), t.Context()
-	started, ended := make(chan struct{}), make(chan error)
+	started, ended := make(chan struct{}), make(chan error, 2)
 	o, _ := sell(t, overREST(s)(withWallet(s, 0)), shoutTerms(), client.SellOptions{}, func(ctx context.Context, _ *client.Job) (json.RawMessage, error) {
 		started <- struct{}{}
 		<-ctx.Done()
@@ -205,8 +205,11 @@ func TestPurchasesAreServedAtOnceAndCancellingStopsTheHandler(t *testing.T) {
 	purchases := []*client.Purchase{must(buyer.StartPurchase(ctx, o, hello, 0, atPrice)), must(buyer.StartPurchase(ctx, o, hello, 0, atPrice))}
 	<-started
 	<-started
+	s.Advance(11 * time.Minute)
 	for _, p := range purchases {
-		must(buyer.Resume(p.Party.GigID(), p.Party.Grant()).Cancel(ctx, ""))
+		if _, err := buyer.Resume(p.Party.GigID(), p.Party.Grant()).AwaitPurchase(ctx, atPrice); err == nil || !strings.Contains(err.Error(), "in time") {
+			t.Errorf("a late purchase gave %v", err)
+		}
 		if cause := <-ended; client.ReasonOf(cause) == pb.ErrorReason_ERROR_REASON_UNSPECIFIED {
 			t.Errorf("the handler was stopped by %v", cause)
 		}
@@ -245,7 +248,7 @@ func TestWorkerSignsInUnaskedAndDoesAHiddenGig(t *testing.T) {
 		task.Private, task.AutoAccept, task.AllowedWorkers, task.Tags = new(true), new(true), []string{worker.Wallet.Address()}, []string{"loud"}
 		task.ResultSchema, task.WorkMinutes, task.ReviewMinutes = new(`{"type":"string"}`), new(int32(10_080)), new(int32(4320))
 		d := must(buyer.Hire(t.Context(), task, client.HireOptions{}))
-		if string(d.Result) != `"A SECRET"` || d.Reward != paid || !must(d.Party.Gig(t.Context())).GetWorkerProven() {
+		if string(d.Result) != `"A SECRET"` || d.Reward != paid || must(d.Party.Gig(t.Context())).GetTitle() != "A private gig" {
 			t.Errorf("delivered %+v", d)
 		}
 		if g := s.Gig(passedOver.GigID()); g.GetLifecycleState() != pb.LifecycleState_LIFECYCLE_STATE_DISCOVERABLE {
