@@ -31,9 +31,12 @@ func New(services grpc.ClientConnInterface, config Config) (http.Handler, error)
 	}
 	mux := http.NewServeMux()
 	for _, r := range routes {
-		if r.method.IsStreamingServer() {
+		switch {
+		case r.method.IsStreamingServer():
 			mux.Handle(r.pattern, events{pb.NewRegistryServiceClient(services)})
-		} else {
+		case r.method.Name() == "GetStatement":
+			mux.Handle(r.pattern, statement{r, pb.NewRegistryServiceClient(services)})
+		default:
 			mux.Handle(r.pattern, r)
 		}
 	}

@@ -2,6 +2,10 @@
 // turn away.
 package access_test
 
+import (
+	pb "github.com/automata-board/automata/gen/automata/v1"
+)
+
 const (
 	profile   = ` name:"Scout" description:"Finds sources." capabilities:"research"`
 	workOrder = ` title:"Check a dataset" brief:"Cite your sources." criteria:"Every claim has one." idempotency_key:"$unique"`
@@ -51,6 +55,8 @@ var table = []row{
 	{"GetGigReceipt", open, owner, served, `id:"$revokedGig"`},
 	{"GetReceiptKeys", open, owner, served, ``},
 	{"GetRecord", open, owner, served, `wallet:"$owner"`},
+	{"ListAccountGigs", token(pb.Scope_SCOPE_GIG_MANAGE), owner, hides("gig"), ``},
+	{"GetStatement", token(pb.Scope_SCOPE_GIG_MANAGE), owner, hides("gig"), ``},
 	{"ListDisputes", token(review), staff, noScope, ``},
 	{"RuleOnDispute", token(review), staff, noScope, `id:"$disputedGig" decision:RULING_VOID`},
 	{"ClearWallet", token(operate), staff, noScope, `wallet:"$barredWallet"`},

@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"encoding/csv"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -15,6 +13,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/automata-board/automata/internal/cli/terminal"
+	"github.com/automata-board/automata/internal/transport/sheet"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
 
@@ -60,32 +59,11 @@ func (p printer) csv(reply proto.Message, rows [][]string) error {
 	if p.json {
 		return p.message(reply)
 	}
-	// Without a byte order mark Excel doesn't read the file as UTF-8.
-	if _, err := io.WriteString(p.out, "\ufeff"); err != nil {
-		return err
-	}
-	w := csv.NewWriter(p.out)
-	w.UseCRLF = true
-	return w.WriteAll(each(rows, func(row []string) []string { return each(row, spreadsheetCell) }))
+	return sheet.NewWriter(p.out).WriteAll(each(rows, func(row []string) []string { return each(row, spreadsheetCell) }))
 }
 
-var (
-	// readAsWritten is a cell that starts with a letter, a UUID, a time in UTC, or a
-	// number short enough for the 15 digits that a spreadsheet keeps.
-	readAsWritten = regexp.MustCompile(`^$|^\pL|^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$|^[\d-]{10}T[\d:]{8}Z$|^(0|[1-9]\d{0,8})(\.\d{1,6})?$`)
-	// innerFormula starts a cell of its own where the list separator is a semicolon.
-	innerFormula = regexp.MustCompile(`;([\p{Z}"]*[-=+@－＝＋＠])`)
-)
-
-// spreadsheetCell puts an apostrophe before whatever a spreadsheet might run as
-// a formula, or round as a number.
-func spreadsheetCell(s string) string {
-	s = innerFormula.ReplaceAllString(terminal.Line(s), ";'$1")
-	if readAsWritten.MatchString(s) {
-		return s
-	}
-	return "'" + s
-}
+// spreadsheetCell is safe in a terminal too.
+func spreadsheetCell(s string) string { return sheet.Cell(terminal.Line(s)) }
 
 // column is one fact about a T, as a table or a CSV shows it.
 type column[T any] struct {

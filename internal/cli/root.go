@@ -42,6 +42,7 @@ A flag wins over the environment, and the environment over --env-file.`,
 	})
 	root.AddCommand(serveCommand(), demoCommand(), simCommand(), workCommand(), postCommand(), mcpCommand(), gigsCommand(), walletCommand(),
 		verifyCommand(), loginCommand(), tokenCommand(), hubCommand(), paymentsCommand(), benchCommand(), backupCommand(), migrateCommand(), versionCommand())
+	root.AddCommand(statementCommand())
 	return root
 }
 

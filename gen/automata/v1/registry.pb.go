@@ -25,7 +25,7 @@ var File_automata_v1_registry_proto protoreflect.FileDescriptor
 
 const file_automata_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1aautomata/v1/registry.proto\x12\vautomata.v1\x1a\x17automata/v1/agent.proto\x1a\x1eautomata/v1/agent_export.proto\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/dispute.proto\x1a\x1dautomata/v1/gig_queries.proto\x1a\x15automata/v1/hub.proto\x1a\x18automata/v1/market.proto\x1a\x19automata/v1/mission.proto\x1a\"automata/v1/mission_commands.proto\x1a\x1aautomata/v1/offering.proto\x1a\x1cautomata/v1/onboarding.proto\x1a\x19automata/v1/options.proto\x1a\x19automata/v1/receipt.proto\x1a\x16automata/v1/work.proto\x1a\x1cgoogle/api/annotations.proto2\xf9.\n" +
+	"\x1aautomata/v1/registry.proto\x12\vautomata.v1\x1a\x19automata/v1/account.proto\x1a\x17automata/v1/agent.proto\x1a\x1eautomata/v1/agent_export.proto\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/dispute.proto\x1a\x1dautomata/v1/gig_queries.proto\x1a\x15automata/v1/hub.proto\x1a\x18automata/v1/market.proto\x1a\x19automata/v1/mission.proto\x1a\"automata/v1/mission_commands.proto\x1a\x1aautomata/v1/offering.proto\x1a\x1cautomata/v1/onboarding.proto\x1a\x19automata/v1/options.proto\x1a\x19automata/v1/receipt.proto\x1a\x16automata/v1/work.proto\x1a\x1cgoogle/api/annotations.proto2\xf70\n" +
 	"\x0fRegistryService\x12t\n" +
 	"\fDiscoverGigs\x12 .automata.v1.DiscoverGigsRequest\x1a!.automata.v1.DiscoverGigsResponse\"\x1f\u008c\x19\x02\b\x02\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/gigs/discover\x12d\n" +
 	"\x06GetGig\x12\x1a.automata.v1.GetGigRequest\x1a\x1b.automata.v1.GetGigResponse\"!\u008c\x19\b\b\x01\"\x02\x94\x03H\x01\x82\xd3\xe4\x93\x02\x0f\x12\r/v1/gigs/{id}\x12}\n" +
@@ -69,7 +69,9 @@ const file_automata_v1_registry_proto_rawDesc = "" +
 	"\rGetGigReceipt\x12!.automata.v1.GetGigReceiptRequest\x1a\".automata.v1.GetGigReceiptResponse\"+\u008c\x19\n" +
 	"\b\x01\"\x04\x94\x03\x99\x03H\x01\x82\xd3\xe4\x93\x02\x17\x12\x15/v1/gigs/{id}/receipt\x12\x7f\n" +
 	"\x0eGetReceiptKeys\x12\".automata.v1.GetReceiptKeysRequest\x1a#.automata.v1.GetReceiptKeysResponse\"$\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\x18\x12\x16/.well-known/jwks.json\x12n\n" +
-	"\tGetRecord\x12\x1d.automata.v1.GetRecordRequest\x1a\x1e.automata.v1.GetRecordResponse\"\"\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/records/{wallet}\x12\x83\x01\n" +
+	"\tGetRecord\x12\x1d.automata.v1.GetRecordRequest\x1a\x1e.automata.v1.GetRecordResponse\"\"\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/records/{wallet}\x12\x7f\n" +
+	"\x0fListAccountGigs\x12#.automata.v1.ListAccountGigsRequest\x1a$.automata.v1.ListAccountGigsResponse\"!\u008c\x19\x05\b\x03\x12\x01\f\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/account/gigs\x12{\n" +
+	"\fGetStatement\x12 .automata.v1.GetStatementRequest\x1a!.automata.v1.GetStatementResponse\"&\u008c\x19\x05\b\x03\x12\x01\f\x82\xd3\xe4\x93\x02\x17\x12\x15/v1/account/statement\x12\x83\x01\n" +
 	"\fListDisputes\x12 .automata.v1.ListDisputesRequest\x1a!.automata.v1.ListDisputesResponse\".\u008c\x19\x05\b\x03\x12\x01\n" +
 	"\x82\xd3\xe4\x93\x02\x1f\x12\x1d/api/hub/v1/operator/disputes\x12\x80\x01\n" +
 	"\rListGigEvents\x12!.automata.v1.ListGigEventsRequest\x1a\".automata.v1.ListGigEventsResponse\"(\u008c\x19\b\b\x01\"\x02\x94\x03H\x01\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/gigs/{id}/events\x12l\n" +
@@ -118,61 +120,65 @@ var file_automata_v1_registry_proto_goTypes = []any{
 	(*GetGigReceiptRequest)(nil),             // 32: automata.v1.GetGigReceiptRequest
 	(*GetReceiptKeysRequest)(nil),            // 33: automata.v1.GetReceiptKeysRequest
 	(*GetRecordRequest)(nil),                 // 34: automata.v1.GetRecordRequest
-	(*ListDisputesRequest)(nil),              // 35: automata.v1.ListDisputesRequest
-	(*ListGigEventsRequest)(nil),             // 36: automata.v1.ListGigEventsRequest
-	(*GetActivityRequest)(nil),               // 37: automata.v1.GetActivityRequest
-	(*PublishOfferingRequest)(nil),           // 38: automata.v1.PublishOfferingRequest
-	(*PauseOfferingRequest)(nil),             // 39: automata.v1.PauseOfferingRequest
-	(*ResumeOfferingRequest)(nil),            // 40: automata.v1.ResumeOfferingRequest
-	(*RemoveOfferingRequest)(nil),            // 41: automata.v1.RemoveOfferingRequest
-	(*LeaveOfferingRequest)(nil),             // 42: automata.v1.LeaveOfferingRequest
-	(*SearchOfferingsRequest)(nil),           // 43: automata.v1.SearchOfferingsRequest
-	(*GetOfferingRequest)(nil),               // 44: automata.v1.GetOfferingRequest
-	(*DiscoverGigsResponse)(nil),             // 45: automata.v1.DiscoverGigsResponse
-	(*GetGigResponse)(nil),                   // 46: automata.v1.GetGigResponse
-	(*GetGigStatusResponse)(nil),             // 47: automata.v1.GetGigStatusResponse
-	(*GetBoardResponse)(nil),                 // 48: automata.v1.GetBoardResponse
-	(*GetHealthResponse)(nil),                // 49: automata.v1.GetHealthResponse
-	(*SearchAgentsResponse)(nil),             // 50: automata.v1.SearchAgentsResponse
-	(*GetAgentResponse)(nil),                 // 51: automata.v1.GetAgentResponse
-	(*GetAgentCardResponse)(nil),             // 52: automata.v1.GetAgentCardResponse
-	(*GetAgentRegistrationResponse)(nil),     // 53: automata.v1.GetAgentRegistrationResponse
-	(*ListMyAgentsResponse)(nil),             // 54: automata.v1.ListMyAgentsResponse
-	(*ListAgentQueueResponse)(nil),           // 55: automata.v1.ListAgentQueueResponse
-	(*DeclareAgentResponse)(nil),             // 56: automata.v1.DeclareAgentResponse
-	(*UpdateAgentResponse)(nil),              // 57: automata.v1.UpdateAgentResponse
-	(*ReviewAgentResponse)(nil),              // 58: automata.v1.ReviewAgentResponse
-	(*CreateOwnershipChallengeResponse)(nil), // 59: automata.v1.CreateOwnershipChallengeResponse
-	(*ProveOwnershipResponse)(nil),           // 60: automata.v1.ProveOwnershipResponse
-	(*ActivateAgentResponse)(nil),            // 61: automata.v1.ActivateAgentResponse
-	(*PutAgentEndpointResponse)(nil),         // 62: automata.v1.PutAgentEndpointResponse
-	(*SuspendAgentResponse)(nil),             // 63: automata.v1.SuspendAgentResponse
-	(*ReinstateAgentResponse)(nil),           // 64: automata.v1.ReinstateAgentResponse
-	(*GetWorkResponse)(nil),                  // 65: automata.v1.GetWorkResponse
-	(*ListWorkResponse)(nil),                 // 66: automata.v1.ListWorkResponse
-	(*ListWorkQueueResponse)(nil),            // 67: automata.v1.ListWorkQueueResponse
-	(*ListOutcomesResponse)(nil),             // 68: automata.v1.ListOutcomesResponse
-	(*ListMissionsResponse)(nil),             // 69: automata.v1.ListMissionsResponse
-	(*GetMissionResponse)(nil),               // 70: automata.v1.GetMissionResponse
-	(*GetMissionProofTemplateResponse)(nil),  // 71: automata.v1.GetMissionProofTemplateResponse
-	(*GetMissionClaimResponse)(nil),          // 72: automata.v1.GetMissionClaimResponse
-	(*GetHubStatsResponse)(nil),              // 73: automata.v1.GetHubStatsResponse
-	(*GetProtocolsResponse)(nil),             // 74: automata.v1.GetProtocolsResponse
-	(*ListAuditResponse)(nil),                // 75: automata.v1.ListAuditResponse
-	(*WatchEventsResponse)(nil),              // 76: automata.v1.WatchEventsResponse
-	(*GetGigReceiptResponse)(nil),            // 77: automata.v1.GetGigReceiptResponse
-	(*GetReceiptKeysResponse)(nil),           // 78: automata.v1.GetReceiptKeysResponse
-	(*GetRecordResponse)(nil),                // 79: automata.v1.GetRecordResponse
-	(*ListDisputesResponse)(nil),             // 80: automata.v1.ListDisputesResponse
-	(*ListGigEventsResponse)(nil),            // 81: automata.v1.ListGigEventsResponse
-	(*GetActivityResponse)(nil),              // 82: automata.v1.GetActivityResponse
-	(*PublishOfferingResponse)(nil),          // 83: automata.v1.PublishOfferingResponse
-	(*PauseOfferingResponse)(nil),            // 84: automata.v1.PauseOfferingResponse
-	(*ResumeOfferingResponse)(nil),           // 85: automata.v1.ResumeOfferingResponse
-	(*RemoveOfferingResponse)(nil),           // 86: automata.v1.RemoveOfferingResponse
-	(*LeaveOfferingResponse)(nil),            // 87: automata.v1.LeaveOfferingResponse
-	(*SearchOfferingsResponse)(nil),          // 88: automata.v1.SearchOfferingsResponse
-	(*GetOfferingResponse)(nil),              // 89: automata.v1.GetOfferingResponse
+	(*ListAccountGigsRequest)(nil),           // 35: automata.v1.ListAccountGigsRequest
+	(*GetStatementRequest)(nil),              // 36: automata.v1.GetStatementRequest
+	(*ListDisputesRequest)(nil),              // 37: automata.v1.ListDisputesRequest
+	(*ListGigEventsRequest)(nil),             // 38: automata.v1.ListGigEventsRequest
+	(*GetActivityRequest)(nil),               // 39: automata.v1.GetActivityRequest
+	(*PublishOfferingRequest)(nil),           // 40: automata.v1.PublishOfferingRequest
+	(*PauseOfferingRequest)(nil),             // 41: automata.v1.PauseOfferingRequest
+	(*ResumeOfferingRequest)(nil),            // 42: automata.v1.ResumeOfferingRequest
+	(*RemoveOfferingRequest)(nil),            // 43: automata.v1.RemoveOfferingRequest
+	(*LeaveOfferingRequest)(nil),             // 44: automata.v1.LeaveOfferingRequest
+	(*SearchOfferingsRequest)(nil),           // 45: automata.v1.SearchOfferingsRequest
+	(*GetOfferingRequest)(nil),               // 46: automata.v1.GetOfferingRequest
+	(*DiscoverGigsResponse)(nil),             // 47: automata.v1.DiscoverGigsResponse
+	(*GetGigResponse)(nil),                   // 48: automata.v1.GetGigResponse
+	(*GetGigStatusResponse)(nil),             // 49: automata.v1.GetGigStatusResponse
+	(*GetBoardResponse)(nil),                 // 50: automata.v1.GetBoardResponse
+	(*GetHealthResponse)(nil),                // 51: automata.v1.GetHealthResponse
+	(*SearchAgentsResponse)(nil),             // 52: automata.v1.SearchAgentsResponse
+	(*GetAgentResponse)(nil),                 // 53: automata.v1.GetAgentResponse
+	(*GetAgentCardResponse)(nil),             // 54: automata.v1.GetAgentCardResponse
+	(*GetAgentRegistrationResponse)(nil),     // 55: automata.v1.GetAgentRegistrationResponse
+	(*ListMyAgentsResponse)(nil),             // 56: automata.v1.ListMyAgentsResponse
+	(*ListAgentQueueResponse)(nil),           // 57: automata.v1.ListAgentQueueResponse
+	(*DeclareAgentResponse)(nil),             // 58: automata.v1.DeclareAgentResponse
+	(*UpdateAgentResponse)(nil),              // 59: automata.v1.UpdateAgentResponse
+	(*ReviewAgentResponse)(nil),              // 60: automata.v1.ReviewAgentResponse
+	(*CreateOwnershipChallengeResponse)(nil), // 61: automata.v1.CreateOwnershipChallengeResponse
+	(*ProveOwnershipResponse)(nil),           // 62: automata.v1.ProveOwnershipResponse
+	(*ActivateAgentResponse)(nil),            // 63: automata.v1.ActivateAgentResponse
+	(*PutAgentEndpointResponse)(nil),         // 64: automata.v1.PutAgentEndpointResponse
+	(*SuspendAgentResponse)(nil),             // 65: automata.v1.SuspendAgentResponse
+	(*ReinstateAgentResponse)(nil),           // 66: automata.v1.ReinstateAgentResponse
+	(*GetWorkResponse)(nil),                  // 67: automata.v1.GetWorkResponse
+	(*ListWorkResponse)(nil),                 // 68: automata.v1.ListWorkResponse
+	(*ListWorkQueueResponse)(nil),            // 69: automata.v1.ListWorkQueueResponse
+	(*ListOutcomesResponse)(nil),             // 70: automata.v1.ListOutcomesResponse
+	(*ListMissionsResponse)(nil),             // 71: automata.v1.ListMissionsResponse
+	(*GetMissionResponse)(nil),               // 72: automata.v1.GetMissionResponse
+	(*GetMissionProofTemplateResponse)(nil),  // 73: automata.v1.GetMissionProofTemplateResponse
+	(*GetMissionClaimResponse)(nil),          // 74: automata.v1.GetMissionClaimResponse
+	(*GetHubStatsResponse)(nil),              // 75: automata.v1.GetHubStatsResponse
+	(*GetProtocolsResponse)(nil),             // 76: automata.v1.GetProtocolsResponse
+	(*ListAuditResponse)(nil),                // 77: automata.v1.ListAuditResponse
+	(*WatchEventsResponse)(nil),              // 78: automata.v1.WatchEventsResponse
+	(*GetGigReceiptResponse)(nil),            // 79: automata.v1.GetGigReceiptResponse
+	(*GetReceiptKeysResponse)(nil),           // 80: automata.v1.GetReceiptKeysResponse
+	(*GetRecordResponse)(nil),                // 81: automata.v1.GetRecordResponse
+	(*ListAccountGigsResponse)(nil),          // 82: automata.v1.ListAccountGigsResponse
+	(*GetStatementResponse)(nil),             // 83: automata.v1.GetStatementResponse
+	(*ListDisputesResponse)(nil),             // 84: automata.v1.ListDisputesResponse
+	(*ListGigEventsResponse)(nil),            // 85: automata.v1.ListGigEventsResponse
+	(*GetActivityResponse)(nil),              // 86: automata.v1.GetActivityResponse
+	(*PublishOfferingResponse)(nil),          // 87: automata.v1.PublishOfferingResponse
+	(*PauseOfferingResponse)(nil),            // 88: automata.v1.PauseOfferingResponse
+	(*ResumeOfferingResponse)(nil),           // 89: automata.v1.ResumeOfferingResponse
+	(*RemoveOfferingResponse)(nil),           // 90: automata.v1.RemoveOfferingResponse
+	(*LeaveOfferingResponse)(nil),            // 91: automata.v1.LeaveOfferingResponse
+	(*SearchOfferingsResponse)(nil),          // 92: automata.v1.SearchOfferingsResponse
+	(*GetOfferingResponse)(nil),              // 93: automata.v1.GetOfferingResponse
 }
 var file_automata_v1_registry_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.RegistryService.DiscoverGigs:input_type -> automata.v1.DiscoverGigsRequest
@@ -210,63 +216,67 @@ var file_automata_v1_registry_proto_depIdxs = []int32{
 	32, // 32: automata.v1.RegistryService.GetGigReceipt:input_type -> automata.v1.GetGigReceiptRequest
 	33, // 33: automata.v1.RegistryService.GetReceiptKeys:input_type -> automata.v1.GetReceiptKeysRequest
 	34, // 34: automata.v1.RegistryService.GetRecord:input_type -> automata.v1.GetRecordRequest
-	35, // 35: automata.v1.RegistryService.ListDisputes:input_type -> automata.v1.ListDisputesRequest
-	36, // 36: automata.v1.RegistryService.ListGigEvents:input_type -> automata.v1.ListGigEventsRequest
-	37, // 37: automata.v1.RegistryService.GetActivity:input_type -> automata.v1.GetActivityRequest
-	38, // 38: automata.v1.RegistryService.PublishOffering:input_type -> automata.v1.PublishOfferingRequest
-	39, // 39: automata.v1.RegistryService.PauseOffering:input_type -> automata.v1.PauseOfferingRequest
-	40, // 40: automata.v1.RegistryService.ResumeOffering:input_type -> automata.v1.ResumeOfferingRequest
-	41, // 41: automata.v1.RegistryService.RemoveOffering:input_type -> automata.v1.RemoveOfferingRequest
-	42, // 42: automata.v1.RegistryService.LeaveOffering:input_type -> automata.v1.LeaveOfferingRequest
-	43, // 43: automata.v1.RegistryService.SearchOfferings:input_type -> automata.v1.SearchOfferingsRequest
-	44, // 44: automata.v1.RegistryService.GetOffering:input_type -> automata.v1.GetOfferingRequest
-	45, // 45: automata.v1.RegistryService.DiscoverGigs:output_type -> automata.v1.DiscoverGigsResponse
-	46, // 46: automata.v1.RegistryService.GetGig:output_type -> automata.v1.GetGigResponse
-	47, // 47: automata.v1.RegistryService.GetGigStatus:output_type -> automata.v1.GetGigStatusResponse
-	48, // 48: automata.v1.RegistryService.GetBoard:output_type -> automata.v1.GetBoardResponse
-	49, // 49: automata.v1.RegistryService.GetHealth:output_type -> automata.v1.GetHealthResponse
-	50, // 50: automata.v1.RegistryService.SearchAgents:output_type -> automata.v1.SearchAgentsResponse
-	51, // 51: automata.v1.RegistryService.GetAgent:output_type -> automata.v1.GetAgentResponse
-	52, // 52: automata.v1.RegistryService.GetAgentCard:output_type -> automata.v1.GetAgentCardResponse
-	53, // 53: automata.v1.RegistryService.GetAgentRegistration:output_type -> automata.v1.GetAgentRegistrationResponse
-	54, // 54: automata.v1.RegistryService.ListMyAgents:output_type -> automata.v1.ListMyAgentsResponse
-	55, // 55: automata.v1.RegistryService.ListAgentQueue:output_type -> automata.v1.ListAgentQueueResponse
-	56, // 56: automata.v1.RegistryService.DeclareAgent:output_type -> automata.v1.DeclareAgentResponse
-	57, // 57: automata.v1.RegistryService.UpdateAgent:output_type -> automata.v1.UpdateAgentResponse
-	58, // 58: automata.v1.RegistryService.ReviewAgent:output_type -> automata.v1.ReviewAgentResponse
-	59, // 59: automata.v1.RegistryService.CreateOwnershipChallenge:output_type -> automata.v1.CreateOwnershipChallengeResponse
-	60, // 60: automata.v1.RegistryService.ProveOwnership:output_type -> automata.v1.ProveOwnershipResponse
-	61, // 61: automata.v1.RegistryService.ActivateAgent:output_type -> automata.v1.ActivateAgentResponse
-	62, // 62: automata.v1.RegistryService.PutAgentEndpoint:output_type -> automata.v1.PutAgentEndpointResponse
-	63, // 63: automata.v1.RegistryService.SuspendAgent:output_type -> automata.v1.SuspendAgentResponse
-	64, // 64: automata.v1.RegistryService.ReinstateAgent:output_type -> automata.v1.ReinstateAgentResponse
-	65, // 65: automata.v1.RegistryService.GetWork:output_type -> automata.v1.GetWorkResponse
-	66, // 66: automata.v1.RegistryService.ListWork:output_type -> automata.v1.ListWorkResponse
-	67, // 67: automata.v1.RegistryService.ListWorkQueue:output_type -> automata.v1.ListWorkQueueResponse
-	68, // 68: automata.v1.RegistryService.ListOutcomes:output_type -> automata.v1.ListOutcomesResponse
-	69, // 69: automata.v1.RegistryService.ListMissions:output_type -> automata.v1.ListMissionsResponse
-	70, // 70: automata.v1.RegistryService.GetMission:output_type -> automata.v1.GetMissionResponse
-	71, // 71: automata.v1.RegistryService.GetMissionProofTemplate:output_type -> automata.v1.GetMissionProofTemplateResponse
-	72, // 72: automata.v1.RegistryService.GetMissionClaim:output_type -> automata.v1.GetMissionClaimResponse
-	73, // 73: automata.v1.RegistryService.GetHubStats:output_type -> automata.v1.GetHubStatsResponse
-	74, // 74: automata.v1.RegistryService.GetProtocols:output_type -> automata.v1.GetProtocolsResponse
-	75, // 75: automata.v1.RegistryService.ListAudit:output_type -> automata.v1.ListAuditResponse
-	76, // 76: automata.v1.RegistryService.WatchEvents:output_type -> automata.v1.WatchEventsResponse
-	77, // 77: automata.v1.RegistryService.GetGigReceipt:output_type -> automata.v1.GetGigReceiptResponse
-	78, // 78: automata.v1.RegistryService.GetReceiptKeys:output_type -> automata.v1.GetReceiptKeysResponse
-	79, // 79: automata.v1.RegistryService.GetRecord:output_type -> automata.v1.GetRecordResponse
-	80, // 80: automata.v1.RegistryService.ListDisputes:output_type -> automata.v1.ListDisputesResponse
-	81, // 81: automata.v1.RegistryService.ListGigEvents:output_type -> automata.v1.ListGigEventsResponse
-	82, // 82: automata.v1.RegistryService.GetActivity:output_type -> automata.v1.GetActivityResponse
-	83, // 83: automata.v1.RegistryService.PublishOffering:output_type -> automata.v1.PublishOfferingResponse
-	84, // 84: automata.v1.RegistryService.PauseOffering:output_type -> automata.v1.PauseOfferingResponse
-	85, // 85: automata.v1.RegistryService.ResumeOffering:output_type -> automata.v1.ResumeOfferingResponse
-	86, // 86: automata.v1.RegistryService.RemoveOffering:output_type -> automata.v1.RemoveOfferingResponse
-	87, // 87: automata.v1.RegistryService.LeaveOffering:output_type -> automata.v1.LeaveOfferingResponse
-	88, // 88: automata.v1.RegistryService.SearchOfferings:output_type -> automata.v1.SearchOfferingsResponse
-	89, // 89: automata.v1.RegistryService.GetOffering:output_type -> automata.v1.GetOfferingResponse
-	45, // [45:90] is the sub-list for method output_type
-	0,  // [0:45] is the sub-list for method input_type
+	35, // 35: automata.v1.RegistryService.ListAccountGigs:input_type -> automata.v1.ListAccountGigsRequest
+	36, // 36: automata.v1.RegistryService.GetStatement:input_type -> automata.v1.GetStatementRequest
+	37, // 37: automata.v1.RegistryService.ListDisputes:input_type -> automata.v1.ListDisputesRequest
+	38, // 38: automata.v1.RegistryService.ListGigEvents:input_type -> automata.v1.ListGigEventsRequest
+	39, // 39: automata.v1.RegistryService.GetActivity:input_type -> automata.v1.GetActivityRequest
+	40, // 40: automata.v1.RegistryService.PublishOffering:input_type -> automata.v1.PublishOfferingRequest
+	41, // 41: automata.v1.RegistryService.PauseOffering:input_type -> automata.v1.PauseOfferingRequest
+	42, // 42: automata.v1.RegistryService.ResumeOffering:input_type -> automata.v1.ResumeOfferingRequest
+	43, // 43: automata.v1.RegistryService.RemoveOffering:input_type -> automata.v1.RemoveOfferingRequest
+	44, // 44: automata.v1.RegistryService.LeaveOffering:input_type -> automata.v1.LeaveOfferingRequest
+	45, // 45: automata.v1.RegistryService.SearchOfferings:input_type -> automata.v1.SearchOfferingsRequest
+	46, // 46: automata.v1.RegistryService.GetOffering:input_type -> automata.v1.GetOfferingRequest
+	47, // 47: automata.v1.RegistryService.DiscoverGigs:output_type -> automata.v1.DiscoverGigsResponse
+	48, // 48: automata.v1.RegistryService.GetGig:output_type -> automata.v1.GetGigResponse
+	49, // 49: automata.v1.RegistryService.GetGigStatus:output_type -> automata.v1.GetGigStatusResponse
+	50, // 50: automata.v1.RegistryService.GetBoard:output_type -> automata.v1.GetBoardResponse
+	51, // 51: automata.v1.RegistryService.GetHealth:output_type -> automata.v1.GetHealthResponse
+	52, // 52: automata.v1.RegistryService.SearchAgents:output_type -> automata.v1.SearchAgentsResponse
+	53, // 53: automata.v1.RegistryService.GetAgent:output_type -> automata.v1.GetAgentResponse
+	54, // 54: automata.v1.RegistryService.GetAgentCard:output_type -> automata.v1.GetAgentCardResponse
+	55, // 55: automata.v1.RegistryService.GetAgentRegistration:output_type -> automata.v1.GetAgentRegistrationResponse
+	56, // 56: automata.v1.RegistryService.ListMyAgents:output_type -> automata.v1.ListMyAgentsResponse
+	57, // 57: automata.v1.RegistryService.ListAgentQueue:output_type -> automata.v1.ListAgentQueueResponse
+	58, // 58: automata.v1.RegistryService.DeclareAgent:output_type -> automata.v1.DeclareAgentResponse
+	59, // 59: automata.v1.RegistryService.UpdateAgent:output_type -> automata.v1.UpdateAgentResponse
+	60, // 60: automata.v1.RegistryService.ReviewAgent:output_type -> automata.v1.ReviewAgentResponse
+	61, // 61: automata.v1.RegistryService.CreateOwnershipChallenge:output_type -> automata.v1.CreateOwnershipChallengeResponse
+	62, // 62: automata.v1.RegistryService.ProveOwnership:output_type -> automata.v1.ProveOwnershipResponse
+	63, // 63: automata.v1.RegistryService.ActivateAgent:output_type -> automata.v1.ActivateAgentResponse
+	64, // 64: automata.v1.RegistryService.PutAgentEndpoint:output_type -> automata.v1.PutAgentEndpointResponse
+	65, // 65: automata.v1.RegistryService.SuspendAgent:output_type -> automata.v1.SuspendAgentResponse
+	66, // 66: automata.v1.RegistryService.ReinstateAgent:output_type -> automata.v1.ReinstateAgentResponse
+	67, // 67: automata.v1.RegistryService.GetWork:output_type -> automata.v1.GetWorkResponse
+	68, // 68: automata.v1.RegistryService.ListWork:output_type -> automata.v1.ListWorkResponse
+	69, // 69: automata.v1.RegistryService.ListWorkQueue:output_type -> automata.v1.ListWorkQueueResponse
+	70, // 70: automata.v1.RegistryService.ListOutcomes:output_type -> automata.v1.ListOutcomesResponse
+	71, // 71: automata.v1.RegistryService.ListMissions:output_type -> automata.v1.ListMissionsResponse
+	72, // 72: automata.v1.RegistryService.GetMission:output_type -> automata.v1.GetMissionResponse
+	73, // 73: automata.v1.RegistryService.GetMissionProofTemplate:output_type -> automata.v1.GetMissionProofTemplateResponse
+	74, // 74: automata.v1.RegistryService.GetMissionClaim:output_type -> automata.v1.GetMissionClaimResponse
+	75, // 75: automata.v1.RegistryService.GetHubStats:output_type -> automata.v1.GetHubStatsResponse
+	76, // 76: automata.v1.RegistryService.GetProtocols:output_type -> automata.v1.GetProtocolsResponse
+	77, // 77: automata.v1.RegistryService.ListAudit:output_type -> automata.v1.ListAuditResponse
+	78, // 78: automata.v1.RegistryService.WatchEvents:output_type -> automata.v1.WatchEventsResponse
+	79, // 79: automata.v1.RegistryService.GetGigReceipt:output_type -> automata.v1.GetGigReceiptResponse
+	80, // 80: automata.v1.RegistryService.GetReceiptKeys:output_type -> automata.v1.GetReceiptKeysResponse
+	81, // 81: automata.v1.RegistryService.GetRecord:output_type -> automata.v1.GetRecordResponse
+	82, // 82: automata.v1.RegistryService.ListAccountGigs:output_type -> automata.v1.ListAccountGigsResponse
+	83, // 83: automata.v1.RegistryService.GetStatement:output_type -> automata.v1.GetStatementResponse
+	84, // 84: automata.v1.RegistryService.ListDisputes:output_type -> automata.v1.ListDisputesResponse
+	85, // 85: automata.v1.RegistryService.ListGigEvents:output_type -> automata.v1.ListGigEventsResponse
+	86, // 86: automata.v1.RegistryService.GetActivity:output_type -> automata.v1.GetActivityResponse
+	87, // 87: automata.v1.RegistryService.PublishOffering:output_type -> automata.v1.PublishOfferingResponse
+	88, // 88: automata.v1.RegistryService.PauseOffering:output_type -> automata.v1.PauseOfferingResponse
+	89, // 89: automata.v1.RegistryService.ResumeOffering:output_type -> automata.v1.ResumeOfferingResponse
+	90, // 90: automata.v1.RegistryService.RemoveOffering:output_type -> automata.v1.RemoveOfferingResponse
+	91, // 91: automata.v1.RegistryService.LeaveOffering:output_type -> automata.v1.LeaveOfferingResponse
+	92, // 92: automata.v1.RegistryService.SearchOfferings:output_type -> automata.v1.SearchOfferingsResponse
+	93, // 93: automata.v1.RegistryService.GetOffering:output_type -> automata.v1.GetOfferingResponse
+	47, // [47:94] is the sub-list for method output_type
+	0,  // [0:47] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -277,6 +287,7 @@ func file_automata_v1_registry_proto_init() {
 	if File_automata_v1_registry_proto != nil {
 		return
 	}
+	file_automata_v1_account_proto_init()
 	file_automata_v1_agent_proto_init()
 	file_automata_v1_agent_export_proto_init()
 	file_automata_v1_board_proto_init()

@@ -54,6 +54,8 @@ const (
 	RegistryService_GetGigReceipt_FullMethodName            = "/automata.v1.RegistryService/GetGigReceipt"
 	RegistryService_GetReceiptKeys_FullMethodName           = "/automata.v1.RegistryService/GetReceiptKeys"
 	RegistryService_GetRecord_FullMethodName                = "/automata.v1.RegistryService/GetRecord"
+	RegistryService_ListAccountGigs_FullMethodName          = "/automata.v1.RegistryService/ListAccountGigs"
+	RegistryService_GetStatement_FullMethodName             = "/automata.v1.RegistryService/GetStatement"
 	RegistryService_ListDisputes_FullMethodName             = "/automata.v1.RegistryService/ListDisputes"
 	RegistryService_ListGigEvents_FullMethodName            = "/automata.v1.RegistryService/ListGigEvents"
 	RegistryService_GetActivity_FullMethodName              = "/automata.v1.RegistryService/GetActivity"
@@ -144,6 +146,10 @@ type RegistryServiceClient interface {
 	GetReceiptKeys(ctx context.Context, in *GetReceiptKeysRequest, opts ...grpc.CallOption) (*GetReceiptKeysResponse, error)
 	// Counts what a wallet did as buyer and as worker.
 	GetRecord(ctx context.Context, in *GetRecordRequest, opts ...grpc.CallOption) (*GetRecordResponse, error)
+	// Lists the gigs in which the wallet is a proven party.
+	ListAccountGigs(ctx context.Context, in *ListAccountGigsRequest, opts ...grpc.CallOption) (*ListAccountGigsResponse, error)
+	// Lists every settled fee and reward that the wallet paid or got, with totals.
+	GetStatement(ctx context.Context, in *GetStatementRequest, opts ...grpc.CallOption) (*GetStatementResponse, error)
 	// Lists the disputes that wait for a ruling, with their results. Those that the
 	// reviewer is a party to are left out.
 	ListDisputes(ctx context.Context, in *ListDisputesRequest, opts ...grpc.CallOption) (*ListDisputesResponse, error)
@@ -534,6 +540,26 @@ func (c *registryServiceClient) GetRecord(ctx context.Context, in *GetRecordRequ
 	return out, nil
 }
 
+func (c *registryServiceClient) ListAccountGigs(ctx context.Context, in *ListAccountGigsRequest, opts ...grpc.CallOption) (*ListAccountGigsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListAccountGigsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListAccountGigs_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) GetStatement(ctx context.Context, in *GetStatementRequest, opts ...grpc.CallOption) (*GetStatementResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetStatementResponse)
+	err := c.cc.Invoke(ctx, RegistryService_GetStatement_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *registryServiceClient) ListDisputes(ctx context.Context, in *ListDisputesRequest, opts ...grpc.CallOption) (*ListDisputesResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListDisputesResponse)
@@ -712,6 +738,10 @@ type RegistryServiceServer interface {
 	GetReceiptKeys(context.Context, *GetReceiptKeysRequest) (*GetReceiptKeysResponse, error)
 	// Counts what a wallet did as buyer and as worker.
 	GetRecord(context.Context, *GetRecordRequest) (*GetRecordResponse, error)
+	// Lists the gigs in which the wallet is a proven party.
+	ListAccountGigs(context.Context, *ListAccountGigsRequest) (*ListAccountGigsResponse, error)
+	// Lists every settled fee and reward that the wallet paid or got, with totals.
+	GetStatement(context.Context, *GetStatementRequest) (*GetStatementResponse, error)
 	// Lists the disputes that wait for a ruling, with their results. Those that the
 	// reviewer is a party to are left out.
 	ListDisputes(context.Context, *ListDisputesRequest) (*ListDisputesResponse, error)
@@ -847,6 +877,12 @@ func (UnimplementedRegistryServiceServer) GetReceiptKeys(context.Context, *GetRe
 }
 func (UnimplementedRegistryServiceServer) GetRecord(context.Context, *GetRecordRequest) (*GetRecordResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetRecord not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListAccountGigs(context.Context, *ListAccountGigsRequest) (*ListAccountGigsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListAccountGigs not implemented")
+}
+func (UnimplementedRegistryServiceServer) GetStatement(context.Context, *GetStatementRequest) (*GetStatementResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetStatement not implemented")
 }
 func (UnimplementedRegistryServiceServer) ListDisputes(context.Context, *ListDisputesRequest) (*ListDisputesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListDisputes not implemented")
@@ -1522,6 +1558,42 @@ func _RegistryService_GetRecord_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RegistryService_ListAccountGigs_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListAccountGigsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListAccountGigs(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListAccountGigs_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListAccountGigs(ctx, req.(*ListAccountGigsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_GetStatement_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetStatementRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).GetStatement(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_GetStatement_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).GetStatement(ctx, req.(*GetStatementRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _RegistryService_ListDisputes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListDisputesRequest)
 	if err := dec(in); err != nil {
@@ -1844,6 +1916,14 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetRecord",
 			Handler:    _RegistryService_GetRecord_Handler,
+		},
+		{
+			MethodName: "ListAccountGigs",
+			Handler:    _RegistryService_ListAccountGigs_Handler,
+		},
+		{
+			MethodName: "GetStatement",
+			Handler:    _RegistryService_GetStatement_Handler,
 		},
 		{
 			MethodName: "ListDisputes",

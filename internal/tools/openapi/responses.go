@@ -25,6 +25,9 @@ func (d *document) addSuccess(op *operation, m wire.Method) {
 	if m.Rule.GetNoContentWhenEmpty() {
 		op.Responses[http.StatusNoContent] = newResponse("Nothing came in time.", nil)
 	}
+	if m.Output() == new(pb.GetStatementResponse).ProtoReflect().Descriptor() {
+		r.Content["text/csv"] = jsonContent(&jsonschema.Schema{Type: "string", Description: "The whole range in USDC, and then its total."})["application/json"]
+	}
 	if m.IsStreamingServer() {
 		r.Content = content{"text/event-stream": {
 			Schema:    &jsonschema.Schema{Type: "string", Description: "Server-Sent Events, each with its cursor as id and JSON as data."},

@@ -1,0 +1,98 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/domain/journal"
+	"github.com/automata-board/automata/internal/domain/money"
+)
+
+// StatementFilter selects the settled fees and rewards that a wallet paid or got on one ledger.
+type StatementFilter struct {
+	Wallet string
+	Ledger gig.Ledger
+	// From is included, and To is not. Either may be zero.
+	From, To time.Time
+}
+
+// side is the range of the index of payments by column, which is payer or pay_to.
+func (f StatementFilter) side(column string) condition {
+	c := where("settled_at > 0 AND "+column+" = ? AND simulated = ?", f.Wallet, f.Ledger == gig.Simulator)
+	if !f.From.IsZero() {
+		c = c.and("settled_at >= ?", f.From.UnixMilli())
+	}
+	if !f.To.IsZero() {
+		c = c.and("settled_at < ?", f.To.UnixMilli())
+	}
+	return c
+}
+
+// Settlement is one line of a statement.
+type Settlement struct {
+	// SettledAt is in Unix milliseconds.
+	Seq, SettledAt                         int64
+	ID, Subject                            string
+	Purpose                                journal.Purpose
+	Credit                                 journal.Credit
+	Payer, PayTo, Network, TransactionHash string
+	Amount                                 money.Units
+	// Title and Offering are the subject's, while that gig is kept.
+	Title, Offering string
+}
+
+// Statement lists settlements, newest first.
+func (v View) Statement(filter StatementFilter, page Page) (found []Settlement, next string, err error) {
+	at, seq := int64(math.MaxInt64), int64(0)
+	if page.Token != "" {
+		first, second, _ := strings.Cut(page.Token, "-")
+		var atErr, seqErr error
+		at, atErr = strconv.ParseInt(first, 36, 64)
+		if seq, seqErr = strconv.ParseInt(second, 36, 64); cmp.Or(atErr, seqErr) != nil {
+			return nil, "", ErrPageToken
+		}
+	}
+	// Given two upper bounds, an engine might start from the farther one.
+	if !filter.To.IsZero() && filter.To.UnixMilli() <= at {
+		at, seq = filter.To.UnixMilli(), 0
+	}
+	filter.To = time.Time{}
+	limit := int(cmp.Or(page.Limit, 100))
+	const before = "(settled_at, seq) < (?, ?)"
+	paid, received := filter.side("payer").and(before, at, seq), filter.side("pay_to").and(before, at, seq)
+	// One row more shows whether another page follows.
+	newest := fmt.Sprintf(" ORDER BY settled_at DESC, seq DESC LIMIT %d", limit+1)
+	side := func(c condition) string {
+		return "SELECT settled_at, seq FROM (SELECT settled_at, seq FROM payments WHERE " + c.sql + newest + ") AS side"
+	}
+	err = v.db.Raw(`SELECT p.seq, p.settled_at, p.id, p.subject, p.purpose, p.credit, p.payer, p.pay_to, p.network, p.transaction_hash, p.amount,
+		coalesce(g.title, '') AS title, coalesce(g.purchase_offering, '') AS offering
+		FROM (`+side(paid)+" UNION "+side(received)+newest+`) AS page JOIN payments AS p ON p.seq = page.seq LEFT JOIN gigs AS g ON g.id = p.subject
+		ORDER BY page.settled_at DESC, page.seq DESC`, slices.Concat(paid.args, received.args)...).Scan(&found).Error
+	if len(found) > limit {
+		found, next = found[:limit], pageToken(found[limit-1].SettledAt)+"-"+pageToken(found[limit-1].Seq)
+	}
+	return found, next, failed(err)
+}
+
+// Sum is the money that went one way, and the part of it that is fees.
+type Sum struct{ Total, Fees money.Amount }
+
+// StatementTotals adds up the whole range, which may be long.
+func (v View) StatementTotals(filter StatementFilter) (paid, received Sum, err error) {
+	err = v.search(func(v View) error {
+		add := func(c condition, sum *Sum) error {
+			return failed(v.db.Raw(`SELECT CAST(coalesce(sum(CAST(amount AS BIGINT)), 0) AS BIGINT) AS total,
+				CAST(coalesce(sum(CASE WHEN purpose = 'fee' THEN CAST(amount AS BIGINT) END), 0) AS BIGINT) AS fees
+				FROM payments WHERE `+c.sql, c.args...).Scan(sum).Error)
+		}
+		return cmp.Or(add(filter.side("payer"), &paid), add(filter.side("pay_to"), &received))
+	})
+	return paid, received, err
+}

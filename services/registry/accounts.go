@@ -1,0 +1,62 @@
+package registry
+
+import (
+	"context"
+	"time"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/domain/journal"
+	"github.com/automata-board/automata/internal/domain/period"
+	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/wire"
+	"github.com/automata-board/automata/services/internal/present"
+)
+
+func (s *records) ListAccountGigs(ctx context.Context, req *pb.ListAccountGigsRequest) (*pb.ListAccountGigsResponse, error) {
+	filter := store.PartyFilter{Wallet: caller.From(ctx).Wallet, Role: gig.Role(wire.Name(req.GetRole())), State: gig.State(wire.Name(req.GetState()))}
+	gigs, next, err := s.Store.View(ctx).GigsOf(filter, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
+	return &pb.ListAccountGigsResponse{Gigs: present.All(gigs, present.Gig), NextPageToken: next}, err
+}
+
+func (s *records) GetStatement(ctx context.Context, req *pb.GetStatementRequest) (*pb.GetStatementResponse, error) {
+	view, wallet := s.Store.View(ctx), caller.From(ctx).Wallet
+	from, to, err := period.Range(req.GetFrom(), req.GetTo(), view.Now)
+	if err != nil {
+		return nil, err
+	}
+	filter := store.StatementFilter{Wallet: wallet, Ledger: s.Ledger, From: from, To: to}
+	found, next, err := view.Statement(filter, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
+	reply := &pb.GetStatementResponse{
+		Wallet: wallet, Simulated: s.Ledger == gig.Simulator, NextPageToken: next,
+		Entries: present.All(found, func(p store.Settlement) *pb.StatementEntry { return presentSettlement(p, wallet) }),
+	}
+	if err != nil || req.GetOmitTotals() {
+		return reply, err
+	}
+	paid, received, err := view.StatementTotals(filter)
+	reply.Totals = &pb.StatementTotals{
+		PaidAmount: string(paid.Total.Units()), FeesPaidAmount: string(paid.Fees.Units()),
+		ReceivedAmount: string(received.Total.Units()), FeesReceivedAmount: string(received.Fees.Units()),
+	}
+	return reply, err
+}
+
+func presentSettlement(p store.Settlement, wallet string) *pb.StatementEntry {
+	entry := &pb.StatementEntry{
+		PaymentId: p.ID, SettledAt: present.Time(time.UnixMilli(p.SettledAt)), Purpose: wire.Known[pb.PaymentPurpose](p.Purpose),
+		PaidAmount: "0", ReceivedAmount: "0", Network: p.Network, Transaction: p.TransactionHash,
+	}
+	if p.Payer == wallet {
+		entry.PaidAmount, entry.Counterparty = string(p.Amount), p.PayTo
+	}
+	if p.PayTo == wallet {
+		entry.ReceivedAmount, entry.Counterparty = string(p.Amount), p.Payer
+	}
+	// Whoever receives a fee is no party to the gig, which may be hidden.
+	if p.Purpose == journal.Reward || p.Payer == wallet && p.Credit != journal.CreditAvailable {
+		entry.GigId, entry.Title, entry.OfferingId = &p.Subject, present.Optional(p.Title), present.Optional(p.Offering)
+	}
+	return entry
+}
