@@ -19,6 +19,11 @@ type history struct {
 	// cheques gives the gig that each reward's nonce was signed for, and deals are by gig.
 	cheques map[string]string
 	deals   map[string]deal
+	// signedToBuy gives the wish that each price's nonce was signed for, and purchases are by gig.
+	signedToBuy map[string]string
+	wishes      map[string]wish
+	purchases   map[string]purchase
+	seller      string
 	// seen gives when anyone was first shown each gig.
 	seen map[string]time.Time
 	// The board's gigs by id and its journal by nonce, after the last kill.
@@ -40,6 +45,9 @@ const (
 	rightWorker   = "no earlier worker is paid"
 	onlyAccepted  = "no reward is paid without acceptance"
 	rewardKept    = "no accepted reward is lost"
+	boughtOnce    = "no purchase is paid twice"
+	paidForResult = "no purchase is paid without a result"
+	shownIfPaid   = "no result is shown without payment"
 )
 
 type reporter func(format string, args ...any)
@@ -54,6 +62,9 @@ var rules = map[string]func(*history, reporter){
 	rightWorker:   (*history).checkPayees,
 	onlyAccepted:  (*history).checkAcceptances,
 	rewardKept:    (*history).checkAcceptedRewards,
+	boughtOnce:    (*history).checkWishes,
+	paidForResult: (*history).checkDeliveries,
+	shownIfPaid:   (*history).checkShownResults,
 }
 
 // check gives the breaches of each rule that was broken.

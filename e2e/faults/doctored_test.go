@@ -41,6 +41,7 @@ func soundHistory() *history {
 	h.pay("anew", "C", "gig C", 7)
 	h.post("gig C", "C", "anew", 8)
 	h.addSoundRewards()
+	h.addSoundPurchases()
 	return h
 }
 

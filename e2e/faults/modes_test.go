@@ -14,7 +14,8 @@ import (
 type simulating struct{}
 
 func bringsPayment(method string) bool {
-	return method == pb.LifecycleService_CreateGig_FullMethodName || method == pb.PaymentService_AuthorizeReward_FullMethodName
+	return method == pb.LifecycleService_CreateGig_FullMethodName || method == pb.PaymentService_AuthorizeReward_FullMethodName ||
+		method == pb.LifecycleService_BuyOffering_FullMethodName
 }
 
 // switchModes restarts the board on the simulator for a moment. The run's buyers

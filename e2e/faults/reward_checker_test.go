@@ -15,7 +15,9 @@ type deal struct {
 	accepted time.Time
 }
 
-func (h *history) isCheque(nonce string) bool { return h.cheques[nonce] != "" }
+func (h *history) isCheque(nonce string) bool {
+	return h.cheques[nonce] != "" || h.signedToBuy[nonce] != ""
+}
 
 // chequesByGig groups the ledger's cheques that keep holds for.
 func (h *history) chequesByGig(keep func(transfer) bool) map[string][]transfer {

@@ -35,6 +35,7 @@ type run struct {
 	challenge   *pb.PaymentRequired
 	token       string
 	wallets     []*ecdsa.PrivateKey
+	shop        shop
 	// simulated has the gigs that were paid for under the simulator.
 	simulated []string
 
@@ -59,6 +60,8 @@ func TestFaultRun(t *testing.T) {
 		"mode switches", "verify: blames a good payment", "settle: turned away", "settle: refusal",
 		"watcher: listings read", "watcher: open fees whose gig was hidden",
 		"workers: abandoned with a cheque", "workers: abandoned after delivery", "rewards accepted: PAID", "rewards not accepted: VOID",
+		"purchases: wanted with a message_id", "purchases: wanted without a message_id", "purchase answer: under way", "purchase answer: none, dropped",
+		"purchases ended: PAID", "purchases ended: VOID",
 	} {
 		if r.tally.count(name) == 0 {
 			t.Errorf("the run had no %q", name)
@@ -79,6 +82,7 @@ func startRun(t *testing.T) *run {
 		t.Fatalf("want a challenge, got %v", err)
 	}
 	r.challenge = fault.From(err).Challenge
+	r.openShop()
 	return r
 }
 
@@ -92,12 +96,19 @@ func (r *run) trade() {
 	staff.Go(func() { repeat(ctx, 20*time.Millisecond, func() bool { r.watch(ctx); return true }) })
 	staff.Go(func() { repeat(ctx, 20*time.Millisecond, func() bool { r.resolveHolds(ctx); return true }) })
 
+	for range sellers {
+		staff.Go(func() { repeat(ctx, time.Millisecond, func() bool { r.serve(ctx); return true }) })
+	}
 	var begun atomic.Uint64
 	for range buyers {
 		buying.Go(func() {
 			for n := begun.Add(1); n <= *gigs && ctx.Err() == nil; n = begun.Add(1) {
 				scenario, cancel := context.WithTimeout(ctx, patience)
-				if err := r.buy(scenario, n); err != nil {
+				play := r.buy
+				if n%purchaseEvery == 1 {
+					play = r.purchase
+				}
+				if err := play(scenario, n); err != nil {
 					r.t.Error(err)
 					stop()
 				}
@@ -132,6 +143,8 @@ func (r *run) finish() *history {
 	r.board.crash("remote")
 	repeat(ctx, 20*time.Millisecond, func() bool { return r.resolveHolds(ctx) })
 	r.facilitator.Close() // waits for the transfers under way
+	repeat(ctx, 20*time.Millisecond, func() bool { return r.resolveHolds(ctx) })
+	r.collect(ctx)
 
 	listed, err := r.board.listing(ctx)
 	must(r.t, err)
@@ -160,6 +173,7 @@ func newHistory() *history {
 	return &history{
 		ledger: map[string]transfer{}, signedFor: map[string]string{}, seen: map[string]time.Time{},
 		gigs: map[string]*pb.Gig{}, journal: map[string]*pb.Payment{}, cheques: map[string]string{}, deals: map[string]deal{},
+		signedToBuy: map[string]string{}, wishes: map[string]wish{}, purchases: map[string]purchase{},
 	}
 }
 

@@ -35,6 +35,8 @@ func (t *tally) addOutcomes(h *history) {
 	}
 	for _, transfer := range h.ledger {
 		switch {
+		case transfer.paid() && h.signedToBuy[transfer.nonce] != "":
+			t.add("transfers: purchases")
 		case transfer.paid() && h.isCheque(transfer.nonce):
 			t.add("transfers: rewards")
 		case transfer.paid():
@@ -48,7 +50,18 @@ func (t *tally) addOutcomes(h *history) {
 			t.add("rewards accepted: " + status)
 		}
 	}
-	for _, p := range h.journal {
+	paid := map[string]bool{}
+	for _, transfer := range h.prices(transfer.paid) {
+		if name := h.signedToBuy[transfer.nonce]; paid[name] {
+			t.add("purchases: bought anew after a lost result, without a message_id")
+		} else {
+			paid[name] = true
+		}
+	}
+	for nonce, p := range h.journal {
+		if h.signedToBuy[nonce] != "" {
+			continue
+		}
 		if isReward(p) {
 			t.addCheque(p, h.ledger[p.GetNonce()])
 			continue
