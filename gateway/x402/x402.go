@@ -60,8 +60,23 @@ func WriteRefusal(h http.Header, err error) (body []byte) {
 	challenge := wire.Marshal(e.Challenge)
 	message, _ := jsontext.AppendQuote(nil, e.Message) // invalid UTF-8, the only error, is replaced
 	body = fmt.Appendf(challenge[:len(challenge)-1], `,"message":%s,"reason":%q}`, message, wire.Name(e.Reason))
-	set(h, x402.HeaderRequired, base64.StdEncoding.EncodeToString(body))
+	set(h, x402.HeaderRequired, challengeHeader(body, e.Challenge))
 	return body
+}
+
+// maxChallengeHeader leaves room for a reply's other headers within the 4 KB that proxies commonly allow.
+const maxChallengeHeader = 3500
+
+// challengeHeader encodes the body. If that is too long, it leaves out the words that paying doesn't need.
+func challengeHeader(body []byte, challenge *pb.PaymentRequired) string {
+	if header := base64.StdEncoding.EncodeToString(body); len(header) <= maxChallengeHeader {
+		return header
+	}
+	short := proto.CloneOf(challenge)
+	if short.Warnings = nil; short.GetResource() != nil && len(x402.EncodeHeader(short)) > maxChallengeHeader {
+		short.Resource.Description = nil
+	}
+	return x402.EncodeHeader(short)
 }
 
 // set keeps the name in the specification's capitals, which Header.Set would not.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"regexp"
-	"strings"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/domain/offering"
@@ -29,6 +28,10 @@ func extensions(body, bodySchema, output string) string {
 var feeExtensions = extensions(exampleGig, `{"type":"object","required":["message_id","sender","type","payload"]}`,
 	`{"gig":{"gig_id":"a UUID"},"tunnel_grant":{"token":"a secret"}}`)
 
+// standalone finds what keeps a schema from being nested in another: a reference, an id, an
+// older dialect, or an escape that could spell one of those.
+var standalone = regexp.MustCompile(`"\$(ref|id)"|draft-0|2019-09|\\u00[2-7]`)
+
 // offeringExtensions describes an offering's input as far as that fits a header. The
 // example must fit the schema, so without an example the schema is only an outline.
 func offeringExtensions(t offering.Terms, offeringURL string) string {
@@ -38,7 +41,7 @@ func offeringExtensions(t offering.Terms, offeringURL string) string {
 		t.ExampleInput, t.ExampleResult = `"…"`, `"…"`
 		schema = ""
 	}
-	if schema == "" || len(schema)+len(t.ExampleInput)+len(t.ExampleResult) > room || strings.Contains(schema, `"$ref"`) {
+	if schema == "" || len(schema)+len(t.ExampleInput)+len(t.ExampleResult) > room || standalone.MatchString(schema) {
 		schema = `{"description":"See input_schema at ` + offeringURL + `"}`
 	}
 	return extensions(`{"input":`+t.ExampleInput+`}`, `{"type":"object","properties":{"input":`+schema+`},"required":["input"]}`, `{"result":`+t.ExampleResult+`}`)
