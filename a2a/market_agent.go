@@ -16,7 +16,11 @@ import (
 
 // marketAgent implements a2asrv.RequestHandler. Its tasks are the lifecycle
 // service's orders.
-type marketAgent struct{ orders pb.LifecycleServiceClient }
+type marketAgent struct {
+	orders pb.LifecycleServiceClient
+	// sale is set where the agent is an offering's, and serves one request.
+	sale *sale
+}
 
 // asA2A gives any error the form that the SDK's transports send.
 func asA2A(err error) error {

@@ -35,12 +35,21 @@ func (m marketAgent) receive(ctx context.Context, req *a2a.SendMessageRequest) (
 	if message.TaskID != "" {
 		return m.answer(ctx, message, text, data)
 	}
-	task, err := delegation(text, data)
+	order := &pb.CreateOrderRequest{MessageId: message.ID, ContextId: message.ContextID}
+	if m.sale != nil {
+		order.Purchase, err = m.sale.purchase(message, text)
+	} else {
+		order.Task, err = delegation(text, data)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	reply, err := m.orders.CreateOrder(ctx, &pb.CreateOrderRequest{MessageId: message.ID, ContextId: message.ContextID, Task: task})
-	return orderTask(reply.GetOrder()), reply.GetOrder(), err
+	reply, err := m.orders.CreateOrder(ctx, order)
+	task := orderTask(reply.GetOrder())
+	if warnings, _ := fault.Warnings(false, order.GetTask()); warnings != nil { // it fails only when strict
+		task.Status.Message.Parts = append(task.Status.Message.Parts, a2a.NewTextPart("Ignored: "+strings.Join(warnings, ". ")+"."))
+	}
+	return task, reply.GetOrder(), err
 }
 
 // contentOf joins a message's text parts, and gives its data part as JSON.
@@ -81,6 +90,9 @@ func delegation(text string, data []byte) (*pb.TaskDelegation, error) {
 	} else if text != "" && more != "" {
 		// The brief stays in the params, beside those that the data part gives.
 		terms.TaskParams = strings.TrimSuffix(task.GetTaskParams(), "}") + "," + more
+	}
+	if terms.GetPrivate() {
+		task.Title = brief.PrivateTitle
 	}
 	proto.Merge(task, terms)
 	return task, nil
@@ -124,6 +136,9 @@ func (m marketAgent) answer(ctx context.Context, message *a2a.Message, text stri
 		return nil, nil, err
 	case message.ContextID != "" && message.ContextID != task.ContextID:
 		return nil, nil, refuse(a2a.ErrInvalidParams, "the contextId is not the task's")
+	case task.Status.State.Terminal() && m.sale != nil && message.Metadata[keyPayload] != nil:
+		// The reply to this payment was lost, or the terms changed before it came. It is left unused.
+		return task, order, nil
 	case task.Status.State.Terminal():
 		return nil, nil, refuse(a2a.ErrUnsupportedOperation, "the task has ended; send a message without a taskId for a new one")
 	}

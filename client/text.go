@@ -46,7 +46,7 @@ func withPublicTitle(task *pb.TaskDelegation) *pb.TaskDelegation {
 	}
 	if text, ok := member(task.GetTaskParams(), "text"); ok && task.GetTitle() == brief.Task(text).GetTitle() {
 		task = proto.CloneOf(task)
-		task.Title = "A private gig"
+		task.Title = brief.PrivateTitle
 	}
 	return task
 }

@@ -79,6 +79,7 @@ func (s *Server) buildProtocols(ctx context.Context) error {
 	market.Register(s.grpc)
 	mux.Handle("/a2a", market)
 	mux.Handle("/a2a/", market)
+	market.MountOfferings(mux)
 	mux.Handle("GET /v1/gigs/{id}/tunnel", s.sockets)
 	s.http = &http.Server{
 		Handler: edge.Wrap(mux, edge.Config{

@@ -158,7 +158,7 @@ func (s *service) answer(ctx context.Context, req *pb.AnswerOrderRequest) error 
 	case unposted && req.GetAction() == pb.OrderAction_ORDER_ACTION_CANCEL:
 		return s.Store.Update(ctx, func(tx *store.Tx) error { return cancelUnpaid(tx, o.ID) })
 	case unposted:
-		return refusal.WrongState.Because("the task waits for its posting fee")
+		return refusal.WrongState.Because("the task waits for its first payment")
 	}
 	_, err = s.ActOnGig(caller.WithBearer(ctx, order.Grant(id)), &pb.ActOnGigRequest{
 		Id: g.ID, MessageId: "order", Sender: g.Buyer.Identity, Type: orderActions[req.GetAction()],

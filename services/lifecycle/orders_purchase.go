@@ -8,6 +8,7 @@ import (
 	"github.com/automata-board/automata/internal/billing"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/order"
+	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/transport/wire"
@@ -21,8 +22,10 @@ func (s *service) quotePurchase(ctx context.Context, req *pb.BuyOfferingRequest)
 		return "", err
 	}
 	sale := newSale(ctx, req, "")
-	if o.Terms.PriceAmount == 0 && sale.Wallet == "" {
-		return "", billing.ErrFree
+	if o.Terms.PriceAmount == 0 {
+		if sale.Request.Payer = sale.Wallet; sale.Wallet == "" {
+			return "", billing.ErrFree
+		}
 	}
 	return string(wire.Marshal(&pb.BuyOfferingRequest{Id: o.ID, Input: req.Input, Queue: req.GetQueue(), OfferingVersion: &o.Version})),
 		s.Billing.Admit(s.Store.View(ctx), o, sale.Request)
@@ -31,6 +34,19 @@ func (s *service) quotePurchase(ctx context.Context, req *pb.BuyOfferingRequest)
 func orderedPurchase(o *order.Order) (*pb.BuyOfferingRequest, error) {
 	req := new(pb.BuyOfferingRequest)
 	return req, wire.UnmarshalReply([]byte(o.Task), req)
+}
+
+// outdated reports whether the offering has changed since a purchase was ordered, so that it can't be paid for.
+func outdated(v store.View, o *order.Order) (bool, error) {
+	req, err := orderedPurchase(o)
+	if err != nil {
+		return false, err
+	}
+	offered, err := v.Offering(req.GetId())
+	if errors.Is(err, refusal.NotFound) {
+		return true, nil
+	}
+	return err == nil && offered.Version != req.GetOfferingVersion(), err
 }
 
 // buyForOrder is postOrder for a purchase.

@@ -25,6 +25,12 @@ import (
 func outline(v store.View, id string, o *order.Order) (*pb.Order, *gig.Gig, error) {
 	g, err := orderGig(v, o)
 	stage, note := o.Stage(g)
+	if err == nil && o.Purchase && stage == order.AwaitingFee {
+		var changed bool
+		if changed, err = outdated(v, o); changed {
+			stage, note = order.Failed, "The offering's terms have changed. Nothing was paid. Read its card again, and send a new message."
+		}
+	}
 	shown := &pb.Order{
 		Id: id, ContextId: o.ContextID, Version: int32(o.Revision), UpdatedAt: present.Time(o.CreatedAt), Stage: wire.Known[pb.OrderStage](stage), Note: note,
 	}

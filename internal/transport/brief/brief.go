@@ -20,6 +20,9 @@ func Task(text string) *pb.TaskDelegation {
 	}
 }
 
+// PrivateTitle replaces the title that Task takes from the text, where the text is private. A title is always public.
+const PrivateTitle = "A private gig"
+
 // Prefix gives up to n characters from the start of text.
 func Prefix(text string, n int) string {
 	for i := range text {
