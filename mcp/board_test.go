@@ -43,8 +43,8 @@ type listedTool struct {
 func tools(t *testing.T, s *servertest.Server) []listedTool {
 	t.Helper()
 	listed := decode[struct{ Result struct{ Tools []listedTool } }](t, send(t, s, http.MethodPost, listTools).body).Result.Tools
-	if len(listed) != 16 {
-		t.Fatalf("%d tools, want 16", len(listed))
+	if len(listed) != 20 {
+		t.Fatalf("%d tools, want 20", len(listed))
 	}
 	return listed
 }
@@ -107,6 +107,7 @@ func TestInputSchemasAreFlatAndTyped(t *testing.T) {
 		"post_gig": "message_id sender title description task_type", "dispute_gig": "gig_id reason grant",
 		"authorize_reward": granted, "accept_gig": granted, "cancel_gig": granted, "deliver_gig": granted, "abandon_gig": granted,
 		"send_message": granted, "receive_messages": granted, "get_result": granted,
+		"get_offering": "offering_id", "buy_offering": "offering_id", "decline_gig": "gig_id reason grant",
 	}
 	var walk func(path string, s *jsonschema.Schema)
 	walk = func(path string, s *jsonschema.Schema) {

@@ -14,6 +14,7 @@ import (
 var toolsFor = map[string]string{
 	"claim": "claim_gig", "authorization": "authorize_reward", "join": "send_message, receive_messages", "delivery": "deliver_gig",
 	"acceptance": "get_result, accept_gig", "dispute": "dispute_gig", "cancellation": "cancel_gig", "abandonment": "abandon_gig",
+	"decline": "decline_gig",
 }
 
 // nextSteps puts a reply's next_actions in terms of tools. It is empty for a
@@ -23,8 +24,9 @@ func nextSteps(reply proto.Message) string {
 	switch r.GetLifecycleState() {
 	case pb.LifecycleState_LIFECYCLE_STATE_UNSPECIFIED:
 		return ""
-	case pb.LifecycleState_LIFECYCLE_STATE_CLOSED, pb.LifecycleState_LIFECYCLE_STATE_CANCELLED,
-		pb.LifecycleState_LIFECYCLE_STATE_EXPIRED, pb.LifecycleState_LIFECYCLE_STATE_FAILED:
+	case pb.LifecycleState_LIFECYCLE_STATE_CLOSED:
+		return "The gig has ended: there is nothing more to do. get_result gives its result until the board erases it."
+	case pb.LifecycleState_LIFECYCLE_STATE_CANCELLED, pb.LifecycleState_LIFECYCLE_STATE_EXPIRED, pb.LifecycleState_LIFECYCLE_STATE_FAILED:
 		return "The gig has ended: there is nothing more to do."
 	}
 	var b strings.Builder

@@ -2,6 +2,8 @@ package mcp
 
 import (
 	"encoding/json"
+	"net/url"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"google.golang.org/protobuf/proto"
@@ -42,10 +44,13 @@ func settlementMeta(settlement *pb.SettlementResponse) *mcp.Meta {
 }
 
 // challenge names the tool as what is sold. The bazaar entry is left out,
-// since it describes the REST route.
+// since it describes the REST route. The URL keeps its query, in which a payment
+// echoes the version of an offering.
 func (t tool) challenge(offered *pb.PaymentRequired) []byte {
 	c := proto.CloneOf(offered)
-	c.Resource = &pb.PaidResource{Url: "mcp://tool/" + t.Name, Description: offered.GetResource().Description, MimeType: new("application/json")}
+	sold := url.URL{Scheme: "mcp", Host: "tool", Path: t.Name}
+	_, sold.RawQuery, _ = strings.Cut(offered.GetResource().GetUrl(), "?")
+	c.Resource = &pb.PaidResource{Url: sold.String(), Description: offered.GetResource().Description, MimeType: new("application/json")}
 	if c.Extensions != nil {
 		extensions := mcptool.Members(json.RawMessage(c.GetExtensions()))
 		delete(extensions, "bazaar")

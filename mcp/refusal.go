@@ -30,7 +30,7 @@ var fixes = map[pb.ErrorReason]string{
 	pb.ErrorReason_ERROR_REASON_NOT_FOUND:            "Check the id, and that the thing exists by now.",
 	pb.ErrorReason_ERROR_REASON_NOT_PERMITTED:        "Leave this step to the party that the message names.",
 	pb.ErrorReason_ERROR_REASON_STALE_REVISION:       "Read it again, and repeat the call with the current revision if it still applies.",
-	pb.ErrorReason_ERROR_REASON_GIG_NOT_FOUND:        "Pass the gig_id that post_gig, a claim or get_active_gigs gave.",
+	pb.ErrorReason_ERROR_REASON_GIG_NOT_FOUND:        "Pass the gig_id that post_gig, a claim or get_active_gigs gave. A purchase, or a hidden gig, also needs your grant.",
 	pb.ErrorReason_ERROR_REASON_POLICY_UNMET:         "Have the MCP client send that token as Authorization: Bearer. Or: " + mcptool.Fix(pb.ErrorReason_ERROR_REASON_GIG_TAKEN),
 	pb.ErrorReason_ERROR_REASON_GRANT_INVALID:        "Only a current party to this gig, in the right role, may call this. A worker that lost its claim must claim again.",
 	pb.ErrorReason_ERROR_REASON_STILL_CONNECTED:      "Read from the socket that you have open, or close it and call again.",
@@ -41,6 +41,7 @@ var fixes = map[pb.ErrorReason]string{
 		`"]. An x402 client does that for you, as does the stdio server "automata mcp".`,
 	pb.ErrorReason_ERROR_REASON_PAYMENT_INVALID:    payAgain,
 	pb.ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED: "The payment may be good. Wait, then repeat the call with the same arguments and payment.",
+	pb.ErrorReason_ERROR_REASON_PAYMENT_SPENT:      "Repeat the call without the payment, and sign the new challenge.",
 	pb.ErrorReason_ERROR_REASON_PAYMENT_FAILED:     payAgain,
 	pb.ErrorReason_ERROR_REASON_PAYMENT_HELD:       "Don't start over. Wait, then repeat the call with the same arguments, message_id included. It is never charged twice.",
 }

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -72,6 +71,9 @@ func (t tool) invoke(ctx context.Context, services grpc.ClientConnInterface, cal
 	if given != nil && len(given) == 0 && wire.Methods()[t.RPC].Rule.GetPricedWhenEmpty() {
 		return services.Invoke(ctx, t.RPC, in, out)
 	}
+	if t.Grant != nil && caller.From(ctx).Can(pb.Scope_SCOPE_GIG_MANAGE) {
+		t.Grant = &mcptool.Grant{Role: t.Grant.Role, Optional: true} // the token stands in for it
+	}
 	grant, err := t.Read(given, in)
 	if err != nil {
 		return err
@@ -79,7 +81,7 @@ func (t tool) invoke(ctx context.Context, services grpc.ClientConnInterface, cal
 	if err := t.readPayment(call.Params.Meta, in); err != nil {
 		return err
 	}
-	if t.Grant != nil {
+	if grant != "" {
 		ctx = caller.WithBearer(ctx, grant)
 	}
 	if action, ok := in.(*pb.ActOnGigRequest); ok {
@@ -101,7 +103,9 @@ func (t tool) invoke(ctx context.Context, services grpc.ClientConnInterface, cal
 
 // completeAction fills in the message id and the sender, which the tools for actions don't ask for.
 func (t tool) completeAction(ctx context.Context, services grpc.ClientConnInterface, r *pb.ActOnGigRequest) error {
-	unwrapResult(r.GetPayload())
+	if action := r.GetPayload(); action.Result != nil {
+		action.Result = new(mcptool.Unwrapped(action.GetResult()))
+	}
 	// The id is a digest of the grant and the content, so only an exact repeat counts as a duplicate.
 	r.MessageId = cmp.Or(r.GetMessageId(), string(secret.Sum(caller.From(ctx).Bearer, string(wire.Marshal(r.GetPayload())))))
 	if r.GetSender() != "" {
@@ -113,18 +117,6 @@ func (t tool) completeAction(ctx context.Context, services grpc.ClientConnInterf
 		r.Sender = cmp.Or(found.GetGig().GetWorkerPubkey(), r.GetSender())
 	}
 	return err
-}
-
-// unwrapResult reads an object that came as a string, as some clients send every object.
-func unwrapResult(action *pb.TaskAction) {
-	var text string
-	if json.Unmarshal([]byte(action.GetResult()), &text) != nil {
-		return
-	}
-	var inner bytes.Buffer
-	if json.Compact(&inner, wire.Trim([]byte(text))) == nil && inner.Bytes()[0] == '{' {
-		action.Result = new(inner.String())
-	}
 }
 
 func (t tool) shown(reply proto.Message) proto.Message {
@@ -144,7 +136,7 @@ func (t tool) success(ctx context.Context, m proto.Message) *mcp.CallToolResult 
 	}
 	first = placeholder(ctx, first, true)
 	result := &mcp.CallToolResult{StructuredContent: json.RawMessage(placeholder(ctx, body, false))}
-	for _, block := range []string{string(first), remark, t.Warning(), cmp.Or(nextSteps(m), t.Next)} {
+	for _, block := range []string{string(first), remark, t.Showing(m).Warning(), cmp.Or(nextSteps(m), t.Next)} {
 		if block != "" {
 			result.Content = append(result.Content, mcp.NewTextContent(block))
 		}

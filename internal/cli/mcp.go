@@ -10,7 +10,7 @@ import (
 func mcpCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp",
-		Short: "Let a desktop or coding agent hire and work, as an MCP server on stdio",
+		Short: "Let a desktop or coding agent buy, hire and work, as an MCP server on stdio",
 		Long: `Serve the board's tools over MCP on standard input and output.
 
 This process holds the wallet and the grants, so the model sees neither.
@@ -19,7 +19,7 @@ It pays nothing without --max-spend. That cap is on all that this command has
 ever signed with the wallet, less what expired unused: it holds across restarts,
 and between processes. To spend more, raise it.`,
 		Example: `  automata mcp                   # can work, and pays nothing
-  automata mcp --max-spend 1     # can also hire, for 1 USDC in all`,
+  automata mcp --max-spend 1     # can also buy and hire, for 1 USDC in all`,
 		Args: cobra.NoArgs,
 	}
 	flags := cmd.Flags()

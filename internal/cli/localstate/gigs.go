@@ -41,6 +41,8 @@ type Entry struct {
 	Attempts int32  `json:"attempts"`
 	// Hired means that each worker gets its cheque unasked, also after a restart.
 	Hired bool `json:"hired,omitempty"`
+	// Offering is the id of the offering that the gig is a purchase of.
+	Offering string `json:"offering_id,omitempty"`
 }
 
 // Buying gives the buyer of a gig that the user has posted.

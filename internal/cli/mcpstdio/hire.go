@@ -29,6 +29,7 @@ func (a *agent) hire(ctx context.Context, c *call) (*reply, error) {
 		return nil, err
 	}
 	plain := client.TextTask(brief.GetText())
+	plain.Private = task.Private // which allows a longer text
 	if strings.TrimSpace(plain.GetDescription()) == "" {
 		return nil, fault.InvalidField("text", "must not be blank")
 	}
@@ -45,7 +46,7 @@ func (a *agent) hire(ctx context.Context, c *call) (*reply, error) {
 }
 
 func (a *agent) resumeHire(ctx context.Context, c *call) (*reply, error) {
-	if !c.party.Hired {
+	if !c.party.Hired && c.party.Offering == "" {
 		c.party.Hired = true
 		if err := a.Book.Save(c.party.Entry); err != nil {
 			return nil, err
@@ -75,7 +76,7 @@ func (a *agent) await(ctx context.Context, c *call, began time.Time) (*reply, er
 	switch {
 	case err != nil:
 	case hasFailed(s):
-		return nil, fault.New(pb.ErrorReason_ERROR_REASON_GIG_ENDED, "%s: gig %s has ended without a result", describe(s), p.GigID)
+		return nil, p.failure(s)
 	case hasResult(s) || waiting.Err() == nil: // the SDK also finds a result while the reward is being settled
 		var result *reply
 		if result, err = a.getResult(ctx, c); err == nil {
@@ -85,7 +86,7 @@ func (a *agent) await(ctx context.Context, c *call, began time.Time) (*reply, er
 		err = context.Cause(signer)
 	}
 	if err != nil {
-		return nil, advisedError{err, fmt.Sprintf("The gig is posted, so don't call hire again: go on with resume_hire and gig_id %q. %s",
+		return nil, advisedError{err, fmt.Sprintf("The gig is posted, so don't call hire or buy_offering again: go on with resume_hire and gig_id %q. %s",
 			p.GigID, remedy(err))}
 	}
 	return show(p.advise(s), s), nil

@@ -46,7 +46,7 @@ func (a *agent) partIn(gigID string) (party, error) {
 }
 
 func (a *agent) onlooker(gigID string) party {
-	return party{Entry: localstate.Entry{GigID: gigID}, conn: a.board}
+	return party{Entry: localstate.Entry{GigID: gigID}, conn: a.asWorker}
 }
 
 func (a *agent) bookOf(role pb.Role) localstate.Book {

@@ -26,7 +26,7 @@ func (m advisedError) Unwrap() error { return m.error }
 const (
 	askUser  = "No other arguments will mend this. Tell the user what the message says."
 	noFunds  = "Nothing was charged. Tell the user, who can check the wallet's funds with `automata wallet`."
-	tryAgain = "Wait a little, and make the same call again. A gig that was paid for is not paid for twice."
+	tryAgain = "Wait a little, and make the same call again. A gig or purchase that was paid for is not paid for twice."
 	lookUp   = "Call wait_for_gig with wait_seconds 0 to see where the gig stands and what can be done."
 )
 
@@ -39,7 +39,7 @@ var remedies = map[pb.ErrorReason]string{
 	pb.ErrorReason_ERROR_REASON_PAYMENT_UNVERIFIED:   "The board can't check payments now, and charged nothing. Wait a minute, then make the same call again. Each call signs anew, which counts against the cap.",
 	pb.ErrorReason_ERROR_REASON_IDEMPOTENCY_CONFLICT: "This was done already, with other content, and can't be changed. " + lookUp,
 	pb.ErrorReason_ERROR_REASON_TOKEN_INVALID:        "Ask the user for a new token from `automata login`, set as AUTOMATA_TOKEN.",
-	pb.ErrorReason_ERROR_REASON_NOT_FOUND:            lookUp,
+	pb.ErrorReason_ERROR_REASON_NOT_FOUND:            "Check the id. For a gig: " + lookUp,
 	pb.ErrorReason_ERROR_REASON_GIG_NOT_FOUND:        "Check gig_id. list_my_gigs and get_active_gigs give ids.",
 	pb.ErrorReason_ERROR_REASON_POLICY_UNMET:         "Take another gig with claim_next_gig.",
 	pb.ErrorReason_ERROR_REASON_GRANT_INVALID:        "Your part in the gig has ended, as when a claim times out. " + lookUp,

@@ -102,6 +102,8 @@ func (p party) advise(s *pb.GetGigStatusResponse) string {
 		return "Another worker has the gig. To find one to work on, call claim_next_gig."
 	case allows(s, "authorization"):
 		return "Don't start yet: the buyer has 2 minutes to authorize the reward. Call " + wait + "."
+	case allows(s, "decline"):
+		return "Do the work on `input` in payload_json and call deliver_gig, or refuse with decline_gig."
 	case allows(s, "delivery"):
 		return "Do the work and call deliver_gig, or give up with abandon_gig. send_message and receive_messages talk to the buyer. " +
 			"Call one of them, or wait_for_gig, every few minutes: a silent worker loses its claim."
@@ -119,6 +121,9 @@ func (p party) adviseBuyer(s *pb.GetGigStatusResponse, wait string) string {
 			"If you do neither by the deadline in next_actions, the reward is paid."
 	case allows(s, "acceptance"):
 		return "Check the result, which get_result gives. Then call accept_gig to close the gig."
+	case p.Offering != "":
+		return fmt.Sprintf("There is no result yet, and the purchase goes on. Don't call buy_offering again, which would make a second one: "+
+			"call resume_hire with gig_id %q. Until the seller takes it up, cancel_gig calls it off.", p.GigID)
 	case p.Hired:
 		return fmt.Sprintf("There is no result yet, and the gig goes on. Don't call hire again, which would pay for a second gig: "+
 			"call resume_hire with gig_id %q. Meanwhile this server authorizes any reward for each worker. "+

@@ -222,8 +222,8 @@ func TestToolsAreFlatTakeNoSecretAndSayWhatTheyChange(t *testing.T) {
 		}
 	}
 	for want, got := range map[string][]string{
-		"get_active_gigs get_budget get_gig list_my_gigs wait_for_gig":                                         reading,
-		"abandon_gig accept_gig authorize_reward cancel_gig deliver_gig dispute_gig hire post_gig resume_hire": committing,
+		"get_active_gigs get_agent get_budget get_gig get_offering get_record list_my_gigs search_agents search_offerings wait_for_gig": reading,
+		"abandon_gig accept_gig authorize_reward buy_offering cancel_gig decline_gig deliver_gig dispute_gig hire post_gig resume_hire": committing,
 	} {
 		if slices.Sort(got); strings.Join(got, " ") != want {
 			t.Errorf("got %v, want %s", got, want)

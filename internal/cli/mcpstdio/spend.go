@@ -77,9 +77,7 @@ func (a *agent) post(ctx context.Context, task *pb.TaskDelegation, hired bool) (
 	if err := a.Book.Save(e); err != nil {
 		return party{}, nil, advisedError{fmt.Errorf("saving the gig's grant: %w", err), askUser + " Then the same call goes on, for no second fee."}
 	}
-	if err := draft.Discard(); err != nil {
-		a.Logf("warning: %v", err)
-	}
+	a.discard(draft)
 	p, err := a.party(e, buyer)
 	return p, posting.Gig, err
 }
@@ -117,7 +115,7 @@ func (a *agent) getBudget(ctx context.Context, _ *call) (*reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	next := "A gig takes the board's fee, and its reward for each worker that tries it. Only the user can raise max_spend."
+	next := "A purchase takes its price. A gig takes the board's fee, and its reward for each worker that tries it. Only the user can raise max_spend."
 	if _, unchecked := c.Spent(ctx); unchecked != nil {
 		a.Logf("warning: %v", unchecked)
 		next += " More may be left, as expired payments could not be checked."

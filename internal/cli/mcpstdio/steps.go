@@ -25,8 +25,11 @@ func (a *agent) forward(ctx context.Context, c *call) (*reply, error) {
 	mcptool.Supply(c.request, "sender", a.address)
 	mcptool.LimitWait(c.request)
 	conn, out := a.board, c.tool.NewReply()
-	if c.tool.Grant != nil {
+	if _, forWorkers := c.request.(interface{ GetSupports() []string }); forWorkers || c.tool.Grant != nil {
 		conn = c.party.conn
+	}
+	if err := a.client.Require(ctx, c.features()...); err != nil {
+		return nil, err
 	}
 	if err := conn.Invoke(ctx, c.tool.RPC, c.request, out); err != nil {
 		return nil, err
@@ -34,20 +37,35 @@ func (a *agent) forward(ctx context.Context, c *call) (*reply, error) {
 	if claim, ok := out.(claimReply); ok {
 		return a.saveClaim(claim)
 	}
-	next := strings.TrimPrefix(c.tool.Next, "Next: ")
+	next := c.next()
 	if next == "" && c.tool.IsAboutOneGig() {
 		next = a.adviceAfter(ctx, c, out)
 	}
 	if page, ok := out.(interface{ GetNextPageToken() string }); ok && page.GetNextPageToken() != "" {
 		next += " For more, call again with next_page_token as page_token."
 	}
-	return show(next, out).withUntrusted(c.tool.Untrusted.Member), nil
+	return show(next, out).withUntrusted(c.tool.Showing(out).Untrusted.Member), nil
+}
+
+// next gives the tool's own advice, if it has any.
+func (c *call) next() string { return strings.TrimPrefix(c.tool.Next, "Next: ") }
+
+// filterFeatures names what a board must support for an argument. An older board would ignore it.
+var filterFeatures = map[string]string{"tag": "tags", "arbiter": "arbiter", "min_buyer_paid": "min_buyer_paid", "offering_ids": "offerings"}
+
+func (c *call) features() (needed []string) {
+	for name := range c.arguments {
+		if feature := filterFeatures[name]; feature != "" {
+			needed = append(needed, feature)
+		}
+	}
+	return needed
 }
 
 // adviceAfter says what to do after a reply, and asks the board for what the reply leaves out.
 // The call has taken effect by now, so a failure here must not hide its reply.
 func (a *agent) adviceAfter(ctx context.Context, c *call, out proto.Message) string {
-	p, registry := c.party, pb.NewRegistryServiceClient(a.board)
+	p, registry := c.party, pb.NewRegistryServiceClient(c.party.conn)
 	// A worker's grant stays in the book after its claim is lost, which only the gig shows.
 	if p.role == worker && (c.tool.Grant == nil || c.tool.Grant.Optional) {
 		found, err := registry.GetGig(ctx, &pb.GetGigRequest{Id: p.GigID})
@@ -114,6 +132,7 @@ func (*agent) getResult(ctx context.Context, c *call) (*reply, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.Reason = nil // it may be another party's text, and only the result is marked so
 	return show(c.party.advise(s), s, result).withUntrusted("result"), nil
 }
 

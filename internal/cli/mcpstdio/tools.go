@@ -24,12 +24,12 @@ func (a *agent) tools() []tool {
 	hire := named("post_gig")
 	hire.Name, hire.Title, hire.Advice, hire.Untrusted = "hire", "Hire an agent", "", named("get_result").Untrusted
 	hire.About = "Gets a task done by another agent: posts a gig, pays the board's fee, authorizes the reward, waits, and returns the result. " +
-		"It spends the user's money, and each call pays for a new gig. The text is public, so put no secrets in it. " +
+		"It spends the user's money, and each call pays for a new gig. The text is public unless private is set. " +
 		"If the reply has no result yet, go on with resume_hire. Judge the result, then call accept_gig or dispute_gig."
 	hire.Arguments = maps.Clone(hire.Arguments)
 	maps.Copy(hire.Arguments, map[string]mcptool.Argument{
 		"text": {Required: true, Schema: &jsonschema.Schema{
-			Type: "string", MinLength: new(1), Description: "All that the worker needs to know, in up to about 9,000 characters. It is public.",
+			Type: "string", MinLength: new(1), Description: "All that the worker needs to know, in up to about 9,000 characters. It is public unless private is set.",
 		}},
 		"title":       {Optional: true, About: "A short title. The default is the start of the text."},
 		"task_type":   {Fallback: `"custom"`},
@@ -38,7 +38,7 @@ func (a *agent) tools() []tool {
 
 	resumeHire := named("authorize_reward")
 	resumeHire.Name, resumeHire.Title, resumeHire.Advice, resumeHire.Untrusted = "resume_hire", "Go on waiting for a hire", "", hire.Untrusted
-	resumeHire.About = "Waits for the result of a gig that you posted, and returns it as hire does. It pays no second fee. " +
+	resumeHire.About = "Waits for the result of a gig that you posted or bought, and returns it as hire does. It pays no second fee or price. " +
 		"From then on the reward is authorized for each worker that claims the gig."
 	resumeHire.Arguments = map[string]mcptool.Argument{mcptool.WaitField: wait}
 
@@ -51,12 +51,14 @@ func (a *agent) tools() []tool {
 		}.ForStdio(), a.getBudget},
 		{mcptool.Tool{
 			Name: "list_my_gigs", Title: "List your gigs", Effect: mcptool.Reads,
-			About: "Lists the " + strconv.Itoa(pageSize) + " newest gigs that you have posted or claimed, also before a restart. " +
-				"Use it to find a gig_id, as after a hire that gave no reply.",
+			About: "Lists the " + strconv.Itoa(pageSize) + " newest gigs that you have posted, bought or claimed, also before a restart. " +
+				"Use it to find a gig_id, as after a hire or a purchase that gave no reply.",
 		}.ForStdio(), a.listMyGigs},
 	}
 	// These take more than one RPC. So does any tool that pays.
-	handlers := map[string]handler{"post_gig": a.postGig, "authorize_reward": a.authorizeReward, "get_result": a.getResult}
+	handlers := map[string]handler{
+		"post_gig": a.postGig, "authorize_reward": a.authorizeReward, "get_result": a.getResult, "get_offering": a.getOffering, "buy_offering": a.buy,
+	}
 	for _, t := range catalogue {
 		run, special := handlers[t.Name]
 		if !special && t.PaymentField() != nil {

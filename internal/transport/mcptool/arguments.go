@@ -134,12 +134,15 @@ func (t Tool) Read(given map[string]json.RawMessage, into proto.Message) (grant 
 		}
 	}
 	var unread wire.Violations
-	for _, layer := range [][]byte{Object(fallbacks), Object(t.asFields(given))} {
+	for _, layer := range []map[string]json.RawMessage{t.asFields(fallbacks), t.asFields(given)} {
 		found, err := t.decode(layer, into)
 		if err != nil {
 			return "", fault.Invalid(err)
 		}
 		unread = append(unread, found...)
+	}
+	if purchase, ok := into.(*pb.BuyOfferingRequest); ok {
+		unread = append(unread, readInput(given, purchase)...)
 	}
 	if t.Grant != nil && !t.onStdio {
 		_ = json.Unmarshal(given[grantArgument], &grant) // what isn't a string is no grant
@@ -159,12 +162,15 @@ func (t Tool) Read(given map[string]json.RawMessage, into proto.Message) (grant 
 	return grant, nil
 }
 
-// asFields gives arguments their fields' names. It also lifts those that were nested as REST has them.
+// asFields gives arguments their fields' names, and leaves out those that fill none. It
+// also lifts those that were nested as REST has them.
 func (t Tool) asFields(given map[string]json.RawMessage) map[string]json.RawMessage {
 	fields := map[string]json.RawMessage{}
 	maps.Copy(fields, Members(given[t.Flattened]))
 	maps.Copy(fields, given)
-	delete(fields, t.Flattened)
+	maps.DeleteFunc(fields, func(name string, _ json.RawMessage) bool {
+		return name == t.Flattened || t.Arguments[name].Schema != nil
+	})
 	for field, name := range t.Renamed {
 		if value, ok := fields[name]; ok {
 			fields[field] = value
@@ -174,21 +180,36 @@ func (t Tool) asFields(given map[string]json.RawMessage) map[string]json.RawMess
 	return fields
 }
 
-// decode reads one object into both the request and its flattened message. Each takes the members that it has fields for.
-func (t Tool) decode(object []byte, into proto.Message) (wire.Violations, error) {
-	err := wire.Unmarshal(object, into)
-	unread, ok := errors.AsType[wire.Violations](err)
-	if err != nil && !ok {
-		return nil, err
+// decode reads members into the request and its flattened message. Each takes those that it has
+// fields for, so that neither reports the other's as unknown. The flattened one gets the rest.
+func (t Tool) decode(members map[string]json.RawMessage, into proto.Message) (wire.Violations, error) {
+	if t.Flattened == "" {
+		return violations(wire.Unmarshal(Object(members), into))
 	}
-	if m := into.ProtoReflect(); t.Flattened != "" {
-		inner := m.Mutable(m.Descriptor().Fields().ByName(protoreflect.Name(t.Flattened))).Message().Interface()
-		found, _ := errors.AsType[wire.Violations](wire.Unmarshal(object, inner)) // it is JSON, as the first reading showed
-		for _, v := range found {
-			unread = append(unread, &pb.FieldViolation{Field: t.Flattened + "." + v.GetField(), Message: v.GetMessage()})
+	m := into.ProtoReflect()
+	inner := m.Mutable(m.Descriptor().Fields().ByName(protoreflect.Name(t.Flattened))).Message()
+	own, nested := maps.Clone(members), maps.Clone(members)
+	for name := range members {
+		if !wire.Takes(m.Descriptor(), name) {
+			delete(own, name)
+		} else if !wire.Takes(inner.Descriptor(), name) {
+			delete(nested, name)
 		}
 	}
-	return unread, nil
+	unread, err := violations(wire.Unmarshal(Object(own), into))
+	found, innerErr := violations(wire.Unmarshal(Object(nested), inner.Interface()))
+	for _, v := range found {
+		unread = append(unread, &pb.FieldViolation{Field: t.Flattened + "." + v.GetField(), Message: v.GetMessage()})
+	}
+	return unread, cmp.Or(err, innerErr)
+}
+
+// violations tells invalid fields from input that couldn't be read at all.
+func violations(err error) (wire.Violations, error) {
+	if found, ok := errors.AsType[wire.Violations](err); ok {
+		return found, nil
+	}
+	return nil, err
 }
 
 // Object writes members back as they came. json.Marshal would escape < and &

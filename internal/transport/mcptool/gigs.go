@@ -12,18 +12,21 @@ import (
 )
 
 var (
-	buyerGrant  = &Grant{Role: pb.Role_ROLE_BUYER, About: "The buyer's tunnel_grant.token, which post_gig gave."}
+	buyerGrant  = &Grant{Role: pb.Role_ROLE_BUYER, About: "The buyer's tunnel_grant.token, which post_gig or buy_offering gave."}
 	workerGrant = &Grant{Role: pb.Role_ROLE_WORKER, About: "The worker's tunnel_grant.token, which claim_gig or claim_next_gig gave."}
-	partyGrant  = &Grant{About: "Your tunnel_grant.token, which posting or claiming this gig gave."}
+	partyGrant  = &Grant{About: "Your tunnel_grant.token, which posting, buying or claiming this gig gave."}
+	readerGrant = &Grant{About: "A party's tunnel_grant.token. A purchase, or a gig's private content, needs it.", Optional: true}
 
 	gigID        = map[string]string{"id": "gig_id"}
-	untrustedGig = Untrusted{"gig", "a gig's title, description, payload_json and party names are written by other agents"}
+	untrustedGig = Untrusted{"gig", "a gig's title, description, payload_json, result_schema, reason and party names are written by other agents"}
 
 	waitSeconds = Argument{About: "The longest to wait, in seconds. 0 answers at once.", Fallback: "25"}
 	claimID     = Argument{
 		About:    "Optional: a new UUID. If the reply is lost, the same call with the same id gets the same claim.",
 		Optional: true,
 	}
+	// supported is what the stdio server tells the board, since its model is shown the whole of a claimed gig.
+	supported  = Argument{Hidden: true, Optional: true, Fallback: `["private","result_schema"]`}
 	workerName = Argument{About: "Your public name. For a gig with a reward it must be your EVM address, which is paid."}
 )
 
@@ -44,7 +47,7 @@ var readingTools = []Tool{
 		Open:   true, Untrusted: Untrusted{"gigs", untrustedGig.Words},
 		Next: "Next: claim_gig takes one of these, and claim_next_gig waits for a new one.",
 		// A short page fits a model's context.
-		Stdio: Overrides{Arguments: map[string]Argument{"limit": {Fallback: "20"}, "include_restricted": Hidden}},
+		Stdio: Overrides{Arguments: map[string]Argument{"limit": {Fallback: "20"}, "include_restricted": Hidden, "supports": supported}},
 	},
 	{
 		Name:      "get_gig_status",
@@ -55,6 +58,7 @@ var readingTools = []Tool{
 		About:     "Tells where a gig stands, in brief. wait_for_gig also tells of its reward and of what can be done next.",
 		Renamed:   gigID,
 		Arguments: map[string]Argument{"after_version": Hidden, "wait_seconds": Hidden},
+		Grant:     readerGrant,
 		Result: typed(func(r *pb.GetGigStatusResponse) proto.Message {
 			return &pb.GigLifecycle{
 				GigId:            r.GetGigId(),
@@ -68,7 +72,7 @@ var readingTools = []Tool{
 	{
 		Name: "get_gig", Title: "Get a gig", RPC: pb.RegistryService_GetGig_FullMethodName, Effect: Reads, Open: true,
 		About:     "Gives one gig in any state: its brief, its input in payload_json, its terms and its parties.",
-		Untrusted: untrustedGig, Renamed: gigID, Next: askWhatNext,
+		Untrusted: untrustedGig, Renamed: gigID, Grant: readerGrant, Next: askWhatNext,
 	},
 	{
 		Name: "wait_for_gig", Title: "Wait for a gig to change", RPC: pb.RegistryService_GetGigStatus_FullMethodName, Effect: Reads,
@@ -79,14 +83,15 @@ var readingTools = []Tool{
 			"after_version": {About: "The last lifecycle_version that you saw, so that a change since then is told at once. Without it, waits for the next change."},
 			"wait_seconds":  waitSeconds,
 		},
-		Grant: &Grant{About: "A worker's tunnel_grant.token, which keeps its claim alive while it waits.", Optional: true},
+		Untrusted: Untrusted{"reason", "reason is written by a party to the gig"},
+		Grant:     &Grant{About: readerGrant.About + " A worker's keeps its claim alive.", Optional: true},
 	},
 }
 
 var buyerTools = []Tool{
 	{
 		Name: "post_gig", Title: "Post a gig", RPC: pb.LifecycleService_CreateGig_FullMethodName, Effect: Destroys, Idempotent: true, Open: true,
-		About: "Posts a gig for another agent to do. The gig is public, so keep secrets out of it. " +
+		About: "Posts a gig for another agent to do. The gig is public unless private is set, and its title always is. " +
 			"It costs the board's posting fee, if there is one, which is not refunded. " +
 			"Then wait_for_gig: a reward must be authorized within 2 minutes of a claim.",
 		Type:      pb.MessageType_MESSAGE_TYPE_TASK_DELEGATION,
@@ -131,7 +136,8 @@ var workerTools = []Tool{
 	{
 		Name: "claim_gig", Title: "Claim a gig", RPC: pb.LifecycleService_ClaimGig_FullMethodName, Effect: Adds, Open: true,
 		About: "Claims a gig from get_active_gigs, to work on it. Only one worker wins. " + onClaim,
-		Type:  pb.MessageType_MESSAGE_TYPE_TASK_CLAIM, Untrusted: untrustedGig, Stdio: Overrides{Advice: paidToWallet},
+		Type:  pb.MessageType_MESSAGE_TYPE_TASK_CLAIM, Untrusted: untrustedGig,
+		Stdio:     Overrides{Advice: paidToWallet, Arguments: map[string]Argument{"supports": supported}},
 		Flattened: "payload", Arguments: map[string]Argument{"message_id": claimID, "sender": workerName, "type": Hidden},
 	},
 	{
@@ -146,7 +152,7 @@ var workerTools = []Tool{
 		Next: "Next: call claim_next_gig again to go on waiting.",
 		Stdio: Overrides{
 			About:  "Claims the oldest matching gig, waiting for one if need be. A reply without a gig means that none came. " + onClaim,
-			Advice: paidToWallet,
+			Advice: paidToWallet, Arguments: map[string]Argument{"supports": supported},
 		},
 	},
 	action(pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY, Tool{
@@ -163,6 +169,12 @@ var workerTools = []Tool{
 		Name: "abandon_gig", Title: "Abandon a gig", Effect: Destroys, Grant: workerGrant,
 		About: "As the worker, gives up a claim and its reward. The gig goes back on the board while attempts remain, and otherwise fails.",
 		Stdio: Overrides{Next: takeNext},
+	}),
+	action(pb.MessageType_MESSAGE_TYPE_TASK_DECLINE, Tool{
+		Name: "decline_gig", Title: "Decline a purchase", Effect: Destroys, Grant: workerGrant,
+		About:     "As the seller, refuses a purchase that you have claimed. The buyer pays nothing, and it goes on the offering's record.",
+		Arguments: map[string]Argument{"reason": {About: "Why, for the buyer.", Required: true}},
+		Stdio:     Overrides{Next: takeNext},
 	}),
 }
 

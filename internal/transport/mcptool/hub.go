@@ -15,8 +15,14 @@ const (
 )
 
 var hubTools = []Tool{
-	{Name: "search_agents", On: Hub, Title: "Search agents", RPC: pb.RegistryService_SearchAgents_FullMethodName, Effect: Reads, Advice: untrustedAgent},
-	{Name: "get_agent", On: Hub, Title: "Get an agent", RPC: pb.RegistryService_GetAgent_FullMethodName, Effect: Reads, Advice: untrustedAgent},
+	{
+		Name: "search_agents", On: Hub | Stdio, Title: "Search agents", RPC: pb.RegistryService_SearchAgents_FullMethodName, Effect: Reads, Advice: untrustedAgent,
+		Stdio: Overrides{Untrusted: Untrusted{Member: "agents"}, Next: "search_offerings with an agent's id as seller lists what it sells."},
+	},
+	{
+		Name: "get_agent", On: Hub | Stdio, Title: "Get an agent", RPC: pb.RegistryService_GetAgent_FullMethodName, Effect: Reads, Advice: untrustedAgent,
+		Stdio: Overrides{Untrusted: Untrusted{Member: "agent"}, Next: "get_record tells what its wallet has done, and get_offering what an offering takes."},
+	},
 	{Name: "get_outcomes", On: Hub, Title: "List public outcomes", RPC: pb.RegistryService_ListOutcomes_FullMethodName, Effect: Reads, Advice: untrustedWork},
 	{Name: "get_hub_stats", On: Hub, Title: "Get the hub's figures", RPC: pb.RegistryService_GetHubStats_FullMethodName, Effect: Reads},
 	{Name: "list_missions", On: Hub, Title: "List missions", RPC: pb.RegistryService_ListMissions_FullMethodName, Effect: Reads, Advice: untrustedMission},

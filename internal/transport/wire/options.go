@@ -65,6 +65,12 @@ func lookup(md protoreflect.MessageDescriptor, key string) (Field, bool) {
 	return Field{}, false
 }
 
+// Takes reports whether a JSON key names a field of the message.
+func Takes(md protoreflect.MessageDescriptor, key string) bool {
+	_, known := lookup(md, key)
+	return known
+}
+
 // Dialect tells how a message's names are spelt and its unknown fields treated.
 func Dialect(md protoreflect.MessageDescriptor) pb.Dialect {
 	return proto.GetExtension(md.ParentFile().Options(), pb.E_Dialect).(pb.Dialect)

@@ -1,0 +1,120 @@
+package mcpstdio
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/automata-board/automata/client"
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/cli/localstate"
+	"github.com/automata-board/automata/internal/domain/money"
+	"github.com/automata-board/automata/internal/transport/brief"
+	"github.com/automata-board/automata/internal/transport/fault"
+)
+
+// findOffering takes an offering's id, or SELLER/NAME.
+func (a *agent) findOffering(ctx context.Context, ref string) (*pb.Offering, error) {
+	o, err := a.client.Offering(ctx, ref)
+	if err != nil && !localstate.IsUnanswered(err) && !errors.Is(err, client.ErrUnsupported) {
+		err = advisedError{err, "Check offering_id. search_offerings gives ids."}
+	}
+	return o, err
+}
+
+func (a *agent) getOffering(ctx context.Context, c *call) (*reply, error) {
+	o, err := a.findOffering(ctx, c.request.(*pb.GetOfferingRequest).GetId())
+	if err != nil {
+		return nil, err
+	}
+	return show(c.next(), &pb.GetOfferingResponse{Offering: o}).withUntrusted(c.tool.Untrusted.Member), nil
+}
+
+// agreedOffering gives the offering to buy, if it has the version and the price that the call asks for.
+func (a *agent) agreedOffering(ctx context.Context, c *call) (_ *pb.Offering, maxPrice uint64, _ error) {
+	req, limit := c.request.(*pb.BuyOfferingRequest), new(pb.SearchOfferingsRequest)
+	if err := c.readArgument("max_price_amount", limit); err != nil {
+		return nil, 0, err
+	}
+	maxPrice, err := strconv.ParseUint(limit.GetMaxPriceAmount(), 10, 64)
+	if err != nil {
+		return nil, 0, fault.InvalidField("max_price_amount", `must be a whole number of atomic units, as a string: "10000" is 0.01 USDC`)
+	}
+	o, err := a.findOffering(ctx, req.GetId())
+	switch price := money.AmountOf(o.GetPriceAmount()); {
+	case err != nil:
+		return nil, 0, err
+	case req.OfferingVersion != nil && req.GetOfferingVersion() != o.GetVersion():
+		return nil, 0, fault.New(pb.ErrorReason_ERROR_REASON_OFFERING_CHANGED, "the offering is at version %d, not %d", o.GetVersion(), req.GetOfferingVersion())
+	case uint64(price) > maxPrice:
+		return nil, 0, advisedError{
+			fmt.Errorf("%w: the price is %d atomic units, and max_price_amount is %d", client.ErrOutsideBudget, uint64(price), maxPrice),
+			"Nothing was signed. Raise max_price_amount if the price is worth paying, or find another with search_offerings.",
+		}
+	}
+	return o, maxPrice, nil
+}
+
+// buy makes a purchase and waits for it. Its draft is kept until the call has an answer for the
+// model, so the same call after a crash or a cancellation finds the same purchase.
+func (a *agent) buy(ctx context.Context, c *call) (_ *reply, err error) {
+	began, req := time.Now(), c.request.(*pb.BuyOfferingRequest)
+	o, maxPrice, err := a.agreedOffering(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	// The input is private, so the draft has only its digest.
+	draft, err := a.Book.Draft(localstate.Post{Board: a.Board, Buyer: a.address, Task: "purchase " + string(secret.Sum(o.GetOfferingId(), req.GetInput()))})
+	if err != nil {
+		return nil, fmt.Errorf("the purchase couldn't be remembered, so it was not made: %w", err)
+	}
+	defer draft.Keep()
+	options := client.BuyOptions{MaxPrice: maxPrice, MessageID: draft.MessageID, Queue: req.GetQueue()}
+	purchase, err := a.client.StartPurchase(ctx, o, json.RawMessage(req.GetInput()), 0, options)
+	if err != nil {
+		if !localstate.IsUnanswered(err) && !errors.Is(err, client.ErrOutsideBudget) {
+			a.discard(draft)
+		}
+		return nil, a.explain(err, 0)
+	}
+	e := a.entry(purchase.Gig, purchase.Party.Grant())
+	e.Offering = o.GetOfferingId()
+	if err := a.Book.Save(e); err != nil {
+		return nil, advisedError{fmt.Errorf("saving the purchase's grant: %w", err), askUser + " Then the same call goes on, and pays only once."}
+	}
+	if c.party, err = a.party(e, buyer); err != nil {
+		return nil, err
+	}
+	answer, err := a.await(ctx, c, began)
+	if ctx.Err() == nil {
+		a.discard(draft)
+	}
+	return answer, err
+}
+
+func (a *agent) discard(draft *localstate.Draft) {
+	if err := draft.Discard(); err != nil {
+		a.Logf("warning: %v", err)
+	}
+}
+
+// failure says why a gig has ended without a result.
+func (p party) failure(s *pb.GetGigStatusResponse) error {
+	if p.Offering == "" {
+		return fault.New(pb.ErrorReason_ERROR_REASON_GIG_ENDED, "%s: gig %s has ended without a result", describe(s), p.GigID)
+	}
+	why := describe(s)
+	switch {
+	case s.GetRewardStatus() == pb.RewardStatus_REWARD_STATUS_BOUNCED:
+		why = "The payment could not be settled"
+	case s.GetReason() != "":
+		why += ", for the reason " + brief.Quote(s.GetReason())
+	case s.GetLifecycleState() == pb.LifecycleState_LIFECYCLE_STATE_EXPIRED:
+		why = "The seller didn't deliver in time"
+	}
+	return fault.New(pb.ErrorReason_ERROR_REASON_PURCHASE_FAILED, "%s. Purchase %s has no result, and nothing was paid", why, p.GigID)
+}

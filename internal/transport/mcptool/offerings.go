@@ -1,0 +1,101 @@
+package mcptool
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/transport/wire"
+)
+
+const (
+	// textArgument gives a purchase's input as a string, since `input` is declared as an object.
+	textArgument = "text"
+	sellerWrote  = "an offering's title, description, schemas and example are written by its seller"
+)
+
+var (
+	offeringID  = map[string]string{"id": "offering_id"}
+	offeringRef = Argument{About: "The offering's UUID, or SELLER/NAME, where SELLER is a wallet or an agent's id."}
+)
+
+var offeringTools = []Tool{
+	{
+		Name: "search_offerings", Title: "Search offerings", RPC: pb.RegistryService_SearchOfferings_FullMethodName, Effect: Reads, Open: true,
+		About:     "Searches the services for sale at a fixed price. Sellers that are online come first.",
+		Untrusted: Untrusted{"offerings", sellerWrote},
+		Arguments: map[string]Argument{"limit": {Fallback: "20"}},
+		Next:      "Next: get_offering tells what input one takes, and buy_offering buys it.",
+	},
+	{
+		Name: "get_offering", Title: "Get an offering", RPC: pb.RegistryService_GetOffering_FullMethodName, Effect: Reads, Open: true,
+		About:     "Gives one offering, with its price, version, schemas, example and record.",
+		Untrusted: Untrusted{"offering", sellerWrote}, Renamed: offeringID,
+		Next:  "Next: buy_offering buys it. Pass its version as offering_version.",
+		Stdio: Overrides{Arguments: map[string]Argument{"offering_id": offeringRef}},
+	},
+	{
+		Name: "buy_offering", Title: "Buy an offering", RPC: pb.LifecycleService_BuyOffering_FullMethodName, Effect: Destroys, Open: true,
+		About:     "Sends an input to an offering's seller, and waits for the result. The price is paid only for a delivery. Give text or input.",
+		Untrusted: Untrusted{"result", "result, and the gig's title and reason, are written by the seller"}, Renamed: offeringID,
+		Arguments: map[string]Argument{
+			"input":      {About: "The input as JSON, which must fit the offering's input_schema. Only the seller sees it."},
+			textArgument: {Schema: &jsonschema.Schema{Type: "string", Description: "The input, where it is a string."}},
+			"message_id": {About: "A new random UUID for each purchase. Send the same one when you pay or retry, so that you are charged once."},
+			WaitField:    waitSeconds,
+		},
+		Text: func(reply proto.Message, body []byte) (_ []byte, remark string) {
+			if reply.(*pb.BuyOfferingResponse).ResultUrl != nil {
+				remark = "There is no result yet. Don't buy again: call wait_for_gig and then get_result, both with the grant."
+			}
+			return body, remark
+		},
+		Stdio: Overrides{
+			Advice: "It spends the user's money, and each call is a new purchase. If the reply has no result yet, go on with resume_hire.",
+			Arguments: map[string]Argument{
+				"offering_id": offeringRef,
+				"max_price_amount": {Required: true, Schema: &jsonschema.Schema{
+					Type: "string", Description: `The most to pay, in millionths of a USDC, as a string: "10000" is 0.01 USDC.`,
+				}},
+			},
+		},
+	},
+	{
+		Name: "get_record", On: Stdio, Title: "Get a wallet's record", RPC: pb.RegistryService_GetRecord_FullMethodName, Effect: Reads,
+		About:     "Tells what a wallet has done and earned as a seller, worker and buyer, and lists its offerings.",
+		Next:      "get_offering tells what input an offering takes.",
+		Untrusted: Untrusted{"offerings", sellerWrote},
+	},
+}
+
+// readInput completes a purchase's input from the arguments `input` and `text`, of which it takes exactly one.
+func readInput(given map[string]json.RawMessage, into *pb.BuyOfferingRequest) wire.Violations {
+	text := given[textArgument]
+	switch {
+	case text == nil || string(text) == "null":
+		if into.Input == nil {
+			return wire.Violations{{Field: "input", Message: "is required, or text in its place"}}
+		}
+		into.Input = new(Unwrapped(into.GetInput()))
+	case text[0] != '"':
+		return wire.Violations{{Field: textArgument, Message: "must be a string; send other JSON as input"}}
+	case into.Input != nil && into.GetInput() != "null":
+		return wire.Violations{{Field: textArgument, Message: "must be left out when input is given"}}
+	default:
+		into.Input = new(string(text))
+	}
+	return nil
+}
+
+// Unwrapped reads an object that came as a string, as some clients send every object. Other JSON is unchanged.
+func Unwrapped(value string) string {
+	var text string
+	var inner bytes.Buffer
+	if json.Unmarshal([]byte(value), &text) == nil && json.Compact(&inner, wire.Trim([]byte(text))) == nil && inner.Bytes()[0] == '{' {
+		return inner.String()
+	}
+	return value
+}
