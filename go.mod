@@ -54,6 +54,8 @@ require (
 	gorm.io/driver/postgres v1.6.3
 )
 
+require github.com/blevesearch/snowballstem v0.9.0 // indirect
+
 require (
 	github.com/Microsoft/go-winio v0.6.4 // indirect
 	github.com/StackExchange/wmi v1.2.1 // indirect

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 
 	"github.com/automata-board/automata/internal/domain/agent"
 	"github.com/automata-board/automata/internal/domain/refusal"
@@ -103,19 +104,37 @@ func (v View) SearchAgents(search, capability string, page Page) ([]*agent.Agent
 	var rows []*agentRow
 	limit, next := int(cmp.Or(page.Limit, 50)), ""
 	err = v.search(func(v View) error {
-		query := v.activeAgents().Select("agents.*")
-		if strings.TrimSpace(search) != "" {
-			query = v.engine.rankAgents(query, wanted)
+		query := v.activeAgents()
+		if len(wanted) > 0 {
+			matches := v.engine.matchRows("agent_search", textQuery{words: wanted})
+			query = query.Where(matches.sql, matches.args...)
 		}
 		if key := agent.CapabilityKey(capability); key != "" {
 			query = query.Where("id IN (SELECT agent_id FROM agent_capabilities WHERE capability = ?)", key)
 		}
-		return failed(query.Order("owner <> '', seq").Offset(int(skip)).Limit(limit + 1).Find(&rows).Error)
+		return failed(query.Order(agentOrder(wanted)).Offset(int(skip)).Limit(limit + 1).Find(&rows).Error)
 	})
 	if len(rows) > limit {
 		rows, next = rows[:limit], strconv.FormatUint(skip+uint64(limit), 36)
 	}
 	return each(rows, asAgent), next, err
+}
+
+// agentOrder weighs a word in the id or name above one in a capability, and that
+// above one in the description.
+func agentOrder(words []wanted) clause.OrderBy {
+	var scores []string
+	var args []any
+	for _, w := range words {
+		name, capability := textQuery{words: marked(inHeadline, w)}.ofRow(), textQuery{words: marked(inCapability, w)}.ofRow()
+		scores = append(scores, "CASE WHEN "+name.sql+" THEN 8 WHEN "+capability.sql+" THEN 4 ELSE 1 END")
+		args = slices.Concat(args, name.args, capability.args)
+	}
+	order := "owner <> '', seq"
+	if len(scores) > 0 {
+		order = strings.Join(scores, " + ") + " DESC, " + order
+	}
+	return clause.OrderBy{Expression: clause.Expr{SQL: order, Vars: args}}
 }
 
 // AddAgent writes a new agent, unless its id is taken.
@@ -132,6 +151,9 @@ func (tx *Tx) AddAgent(a *agent.Agent) error {
 func (tx *Tx) SaveAgent(a *agent.Agent) error {
 	if err := tx.save((*agentRow)(a), &a.Revision, "id", "owner", "created_at"); err != nil {
 		return err
+	}
+	if err := tx.db.Exec("UPDATE agents SET terms = ? WHERE id = ?", agentTerms(a.ID+" "+a.Name, a.Description, a.Capabilities), a.ID).Error; err != nil {
+		return failed(err)
 	}
 	if err := tx.db.Where("agent_id = ?", a.ID).Delete(&capabilityRow{}).Error; err != nil {
 		return failed(err)

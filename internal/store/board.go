@@ -66,8 +66,9 @@ func (v View) Board(filter BoardFilter, page Page) (listed []Listed, next string
 		if err != nil {
 			return nil, "", err
 		}
-		inIndex, position, ofGig := v.engine.matchGigs(wanted)
-		q.words = ofGig
+		text := textQuery{words: wanted}
+		inIndex, position := v.engine.match("gig_search", text)
+		q.words = text.ofRow()
 		inOrder := scan{order: position + " DESC", ranges: []condition{onPage(position).and(inIndex.sql, inIndex.args...)}, sorted: true}
 		switch {
 		case position == "":

@@ -26,6 +26,7 @@ func TestIndexesFindWhatTheFilterAdmits(t *testing.T) {
 		"reward_amount":  "CASE WHEN n % 5 = 0 THEN 0 ELSE n END",
 		"bounty_sats":    "1 + n * 37 % 1500",
 		"title":          "CASE WHEN n % 7 = 0 THEN 'A rare task' ELSE title END",
+		"terms":          "CASE WHEN n % 7 = 0 THEN terms || 'rare ' ELSE terms END",
 		"buyer_identity": "CASE WHEN n < 1400 THEN buyer_identity WHEN n % 2 = 0 THEN 'Worker' ELSE 'worker' END",
 		"abandoners":     "CASE WHEN n < 900 THEN '" + gig.AbandonerKey("x") + gig.AbandonerKey(otherWorker) + "' ELSE '' END",
 	})
@@ -152,7 +153,7 @@ func TestSearchesLeaveRoomForOtherReads(t *testing.T) {
 }
 
 func TestSearchHasFewWordsAndEachOnce(t *testing.T) {
-	if got, err := words(strings.Repeat("The the, ", 20) + "sum"); !slices.Equal(got, []string{"sum", "the"}) {
+	if got, err := words(strings.Repeat("The the, ", 20) + "sum"); !slices.Equal(got, []wanted{{prefix: "sum"}, {prefix: "the"}}) {
 		t.Errorf("got %q, %v", got, err)
 	}
 	var many strings.Builder

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -38,6 +39,12 @@ func columnsOf[Row any]() *columns[Row] {
 		c.fields = append(c.fields, mapping.FieldsByDBName[name])
 	}
 	return c
+}
+
+// without reads rows whose named columns stay empty. Such a row must not be saved.
+func (c *columns[Row]) without(names ...string) *columns[Row] {
+	fields := slices.DeleteFunc(slices.Clone(c.fields), func(f *schema.Field) bool { return slices.Contains(names, f.DBName) })
+	return &columns[Row]{table: c.table, fields: fields, list: strings.Join(each(fields, func(f *schema.Field) string { return f.DBName }), ", ")}
 }
 
 func field[Row any](row *Row, f *schema.Field) reflect.Value {
@@ -130,7 +137,11 @@ func (c *columns[Row]) save(tx *Tx, row *Row, id string, revision *int64) error 
 	if *revision == 1 {
 		tx.chargeFor(row)
 		values := each(c.fields, func(f *schema.Field) any { return stored(field(row, f)) })
-		return failed(tx.db.Exec("INSERT INTO "+c.table+" ("+c.list+") VALUES (?"+strings.Repeat(", ?", len(values)-1)+")", values...).Error)
+		list := c.list
+		if searched, ok := any(row).(interface{ terms() string }); ok {
+			list, values = list+", terms", append(values, searched.terms())
+		}
+		return failed(tx.db.Exec("INSERT INTO "+c.table+" ("+list+") VALUES (?"+strings.Repeat(", ?", len(values)-1)+")", values...).Error)
 	}
 	read := tx.stored[row].(*Row)
 	var changed []string

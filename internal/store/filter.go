@@ -19,7 +19,7 @@ import (
 type BoardFilter struct {
 	TaskType      string
 	MinBountySats int32
-	// Words must all be in the title or description.
+	// Words must all be in the title, description or tags.
 	Words     string
 	MinReward money.Amount
 	// Worker, where set, must be allowed to claim the gig.

@@ -34,6 +34,14 @@ type gigRow struct {
 
 func (gigRow) TableName() string { return "gigs" }
 
+// terms are stored with a new gig, whose text never changes. No search finds a purchase.
+func (row *gigRow) terms() string {
+	if (*gig.Gig)(row).Bought() {
+		return ""
+	}
+	return gigTerms(row.Brief.Title, row.Brief.Description, string(row.Terms.Tags))
+}
+
 func (v View) current(row *gigRow) *gig.Gig {
 	g := (*gig.Gig)(row)
 	if g != nil {

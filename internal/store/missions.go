@@ -54,7 +54,7 @@ func (v View) Mission(name string) (*mission.Mission, error) {
 type MissionFilter struct {
 	Status   mission.Status
 	Category string
-	// Words must all be in the title or brief.
+	// Words must all be in the title, brief or category.
 	Words string
 }
 
@@ -77,7 +77,8 @@ func (v View) readMissions(f MissionFilter, read func(*gorm.DB) *gorm.DB) error 
 	if err != nil {
 		return err
 	}
-	return v.search(func(v View) error { return failed(read(v.engine.matchMissions(narrowed(v), wanted)).Error) })
+	matches := v.engine.matchRows("mission_search", textQuery{words: wanted})
+	return v.search(func(v View) error { return failed(read(narrowed(v).Where(matches.sql, matches.args...)).Error) })
 }
 
 // Missions lists missions, newest first. Pages count from 1.
@@ -111,7 +112,10 @@ func (tx *Tx) AddMission(m *mission.Mission) error {
 	} else if taken != nil {
 		return refusal.AlreadyExists.Because("the slug %q is taken by %s", m.Slug, taken.ID)
 	}
-	return tx.SaveMission(m)
+	if err := tx.SaveMission(m); err != nil {
+		return err
+	}
+	return failed(tx.db.Exec("UPDATE missions SET terms = ? WHERE id = ?", missionTerms(m.Brief.Title, m.Brief.Text, m.Brief.Category), m.ID).Error)
 }
 
 // SaveMission writes a mission as its next revision.

@@ -59,7 +59,10 @@ func (v View) OfferingsOf(seller string) ([]*offering.Offering, error) {
 
 // SaveOffering writes an offering that is new, or that the transaction has read.
 func (tx *Tx) SaveOffering(o *offering.Offering) error {
-	return offeringColumns().save(tx, (*offeringRow)(o), o.ID, &o.Revision)
+	if err := offeringColumns().save(tx, (*offeringRow)(o), o.ID, &o.Revision); err != nil {
+		return err
+	}
+	return tx.saveListing(o)
 }
 
 // presenceStep is how stale a seller's presence may get before it is written again.
@@ -95,8 +98,8 @@ func (s *Store) SeeSeller(ctx context.Context, wallet string, ids ...string) err
 
 // SetOnline says until when offerings are online, and tells the purchases that wait for their seller.
 func (tx *Tx) SetOnline(until time.Time, ids ...string) error {
-	if err := tx.db.Exec("UPDATE offerings SET online_until = ? WHERE id IN ?", until.UnixMilli(), ids).Error; err != nil {
-		return failed(err)
+	if err := tx.setPresence(until, ids); err != nil {
+		return err
 	}
 	// A gig is locked before its offering elsewhere, so waiting for one here could deadlock.
 	c := unfinishedPurchases(ids...).and("state = 'DISCOVERABLE' AND NOT purchase_queued")

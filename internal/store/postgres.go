@@ -164,21 +164,18 @@ func (e *postgresEngine) lastEvent(db *gorm.DB) (int64, error) {
 // gigsBy can name no index. A query chooses one by asking for its order, with a limit.
 func (*postgresEngine) gigsBy(string) string { return "gigs" }
 
-// matchGigs hides the words from the planner in a subquery. It then takes them for
-// rare and reads their index, where it might walk the whole board in hope of an early match.
-func (*postgresEngine) matchGigs(words []string) (inIndex condition, position string, ofGig condition) {
-	matches := where("words @@ (SELECT search_query(?))", strings.Join(words, " "))
-	return matches, "", matches
+func (*postgresEngine) listingsBy(string) string { return "listings" }
+
+var tsquery = querySyntax{prefix: "'%s':*", whole: "'%s'", or: " | ", and: " & ", andNot: " & !"}
+
+func (e *postgresEngine) match(index string, q textQuery) (inIndex condition, position string) {
+	return e.matchRows(index, q), ""
 }
 
-func (*postgresEngine) matchMissions(query *gorm.DB, words []string) *gorm.DB {
-	return query.Where("search_words(title || ' ' || text) @@ search_query(?)", strings.Join(words, " "))
-}
-
-func (*postgresEngine) rankAgents(query *gorm.DB, words []string) *gorm.DB {
-	const document = "agent_words(id, name, capabilities, description)"
-	return query.Joins("CROSS JOIN search_query(?) AS wanted", strings.Join(words, " ")).
-		Where(document + " @@ wanted").Order("ts_rank('{0.125, 0, 0.5, 1}', " + document + ", wanted) DESC")
+// matchRows hides the words from the planner in a subquery. It then takes them for
+// rare and reads their index, where it might walk the whole table in hope of an early match.
+func (*postgresEngine) matchRows(_ string, q textQuery) condition {
+	return where("term_vector(terms) @@ (SELECT CAST(CAST(? AS TEXT) AS tsquery))", tsquery.spell(q))
 }
 
 // emptyLog leaves the log to the database's own server.

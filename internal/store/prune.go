@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"time"
+
+	"github.com/automata-board/automata/internal/domain/offering"
 )
 
 const (
@@ -104,6 +106,9 @@ func (kept Retention) prunables() []prunable {
 			lapsed:  "SELECT id FROM quotas WHERE resets_at <= @before LIMIT @batch",
 			deletes: []string{"DELETE FROM quotas WHERE id IN @keys AND resets_at <= @before"},
 		},
+		// These two delete nothing. They move an offering down the listing, and then off it.
+		presenceLapse(online, atOnce),
+		presenceLapse(offline, offering.ListedFor),
 		{
 			kept: activityKept, batch: 16,
 			lapsed:  "SELECT slice FROM counts WHERE name IN ('posted', 'completed') AND slice * 300000 <= @before LIMIT @batch",

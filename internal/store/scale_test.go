@@ -26,13 +26,19 @@ const (
 
 // openStore is on PostgreSQL where the tests share one.
 func openStore(t testing.TB) *Store {
-	options := Options{Folder: t.TempDir(), Now: time.Now, GigSaved: func(context.Context, gig.Notice, []gig.Change) {}}
+	options := Options{Folder: t.TempDir()}
 	if os.Getenv(pgtest.Shared) != "" {
 		options.URL = pgtest.Database(t)
 	}
+	s := openWith(t, options)
+	t.Cleanup(func() { check(t, s.Close()) })
+	return s
+}
+
+func openWith(t testing.TB, options Options) *Store {
+	options.Now, options.GigSaved = time.Now, func(context.Context, gig.Notice, []gig.Change) {}
 	s, err := Open(t.Context(), options)
 	check(t, err)
-	t.Cleanup(func() { check(t, s.Close()) })
 	return s
 }
 
@@ -46,11 +52,12 @@ func copies(t testing.TB, count int, differing map[string]string) *Store {
 	}))
 	differing["id"] = "'gig-' || n"
 	values := each(gigColumns().fields, func(f *schema.Field) string { return cmp.Or(differing[f.DBName], f.DBName) })
+	values = append(values, cmp.Or(differing["terms"], "terms"))
 	const step = 11_000
 	for from := 0; from < count; from += step {
 		check(t, s.Update(t.Context(), func(tx *Tx) error {
 			return tx.db.Exec(fmt.Sprintf(`WITH RECURSIVE numbers(n) AS (SELECT %d UNION ALL SELECT n + 1 FROM numbers WHERE n < %d)
-				INSERT INTO gigs (%s) SELECT %s FROM numbers, gigs WHERE id = 'model'`, from+1, min(from+step, count), gigColumns().list, strings.Join(values, ", "))).Error
+				INSERT INTO gigs (%s, terms) SELECT %s FROM numbers, gigs WHERE id = 'model'`, from+1, min(from+step, count), gigColumns().list, strings.Join(values, ", "))).Error
 		}))
 	}
 	if s.options.URL != "" {
@@ -68,7 +75,7 @@ func fill(t testing.TB, open, ended int) *Store {
 	}
 	return copies(t, open*(ended+1), map[string]string{
 		"expires_at": "expires_at + n", "due_at": every(1, "due_at + n", "0"), "state": every(1, "state", "'CLOSED'"),
-		"title": every(100, "'A rare task'", "title"), "task_type": every(1000, "'custom'", "task_type"),
+		"terms": every(100, "terms || 'rare '", "terms"), "task_type": every(1000, "'custom'", "task_type"),
 		"reward_amount": every(100, "5000", every(2, "1 + n % 1000", "0")), "bounty_sats": every(2, "10", "bounty_sats"),
 	})
 }

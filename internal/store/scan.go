@@ -24,8 +24,10 @@ func (c condition) and(sql string, args ...any) condition {
 // tagIndex names the table of tags as the index of a scan.
 const tagIndex = "gig_tags"
 
-// scan is a part of an index of the open gigs that holds every match of a query.
+// scan is a part of an index that holds every match of a query.
 type scan struct {
+	// tables is empty for an index of the open gigs.
+	tables string
 	// index is empty for the full-text index. order is the index's own, if it has one.
 	index, order string
 	ranges       []condition
@@ -43,7 +45,7 @@ func byType(taskType, index, column, direction string, within condition) scan {
 	return scan{index: index + "_by_type", order: "task_type" + direction + ", " + column + direction, ranges: []condition{within}, sorted: true}
 }
 
-// openQuery asks for the first open gigs that meet a condition.
+// openQuery asks for the first open gigs, or listed offerings, that meet a condition.
 type openQuery struct {
 	matches condition
 	// words are those of a search. A scan of the full-text index needn't check them again.
@@ -114,6 +116,9 @@ func (v View) from(s scan, within condition) string {
 		tables = "gig_tags CROSS JOIN gigs"
 	}
 	from := " FROM " + tables + " WHERE state = 'DISCOVERABLE' AND " + within.sql
+	if s.tables != "" {
+		from = " FROM " + s.tables + " WHERE " + within.sql
+	}
 	if s.order == "" {
 		return from
 	}

@@ -30,6 +30,8 @@ func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, folder stri
 	if current > known {
 		return fmt.Errorf("its schema is version %d and this release knows only %d: run a newer release", current, known)
 	}
-	_, err = provider.Up(ctx)
-	return err
+	if _, err := provider.Up(ctx); err != nil {
+		return err
+	}
+	return reindex(ctx, db)
 }

@@ -11,7 +11,6 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -148,9 +147,6 @@ func (*sqliteEngine) lastEvent(db *gorm.DB) (cursor int64, err error) {
 	return cursor, err
 }
 
-// matchAll is the FTS5 query for text with every word. With no word it matches nothing.
-func matchAll(words []string) string { return `"` + strings.Join(words, `" "`) + `"` }
-
 func (*sqliteEngine) gigsBy(index string) string {
 	if index == "" {
 		return "gig_search CROSS JOIN gigs INDEXED BY gigs_board ON gigs.position = gig_search.rowid"
@@ -158,16 +154,19 @@ func (*sqliteEngine) gigsBy(index string) string {
 	return "gigs INDEXED BY " + index
 }
 
-func (*sqliteEngine) matchGigs(words []string) (inIndex condition, position string, ofGig condition) {
-	return where("gig_search MATCH ?", matchAll(words)), "gig_search.rowid",
-		where("EXISTS (SELECT 1 FROM gig_search WHERE gig_search MATCH ? AND gig_search.rowid = gigs.position)", matchAll(words))
+func (*sqliteEngine) listingsBy(index string) string {
+	if index == "" {
+		return "listing_search CROSS JOIN listings INDEXED BY listings_order ON listings.position = listing_search.rowid"
+	}
+	return "listings INDEXED BY " + index
 }
 
-func (*sqliteEngine) matchMissions(query *gorm.DB, words []string) *gorm.DB {
-	return query.Where("seq IN (SELECT rowid FROM mission_search WHERE mission_search MATCH ?)", matchAll(words))
+var fts5 = querySyntax{prefix: `"%s"*`, whole: `"%s"`, or: " OR ", and: " AND ", andNot: " NOT "}
+
+func (*sqliteEngine) match(index string, q textQuery) (inIndex condition, position string) {
+	return where(index+" MATCH ?", fts5.spell(q)), index + ".rowid"
 }
 
-func (*sqliteEngine) rankAgents(query *gorm.DB, words []string) *gorm.DB {
-	return query.Joins("JOIN agent_search ON agent_search.rowid = agents.seq").
-		Where("agent_search MATCH ?", matchAll(words)).Order("bm25(agent_search, 8, 8, 4, 1)")
+func (*sqliteEngine) matchRows(index string, q textQuery) condition {
+	return where("seq IN (SELECT rowid FROM "+index+" WHERE "+index+" MATCH ?)", fts5.spell(q))
 }

@@ -48,14 +48,14 @@ type engine interface {
 
 	// gigsBy names the gigs in a query that is to read an index, or with "" the full-text index.
 	gigsBy(index string) string
-	// matchGigs gives the condition that reads a search's matches from the full-text
-	// index, the column with their positions there ("" if that index has no order),
-	// and the condition that checks one gig.
-	matchGigs(words []string) (inIndex condition, position string, ofGig condition)
-	matchMissions(query *gorm.DB, words []string) *gorm.DB
-	// rankAgents weighs a word in the id or name above one in a capability, and
-	// that above one in the description.
-	rankAgents(query *gorm.DB, words []string) *gorm.DB
+	// listingsBy does the same for the offerings' listings.
+	listingsBy(index string) string
+	// match gives the condition that reads a query's matches from a full-text index that
+	// gigsBy or listingsBy has named, and the column with their positions there, or ""
+	// if the index has no order.
+	match(index string, q textQuery) (inIndex condition, position string)
+	// matchRows gives the condition that finds agents or missions by their full-text index.
+	matchRows(index string, q textQuery) condition
 
 	// emptyLog removes the copies of deleted data from the write-ahead log, unless a reader is in the way.
 	emptyLog(ctx context.Context) (emptied bool, err error)
