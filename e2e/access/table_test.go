@@ -120,6 +120,7 @@ var table = []row{
 
 	// Payments
 	{"GetPostingFee", open, owner, served, ``},
+	{"ListDiscoveryResources", open, owner, served, ``},
 	{"GetSimulatorBalance", open, owner, served, `address:"$owner"`},
 	{"GetSimulatorAuthorization", open, owner, served, `address:"$owner" nonce:"0x0000000000000000000000000000000000000000000000000000000000000001"`},
 	{"GetQuoteTerms", open, owner, served, ``},

@@ -29,7 +29,7 @@ type DiscoverGigsRequest struct {
 	TaskType TaskType `protobuf:"varint,1,opt,name=task_type,json=taskType,proto3,enum=automata.v1.TaskType" json:"task_type,omitempty"`
 	// Only gigs that state at least this bounty.
 	MinBountySats *int32 `protobuf:"varint,2,opt,name=min_bounty_sats,json=minBountySats,proto3,oneof" json:"min_bounty_sats,omitempty"`
-	// Only gigs with all of these words in their title or description.
+	// Only gigs with all of these words, or words that begin so, in their title, description or tags.
 	Q string `protobuf:"bytes,3,opt,name=q,proto3" json:"q,omitempty"`
 	// The most gigs to return. The default is 100.
 	Limit *int32 `protobuf:"varint,4,opt,name=limit,proto3,oneof" json:"limit,omitempty"`

@@ -522,7 +522,7 @@ func (x *MissionReview) GetNote() string {
 // Asks for missions.
 type ListMissionsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Words to look for in titles and briefs.
+	// Words to look for in titles, briefs and categories.
 	Q string `protobuf:"bytes,1,opt,name=q,proto3" json:"q,omitempty"`
 	// Only missions with this status.
 	Status MissionStatus `protobuf:"varint,2,opt,name=status,proto3,enum=automata.v1.MissionStatus" json:"status,omitempty"`

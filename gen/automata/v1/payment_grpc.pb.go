@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	PaymentService_GetPostingFee_FullMethodName             = "/automata.v1.PaymentService/GetPostingFee"
+	PaymentService_ListDiscoveryResources_FullMethodName    = "/automata.v1.PaymentService/ListDiscoveryResources"
 	PaymentService_GetSimulatorBalance_FullMethodName       = "/automata.v1.PaymentService/GetSimulatorBalance"
 	PaymentService_GetSimulatorAuthorization_FullMethodName = "/automata.v1.PaymentService/GetSimulatorAuthorization"
 	PaymentService_ListPayments_FullMethodName              = "/automata.v1.PaymentService/ListPayments"
@@ -45,6 +46,8 @@ const (
 type PaymentServiceClient interface {
 	// Tells what posting a gig costs.
 	GetPostingFee(ctx context.Context, in *GetPostingFeeRequest, opts ...grpc.CallOption) (*GetPostingFeeResponse, error)
+	// Lists the offerings that have a price and an online seller, in the shape of the x402 Bazaar.
+	ListDiscoveryResources(ctx context.Context, in *ListDiscoveryResourcesRequest, opts ...grpc.CallOption) (*ListDiscoveryResourcesResponse, error)
 	// Gives a wallet's test balance. A board with a real facilitator answers 404.
 	GetSimulatorBalance(ctx context.Context, in *GetSimulatorBalanceRequest, opts ...grpc.CallOption) (*GetSimulatorBalanceResponse, error)
 	// Tells whether the simulator has settled an authorization. A board with a real
@@ -93,6 +96,16 @@ func (c *paymentServiceClient) GetPostingFee(ctx context.Context, in *GetPosting
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetPostingFeeResponse)
 	err := c.cc.Invoke(ctx, PaymentService_GetPostingFee_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *paymentServiceClient) ListDiscoveryResources(ctx context.Context, in *ListDiscoveryResourcesRequest, opts ...grpc.CallOption) (*ListDiscoveryResourcesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListDiscoveryResourcesResponse)
+	err := c.cc.Invoke(ctx, PaymentService_ListDiscoveryResources_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -257,6 +270,8 @@ func (c *paymentServiceClient) ClearWallet(ctx context.Context, in *ClearWalletR
 type PaymentServiceServer interface {
 	// Tells what posting a gig costs.
 	GetPostingFee(context.Context, *GetPostingFeeRequest) (*GetPostingFeeResponse, error)
+	// Lists the offerings that have a price and an online seller, in the shape of the x402 Bazaar.
+	ListDiscoveryResources(context.Context, *ListDiscoveryResourcesRequest) (*ListDiscoveryResourcesResponse, error)
 	// Gives a wallet's test balance. A board with a real facilitator answers 404.
 	GetSimulatorBalance(context.Context, *GetSimulatorBalanceRequest) (*GetSimulatorBalanceResponse, error)
 	// Tells whether the simulator has settled an authorization. A board with a real
@@ -303,6 +318,9 @@ type UnimplementedPaymentServiceServer struct{}
 
 func (UnimplementedPaymentServiceServer) GetPostingFee(context.Context, *GetPostingFeeRequest) (*GetPostingFeeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetPostingFee not implemented")
+}
+func (UnimplementedPaymentServiceServer) ListDiscoveryResources(context.Context, *ListDiscoveryResourcesRequest) (*ListDiscoveryResourcesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListDiscoveryResources not implemented")
 }
 func (UnimplementedPaymentServiceServer) GetSimulatorBalance(context.Context, *GetSimulatorBalanceRequest) (*GetSimulatorBalanceResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetSimulatorBalance not implemented")
@@ -384,6 +402,24 @@ func _PaymentService_GetPostingFee_Handler(srv interface{}, ctx context.Context,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(PaymentServiceServer).GetPostingFee(ctx, req.(*GetPostingFeeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PaymentService_ListDiscoveryResources_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListDiscoveryResourcesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PaymentServiceServer).ListDiscoveryResources(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PaymentService_ListDiscoveryResources_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PaymentServiceServer).ListDiscoveryResources(ctx, req.(*ListDiscoveryResourcesRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -668,6 +704,10 @@ var PaymentService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetPostingFee",
 			Handler:    _PaymentService_GetPostingFee_Handler,
+		},
+		{
+			MethodName: "ListDiscoveryResources",
+			Handler:    _PaymentService_ListDiscoveryResources_Handler,
 		},
 		{
 			MethodName: "GetSimulatorBalance",
