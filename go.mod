@@ -54,7 +54,7 @@ require (
 	gorm.io/driver/postgres v1.6.3
 )
 
-require github.com/blevesearch/snowballstem v0.9.0 // indirect
+require github.com/blevesearch/snowballstem v0.9.0
 
 require (
 	github.com/Microsoft/go-winio v0.6.4 // indirect

@@ -10,7 +10,7 @@ import (
 // NextOpen gives the number of the gig that has waited longest for a worker, or 0.
 func (v View) NextOpen(filter BoardFilter) (seq int64, err error) {
 	if filter.sellerOnly() {
-		c := v.claimable(filter).and("state = 'DISCOVERABLE'")
+		c := v.claimable(filter).and(unclaimed)
 		// A purchase that is missed but not yet saved so must not be found, or its seller would look again at once.
 		err = v.db.Raw("SELECT coalesce(min(seq + 0), 0) FROM gigs WHERE due_at + 0 > ? AND "+c.sql, append([]any{v.Now.UnixMilli()}, c.args...)...).Scan(&seq).Error
 		return seq, failed(err)

@@ -10,8 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"gorm.io/gorm"
+	"time"
 
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/money"
@@ -20,31 +19,37 @@ import (
 
 func TestIndexesFindWhatTheFilterAdmits(t *testing.T) {
 	s := copies(t, 1500, map[string]string{
-		"expires_at":     "expires_at + n * 7 % 1000",
-		"task_type":      "CASE WHEN n % 3 = 0 THEN 'custom' ELSE task_type END",
-		"worker_policy":  "CASE WHEN n % 50 = 7 THEN 'any' WHEN n % 2 = 0 THEN 'signed_in' ELSE 'activated' END",
-		"reward_amount":  "CASE WHEN n % 5 = 0 THEN 0 ELSE n END",
-		"bounty_sats":    "1 + n * 37 % 1500",
-		"title":          "CASE WHEN n % 7 = 0 THEN 'A rare task' ELSE title END",
-		"terms":          "CASE WHEN n % 7 = 0 THEN terms || 'rare ' ELSE terms END",
-		"buyer_identity": "CASE WHEN n < 1400 THEN buyer_identity WHEN n % 2 = 0 THEN 'Worker' ELSE 'worker' END",
-		"abandoners":     "CASE WHEN n < 900 THEN '" + gig.AbandonerKey("x") + gig.AbandonerKey(otherWorker) + "' ELSE '' END",
+		"expires_at": "expires_at + n * 7 % 1000",
+		"task_type":  "CASE WHEN n % 3 = 0 THEN 'custom' ELSE task_type END",
+		// A choice of workers, or private content, implies a policy.
+		"worker_policy":     "CASE WHEN n % 10 = 7 AND n % 11 NOT IN (1, 2) AND n % 59 <> 3 AND n % 13 <> 2 AND n % 17 <> 4 AND n % 8 <> 1 THEN 'any' WHEN n % 2 = 0 THEN 'signed_in' ELSE 'activated' END",
+		"reward_amount":     "CASE WHEN n % 5 = 0 THEN 0 ELSE n END",
+		"bounty_sats":       "1 + n * 37 % 1500",
+		"title":             "CASE WHEN n % 7 = 0 THEN 'A rare task' ELSE title END",
+		"terms":             "CASE WHEN n % 7 = 0 THEN terms || 'rare ' ELSE terms END",
+		"buyer_identity":    "CASE WHEN n < 1400 THEN buyer_identity WHEN n % 2 = 0 THEN 'Worker' ELSE 'worker' END",
+		"tags":              "CASE WHEN n % 90 = 1 THEN 'law text' WHEN n % 4 = 1 THEN 'text' WHEN n % 4 = 2 THEN 'text-plus' ELSE '' END",
+		"arbiter":           "CASE WHEN n % 5 = 0 THEN '' WHEN n % 41 = 0 THEN '" + string(gig.Reviewer) + "' ELSE '" + string(gig.Buyer) + "' END",
+		"buyer_paid":        "n * 13 % 100",
+		"allowed_workers":   "CASE WHEN n % 11 = 2 OR n % 59 = 3 THEN 'v' WHEN n % 11 = 1 THEN 'v w' ELSE '' END",
+		"blocked_workers":   "CASE WHEN n % 13 = 2 THEN 'w' ELSE '' END",
+		"min_worker_buyers": "CASE WHEN n % 17 = 4 THEN 1 + n % 3 ELSE 0 END",
+		"buyer_message_id":  "''",
+		"private":           "n % 8 = 1 OR n % 59 = 3",
+		"result_schema":     "CASE WHEN n % 9 = 5 THEN '{}' ELSE '' END",
+		"purchase_offering": "CASE WHEN n % 118 = 3 THEN 'sold' WHEN n % 59 = 3 THEN 'other' ELSE '' END",
+		"abandoners":        "CASE WHEN n < 900 THEN '" + gig.AbandonerKey("x") + gig.AbandonerKey(otherWorker) + "' ELSE '' END",
 	})
 	view := s.View(t.Context())
 	all, err := gigColumns().numbered(view.db.Order("seq"))
 	check(t, err)
-	if size, err := view.BoardSize(); size != int64(len(all)) {
-		t.Errorf("the board's size is %d, %v, want %d", size, err, len(all))
+	shown := slices.DeleteFunc(slices.Clone(all), func(g *numbered[gigRow]) bool { return g.Row.Terms.Hidden() })
+	if size, err := view.BoardSize(); size != int64(len(shown)) {
+		t.Errorf("the board's size is %d, %v, want %d", size, err, len(shown))
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 150 {
-		f := BoardFilter{
-			TaskType: pick(random, "", "", "custom", "computation", "api_relay"), MinReward: pick[money.Amount](random, 0, 0, 1, 700, 1450, 2000),
-			Worker: &gig.Claimant{Queued: true,
-				Proof:  pick(random, gig.WorkerProof{}, gig.WorkerProof{Wallet: "w"}, gig.WorkerProof{Wallet: "w", Activated: true}),
-				Sender: pick(random, "worker", strings.ToUpper(largeBuyer), strings.ToUpper(otherWorker)),
-			},
-		}
+	for range 300 {
+		f := randomFilter(random)
 		var want int64
 		if i := slices.IndexFunc(all, func(g *numbered[gigRow]) bool { return f.Admits((*gig.Gig)(&g.Row).Notice().Listing) }); i >= 0 {
 			want = all[i].Place
@@ -53,7 +58,7 @@ func TestIndexesFindWhatTheFilterAdmits(t *testing.T) {
 			t.Fatalf("%+v: the next is %d, %v, want %d", f, got, err, want)
 		}
 
-		f.Worker, f.MinBountySats, f.Words = &gig.Claimant{Proof: f.Worker.Proof}, pick[int32](random, 0, 700, 1480), pick(random, "", "", "column", "RARE third rare")
+		f.Worker, f.MinBountySats, f.Words = &gig.Claimant{Proof: f.Worker.Proof, Supports: f.Worker.Supports}, pick[int32](random, 0, 700, 1480), pick(random, "", "", "column", "RARE third rare")
 		admitted := slices.DeleteFunc(slices.Clone(all), func(g *numbered[gigRow]) bool {
 			return !f.Admits((*gig.Gig)(&g.Row).Notice().Listing) || g.Row.Brief.BountySats < f.MinBountySats ||
 				strings.Contains(f.Words, "rare") && !strings.Contains(g.Row.Brief.Title, "rare")
@@ -77,47 +82,97 @@ func TestIndexesFindWhatTheFilterAdmits(t *testing.T) {
 	}
 }
 
+// randomFilter is one of a claim-next.
+func randomFilter(random *rand.Rand) BoardFilter {
+	if random.IntN(15) == 0 {
+		return BoardFilter{Worker: &gig.Claimant{
+			Queued: true, Proof: gig.WorkerProof{Wallet: pick(random, "v", "v", "w")},
+			Offerings: pick(random, []string{"sold"}, []string{"sold", "other"}, []string{"unsold"}),
+		}}
+	}
+	return BoardFilter{
+		TaskType: pick(random, "", "", "", "custom", "computation", "api_relay"), MinReward: pick[money.Amount](random, 0, 0, 0, 0, 1, 700, 1450, 2000),
+		Tag: pick(random, "", "", "", "text", "law", "tex"), Arbiter: pick(random, "", "", "", gig.Buyer, gig.Reviewer), MinBuyerPaid: pick[int32](random, 0, 0, 0, 50, 98),
+		Worker: &gig.Claimant{
+			Queued: true, Sender: pick(random, "worker", strings.ToUpper(largeBuyer), strings.ToUpper(otherWorker)),
+			Proof: pick(random, gig.WorkerProof{}, gig.WorkerProof{Wallet: "w"}, gig.WorkerProof{Wallet: "v", Activated: true, Buyers: 2},
+				gig.WorkerProof{Wallet: "w", Activated: true}, gig.WorkerProof{Wallet: "u", Activated: true, Buyers: 3}),
+			Supports: pick(random, nil, []string{gig.RequiresPrivate}, []string{gig.RequiresResultSchema}, []string{gig.RequiresPrivate, gig.RequiresResultSchema}),
+		},
+	}
+}
+
 func pick[T any](random *rand.Rand, of ...T) T { return of[random.IntN(len(of))] }
 
 // Each statement of a scan has a limit. So a miss is cheap if it needs few of
 // them, and none reads or sorts the board before the limit applies.
 func TestMissReadsOnlyAPartOfTheBoard(t *testing.T) {
 	s := fill(t, 3000, 0)
-	var statements []condition
-	check(t, s.readers.Callback().Row().After("gorm:row").Register("test", func(db *gorm.DB) {
-		statements = append(statements, where(db.Statement.SQL.String(), slices.Clone(db.Statement.Vars)...))
-	}))
-	explain, whole := "EXPLAIN QUERY PLAN ", regexp.MustCompile(`SCAN gigs\b|\n[1-9]\d* USE TEMP B-TREE`)
-	if s.options.URL != "" {
-		explain, whole = "EXPLAIN (ANALYZE, COSTS OFF) ", regexp.MustCompile(`(rows=|Filter: )\d{4}`)
-	}
-	pool, err := s.readers.DB()
-	check(t, err)
+	plans, whole := watchPlans(t, s), regexp.MustCompile(`SCAN gig(s|_tags)\b|\n[1-9]\d* USE TEMP B-TREE`)
 	for _, m := range misses {
-		statements = nil
-		if miss(t, s, m.filter); len(statements) == 0 || len(statements) > 7 {
-			t.Errorf("%s took %d statements", m.name, len(statements))
+		statements := 0
+		for statement, plan := range plans(func() { miss(t, s, m.filter) }) {
+			if statements++; whole.MatchString(plan) || thousandsOfRows.MatchString(plan) {
+				t.Errorf("%s reads the whole board: %s%s", m.name, statement, plan)
+			}
 		}
-		for _, statement := range statements {
-			rows, err := pool.QueryContext(t.Context(), explain+statement.sql, statement.args...)
-			check(t, err)
-			var plan strings.Builder
-			for rows.Next() {
-				var id, parent, unused int
-				var step string
-				if s.options.URL != "" {
-					check(t, rows.Scan(&step))
-				} else if check(t, rows.Scan(&id, &parent, &unused, &step)); strings.HasPrefix(statement.sql, "SELECT 1") {
-					parent++ // it has no outer query, which alone may sort
-				}
-				fmt.Fprintf(&plan, "\n%d %s", parent, step)
-			}
-			if check(t, errors.Join(rows.Err(), rows.Close())); whole.MatchString(plan.String()) {
-				t.Errorf("%s reads the whole board: %s%s", m.name, statement.sql, &plan)
-			}
+		if statements > 7 {
+			t.Errorf("%s took %d statements", m.name, statements)
 		}
 	}
 }
+
+func TestMissDoesNotReadTheGigsThatAreForOtherWorkers(t *testing.T) {
+	signedIn := gig.WorkerProof{Wallet: otherWorker}
+	for name, c := range map[string]struct {
+		every  map[string]string
+		worker gig.Claimant
+	}{
+		"a schema, without supports":   {map[string]string{"result_schema": "'{}'"}, gig.Claimant{}},
+		"private, not signed in":       {map[string]string{"private": "TRUE", "worker_policy": "'signed_in'"}, gig.Claimant{Supports: []string{gig.RequiresPrivate}}},
+		"purchases":                    {map[string]string{"purchase_offering": "'sold'", "buyer_message_id": "''"}, gig.Claimant{Proof: signedIn}},
+		"a schema, signed in":          {map[string]string{"result_schema": "'{}'"}, gig.Claimant{Proof: signedIn}},
+		"private, signed in":           {map[string]string{"private": "TRUE"}, gig.Claimant{Proof: signedIn}},
+		"allowed to others":            {map[string]string{"allowed_workers": "'v'"}, gig.Claimant{Proof: signedIn}},
+		"hidden":                       {map[string]string{"allowed_workers": "'v'", "private": "TRUE"}, gig.Claimant{Proof: signedIn, Supports: []string{gig.RequiresPrivate}}},
+		"for workers with more buyers": {map[string]string{"min_worker_buyers": "1"}, gig.Claimant{Proof: signedIn}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := copies(t, 3000, c.every)
+			check(t, s.Update(t.Context(), func(tx *Tx) error { return tx.db.Exec("UPDATE gigs SET state = 'CLOSED' WHERE id = 'model'").Error }))
+			plans, claimant := watchPlans(t, s), c.worker
+			claimant.Sender, claimant.Queued = otherWorker, true
+			filters := []BoardFilter{{Worker: &c.worker}, {Worker: &claimant}}
+			if name == "hidden" {
+				filters = append(filters, BoardFilter{Viewer: otherWorker})
+			}
+			for _, filter := range filters {
+				for statement, plan := range plans(func() { miss(t, s, filter) }) {
+					if thousands.MatchString(statement) || thousandsOfRows.MatchString(plan) {
+						t.Fatalf("it reads the whole board: %s%s", statement, plan)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestAllowedWorkerFindsItsGigAmongManyForOthers(t *testing.T) {
+	s := copies(t, 3000, map[string]string{"allowed_workers": "'v'", "private": "TRUE", "expires_at": "expires_at + 3600000"})
+	check(t, s.Update(t.Context(), func(tx *Tx) error {
+		terms := gig.Terms{MaxAttempts: 1, WorkerPolicy: "signed_in", AllowedWorkers: otherWorker}
+		g := gig.New("chosen", gig.Brief{TaskType: "computation", Params: "{}"}, terms, time.Hour, gig.Request{Sender: largeBuyer}, tx.Now)
+		return errors.Join(g.Fire(gig.FeeSettled, tx.Now), tx.SaveGig(g))
+	}))
+	for _, f := range []BoardFilter{{Viewer: otherWorker}, {Worker: &gig.Claimant{Proof: gig.WorkerProof{Wallet: otherWorker}}}} {
+		if listed, _, err := s.View(t.Context()).Board(f, Page{}); len(listed) != 2 || listed[0].Seq != 3002 {
+			t.Errorf("%+v lists %v, %v, want its own gig and the plain one", f, listed, err)
+		}
+	}
+}
+
+// thousands finds a scan that has been let run so far.
+var thousands = regexp.MustCompile(`(LIMIT|OFFSET) \d{4}`)
 
 func TestSearchesLeaveRoomForOtherReads(t *testing.T) {
 	s := fill(t, 10, 0)

@@ -95,7 +95,9 @@ func (f BoardFilter) reach() []string {
 func (f BoardFilter) openTo() condition {
 	const allowed = "replace(allowed_workers, ?, '') <> allowed_workers"
 	c, w := where("open_to IN ?", f.reach()), f.Worker
-	if w == nil {
+	if w == nil && f.Viewer == "" || len(f.reach()) == 1 {
+		return c
+	} else if w == nil {
 		return c.and("(open_to <> 'hidden' OR "+allowed+")", f.Viewer)
 	}
 	return c.and("(open_to = 'all' OR (allowed_workers = '' OR "+allowed+") AND replace(blocked_workers, ?, '') = blocked_workers"+
@@ -113,8 +115,8 @@ func (f BoardFilter) tagged(order string, within condition) []scan {
 
 // scans gives the index ranges that each hold every gig that the filter admits.
 func (f BoardFilter) scans() []scan {
-	kinds := where("kind IN ?", f.kinds())
-	scans := []scan{{index: "gigs_by_reward", order: "kind, reward_amount", ranges: []condition{kinds.and("reward_amount >= ?", int64(f.MinReward))}}}
+	kinds := where("kind IN ?", f.kinds(f.reach()...))
+	scans := []scan{f.byReward(f.reach()...)}
 	if f.Arbiter != "" || f.MinBuyerPaid > 0 {
 		arbiters := []gig.Role{f.Arbiter}
 		if f.Arbiter == "" {
@@ -131,7 +133,45 @@ func (f BoardFilter) scans() []scan {
 		others := []condition{kinds.and("buyer_key < ?", claimant), kinds.and("buyer_key > ?", claimant)}
 		scans = append(scans, scan{index: "gigs_by_buyer", order: "kind, buyer_key", ranges: others})
 	}
+	if f.Viewer != "" || f.Worker != nil && len(f.reach()) > 1 {
+		scans = append(scans, f.byReach())
+	}
 	return scans
+}
+
+func (f BoardFilter) byReward(reach ...string) scan {
+	within := where("kind IN ? AND reward_amount >= ?", f.kinds(reach...), int64(f.MinReward))
+	return scan{index: "gigs_by_reward", order: "kind, reward_amount", ranges: []condition{within}}
+}
+
+// allowedMark comes before a wallet in gig_tags, where the gig names it as an allowed worker.
+const allowedMark = ">"
+
+// byReach gives a scan that leaves out the gigs that are for other workers, or
+// require what this one doesn't support. It still holds those that block it.
+func (f BoardFilter) byReach() scan {
+	allowing := func(wallet string) scan {
+		return scan{index: tagIndex, order: "tagged_seq", ranges: []condition{where("tag = ? AND gigs.seq = tagged_seq", allowedMark+wallet)}}
+	}
+	if f.Worker == nil {
+		s := f.byReward("all", "some")
+		s.also = []scan{allowing(f.Viewer)}
+		return s
+	}
+	// This is spelt as the index gigs_by_requirement is.
+	const requires = "(CASE WHEN private THEN 1 ELSE 0 END + CASE WHEN result_schema = '' THEN 0 ELSE 2 END)"
+	supported := []int{0}
+	for bit, feature := range []string{gig.RequiresPrivate, gig.RequiresResultSchema} {
+		if slices.Contains(f.Worker.Supports, feature) {
+			for _, others := range supported {
+				supported = append(supported, others|1<<bit)
+			}
+		}
+	}
+	within := where("open_to = 'some' AND allowed_workers = '' AND "+requires+" IN ? AND min_worker_buyers <= ?", supported, f.Worker.Proof.Buyers)
+	s := f.byReward("all")
+	s.also = []scan{{index: "gigs_by_requirement", order: requires + ", min_worker_buyers", ranges: []condition{within}}, allowing(f.Worker.Proof.Wallet)}
+	return s
 }
 
 var (
@@ -150,14 +190,14 @@ func names[E interface {
 	return names
 }
 
-// kinds lists the values of the column kind that the filter admits.
-func (f BoardFilter) kinds() (kinds []string) {
+// kinds lists the values of the column kind that the filter admits, among those of some values of open_to.
+func (f BoardFilter) kinds(reaches ...string) (kinds []string) {
 	for _, taskType := range allTaskTypes {
 		for _, policy := range allPolicies {
 			if f.TaskType != "" && f.TaskType != taskType || f.Worker != nil && !slices.Contains(f.Worker.Proof.Policies(), gig.Policy(policy)) {
 				continue
 			}
-			for _, reach := range f.reach() {
+			for _, reach := range reaches {
 				if !f.unpaidOnly() {
 					kinds = append(kinds, taskType+" "+policy+" "+reach+" paid")
 				}

@@ -140,12 +140,15 @@ func (tx *Tx) SaveGig(g *gig.Gig) error {
 	return tx.saveEffects(g, len(changes) > 0 && g.State.Final())
 }
 
-// indexTags keeps gig_tags to the gigs that are on the board.
+// indexTags keeps gig_tags to the tags and allowed workers of the gigs that are on the board.
 func (tx *Tx) indexTags(g *gig.Gig, changes []gig.Change) error {
-	if g.Terms.Tags == "" || !slices.ContainsFunc(changes, func(c gig.Change) bool { return c.From == gig.Discoverable || c.To == gig.Discoverable }) {
+	if g.Bought() || g.Terms.Tags == "" && g.Terms.AllowedWorkers == "" || !slices.ContainsFunc(changes, func(c gig.Change) bool { return c.From == gig.Discoverable || c.To == gig.Discoverable }) {
 		return nil
 	}
 	tags := g.Terms.Tags.List()
+	for _, wallet := range g.Terms.AllowedWorkers.List() {
+		tags = append(tags, allowedMark+wallet)
+	}
 	err := tx.db.Exec("DELETE FROM gig_tags WHERE tag IN ? AND tagged_seq = (SELECT seq FROM gigs WHERE id = ?)", tags, g.ID).Error
 	for i := 0; err == nil && g.State == gig.Discoverable && i < len(tags); i++ {
 		err = tx.db.Exec("INSERT INTO gig_tags SELECT ?, seq, position FROM gigs WHERE id = ?", tags[i], g.ID).Error

@@ -65,13 +65,20 @@ func (tx *Tx) saveListing(o *offering.Offering) error {
 		WHERE listings.price_amount <> excluded.price_amount OR listings.terms <> excluded.terms`, offeringTerms(o), o.ID).Error)
 }
 
-// stillHas is the condition on a listing of that presence that the sweeper isn't due to raise it.
-func (v View) stillHas(p presence) condition {
+// overdue is the condition on the offerings of a presence that the sweeper is due to raise.
+func (v View) overdue(p presence) condition {
 	since := v.Now
 	if p == offline {
 		since = since.Add(-offering.ListedFor)
 	}
-	return where(fmt.Sprintf("seq NOT IN (SELECT seq FROM offerings WHERE presence = %d AND online_until <= ?)", p), since.UnixMilli())
+	// PostgreSQL takes a range with a hidden end for a small one. Its statistics of online_until are always out of date.
+	return where(fmt.Sprintf("offerings.presence = %d AND online_until >= 0 AND online_until <= (SELECT CAST(? AS BIGINT))", p), since.UnixMilli())
+}
+
+// stillHas is the condition on a listing of a presence that it isn't overdue.
+func (v View) stillHas(p presence) condition {
+	overdue := v.overdue(p)
+	return where("seq NOT IN (SELECT seq FROM offerings WHERE "+overdue.sql+")", overdue.args...)
 }
 
 // withPresence is the range of a column of positions that holds a presence, after a rank, which may be -1.

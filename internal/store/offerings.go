@@ -102,7 +102,7 @@ func (tx *Tx) SetOnline(until time.Time, ids ...string) error {
 		return err
 	}
 	// A gig is locked before its offering elsewhere, so waiting for one here could deadlock.
-	c := unfinishedPurchases(ids...).and("state = 'DISCOVERABLE' AND NOT purchase_queued")
+	c := unfinishedPurchases(ids...).and(unclaimed).and("NOT purchase_queued")
 	waiting, err := tx.allGigs(tx.unlocked().Where(c.sql, c.args...))
 	for i := 0; err == nil && i < len(waiting); i++ {
 		waiting[i].AwaitSeller(until)

@@ -82,7 +82,7 @@ func (s offeringSearch) find(v View) ([]match, error) {
 		return s.among(v, listed.and("seller = ?", s.Seller))
 	}
 	// Those that have just gone offline aren't in their group's range until the sweeper has run.
-	found, err := s.among(v, listed.and(fmt.Sprintf("offerings.presence = %d AND online_until <= ?", online), v.Now.UnixMilli()))
+	found, err := s.among(v, v.overdue(online).and(listed.sql, listed.args...))
 	const groups = 4
 	for group, missing := max(s.after>>rankBits, 0), s.limit; err == nil && missing > 0 && group < groups; group++ {
 		if s.Online != nil && *s.Online != (presence(group/2) == online) || group%2 == 1 && len(s.words) == 0 {
@@ -145,16 +145,21 @@ func (s offeringSearch) inGroup(v View, group int64, limit int) openQuery {
 	}
 	// The presence is a literal so that the partial indexes apply.
 	ofPresence := where(fmt.Sprintf("presence = %d", p))
-	if len(text.words) == 0 {
+	var inIndex condition
+	var position string
+	if len(text.words) > 0 {
+		inIndex, position = v.engine.match("listing_search", text)
+	}
+	if position == "" {
 		add("listings_order", "position", true, within)
-	} else if inIndex, position := v.engine.match("listing_search", text); position != "" {
-		add("", position, true, withPresence(position, p, after).and(inIndex.sql, inIndex.args...))
 	} else {
-		add("listings_order", "position", true, within)
-		add("", "", false, ofPresence.and(inIndex.sql, inIndex.args...))
+		add("", position, true, withPresence(position, p, after).and(inIndex.sql, inIndex.args...))
 	}
 	if s.MaxPrice != nil {
 		add("listings_by_price", "price_amount", false, ofPresence.and("price_amount <= ?", maxPrice))
+	}
+	if position == "" && inIndex.sql != "" {
+		add("", "", false, ofPresence.and(inIndex.sql, inIndex.args...))
 	}
 	return q
 }

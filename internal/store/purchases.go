@@ -10,6 +10,9 @@ func unfinishedPurchases(offerings ...string) condition {
 	return where("purchase_offering <> '' AND state NOT IN ('CLOSED', 'CANCELLED', 'EXPIRED', 'FAILED') AND purchase_offering IN ?", offerings)
 }
 
+// unclaimed narrows unfinishedPurchases. Given the bare column, PostgreSQL may read an index of all the open gigs instead.
+const unclaimed = "state || '' = 'DISCOVERABLE'"
+
 // Load says how busy an offering is, in all and with a payer, which may be "".
 func (v View) Load(o *offering.Offering, payer string, ledger gig.Ledger) (load offering.Load, err error) {
 	c := unfinishedPurchases(o.ID)

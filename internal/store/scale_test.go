@@ -60,21 +60,27 @@ func copies(t testing.TB, count int, differing map[string]string) *Store {
 				INSERT INTO gigs (%s, terms) SELECT %s FROM numbers, gigs WHERE id = 'model'`, from+1, min(from+step, count), gigColumns().list, strings.Join(values, ", "))).Error
 		}))
 	}
+	check(t, s.Update(t.Context(), func(tx *Tx) error {
+		return tx.db.Exec(`INSERT INTO gig_tags SELECT tag, seq, position FROM gigs,
+			(SELECT 'law' AS tag UNION SELECT 'text' UNION SELECT 'text-plus' UNION SELECT '>v' UNION SELECT '>w') AS known
+			WHERE state = 'DISCOVERABLE' AND ' ' || tags || ' >' || replace(allowed_workers, ' ', ' >') || ' ' LIKE '% ' || tag || ' %'`).Error
+	}))
 	if s.options.URL != "" {
-		check(t, s.readers.Exec("VACUUM ANALYZE gigs").Error)
+		check(t, s.readers.Exec("VACUUM ANALYZE gigs, gig_tags").Error)
 	}
 	return s
 }
 
 // fill makes a board with so many open gigs of one buyer, and so many ended ones for each.
 // Half have a small reward and the others a larger bounty. One in a hundred has the word
-// "rare" and a large reward, and one in a thousand is of another type.
+// "rare" and a large reward, and one in a thousand is of another type. All have the tag "text".
 func fill(t testing.TB, open, ended int) *Store {
 	every := func(nth int, then, otherwise string) string {
 		return fmt.Sprintf("CASE WHEN n %% %d = 0 THEN %s ELSE %s END", nth*(ended+1), then, otherwise)
 	}
 	return copies(t, open*(ended+1), map[string]string{
 		"expires_at": "expires_at + n", "due_at": every(1, "due_at + n", "0"), "state": every(1, "state", "'CLOSED'"),
+		"tags": "'text'", "buyer_paid": "3", "arbiter": every(2, "'"+string(gig.Buyer)+"'", "''"),
 		"terms": every(100, "terms || 'rare '", "terms"), "task_type": every(1000, "'custom'", "task_type"),
 		"reward_amount": every(100, "5000", every(2, "1 + n % 1000", "0")), "bounty_sats": every(2, "10", "bounty_sats"),
 	})
@@ -95,6 +101,15 @@ var misses = []struct {
 	{"search by type", BoardFilter{Words: strings.Repeat("the ", 50), TaskType: "api_relay", Worker: anyone}},
 	{"search by reward", BoardFilter{Words: "column", MinReward: 5001, Worker: anyone}},
 	{"search an absent word", BoardFilter{Words: "column absent", Worker: anyone}},
+	{"list by tag", BoardFilter{Tag: "absent", Worker: anyone}},
+	{"list by tag and reward", BoardFilter{Tag: "text", MinReward: 5001, Worker: anyone}},
+	{"list by arbiter", BoardFilter{Arbiter: gig.Reviewer, Worker: anyone}},
+	{"list by the buyer's record", BoardFilter{MinBuyerPaid: 4, Worker: anyone}},
+	{"search by tag", BoardFilter{Words: "col", Tag: "absent", Worker: anyone}},
+	{"claim by tag", BoardFilter{Tag: "absent", Worker: &gig.Claimant{Sender: otherWorker, Queued: true}}},
+	{"claim by arbiter", BoardFilter{Arbiter: gig.Reviewer, Worker: &gig.Claimant{Sender: otherWorker, Queued: true}}},
+	{"claim by the buyer's record", BoardFilter{MinBuyerPaid: 4, Worker: &gig.Claimant{Sender: otherWorker, Queued: true}}},
+	{"claim a purchase", BoardFilter{Worker: &gig.Claimant{Queued: true, Offerings: []string{"sold"}, Proof: gig.WorkerProof{Wallet: otherWorker}}}},
 	{"claim by reward", BoardFilter{MinReward: 5001, Worker: &gig.Claimant{Sender: otherWorker, Queued: true}}},
 	{"claim by type", BoardFilter{TaskType: "api_relay", Worker: &gig.Claimant{Sender: otherWorker, Queued: true}}},
 	{"claim by type and reward", BoardFilter{TaskType: "computation", MinReward: 5001, Worker: &gig.Claimant{Sender: otherWorker, Queued: true}}},

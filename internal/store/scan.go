@@ -33,6 +33,8 @@ type scan struct {
 	ranges       []condition
 	// sorted is set if the matches come in the query's order, so that the scan can stop at a full page.
 	sorted bool
+	// also holds the rest of an unsorted scan that goes through several indexes.
+	also []scan
 }
 
 // byType gives a sorted scan of one index, or for a task type of its twin that begins with the type.
@@ -134,6 +136,11 @@ func (v View) scanEnds(s scan, entries int) (bool, error) {
 			return false, failed(err)
 		}
 	}
+	for _, rest := range s.also {
+		if ends, err := v.scanEnds(rest, entries); !ends {
+			return false, err
+		}
+	}
 	return true, nil
 }
 
@@ -162,6 +169,14 @@ func (v View) readScan(q openQuery, s scan, entries int) (found []match, err err
 			return nil, failed(err)
 		}
 	}
+	for _, rest := range s.also {
+		more, err := v.readScan(q, rest, entries)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, more...)
+	}
 	slices.SortFunc(found, func(a, b match) int { return cmp.Compare(a.place, b.place) })
+	found = slices.Compact(found)
 	return found[:min(len(found), q.limit)], nil
 }
