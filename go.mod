@@ -5,6 +5,7 @@ go 1.26.0
 require (
 	buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go v1.36.12-20260825204119-511051f7f437.2
 	buf.build/go/protovalidate v1.4.1
+	github.com/blevesearch/snowballstem v0.9.0
 	github.com/cenkalti/backoff/v5 v5.0.3
 	github.com/cosmos/go-bip39 v1.0.0
 	github.com/ethereum/go-ethereum v1.17.10
@@ -53,8 +54,6 @@ require (
 	go.opentelemetry.io/proto/otlp v1.11.0
 	gorm.io/driver/postgres v1.6.3
 )
-
-require github.com/blevesearch/snowballstem v0.9.0
 
 require (
 	github.com/Microsoft/go-winio v0.6.4 // indirect
