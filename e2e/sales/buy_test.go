@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/automata-board/automata/internal/server"
+
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/testing/party"
 	"github.com/automata-board/automata/internal/x402"
@@ -205,5 +207,50 @@ func TestAFreeOfferingNeedsATokenAndNoSignature(t *testing.T) {
 	b.deliver(b.Take(seller), "2")
 	if again, err := b.TryBuy(buyer, seller.Purchase("1")); again.GetResult() != "2" || again.GetGig().GetGigId() != first.Gig {
 		t.Errorf("got %v, %v", again, err)
+	}
+}
+
+func TestABarredWalletsWaitingPurchasesAreNotHandedToTheSeller(t *testing.T) {
+	b := start(t)
+	seller, wallet := b.Sell(func(o *terms) { o.PriceAmount = "60000000" }), party.New()
+	b.BuyAs(wallet, seller.Purchase("1"))
+	b.BuyAs(wallet, seller.Purchase("2"))
+	third, honest := b.BuyAs(wallet, seller.Purchase("3")), b.BuyAs(party.New(), seller.Purchase("4"))
+	b.deliver(b.Take(seller), "1")
+	b.deliver(b.Take(seller), "2")
+	if next := b.Take(seller); next.Gig != honest.Gig {
+		t.Error("the seller was handed a cheque that can't be paid")
+	}
+	b.stands(third, "CANCELLED VOID")
+}
+
+func TestNeitherDisputesNorATokenPaymentLetAStrangerFillAnOffering(t *testing.T) {
+	b := start(t)
+	seller, stranger := b.Sell(func(o *terms) { o.AutoAccept, o.MaxOpen = new(false), new(int32(1)) }), party.New()
+	tip := b.PostAs(stranger, func(g *task) { g.RewardAmount = new("1") })
+	payee := b.ClaimAs(party.Party{Address: seller.Address}, tip.Gig)
+	b.Authorize(tip)
+	b.deliver(payee, "1")
+	b.Act(tip, accept)
+
+	buyer := b.BuyAs(stranger, seller.Purchase("1"))
+	b.deliver(b.Take(seller), "2")
+	buyer.Complaint = new("Wrong.")
+	b.Act(buyer, dispute)
+	b.refused(errOf(b.TryBuy(stranger, seller.Purchase("3"))), "OFFERING_FULL", "never paid")
+	b.BuyAs(party.New(), seller.Purchase("4"))
+}
+
+func TestAFullQuotaStopsNewPurchasesButNoDeliveryOrRetry(t *testing.T) {
+	b := start(t, func(c *server.Config) { c.RateLimit, c.StorageQuota = 1000, 1 })
+	seller, wallet := b.Sell(), party.New()
+	b.BuyAs(wallet, seller.Purchase("1"))
+	b.BuyAs(wallet, seller.Purchase("2"))
+	for range 2 {
+		b.deliver(b.Take(seller), `"`+strings.Repeat("x", 600_000)+`"`)
+	}
+	b.refused(errOf(b.TryBuy(wallet, seller.Purchase("3"))), "LIMIT_REACHED")
+	if again, err := b.TryBuy(wallet, seller.Purchase("1")); len(again.GetResult()) != 600_002 {
+		t.Errorf("the retry gave %v", err)
 	}
 }

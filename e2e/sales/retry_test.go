@@ -27,6 +27,10 @@ func TestARetryGetsItsPurchaseAfterTheSellerStopsAndRaisesThePrice(t *testing.T)
 				t.Errorf("the retry is asked for %s", amount)
 			}
 			b.refused(errOf(b.TryBuy(party.New(), req)), "OFFERING_CHANGED")
+			current := &pb.BuyOfferingRequest{Id: req.GetId(), Input: req.Input, MessageId: id, OfferingVersion: new(int32(2)), Queue: true}
+			if amount := b.Challenge(b.BuyOffering(b.Ctx, current)).GetAccepts()[0].GetAmount(); amount != "200000000" {
+				t.Errorf("a request for the present terms is asked for %s", amount)
+			}
 			again, err := b.TryBuy(buyer, req)
 			if b.OK(err); again.GetGig().GetGigId() != buyer.Gig || again.GetResult() != `"HELLO"` {
 				t.Errorf("got %v", again)

@@ -87,8 +87,7 @@ func (s *Service) Sell(ctx context.Context, sale Sale) (*gig.Gig, error) {
 		return nil, err
 	}
 	refused := s.Admit(view, o, sale.Request)
-	// One that was sent is repeated only by its payment identifier, and the present terms prove a wallet as well.
-	if likely != nil && likely.Terms.RewardAmount > 0 && (sale.Request.MessageID != "" || likely.Uncollected() || refused != nil) {
+	if likely != nil && sale.Request.IsAskedAs(likely, refused == nil) {
 		return nil, AskForPrice(s.purchaseChallenge(o, likely))
 	}
 	if refused == nil && o.Terms.PriceAmount == 0 {
@@ -228,7 +227,10 @@ func (s *Service) placeNew(tx *store.Tx, sale Sale, t *attempt, version int32) (
 		}
 	}
 	if t == nil {
-		return g, cmp.Or(g.Fire(gig.Purchased, tx.Now), tx.SaveGig(g))
+		if g.Fire(gig.Purchased, tx.Now) != nil {
+			return nil, offering.ErrChanged.Because("the offering is no longer free")
+		}
+		return g, tx.SaveGig(g)
 	}
 	if t.mustLast(g.ChequeDeadline()); t.flaw != "" {
 		return nil, t.rejection()

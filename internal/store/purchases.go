@@ -16,9 +16,9 @@ const unclaimed = "state || '' = 'DISCOVERABLE'"
 // Load says how busy an offering is, in all and with a payer, which may be "".
 func (v View) Load(o *offering.Offering, payer string, ledger gig.Ledger) (load offering.Load, err error) {
 	c := unfinishedPurchases(o.ID)
-	err = v.db.Raw(`SELECT count(*) AS open, count(CASE WHEN buyer_wallet = ? THEN 1 END) AS of_payer,
-		EXISTS (SELECT 1 FROM trades WHERE seller = ? AND ledger = ? AND payer = ?) AS known FROM gigs WHERE `+c.sql,
-		append([]any{payer, o.Seller, ledger, payer}, c.args...)...).Scan(&load).Error
+	err = v.db.Raw(`SELECT count(CASE WHEN reward <> 'DISPUTED' THEN 1 END) AS open, count(CASE WHEN buyer_wallet = ? THEN 1 END) AS of_payer,
+		EXISTS (SELECT 1 FROM trades WHERE seller = ? AND ledger = ? AND payer = ? AND amount >= ?) AS known FROM gigs WHERE `+c.sql,
+		append([]any{payer, o.Seller, ledger, payer, int64(min(o.Terms.PriceAmount, offering.BuyerThreshold))}, c.args...)...).Scan(&load).Error
 	return load, failed(err)
 }
 

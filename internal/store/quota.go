@@ -27,6 +27,7 @@ var (
 	unpaidOrders   = quota{"orders", "unpaid tasks an hour", 256, time.Hour}
 	challenges     = quota{"challenges", "sign-in challenges and links an hour", 1000, time.Hour}
 	tokens         = quota{"tokens", "tokens a day", 2000, day}
+	retries        = quota{"retries", "signed retries a day", 10_000, day}
 	quotes         = quota{"quotes", "quotes an hour", 256, time.Hour}
 	workRequests   = quota{"work", "work requests a day", 500, day}
 	agents         = quota{"agents", "new agents a day", 100, day}
@@ -55,7 +56,10 @@ func (tx *Tx) chargeFor(row any) {
 		text = rowBytes + len(row.Brief.Title) + len(row.Brief.Description) + len(row.Brief.Params) + len(row.Buyer.Identity) +
 			len(row.Brief.ResultSchema) + len(row.Terms.AllowedWorkers) + len(row.Terms.BlockedWorkers)
 	case *paymentRow:
-		if row.Purpose == journal.Reward && row.Status != journal.Proof {
+		if row.Status == journal.Proof {
+			tx.charge(retries, tx.address, 1) // a full quota of bytes mustn't keep a payer from what it paid for
+			return
+		} else if row.Purpose == journal.Reward {
 			return // a gig has few, and a refusal would cost its worker the claim
 		}
 	case *resultRow:
@@ -84,8 +88,10 @@ func (tx *Tx) chargeFor(row any) {
 	default:
 		return
 	}
-	tx.charge(quota{"bytes", "stored bytes a day", tx.store.options.BytesPerDay, day}, tx.address, int64(rowBytes+text))
+	tx.charge(storedBytes(tx.store.options.BytesPerDay), tx.address, int64(rowBytes+text))
 }
+
+func storedBytes(most int64) quota { return quota{"bytes", "stored bytes a day", most, day} }
 
 // charge does nothing where quotas are off, or in the server's own work.
 func (tx *Tx) charge(q quota, holder string, amount int64) {

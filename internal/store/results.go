@@ -1,6 +1,7 @@
 package store
 
 import (
+	"math"
 	"time"
 
 	"github.com/automata-board/automata/internal/domain/gig"
@@ -23,9 +24,15 @@ type resultRow struct {
 
 func (resultRow) TableName() string { return "results" }
 
-// AddResult keeps what was delivered for a gig.
-func (tx *Tx) AddResult(gigID string, r Result) error {
-	return tx.insert(&resultRow{GigID: gigID, Result: r})
+// AddResult keeps what was delivered for a gig. A purchase's result counts against its
+// buyer, and is never refused, or strangers could keep a seller from delivering.
+func (tx *Tx) AddResult(g *gig.Gig, r Result) error {
+	row := &resultRow{GigID: g.ID, Result: r}
+	if !g.Bought() {
+		return tx.insert(row)
+	}
+	tx.charge(storedBytes(math.MaxInt64), g.Buyer.Address, int64(rowBytes+len(r.Body)))
+	return failed(tx.db.Create(row).Error)
 }
 
 // Result gives what was delivered, unless the gig ended longer ago than results are kept.

@@ -54,7 +54,7 @@ func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.Ac
 			if duplicate, err = g.Act(action, tx.Now); err != nil || duplicate || action.ResultDigest == "" {
 				return err
 			}
-			return tx.AddResult(g.ID, result)
+			return tx.AddResult(g, result)
 		})
 		if err == nil {
 			g = s.Billing.PayReward(ctx, g)

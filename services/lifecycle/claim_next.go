@@ -124,15 +124,31 @@ func (s *service) claimFrom(ctx context.Context, seq int64, worker gig.Request, 
 		if g, err = tx.OpenFrom(seq, filter); err != nil || g == nil {
 			return err
 		}
-		if _, err := g.Claim(worker, s.ClaimTimeout, tx.Now); err != nil {
-			return err
-		}
-		return tx.SaveGig(g)
+		return s.claimUnlessBarred(tx, g, worker)
 	})
-	if err != nil {
+	if err != nil || g == nil || g.State == gig.Cancelled {
 		return nil, err
 	}
 	return g, nil
+}
+
+// claimUnlessBarred cancels a purchase whose payer has bounced a cheque since, so that its seller doesn't work for another.
+func (s *service) claimUnlessBarred(tx *store.Tx, g *gig.Gig, worker gig.Request) (err error) {
+	var barred bool
+	if g.Cheque.ID != "" {
+		if barred, err = tx.Barred(g.Cheque.Signer, g.Ledger); err != nil {
+			return err
+		}
+	}
+	if barred {
+		g.Reason, err = "another cheque of this wallet has bounced", g.Fire(gig.Cancellation, tx.Now)
+	} else {
+		_, err = g.Claim(worker, s.ClaimTimeout, tx.Now)
+	}
+	if err != nil {
+		return err
+	}
+	return tx.SaveGig(g)
 }
 
 // giveBack undoes the claim of a waiter that hung up while it was being made.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/domain/reward"
 )
 
@@ -17,6 +18,7 @@ func bought(t *testing.T, queued bool) *gig.Gig {
 	g := gig.New("id", gig.Brief{Params: `{"input":"marker"}`}, terms, time.Hour, gig.Request{Sender: signer, Grant: "b"}, noon)
 	g.Purchase = gig.Purchase{Offering: "o", Queued: queued}
 	g.AwaitSeller(noon)
+	want(t, g.Fire(gig.Purchased, noon), refusal.WrongState)
 	want(t, g.Authorize(gig.Cheque{ID: "c", Signer: signer}, gig.Chain, noon), nil)
 	return g
 }

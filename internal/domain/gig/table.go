@@ -98,6 +98,7 @@ var (
 	shown     = Condition{"the result isn't withheld", func(g *Gig, _ time.Time) bool { return !g.Cheque.Withheld }}
 	withheld  = Condition{"the result is still withheld at the last time for a decision", func(g *Gig, _ time.Time) bool { return g.Cheque.Withheld }}
 	bought    = Condition{"the gig is a purchase", func(g *Gig, _ time.Time) bool { return g.Bought() }}
+	prepaid   = Condition{"the gig is a purchase with a cheque", func(g *Gig, _ time.Time) bool { return g.Bought() && g.Cheque.ID != "" }}
 	unqueued  = Condition{"the gig is a purchase that isn't queued", func(g *Gig, _ time.Time) bool { return g.Bought() && !g.Purchase.Queued }}
 	automatic = Condition{"the gig has auto_accept", func(g *Gig, _ time.Time) bool { return g.Terms.AutoAccept }}
 	arbitered = Condition{"the arbiter is a reviewer", func(g *Gig, _ time.Time) bool { return g.Terms.Arbiter == Reviewer }}
@@ -128,7 +129,7 @@ var Table = []Rule{
 	{Cause: FeeSettled, From: []State{Posted}, To: back},
 	{Cause: FeeUnpaid, From: []State{Posted}, To: failed},
 	{Cause: Purchased, From: []State{Posted}, Rewards: unrewarded, If: bought, To: back},
-	{Cause: Purchased, From: []State{Posted}, Rewards: offered, If: bought, To: back, Reward: reward.Authorize},
+	{Cause: Purchased, From: []State{Posted}, Rewards: offered, If: prepaid, To: back, Reward: reward.Authorize},
 	{Cause: Claim, By: Worker, From: back, To: []State{Claimed, TunnelGranted}},
 	{Cause: Authorization, By: Buyer, From: claimed, Rewards: offered, Reward: reward.Authorize},
 	{Cause: Join, From: []State{TunnelGranted}, To: []State{InProgress}},

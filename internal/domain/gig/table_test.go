@@ -25,7 +25,7 @@ func TestEveryStateHasATimedWayOut(t *testing.T) {
 			g.ClaimTimeout = 5 * time.Minute
 			queue = append(queue, *g)
 			if attempts == 1 {
-				g.Purchase.Offering = "offering"
+				g.Purchase.Offering, g.Cheque.ID = "offering", "cheque"
 				g.AwaitSeller(start)
 				queue = append(queue, *g)
 			}

@@ -87,3 +87,18 @@ func TestTheMedianIsOfTheLatestDeliveries(t *testing.T) {
 		t.Errorf("the medians are %d and %d", empty, d.Median())
 	}
 }
+
+func TestARequestThatCannotBuyAnewIsAskedAsItsEarlierPurchase(t *testing.T) {
+	likely := (&Offering{ID: "o", Version: 1, Terms: Terms{PriceAmount: 1}}).Draft("id", Request{}, false, now)
+	for _, c := range []struct {
+		r          Request
+		sent, want bool
+	}{
+		{Request{}, false, true}, {Request{}, true, false}, {Request{MessageID: "1"}, true, true},
+		{Request{MessageID: "1", Version: 1}, false, true}, {Request{MessageID: "1", Version: 2}, false, false},
+	} {
+		if likely.Purchase.Sent = c.sent; c.r.IsAskedAs(likely, true) != c.want || !c.r.IsAskedAs(likely, false) {
+			t.Errorf("%+v", c)
+		}
+	}
+}

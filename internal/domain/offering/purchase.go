@@ -62,6 +62,15 @@ func (r Request) MayReplay(g *gig.Gig) bool {
 		(gig.Unguessable(r.MessageID) && g.Buyer.MessageID.Is(messageID) || gig.Unguessable(r.Identifier) && g.Purchase.Identifier.Is(identifier))
 }
 
+// IsAskedAs reports whether an unpaid request is challenged on the terms of a purchase
+// that it resembles. admitted says whether it could make a new one. It then gets the
+// present terms if it names their version, or if it has no message id and that
+// purchase is over. A signature on either terms proves the wallet of a retry.
+func (r Request) IsAskedAs(likely *gig.Gig, admitted bool) bool {
+	wantsNew := r.Version != 0 && r.Version != likely.Purchase.Version || r.MessageID == "" && !likely.Uncollected()
+	return likely.Terms.RewardAmount > 0 && (!admitted || !wantsNew)
+}
+
 // Repeat gives the buyer of an earlier purchase a new grant for it.
 func (r Request) Repeat(earlier *gig.Gig) error {
 	if earlier.Request != r.Content() {
@@ -73,9 +82,10 @@ func (r Request) Repeat(earlier *gig.Gig) error {
 
 // Load is how busy an offering is.
 type Load struct {
-	// Open counts its unfinished purchases, and OfPayer those of the request's payer.
+	// Open counts its unfinished purchases, less those that wait for a ruling, which
+	// anyone could pile up for a day. OfPayer counts all of the request's payer.
 	Open, OfPayer int32
-	// Known is set if that payer has ever paid the seller.
+	// Known is set if that payer has paid the seller this price, or BuyerThreshold.
 	Known bool
 }
 
