@@ -16,7 +16,7 @@ func benchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench",
 		Short: "Measure a test board",
-		Long: "Measure listings, whole gigs and tunnels on a test board of your own. It posts thousands of gigs, claims any open one\n" +
+		Long: "Measure listings, whole gigs, tunnels and purchases on a test board of your own. It posts thousands of gigs, claims any open one\n" +
 			"of the type custom, and refuses a board that takes real payments. The board's limits must be off.",
 		Example: `  automata serve --data bench-data --rate-limit 0 --max-open-claims 0
   automata bench
@@ -25,7 +25,7 @@ func benchCommand() *cobra.Command {
 	}
 	f := cmd.Flags()
 	url, span := addURLFlag(f), f.Duration("for", 3*time.Second, "time for each figure")
-	clients := f.Int("clients", 32, "how many clients list, or do gigs, at once")
+	clients := f.Int("clients", 32, "how many clients list, do gigs or buy at once")
 	tunnels := f.Int("tunnels", 0, "only hold this many tunnels open")
 	asJSON := f.Bool("json", false, "print a JSON line for each figure")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -32,7 +32,7 @@ func TestDemoEndsClosedAndLeavesNothingBehind(t *testing.T) {
 	if err != nil || !strings.Contains(out, "402") || !strings.Contains(out, "MCP") || !strings.HasSuffix(out, "CLOSED\n") {
 		t.Errorf("%v\n%s", err, out)
 	}
-	for _, want := range []string{"buyer   balance: 99.94 USDC", "worker  balance: 100.05 USDC", "receipt verified: 0.05 USDC"} {
+	for _, want := range []string{`received "HELLO"`, "seller  balance: 100.01 USDC", "buyer   balance: 99.93 USDC", "worker  balance: 100.05 USDC", "receipt verified: 0.05 USDC"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("want %q in\n%s", want, out)
 		}
@@ -128,7 +128,7 @@ func TestBackupOfARunningBoardRestoresWithItsKey(t *testing.T) {
 func TestBenchGivesEveryFigureAndLeavesNoGigOpen(t *testing.T) {
 	s := servertest.Start(t)
 	out, err := runCommand(t, "bench", "--url", s.URL, "--for", "10ms", "--clients", "2")
-	if err != nil || strings.Count(out, " a second\n") != 5 || strings.Count(out, " µs\n") != 2 || strings.Contains(out, " 0 a second") {
+	if err != nil || strings.Count(out, " a second\n") != 6 || strings.Count(out, " µs\n") != 3 || strings.Contains(out, " 0 a second") {
 		t.Errorf("%v\n%s", err, out)
 	}
 	if out, err = runCommand(t, "bench", "--url", s.URL, "--for", "10ms", "--tunnels", "3", "--json"); err != nil || !strings.Contains(out, `"value":3`) {

@@ -17,14 +17,14 @@ const demoStopTimeout = 10 * time.Second
 func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Start a board, and watch a buyer and a worker finish a paid gig",
-		Long: `Start a board on a free loopback port, and watch a buyer and a worker finish a
-paid gig over HTTP, MCP and WebSocket. The fee and the worker's reward go through
-the built-in simulator, between throwaway wallets. Nothing is needed, and nothing
-is left behind.
+		Short: "Start a board, and watch a sale and a paid gig",
+		Long: `Start a board on a free loopback port. Watch a buyer find a service and buy it,
+and then hire a worker for a gig over HTTP, MCP and WebSocket. The payments go
+through the built-in simulator, between throwaway wallets. Nothing is needed, and
+nothing is left behind.
 
-With --keep the board then stays up until Ctrl-C, with sample agents, work,
-missions and moving gigs, and a link signs your browser in as its operator.`,
+With --keep the board then stays up until Ctrl-C, with sample offerings that you can
+buy, agents, work, missions and moving gigs. A link signs your browser in as its operator.`,
 		Example: `  automata demo
   automata demo --keep --listen 127.0.0.1:8787`,
 		Args: cobra.NoArgs,

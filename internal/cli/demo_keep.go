@@ -37,7 +37,7 @@ func (r keptBoard) run(ctx context.Context, board *server.Server, say sim.Narrat
 	if err := r.samples.Fill(ctx, board.URL()); err != nil {
 		return err
 	}
-	s := session{url: new(boardURL)}
+	s := session{url: new(boardURL), host: new("")}
 	if err := s.url.Set(board.URL()); err != nil {
 		return err
 	}
@@ -45,20 +45,28 @@ func (r keptBoard) run(ctx context.Context, board *server.Server, say sim.Narrat
 	if err != nil {
 		return err
 	}
-	say("up at %s with sample agents, work, missions and gigs; Ctrl-C removes it all", board.URL())
-	say("sign in as its operator, once and within 5 minutes: %s", link.GetUrl())
-	say("for another link: automata login --browser --url %s --wallet %q", board.URL(), r.walletPath)
 
 	ctx, stop := context.WithCancel(ctx)
 	var trading sync.WaitGroup
 	defer trading.Wait()
 	defer stop()
+	unsold := make(chan error, 1)
+	trading.Go(func() {
+		unsold <- r.samples.Sell(ctx, func(seller string) {
+			say("up at %s with sample offerings, agents, work, missions and gigs; Ctrl-C removes it all", board.URL())
+			say("to buy a sample: automata buy --url %s %s/shout hello", board.URL(), seller)
+			say("sign in as its operator, once and within 5 minutes: %s", link.GetUrl())
+			say("for another link: automata login --browser --url %s --wallet %q", board.URL(), r.walletPath)
+		})
+	})
 	trading.Go(func() {
 		r.samples.Trade(ctx, samplePace, func(err error) { say("a sample gig was left unfinished: %v", err) })
 	})
 	select {
 	case <-ctx.Done():
 		return nil
+	case err := <-unsold:
+		return err
 	case err := <-board.Failed():
 		return err
 	}

@@ -48,16 +48,23 @@ func playDemo(ctx context.Context, url string, s stepLog) error {
 	if err != nil {
 		return err
 	}
+	seller, err := newPlayer(url, s.speaker("seller"))
+	if err != nil {
+		return err
+	}
 	opening, err := simulatedBalance(ctx, buyer.Client, buyer.wallet)
 	if err != nil {
 		return err
 	}
 	boardSays("every new wallet starts with %s USDC", inUSDC(opening))
+	if err := playSale(ctx, buyer, seller); err != nil {
+		return err
+	}
 	gigID, err := playGig(ctx, url, buyer, worker)
 	if err != nil {
 		return err
 	}
-	for _, p := range []player{buyer, worker} {
+	for _, p := range []player{buyer, seller, worker} {
 		balance, err := simulatedBalance(ctx, p.Client, p.wallet)
 		if err != nil {
 			return err

@@ -56,15 +56,15 @@ func oneGigCommand(name, short, example string) *cobra.Command {
 	}
 }
 
-// board gives a client for public reads of a gig, and the gig's id as boards write it.
+// board gives a client for reads of a gig, with the user's grant if it has one, and the gig's id as boards write it.
 func (g *gigs) board(gigID string, retryFor time.Duration) (*client.Client, string, error) {
-	url := g.url.String()
+	url, grant := g.url.String(), ""
 	if book, err := localstate.Open(); err == nil {
 		if entry, err := book.Find(gigID); err == nil {
-			url = entry.Board
+			url, grant = entry.Board, entry.Grant
 		}
 	}
-	c, err := client.New(url, client.Config{RetryFor: retryFor})
+	c, err := client.New(url, client.Config{RetryFor: retryFor, Token: grant})
 	return c, strings.ToLower(strings.TrimSpace(gigID)), err
 }
 
@@ -117,7 +117,7 @@ func (g *gigs) disputeCommand() *cobra.Command {
 }
 
 func (g *gigs) cancelCommand() *cobra.Command {
-	cmd := oneGigCommand("cancel", "Call off your gig, unless its reward is authorized", `--reason "No longer needed."`)
+	cmd := oneGigCommand("cancel", "Call off your gig before its reward is authorized, or your purchase before its seller begins", `--reason "No longer needed."`)
 	reason := addReasonFlag(cmd)
 	cmd.Long = cmd.Short + `.
 
@@ -131,8 +131,27 @@ fee again to prove that the gig is yours. The board doesn't charge it twice.`
 		}
 		return err
 	}
-	cmd.RunE = g.act(func(ctx context.Context, p *client.Party) (pb.LifecycleState, error) { return p.Cancel(ctx, *reason) })
+	cmd.RunE = g.act(func(ctx context.Context, p *client.Party) (pb.LifecycleState, error) {
+		state, err := p.Cancel(ctx, *reason)
+		if err != nil {
+			return state, err
+		}
+		return state, forgetPurchase(p.GigID())
+	})
 	return cmd
+}
+
+// forgetPurchase has the next equal buy make a new purchase, in place of finding this one.
+func forgetPurchase(gigID string) error {
+	book, err := localstate.Open()
+	if err != nil {
+		return err
+	}
+	entry, err := book.Find(gigID)
+	if err != nil {
+		return err
+	}
+	return book.DiscardDraft(entry.DraftID)
 }
 
 func addReasonFlag(cmd *cobra.Command) *string {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -39,13 +38,14 @@ func (g *gigs) listCommand() *cobra.Command {
 		flags     = cmd.Flags()
 		taskType  = addChoiceFlag[pb.TaskType](cmd, "type", "only gigs of this kind")
 		search    = flags.String("search", "", "only gigs with all of these `words`")
-		mine      = flags.Bool("mine", false, "the gigs that you posted on this board, in any state, newest first")
+		tag       = flags.String("tag", "", "only gigs with this tag")
+		mine      = flags.Bool("mine", false, "the gigs that you posted or bought on this board, in any state, newest first")
 		limit     = flags.Int("limit", 50, "the most to list")
 		minReward money.Amount
 	)
 	flags.Var(&minReward, "min-reward", "only gigs that pay this much")
-	neverFromVariables(flags, "type", "search", "mine", "min-reward")
-	for _, filter := range []string{"type", "search", "min-reward"} {
+	neverFromVariables(flags, "type", "search", "tag", "mine", "min-reward")
+	for _, filter := range []string{"type", "search", "tag", "min-reward"} {
 		cmd.MarkFlagsMutuallyExclusive("mine", filter)
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -56,24 +56,17 @@ func (g *gigs) listCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		filter := &pb.DiscoverGigsRequest{TaskType: taskType.value, Q: *search, IncludeRestricted: true}
+		filter := &pb.DiscoverGigsRequest{TaskType: taskType.value, Q: *search, Tag: strings.TrimSpace(*tag), IncludeRestricted: true}
 		if minReward > 0 {
-			filter.MinRewardAmount = strconv.FormatUint(uint64(minReward), 10)
+			filter.MinRewardAmount = atomicUnits(minReward)
 		}
 		source := c.Discover(cmd.Context(), filter)
 		if *mine {
 			source = g.remembered(cmd, c)
 		}
-		var found []*pb.Gig
-		for gig, err := range source {
-			if err != nil {
-				return err
-			}
-			if len(found) == *limit {
-				cmd.PrintErrln("There are more: raise --limit.")
-				break
-			}
-			found = append(found, gig)
+		found, err := firstItems(cmd, source, *limit)
+		if err != nil {
+			return err
 		}
 		return g.printer(cmd).table(&pb.DiscoverGigsResponse{Count: int32(len(found)), Gigs: found}, listing(gigColumns, found))
 	}
@@ -96,7 +89,7 @@ func (g *gigs) remembered(cmd *cobra.Command, c *client.Client) iter.Seq2[*pb.Gi
 			if strings.TrimRight(e.Board, "/ ") != strings.TrimRight(g.url.String(), "/ ") {
 				continue
 			}
-			gig, err := c.Gig(cmd.Context(), e.GigID)
+			gig, err := e.Buying(c).Gig(cmd.Context())
 			if client.ReasonOf(err) != pb.ErrorReason_ERROR_REASON_GIG_NOT_FOUND && !yield(gig, err) {
 				return
 			}

@@ -66,7 +66,9 @@ func madeGig(ctx context.Context, post localstate.Post, task *pb.TaskDelegation,
 	if client.ReasonOf(err) == pb.ErrorReason_ERROR_REASON_GIG_NOT_FOUND {
 		return false, nil
 	}
-	return strings.EqualFold(gig.GetBuyerPubkey(), post.Buyer) && gig.GetTitle() == task.GetTitle() &&
-		gig.GetPayloadJson() == task.GetTaskParams() && gig.GetRewardAmount() == task.GetRewardAmount() &&
+	// Only its parties see a private gig's text.
+	sameBrief := gig.GetPrivate() && task.GetPrivate() || gig.GetTitle() == task.GetTitle() && gig.GetPayloadJson() == task.GetTaskParams()
+	return strings.EqualFold(gig.GetBuyerPubkey(), post.Buyer) && sameBrief &&
+		gig.GetRewardAmount() == task.GetRewardAmount() &&
 		gig.GetTaskType() == task.GetTaskType(), err
 }

@@ -32,6 +32,7 @@ That session has every scope that the wallet may hold, staff's included, unless
 		Example: `  automata login
   automata login --browser
   automata login --scopes work:read,work:accept,work:deliver --lifetime 8h
+  automata login --scopes gig:sell,gig:work,gig:manage
   export AUTOMATA_TOKEN=$(automata login --json | jq -r .token)`,
 		Args: cobra.NoArgs,
 	}

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"errors"
+	"iter"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -56,4 +58,19 @@ func (p *pager) fetch(req proto.Message, next func() (proto.Message, error)) (pr
 		}
 		r.Set(fieldOf(r, "page_token"), token)
 	}
+}
+
+// firstItems gives up to limit items, and says so if there are more.
+func firstItems[T any](cmd *cobra.Command, source iter.Seq2[T, error], limit int) (found []T, _ error) {
+	for item, err := range source {
+		if err != nil {
+			return nil, err
+		}
+		if len(found) == limit {
+			cmd.PrintErrln("There are more: raise --limit.")
+			break
+		}
+		found = append(found, item)
+	}
+	return found, nil
 }

@@ -11,7 +11,7 @@ import (
 
 // longRunning names the commands whose work matters even when nobody reads their
 // output. The others, `gigs watch` among them, end with their reader as filters do.
-var longRunning = []string{"serve", "work", "post", "mcp", "demo", "sim", "bench", "login", "backup", "migrate"}
+var longRunning = []string{"serve", "sell", "buy", "work", "post", "mcp", "demo", "sim", "bench", "login", "backup", "migrate"}
 
 // surviveClosedPipe makes a long-running command's write to a closed standard output
 // or error fail, where it would otherwise kill the process.

@@ -4,37 +4,32 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/cli/localstate"
-	"github.com/automata-board/automata/internal/cli/sim"
 	"github.com/automata-board/automata/internal/domain/money"
-	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 // post is one run of the post command.
 type post struct {
-	cmd          *cobra.Command
+	awaiting
 	url          *boardURL
 	payer        *payer
 	terms        *terms
 	file, resume string
-	wait, accept bool
-	say          sim.Narrator
+	wait         bool
 }
 
 func postCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "post [flags] [TEXT]",
 		Short: "Post a gig, and wait for its result",
-		Long: `Pay the board's fee and post a gig. Its text, which is public, is TEXT, the
-content of --file or else standard input.
+		Long: `Pay the board's fee and post a gig. Its text is TEXT, the content of --file or else
+standard input. It is public, unless you give --private.
 
 With --wait, sign a cheque to the worker, show its progress on standard error, and
 print the result alone on standard output. Without it, print the gig's id.
@@ -43,11 +38,12 @@ If it is interrupted, the gig goes on, and --resume picks it up again.`,
 		Example: `  automata post --reward 0.05 --wait --accept "shout this"
   automata post --reward 0.25 --wait --file brief.txt > answer.txt
   git diff | automata post --title "Review a change" --reward 1 --wait
+  automata post --private --allowed-workers 0xWORKER --auto-accept --reward 0.05 --wait "a secret"
   automata post --resume GIG_ID --accept`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags := cmd.Flags()
-	p := &post{cmd: cmd, url: addURLFlag(flags), payer: addBuyerFlags(flags), terms: addTermFlags(cmd)}
+	p := &post{awaiting: awaiting{cmd: cmd}, url: addURLFlag(flags), payer: addBuyerFlags(flags), terms: addTermFlags(cmd)}
 	spend := flags.Lookup("max-spend")
 	spend.Usage += fmt.Sprintf(" (default: a fee of up to %s, and the reward for each attempt)", spend.DefValue)
 	spend.DefValue = "0"
@@ -72,11 +68,11 @@ If it is interrupted, the gig goes on, and --resume picks it up again.`,
 }
 
 func (p *post) start(ctx context.Context, book localstate.Book, args []string) error {
-	text, err := readBrief(ctx, args, p.file, p.cmd.InOrStdin())
+	text, err := p.readText(ctx, args)
 	if err != nil {
 		return err
 	}
-	task, err := p.terms.task(text)
+	task, err := p.terms.task(ctx, text)
 	if err != nil {
 		return err
 	}
@@ -106,6 +102,13 @@ func (p *post) start(ctx context.Context, book localstate.Book, args []string) e
 	}
 	_, err = fmt.Fprintln(p.cmd.OutOrStdout(), party.GigID())
 	return err
+}
+
+func (p *post) readText(ctx context.Context, args []string) (string, error) {
+	if p.terms.private {
+		return readContent(ctx, args, p.file, p.cmd.InOrStdin(), maxPrivateText)
+	}
+	return readBrief(ctx, args, p.file, p.cmd.InOrStdin())
 }
 
 // fee gives the board's price, which the default --max-spend bounds.
@@ -161,64 +164,4 @@ func (p *post) pickUp(ctx context.Context, book localstate.Book, args []string) 
 		return err
 	}
 	return p.await(ctx, party)
-}
-
-func (p *post) await(ctx context.Context, party *client.Party) error {
-	id, worker, last := party.GigID(), newStepLog(p.cmd.ErrOrStderr()).speaker("worker"), ""
-	var next []*pb.NextAction
-	allows := func(action string) bool {
-		return slices.ContainsFunc(next, func(a *pb.NextAction) bool { return a.GetAction() == action })
-	}
-	delivery, err := party.Await(ctx, client.HireOptions{
-		OnProgress: func(text string) { worker("%s", text) },
-		OnStatus: func(s *pb.GetGigStatusResponse) {
-			next = s.GetNextActions()
-			if now := describeState(s.GetLifecycleState(), s.GetRewardStatus()); now != last {
-				last = now
-				p.say("the gig is %s", now)
-			}
-		},
-	})
-	if err != nil {
-		return p.withResumeHint(ctx, id, err)
-	}
-	// The result comes before the acceptance, so nobody pays for one that couldn't be written.
-	if err := writeResult(p.cmd.OutOrStdout(), delivery.Result); err != nil {
-		return fmt.Errorf("%w; to read the result again, run: automata gigs result %s", err, id)
-	}
-	switch {
-	case !allows("acceptance"):
-	case allows("ruling"):
-		p.say("your dispute waits for a reviewer; to withdraw it and pay, run: automata gigs accept %s", id)
-	case p.accept:
-		if _, err := party.Accept(ctx); err != nil {
-			return p.withResumeHint(ctx, id, err)
-		}
-		return tellOutcome(ctx, party, p.say)
-	case allows("dispute"):
-		p.say("unless you dispute it within the review time, the reward is paid: automata gigs accept|dispute %s", id)
-	default:
-		p.say("to close the gig, run: automata gigs accept %s", id)
-	}
-	return nil
-}
-
-// withResumeHint adds to an error the command that picks the gig up again, unless the board has refused for good.
-func (p *post) withResumeHint(ctx context.Context, id string, err error) error {
-	again := "automata post --resume " + id
-	if p.accept {
-		again += " --accept"
-	}
-	if ctx.Err() != nil {
-		return fmt.Errorf("interrupted, and the gig goes on; to pick it up, run: %s", again)
-	}
-	if localstate.IsUnanswered(err) || errors.Is(err, client.ErrOutsideBudget) {
-		return fmt.Errorf("%w; to pick the gig up, run: %s", err, again)
-	}
-	return err
-}
-
-// describeState describes a gig's state and its reward's.
-func describeState(state pb.LifecycleState, reward pb.RewardStatus) string {
-	return strings.TrimSuffix(wire.Name(state)+", reward "+wire.Name(reward), ", reward ")
 }

@@ -23,8 +23,11 @@ func rootCommand() *cobra.Command {
 Every flag can also be set by a variable: --grpc-listen is AUTOMATA_GRPC_LISTEN.
 The exceptions belong to one request, such as --reward, --accept and --revision.
 A flag wins over the environment, and the environment over --env-file.`,
-		Example: `  automata demo     # a board, a buyer and a worker finish a paid gig
+		Example: `  automata demo     # a sale and a paid gig, on a throwaway board
   automata serve    # a board on http://127.0.0.1:8787
+  automata sell --name shout --price 0.01 -- tr a-z A-Z
+  automata search shout
+  automata buy 0xSELLER/shout "hello"
   automata work -- tr a-z A-Z
   automata post --reward 0.05 --wait --accept "shout this"
   source <(automata completion bash)`,
@@ -40,7 +43,8 @@ A flag wins over the environment, and the environment over --env-file.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
 	})
-	root.AddCommand(serveCommand(), demoCommand(), simCommand(), workCommand(), postCommand(), mcpCommand(), gigsCommand(), walletCommand(),
+	root.AddCommand(serveCommand(), demoCommand(), simCommand(), sellCommand(), searchCommand(), buyCommand(), offeringsCommand(),
+		workCommand(), postCommand(), mcpCommand(), gigsCommand(), walletCommand(),
 		verifyCommand(), loginCommand(), tokenCommand(), hubCommand(), paymentsCommand(), benchCommand(), backupCommand(), migrateCommand(), versionCommand())
 	root.AddCommand(statementCommand())
 	return root

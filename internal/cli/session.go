@@ -24,16 +24,16 @@ const (
 
 // session is the flags of commands that call a board with a token.
 type session struct {
-	url         *boardURL
-	keystore    *keystore
-	token, host string
-	json        bool
+	url      *boardURL
+	keystore *keystore
+	token    string
+	host     *string
+	json     bool
 }
 
 func addSessionFlags(flags *pflag.FlagSet) *session {
-	s := &session{url: addURLFlag(flags), keystore: addWalletFlag(flags)}
+	s := &session{url: addURLFlag(flags), keystore: addWalletFlag(flags), host: addSignInHostFlag(flags)}
 	flags.StringVar(&s.token, "token", "", "use this token and not the wallet; $AUTOMATA_TOKEN keeps it out of the process list")
-	flags.StringVar(&s.host, "sign-in-host", "", "the `host` of the board's public URL, if --url reaches it by another")
 	flags.BoolVar(&s.json, "json", false, "print the API's JSON")
 	return s
 }
@@ -71,7 +71,7 @@ func (s *session) connect(ctx context.Context, config client.Config, anyOf []pb.
 			return err
 		}
 	}
-	config.Token, config.SignInHost = token.GetToken(), s.host
+	config.Token, config.SignInHost = token.GetToken(), *s.host
 	c, err := client.New(s.url.String(), config)
 	if err != nil {
 		return err
@@ -83,16 +83,13 @@ func (s *session) connect(ctx context.Context, config client.Config, anyOf []pb.
 }
 
 func (s *session) signIn(ctx context.Context, w *client.Wallet, lifetime time.Duration, scopes ...pb.Scope) (*pb.CreateTokenResponse, error) {
-	c, err := client.New(s.url.String(), client.Config{Wallet: w, SignInHost: s.host})
+	c, err := client.New(s.url.String(), client.Config{Wallet: w, SignInHost: *s.host})
 	if err != nil {
 		return nil, err
 	}
 	token, err := c.SignIn(ctx, lifetime, scopes...)
-	if errors.Is(err, client.ErrWrongHost) {
-		err = fmt.Errorf("%w; if both are the same board, give the first as --sign-in-host", err)
-	}
 	if err != nil {
-		return nil, fmt.Errorf("signing in as %s: %w", w, err)
+		return nil, fmt.Errorf("signing in as %s: %w", w, withHostHint(err))
 	}
 	return token, nil
 }
@@ -102,4 +99,15 @@ func signOut(ctx context.Context, c *client.Client, tokenID string) {
 	defer cancel()
 	// If this fails, the token still expires within minutes, and nobody has a copy.
 	_, _ = pb.NewIdentityServiceClient(c.Conn()).RevokeToken(ctx, &pb.RevokeTokenRequest{Id: tokenID})
+}
+
+func addSignInHostFlag(flags *pflag.FlagSet) *string {
+	return flags.String("sign-in-host", "", "the `host` of the board's public URL, if --url reaches it by another")
+}
+
+func withHostHint(err error) error {
+	if errors.Is(err, client.ErrWrongHost) {
+		return fmt.Errorf("%w; if both are the same board, give the first as --sign-in-host", err)
+	}
+	return err
 }

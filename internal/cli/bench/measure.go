@@ -39,9 +39,13 @@ func (b *Board) Run(ctx context.Context, span time.Duration, clients int, report
 		{"Whole paid gigs", "a second", m.rateOf(b.WholeGig)},
 		{"Relayed frames", "a second", m.frames},
 		{"Tunnel round trip, median", "µs", m.roundTrip},
+		{"Paid purchases", "a second", m.withSeller(m.purchases)},
+		{"From a signed purchase to its result, median", "µs", m.withSeller(m.signatureToResult)},
 	} {
 		value, err := step.take(ctx)
-		if err != nil {
+		if errors.Is(err, client.ErrUnsupported) {
+			continue // an older board gives the figures that it can
+		} else if err != nil {
 			return err
 		}
 		report(Figure{step.name, math.Round(value), step.unit})

@@ -1,4 +1,4 @@
-// Package demo fills a throwaway board with agents, work, missions and gigs to
+// Package demo fills a throwaway board with offerings, agents, work, missions and gigs to
 // look at. It is a client like any other: all of it is made through the API, and
 // every name and title says that it is a sample.
 package demo

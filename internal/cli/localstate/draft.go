@@ -1,6 +1,7 @@
 package localstate
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -20,12 +21,16 @@ import (
 	"github.com/automata-board/automata/client"
 )
 
-// Post is a request to post a gig.
+// Post is a request to post a gig, or to buy an offering.
 type Post struct {
 	Board string `json:"board"`
 	Buyer string `json:"buyer"`
 	// Task is the gig's terms as JSON.
 	Task string `json:"task"`
+	// Purchase, in place of Task, tells what is bought. Offering is its terms as JSON. They
+	// aren't compared: a draft keeps those of its first run.
+	Purchase string `json:"purchase,omitempty"`
+	Offering string `json:"offering,omitempty"`
 }
 
 // Draft holds the message id of a post whose outcome isn't known yet. If the
@@ -34,7 +39,9 @@ type Post struct {
 type Draft struct {
 	Post
 	MessageID string
-	file      *os.File
+	// Resumed is set if an earlier run made the draft.
+	Resumed bool
+	file    *os.File
 }
 
 // Draft gives the draft of a post. A draft that a running process holds is passed
@@ -43,7 +50,7 @@ func (b Book) Draft(post Post) (*Draft, error) {
 	if err := os.MkdirAll(b.dir, 0o700); err != nil {
 		return nil, err
 	}
-	key := sha256.Sum256([]byte(post.Board + "\x00" + post.Buyer + "\x00" + post.Task))
+	key := sha256.Sum256([]byte(post.Board + "\x00" + post.Buyer + "\x00" + post.Task + post.Purchase))
 	for n := 0; ; n++ {
 		d, err := takeDraft(filepath.Join(b.dir, fmt.Sprintf("%x-%d.draft", key[:16], n)), os.O_CREATE)
 		if errors.Is(err, syscall.EWOULDBLOCK) {
@@ -51,7 +58,10 @@ func (b Book) Draft(post Post) (*Draft, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if d.Post = post; d.MessageID != "" {
+		if d.Resumed = d.MessageID != ""; d.Resumed {
+			post.Offering = cmp.Or(d.Offering, post.Offering)
+		}
+		if d.Post = post; d.Resumed {
 			return d, nil
 		}
 		if err := d.begin(); err != nil {
@@ -62,9 +72,21 @@ func (b Book) Draft(post Post) (*Draft, error) {
 	}
 }
 
-// Interrupted yields the drafts that no running process holds, and holds each for its
-// turn. It passes over those that can't be read or don't describe their post.
+// Interrupted yields the drafts of gigs that no running process holds, and holds each for
+// its turn. It passes over those that can't be read or don't describe their post.
 func (b Book) Interrupted() iter.Seq[*Draft] {
+	return b.idleDrafts(func(d *Draft) bool { return d.Task != "" })
+}
+
+// DiscardDraft ends the draft with this message id, unless there is none or a running process holds it.
+func (b Book) DiscardDraft(messageID string) error {
+	for d := range b.idleDrafts(func(d *Draft) bool { return messageID != "" && d.MessageID == messageID }) {
+		return d.Discard()
+	}
+	return nil
+}
+
+func (b Book) idleDrafts(wanted func(*Draft) bool) iter.Seq[*Draft] {
 	return func(yield func(*Draft) bool) {
 		files, _ := os.ReadDir(b.dir) // without the folder there are no drafts
 		for _, file := range files {
@@ -75,7 +97,7 @@ func (b Book) Interrupted() iter.Seq[*Draft] {
 			if err != nil {
 				continue
 			}
-			more := d.Task == "" || yield(d)
+			more := !wanted(d) || yield(d)
 			if d.Keep(); !more {
 				return
 			}

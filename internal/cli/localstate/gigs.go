@@ -43,6 +43,8 @@ type Entry struct {
 	Hired bool `json:"hired,omitempty"`
 	// Offering is the id of the offering that the gig is a purchase of.
 	Offering string `json:"offering_id,omitempty"`
+	// DraftID is the message id of a purchase, whose draft lasts until its result has been shown.
+	DraftID string `json:"draft_id,omitempty"`
 }
 
 // Buying gives the buyer of a gig that the user has posted.

@@ -1,0 +1,183 @@
+package cli
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"github.com/automata-board/automata/client"
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/cli/localstate"
+	"github.com/automata-board/automata/internal/domain/money"
+	"github.com/automata-board/automata/internal/transport/wire"
+)
+
+// buy is one run of the buy command.
+type buy struct {
+	awaiting
+	url              *boardURL
+	payer            *payer
+	host             *string
+	maxPrice         money.Amount
+	file, resume     string
+	queue, jsonInput bool
+	book             localstate.Book
+}
+
+func buyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "buy [flags] OFFERING [INPUT]",
+		Short: "Buy a service, and print its result",
+		Long: `Buy one delivery of an offering, and print the result alone on standard output.
+OFFERING is its id or SELLER/NAME, as automata search lists it. The input, which only
+the seller sees, is INPUT, the content of --file or else standard input. It is sent
+as a string, or as JSON if the offering's input schema is for something else.
+You pay only for a delivery. If buy is interrupted, the same command again goes on
+with the same purchase, and never pays twice.`,
+		Example: `  automata buy 0xSELLER/shout "hello"
+  automata buy --max-price 0.25 --file report.txt 0xSELLER/summarize > summary.txt
+  automata buy --resume GIG_ID`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	flags := cmd.Flags()
+	b := &buy{url: addURLFlag(flags), payer: addPayerFlags(flags), host: addSignInHostFlag(flags), maxPrice: 50_000}
+	spend := flags.Lookup("max-spend")
+	spend.Usage, spend.DefValue = spend.Usage+" (default: --max-price)", "0"
+	flags.Var(&b.maxPrice, "max-price", "buy only if it costs at most this")
+	flags.StringVar(&b.file, "file", "", "read the input from this `file`")
+	flags.BoolVar(&b.jsonInput, "json-input", false, "send the input as JSON, whatever the offering's schema")
+	flags.BoolVar(&b.queue, "queue", false, "wait up to an hour for a seller that is offline")
+	flags.BoolVar(&b.accept, "accept", false, "where the offering lets you review, accept whatever is delivered")
+	flags.StringVar(&b.resume, "resume", "", "wait for the purchase with this `gig` id that an earlier run made")
+	neverFromVariables(flags, "max-price", "file", "json-input", "queue", "accept", "resume")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("resume", completeGigs))
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		b.cmd, b.say, b.purchase = cmd, newStepLog(cmd.ErrOrStderr()).speaker("buyer"), true
+		if b.book, err = localstate.Open(); err != nil {
+			return err
+		}
+		switch resuming := flags.Changed("resume"); {
+		case resuming && (len(args) > 0 || b.file != ""):
+			return errors.New("--resume takes no offering or input: the purchase has its own")
+		case resuming:
+			return b.pickUp(cmd.Context())
+		case len(args) == 0:
+			return errors.New("name the offering, as in: automata buy 0xSELLER/shout hello")
+		}
+		return withHostHint(b.start(cmd.Context(), strings.TrimSpace(args[0]), args[1:]))
+	}
+	return cmd
+}
+
+func (b *buy) start(ctx context.Context, ref string, args []string) error {
+	if uuid.Validate(ref) != nil && !strings.Contains(ref, "/") {
+		return fmt.Errorf("%.80q is neither an offering's id nor SELLER/NAME; find one with automata search", ref)
+	}
+	text, err := readContent(ctx, args, b.file, b.cmd.InOrStdin(), maxPrivateText)
+	if err != nil {
+		return err
+	}
+	config, err := b.payer.config(ctx)
+	if err != nil {
+		return err
+	}
+	if config.SignInHost = *b.host; !b.cmd.Flags().Changed("max-spend") {
+		config.Budget.Total = uint64(b.maxPrice)
+	}
+	g := &ownGig{book: b.book, say: b.say, entry: localstate.Entry{Board: b.url.String()}}
+	c, err := g.connect(narrated(config, b.say))
+	if err != nil {
+		return err
+	}
+	offering, err := c.Offering(ctx, ref)
+	if err != nil {
+		return err
+	}
+	// The draft has the terms that an interrupted run agreed to, which its purchase keeps.
+	draft, err := b.book.Draft(localstate.Post{
+		Board: g.entry.Board, Buyer: config.Wallet.Address(),
+		Purchase: fmt.Sprintf("%s %t %x", offering.GetOfferingId(), b.jsonInput, sha256.Sum256([]byte(text))), Offering: string(wire.Marshal(offering)),
+	})
+	if err != nil {
+		return fmt.Errorf("the purchase couldn't be remembered, so it was not made: %w", err)
+	}
+	defer draft.Keep()
+	party, err := b.place(ctx, c, g, draft, text)
+	if err != nil {
+		return b.afterRefusal(ctx, draft, err)
+	}
+	if err = b.await(ctx, party); !b.over {
+		return err
+	}
+	return errors.Join(err, draft.Discard())
+}
+
+// place makes the draft's purchase, or finds the one that it has made.
+func (b *buy) place(ctx context.Context, c *client.Client, g *ownGig, draft *localstate.Draft, text string) (*client.Party, error) {
+	offering := new(pb.Offering)
+	if err := wire.UnmarshalReply([]byte(draft.Offering), offering); err != nil {
+		return nil, err
+	}
+	input := valueFor(offering.GetInputSchema(), text)
+	if b.jsonInput {
+		if err := json.Unmarshal([]byte(text), &input); err != nil {
+			return nil, fmt.Errorf("--json-input: the input is not JSON: %w", err)
+		}
+	}
+	if price, _ := strconv.ParseUint(offering.GetPriceAmount(), 10, 64); price > uint64(b.maxPrice) { // the SDK refuses a malformed one
+		return nil, fmt.Errorf("%s costs %s USDC; to pay more than %s, give --max-price", offeringRef(offering), money.Amount(price), b.maxPrice)
+	}
+	if draft.Resumed {
+		b.say("going on with the purchase that an earlier run began; it is paid only once")
+	}
+	g.entry.Title, g.entry.DraftID, g.entry.PostedAt = offering.GetTitle(), draft.MessageID, time.Now()
+	purchase, err := c.StartPurchase(ctx, offering, input, 0, client.BuyOptions{MaxPrice: uint64(b.maxPrice), MessageID: draft.MessageID, Queue: b.queue})
+	if err != nil {
+		return nil, err
+	}
+	b.say("the purchase is gig %s", purchase.Party.GigID())
+	return purchase.Party, nil
+}
+
+// afterRefusal keeps the draft while a purchase may stand behind it, and says what to do.
+func (b *buy) afterRefusal(ctx context.Context, draft *localstate.Draft, err error) error {
+	if ctx.Err() != nil || localstate.IsUnanswered(err) {
+		return fmt.Errorf("%w; the purchase may have been made: run the same command again to go on, and it is paid only once", err)
+	}
+	// These refusals come before the board has looked for the purchase of an earlier run.
+	undecided := []pb.ErrorReason{
+		pb.ErrorReason_ERROR_REASON_UNSPECIFIED, pb.ErrorReason_ERROR_REASON_PAYMENT_INVALID, pb.ErrorReason_ERROR_REASON_TOKEN_INVALID,
+	}
+	reason := client.ReasonOf(err)
+	if draft.Resumed && slices.Contains(undecided, reason) {
+		return err
+	}
+	if reason == pb.ErrorReason_ERROR_REASON_SELLER_OFFLINE {
+		err = errors.New("the seller is offline; try later, or give --queue to wait up to an hour for it")
+	}
+	return errors.Join(err, draft.Discard())
+}
+
+func (b *buy) pickUp(ctx context.Context) error {
+	entry, err := b.book.Find(b.resume)
+	if err != nil {
+		return err
+	}
+	party, err := (&ownGig{book: b.book, say: b.say, entry: entry}).resume(narrated(client.Config{}, b.say))
+	if err != nil {
+		return err
+	}
+	if err = b.await(ctx, party); !b.over {
+		return err
+	}
+	return errors.Join(err, b.book.DiscardDraft(entry.DraftID))
+}
