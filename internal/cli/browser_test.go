@@ -12,6 +12,7 @@ import (
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/auth"
+	"github.com/automata-board/automata/internal/testing/binarytest"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
 
@@ -67,7 +68,8 @@ func TestABrowserLinkWorksOnceWithTheScopesOfItsWallet(t *testing.T) {
 }
 
 func TestAKeptDemoHasSomethingForItsOperatorInEveryQueue(t *testing.T) {
-	dir := t.TempDir()
+	dir, visitor := t.TempDir(), newUser(t, "")
+	binarytest.Command(t) // built now, and so not into the folder that must end up empty
 	t.Setenv("TMPDIR", dir)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
@@ -90,6 +92,7 @@ func TestAKeptDemoHasSomethingForItsOperatorInEveryQueue(t *testing.T) {
 		t.Fatalf("the demo never said %q: %v", words, <-ended)
 		return ""
 	}
+	purchase := after("to buy a sample: automata ")
 	link, again := after("within 5 minutes: "), after("another link: automata ")
 	go func() { _, _ = io.Copy(io.Discard, said) }()
 
@@ -113,6 +116,14 @@ func TestAKeptDemoHasSomethingForItsOperatorInEveryQueue(t *testing.T) {
 		if err != nil || !strings.Contains(got, want) {
 			t.Errorf("%s: %v; want %q in\n%s", line, err, want, got)
 		}
+	}
+	visitor.url = url
+	contains(t, visitor.run(words(purchase)...), "HELLO")
+	seller, _, _ := strings.Cut(words(purchase)[3], "/")
+	contains(t, visitor.run("buy", seller+"/factor", "12.0"), "[2,2,3]")
+	contains(t, visitor.run("buy", seller+"/count-words", "a b"), "2")
+	if listed := visitor.run("search"); strings.Count(listed, "(sample)") != 3 || strings.Count(listed, "\n") != 4 {
+		t.Errorf("the offerings are\n%s", listed)
 	}
 	interrupt()
 	if err := <-ended; err != nil {

@@ -139,7 +139,7 @@ func (b *buy) place(ctx context.Context, c *client.Client, g *ownGig, draft *loc
 	if draft.Resumed {
 		b.say("going on with the purchase that an earlier run began; it is paid only once")
 	}
-	g.entry.Title, g.entry.DraftID, g.entry.PostedAt = offering.GetTitle(), draft.MessageID, time.Now()
+	g.entry.Title, g.entry.Offering, g.entry.DraftID, g.entry.PostedAt = offering.GetTitle(), offering.GetOfferingId(), draft.MessageID, time.Now()
 	purchase, err := c.StartPurchase(ctx, offering, input, 0, client.BuyOptions{MaxPrice: uint64(b.maxPrice), MessageID: draft.MessageID, Queue: b.queue})
 	if err != nil {
 		return nil, err

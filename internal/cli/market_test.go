@@ -2,8 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"errors"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -41,15 +39,7 @@ func TestACommandEarnsARewardWithTwoNewHomesAndNoPrompt(t *testing.T) {
 	contains(t, worker.run("gigs", "watch", id), "claim", "delivery", "CLOSED, reward PAID")
 	contains(t, buyer.run("__complete", "gigs", "accept", ""), id+"\tshout this")
 
-	resp, err := http.Get(board.URL + "/.well-known/jwks.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer resp.Body.Close()
-	keys, err := io.ReadAll(resp.Body)
-	if err := errors.Join(err, os.WriteFile(filepath.Join(worker.home, "jwks.json"), keys, 0o600)); err != nil {
-		t.Fatal(err)
-	}
+	worker.write("jwks.json", fetch(t, board.URL+"/.well-known/jwks.json"))
 	receipt, reply := worker.run("gigs", "receipt", id), worker.run("gigs", "receipt", id, "--json")
 	board.Kill()
 	verify := func(text string) *process {

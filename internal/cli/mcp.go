@@ -24,7 +24,8 @@ and between processes. To spend more, raise it.`,
 	}
 	flags := cmd.Flags()
 	url, payer := addURLFlag(flags), addBuyerFlags(flags)
-	token := flags.String("token", "", "a gig:work token from automata login, to work signed in; better set as $AUTOMATA_TOKEN")
+	host := addSignInHostFlag(flags)
+	token := flags.String("token", "", "a gig:work token to use, in place of signing in with the wallet; better set as $AUTOMATA_TOKEN")
 	spend := flags.Lookup("max-spend")
 	payer.maxSpend, spend.DefValue = 0, "0"
 	spend.Usage = "the most to sign for, over all runs with this wallet (default: nothing)"
@@ -39,7 +40,7 @@ and between processes. To spend more, raise it.`,
 		if err != nil {
 			return err
 		}
-		config.Token = *token
+		config.Token, config.SignInHost = *token, *host
 		say := newStepLog(cmd.ErrOrStderr()).speaker("mcp")
 		return mcpstdio.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), mcpstdio.Config{
 			Board: url.String(), Client: narrated(config, say), Book: book, Logf: say,

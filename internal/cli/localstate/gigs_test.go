@@ -65,7 +65,7 @@ func TestDraftOfTheFirstReleaseKeepsItsMessageID(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(b.dir, fmt.Sprintf("%x-0.draft", key[:16])), []byte("an-id"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	d, err := b.Draft(Post{"board", "buyer", "{}"})
+	d, err := b.Draft(Post{Board: "board", Buyer: "buyer", Task: "{}"})
 	if err != nil || d.MessageID != "an-id" {
 		t.Fatalf("%+v, %v", d, err)
 	}
