@@ -5,6 +5,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
 const binary = fileURLToPath(new URL("../../.build/automata", import.meta.url));
@@ -68,9 +69,38 @@ export async function startServer(t, ...flags) {
  * @param {string[]} command
  */
 export async function startWorker(t, url, ...command) {
-  const folder = await mkdtemp(join(tmpdir(), "automata-worker-"));
-  const child = spawn(binary, ["work", "--url", url, "--wallet", join(folder, "wallet.json"), "--", ...command], {
-    env: { PATH: process.env.PATH },
+  await startCommand(t, "work", "--url", url, "--", ...command);
+}
+
+/**
+ * Runs `automata sell` for 0.01 USDC with a new wallet until the test ends, and gives its offering once it is online.
+ *
+ * @param {import("node:test").TestContext} t
+ * @param {string} url
+ * @param {string} name
+ * @param {string[]} command
+ * @returns {Promise<{offering_id: string, seller: string, buy_url: string}>}
+ */
+export async function startSeller(t, url, name, ...command) {
+  const running = await startCommand(t, "sell", "--url", url, "--name", name, "--price", "0.01", "--", ...command);
+  for (; running(); await setTimeout(20)) {
+    const { offerings } = JSON.parse(await (await fetch(`${url}/v1/offerings?online=true&name=${name}`)).text());
+    if (offerings.length > 0) return offerings[0];
+  }
+  throw new Error("automata sell has ended");
+}
+
+/**
+ * Runs a command with a new wallet until the test ends. The function that it gives tells whether it still runs.
+ *
+ * @param {import("node:test").TestContext} t
+ * @param {string} name
+ * @param {string[]} args
+ */
+async function startCommand(t, name, ...args) {
+  const folder = await mkdtemp(join(tmpdir(), `automata-${name}-`));
+  const child = spawn(binary, [name, "--wallet", join(folder, "wallet.json"), ...args], {
+    env: { PATH: process.env.PATH, HOME: folder },
     stdio: ["ignore", "ignore", "pipe"],
   });
   let logs = "";
@@ -80,8 +110,10 @@ export async function startWorker(t, url, ...command) {
     child.kill("SIGKILL");
     const [code] = await exit;
     await rm(folder, { recursive: true });
-    if (code !== null) throw new Error(`automata work exited with ${code}:\n${logs}`);
+    if (code !== null) throw new Error(`automata ${name} exited with ${code}:
+${logs}`);
   });
+  return () => child.exitCode === null && child.signalCode === null;
 }
 
 /**
