@@ -2,12 +2,14 @@ package mcpstdio_test
 
 import (
 	"maps"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/auth/wallet"
 	"github.com/automata-board/automata/internal/testing/party"
 	"github.com/automata-board/automata/internal/testing/servertest"
 )
@@ -83,6 +85,19 @@ func TestARefusedOrDeclinedPurchaseSaysWhy(t *testing.T) {
 	board.OK(err)
 	buyer.refuses("resume_hire", this, "PURCHASE_FAILED", "too quiet", "nothing was paid", "untrusted")
 	buyer.call("wait_for_gig", this, "too quiet", `"untrusted"`)
+}
+
+func TestASellerTakesAndDeclinesAPurchaseOfItsOffering(t *testing.T) {
+	board, home := servertest.Start(t), t.TempDir()
+	model := start(t, board.URL, home)
+	key, err := wallet.Open(filepath.Join(home, ".config", "automata", "wallet.json"), "")
+	board.OK(err)
+	seller := board.Publish(party.Of(key))
+	next := object{"offering_ids": []string{seller.Offering.GetOfferingId()}, "wait_seconds": 0}
+	model.call("claim_next_gig", next, "nothing was claimed")
+	buyer := board.BuyAs(party.New(), seller.Purchase(`"hello"`))
+	model.call("claim_next_gig", next, "hello", "decline_gig")
+	model.call("decline_gig", object{"gig_id": buyer.Gig, "reason": "too quiet"}, "CANCELLED", "VOID")
 }
 
 func TestAFreeOfferingNeedsNoBudget(t *testing.T) {
