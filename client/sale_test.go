@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -76,23 +77,40 @@ func TestSellerIsPaidItsPriceAndIsOfflineOnceStopped(t *testing.T) {
 func TestFailedPurchaseIsExplainedAndCostsNothing(t *testing.T) {
 	s := servertest.Start(t)
 	terms, config := shoutTerms(), withWallet(s, 100*price)
-	terms.ResultSchema = new(`{"type":"object","required":["n"]}`)
+	terms.ResultSchema = new(`{"properties":{"n":{"pattern":"^a"}}}`)
 	o, _ := sell(t, overREST(s)(withWallet(s, 0)), terms, client.SellOptions{}, func(_ context.Context, job *client.Job) (json.RawMessage, error) {
 		if job.Text() == "fail" {
 			return nil, errors.New("out of ink \x00\xff" + strings.Repeat("é", 600))
 		}
 		return json.RawMessage(job.Text()), nil
 	})
-	for input, why := range map[string]string{`"fail"`: "out of ink", `{"m":1}`: "result was refused", `"{"`: "not JSON"} {
+	for input, why := range map[string]string{`"fail"`: "out of ink", `{"n":"unpaid work"}`: "schema or a limit, at result.n", `"{"`: "not JSON"} {
 		for _, options := range []client.BuyOptions{atPrice, followed} {
 			_, err := overREST(s)(config).Buy(t.Context(), o, json.RawMessage(input), options)
 			e, _ := errors.AsType[*client.Error](err)
-			if client.ReasonOf(err) != pb.ErrorReason_ERROR_REASON_PURCHASE_FAILED || !strings.Contains(e.Message, why) || !strings.Contains(e.Gig.GetReason(), why) {
+			if client.ReasonOf(err) != pb.ErrorReason_ERROR_REASON_PURCHASE_FAILED || !strings.Contains(e.Message, why) ||
+				!strings.Contains(e.Gig.GetReason(), why) || strings.Contains(e.Message, "unpaid work") {
 				t.Errorf("%s gave %v", input, err)
 			}
 		}
 	}
 	checkGain(t, s, config.Wallet.Address(), 0)
+}
+
+func TestBuyerWithAnEmptyWalletGetsNoResult(t *testing.T) {
+	s, ctx := servertest.Start(t), t.Context()
+	seller := s.Sell(func(r *pb.PublishOfferingRequest) { r.PriceAmount = strconv.Itoa(opening) })
+	buyer, options := overREST(s)(withWallet(s, 2*opening)), client.BuyOptions{MaxPrice: opening}
+	first, second := must(buyer.StartPurchase(ctx, seller.Offering, hello, 0, options)), must(buyer.StartPurchase(ctx, seller.Offering, hello, 0, options))
+	for _, p := range []*client.Purchase{first, second} {
+		worker := s.Take(seller)
+		must(buyer.Resume(worker.Gig, &pb.TunnelGrant{Token: worker.Grant, AgentIdentity: worker.Address}).DeliverResult(ctx, hello))
+		d, err := p.Party.AwaitPurchase(ctx, options)
+		if bounced := p == second; (d.Result == nil) != bounced || (err != nil && strings.Contains(err.Error(), "could not be settled")) != bounced {
+			t.Errorf("got %+v, %v", d, err)
+		}
+	}
+	checkGain(t, s, seller.Address, opening)
 }
 
 // meddler is a board whose answers are changed.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -142,6 +143,7 @@ func (s *seller) serve(selling context.Context, party *Party, gig *pb.Gig) {
 	s.tell(gig, StageClaimed, nil)
 	ctx := context.WithoutCancel(selling)
 	result, err := s.run(selling, party, gig)
+	told := err
 	if err == nil {
 		if _, err = party.DeliverResult(ctx, result); err == nil {
 			s.tell(gig, StageDelivered, nil)
@@ -151,13 +153,26 @@ func (s *seller) serve(selling context.Context, party *Party, gig *pb.Gig) {
 			s.tell(gig, StageLost, fmt.Errorf("delivering: %w", err))
 			return
 		}
-		err = fmt.Errorf("the seller's result was refused: %w", err)
+		told, err = withoutValues(err), fmt.Errorf("the result was refused: %w", err)
 	}
 	stage := StageDeclined
-	if _, refused := party.Decline(ctx, reasonFor(err)); refused != nil {
+	if _, refused := party.Decline(ctx, reasonFor(told)); refused != nil {
 		stage = StageLost
 	}
 	s.tell(gig, stage, err)
+}
+
+// withoutValues tells the buyer why a result was refused. The board's own words may quote
+// the result, which the buyer hasn't paid for.
+func withoutValues(refused error) error {
+	e, ok := errors.AsType[*Error](refused)
+	switch {
+	case !ok:
+		return errors.New("the seller's result is not JSON")
+	case len(e.Violations) > 0:
+		return fmt.Errorf("the seller's result breaks the schema or a limit, at %s", strings.TrimPrefix(e.Violations[0].GetField(), "payload."))
+	}
+	return fmt.Errorf("the seller's result was refused: %w", refused)
 }
 
 // run calls the handler with a context that ends when the purchase does.

@@ -60,7 +60,10 @@ That session has every scope that the wallet may hold, staff's included, unless
 			return err
 		}
 		if *browser {
-			anyOf := widestScopes()
+			anyOf, err := s.knownScopes(cmd.Context())
+			if err != nil {
+				return err
+			}
 			if cmd.Flags().Changed("scopes") {
 				anyOf = [][]pb.Scope{append(scopes, pb.Scope_SCOPE_ACCOUNT_MANAGE)}
 			}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,6 +27,20 @@ func widestScopes() (sets [][]pb.Scope) {
 		sets = append(sets, slices.Concat(common, staff))
 	}
 	return sets
+}
+
+// knownScopes is widestScopes without those that a board from before offerings would refuse.
+func (s *session) knownScopes(ctx context.Context) ([][]pb.Scope, error) {
+	c, err := client.New(s.url.String(), client.Config{RetryFor: -1})
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Require(ctx, "offerings"); !errors.Is(err, client.ErrUnsupported) {
+		return widestScopes(), err
+	}
+	return each(widestScopes(), func(set []pb.Scope) []pb.Scope {
+		return slices.DeleteFunc(set, func(s pb.Scope) bool { return s == pb.Scope_SCOPE_GIG_SELL || s == pb.Scope_SCOPE_GIG_MANAGE })
+	}), nil
 }
 
 // signInLink makes a link with the first set of scopes that the wallet may hold.

@@ -71,8 +71,9 @@ func (t *offeringTerms) request() (_ *pb.PublishOfferingRequest, err error) {
 	r.Title = cmp.Or(t.title, r.GetTitle(), r.GetName())
 	r.Description = cmp.Or(t.description, r.GetDescription(), r.GetTitle())
 	if t.cmd.Flags().Changed("tags") {
-		r.Tags = trimmed(t.tags)
+		r.Tags = t.tags
 	}
+	r.Tags = trimmed(r.GetTags())
 	if t.cmd.Flags().Changed("price") {
 		r.PriceAmount = atomicUnits(t.price)
 	}

@@ -83,7 +83,7 @@ func readPrice(fields map[string]jsontext.Value) error {
 		return errors.New("give price, in USDC, or price_amount, in atomic units, but not both")
 	case price != nil:
 		var amount money.Amount
-		if err := amount.Set(strings.Trim(string(price), `"`)); err != nil {
+		if err := amount.Set(plainDecimal(price)); err != nil {
 			return fmt.Errorf("price is %.40s: %w", price, err)
 		}
 		delete(fields, "price")
@@ -92,6 +92,15 @@ func readPrice(fields map[string]jsontext.Value) error {
 		fields["price_amount"] = jsontext.Value(brief.Quote(string(atomic)))
 	}
 	return nil
+}
+
+// plainDecimal writes a number out, as programs save a small one with an exponent: 1e-05.
+func plainDecimal(value jsontext.Value) string {
+	text := strings.Trim(string(value), `"`)
+	if n, err := strconv.ParseFloat(text, 64); err == nil && strings.ContainsAny(text, "eE") {
+		return strconv.FormatFloat(n, 'f', -1, 64)
+	}
+	return text
 }
 
 func atomicUnits(amount money.Amount) string { return strconv.FormatUint(uint64(amount), 10) }

@@ -20,7 +20,7 @@ func asJSON(text string, terms bool) (string, error) {
 	if !json.Valid(value) {
 		root, err := parseYAML(text)
 		if err != nil {
-			return "", fmt.Errorf("this is neither JSON nor YAML: %w", err)
+			return "", explainSyntax(text, err)
 		}
 		if terms {
 			typeTerms(root)
@@ -34,6 +34,22 @@ func asJSON(text string, terms bool) (string, error) {
 	}
 	err := value.Compact(jsontext.AllowDuplicateNames(false))
 	return string(value), err
+}
+
+// explainSyntax names the mistakes for which the YAML parser's words are of little help.
+func explainSyntax(text string, yamlErr error) error {
+	start := strings.TrimSpace(text)
+	switch syntax, broken := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(any))); {
+	case broken && strings.HasPrefix(start, "{"):
+		return fmt.Errorf("line %d: not JSON: %w", strings.Count(text[:max(syntax.Offset-1, 0)], "\n")+1, syntax)
+	case strings.HasPrefix(start, "```"):
+		return errors.New("remove the lines of backticks around the text")
+	case strings.Contains(text, "\n\t"):
+		return fmt.Errorf("%w; YAML is indented with spaces, never with tabs", yamlErr)
+	case strings.Contains(text, ":\u00a0"):
+		return fmt.Errorf("%w; a colon is followed by a no-break space, in place of a plain one", yamlErr)
+	}
+	return fmt.Errorf("this is neither JSON nor YAML: %w", yamlErr)
 }
 
 func parseYAML(text string) (*yaml.Node, error) {
