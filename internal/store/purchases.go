@@ -22,8 +22,9 @@ func (v View) Load(o *offering.Offering, payer string, ledger gig.Ledger) (load 
 	return load, failed(err)
 }
 
-// withoutMessageID is spelt as the indexes of purchases by content are.
-const withoutMessageID = "purchase_offering <> '' AND buyer_message_id = '' AND request = ? AND "
+// withoutMessageID is spelt as the indexes of purchases by content are. Were they
+// to say = ”, SQLite would plan the lookup by message id anew for each id.
+const withoutMessageID = "purchase_offering <> '' AND length(buyer_message_id) = 0 AND request = ? AND "
 
 // EarlierPurchase gives the purchase that a request of a known payer repeats, or nil: the
 // one with its id or, if it has none, one with its content that hasn't failed or been sent.

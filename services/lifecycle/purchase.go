@@ -72,7 +72,10 @@ func (s *service) askForPrice(ctx context.Context, id string) error {
 // It reads as the payer, since a retry may replace the grant meanwhile.
 func (s *service) awaitResult(ctx context.Context, g *gig.Gig, wait time.Duration) (_ *gig.Gig, _ *store.Result, err error) {
 	id, buyer := g.ID, gig.Credential{Wallet: g.Buyer.Wallet, Manages: true}
-	changed, stop := s.Bus.Gigs.Watch(id)
+	reviews := !g.Terms.AutoAccept
+	changed, stop := s.Bus.Gigs.WatchFor(id, func(n gig.Notice) bool {
+		return n.State.Final() || reviews && (n.State == gig.Delivered || n.State == gig.Completed)
+	})
 	defer stop()
 	patience := time.NewTimer(wait)
 	defer patience.Stop()

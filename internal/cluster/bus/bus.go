@@ -61,8 +61,16 @@ func (t *Topic[T]) Subscribe(key string, listen func(T)) (cancel func()) {
 
 // Watch is Subscribe for a listener that only needs to be woken.
 func (t *Topic[T]) Watch(key string) (woken <-chan struct{}, cancel func()) {
+	return t.WatchFor(key, func(T) bool { return true })
+}
+
+// WatchFor is Watch for only the messages that are wanted.
+func (t *Topic[T]) WatchFor(key string, wanted func(T) bool) (woken <-chan struct{}, cancel func()) {
 	wake := make(chan struct{}, 1)
-	return wake, t.Subscribe(key, func(T) {
+	return wake, t.Subscribe(key, func(message T) {
+		if !wanted(message) {
+			return
+		}
 		select {
 		case wake <- struct{}{}:
 		default:

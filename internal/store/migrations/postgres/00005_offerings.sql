@@ -34,8 +34,8 @@ CREATE INDEX purchases_open ON gigs (purchase_offering, state, seq)
 -- The rules decide that an id buys once. These make a second purchase impossible even if they were wrong.
 CREATE UNIQUE INDEX purchases_message ON gigs (buyer_message_id, buyer_wallet) WHERE purchase_offering <> '' AND buyer_message_id <> '';
 CREATE UNIQUE INDEX purchases_identifier ON gigs (purchase_identifier, buyer_wallet) WHERE purchase_identifier <> '';
-CREATE INDEX purchases_by_payer ON gigs (request, buyer_wallet, seq) WHERE purchase_offering <> '' AND buyer_message_id = '';
-CREATE INDEX purchases_by_address ON gigs (request, buyer_address, seq) WHERE purchase_offering <> '' AND buyer_message_id = '';
+CREATE INDEX purchases_by_payer ON gigs (request, buyer_wallet, seq) WHERE purchase_offering <> '' AND length(buyer_message_id) = 0;
+CREATE INDEX purchases_by_address ON gigs (request, buyer_address, seq) WHERE purchase_offering <> '' AND length(buyer_message_id) = 0;
 
 -- What each payer has paid each seller, which is a wallet or an offering's id.
 CREATE TABLE trades (
