@@ -89,15 +89,19 @@ func withPresence(position string, p presence, after int64) condition {
 // PricedOnline gives a part of the online offerings that cost something, most
 // buyers first, and counts them all. seller may be "".
 func (v View) PricedOnline(seller string, offset, limit int) (found []*offering.Offering, total int64, err error) {
-	within, fresh := withPresence("position", online, -1), v.stillHas(online)
-	from, c := v.engine.listingsBy("listings_order"), within.and("price_amount > 0").and(fresh.sql, fresh.args...)
+	fresh, overdue := v.stillHas(online), v.overdue(online)
+	from, c := v.engine.listingsBy("listings_order"), withPresence("position", online, -1).and("price_amount > 0").and(fresh.sql, fresh.args...)
+	// Subtracting the overdue is quicker than checking each listing.
+	count := where(fmt.Sprintf("SELECT (SELECT count(*) FROM listings WHERE presence = %d AND price_amount > 0) - (SELECT count(*) FROM offerings WHERE price_amount > 0 AND %s)",
+		online, overdue.sql), overdue.args...)
 	if seller != "" {
 		from, c = "listings", c.and("seq IN (SELECT seq FROM offerings WHERE seller = ?)", seller)
+		count = where("SELECT count(*) FROM listings WHERE "+c.sql, c.args...)
 	}
 	from = " FROM " + from + " WHERE " + c.sql
 	err = v.search(func(v View) error {
 		var seqs []int64
-		err := v.db.Raw("SELECT count(*)"+from, c.args...).Scan(&total).Error
+		err := v.db.Raw(count.sql, count.args...).Scan(&total).Error
 		if err == nil {
 			err = v.db.Raw(fmt.Sprintf("SELECT seq%s ORDER BY position LIMIT %d OFFSET %d", from, limit, offset), c.args...).Scan(&seqs).Error
 		}

@@ -89,7 +89,7 @@ func (s offeringSearch) find(v View) ([]match, error) {
 			continue
 		}
 		var more []match
-		more, err = v.findOpen(s.inGroup(v, group, missing))
+		more, err = s.findInGroup(v, group, missing)
 		found, missing = append(found, more...), missing-len(more)
 	}
 	slices.SortFunc(found, func(a, b match) int { return cmp.Compare(a.place, b.place) })
@@ -125,6 +125,22 @@ func (s offeringSearch) among(v View, c condition) (found []match, err error) {
 	return found, err
 }
 
+func (s offeringSearch) findInGroup(v View, group int64, limit int) ([]match, error) {
+	if s.MaxPrice != nil {
+		// This costs less than a look at the full-text index.
+		if none, err := v.scanEnds(s.byPrice(v, presence(group/2)), 0); none || err != nil {
+			return nil, err
+		}
+	}
+	return v.findOpen(s.inGroup(v, group, limit))
+}
+
+func (s offeringSearch) byPrice(v View, p presence) scan {
+	const index = "listings_by_price"
+	within := where(fmt.Sprintf("presence = %d AND price_amount <= ?", p), int64(*s.MaxPrice))
+	return scan{tables: v.engine.listingsBy(index), index: index, order: "price_amount", ranges: []condition{within}}
+}
+
 // inGroup asks for the first matches of one group.
 func (s offeringSearch) inGroup(v View, group int64, limit int) openQuery {
 	p, after := presence(group/2), max(s.after-group<<rankBits, -1)
@@ -143,8 +159,6 @@ func (s offeringSearch) inGroup(v View, group int64, limit int) openQuery {
 	add := func(index, order string, sorted bool, within condition) {
 		q.scans = append(q.scans, scan{tables: v.engine.listingsBy(index), index: index, order: order, sorted: sorted, ranges: []condition{within}})
 	}
-	// The presence is a literal so that the partial indexes apply.
-	ofPresence := where(fmt.Sprintf("presence = %d", p))
 	var inIndex condition
 	var position string
 	if len(text.words) > 0 {
@@ -156,10 +170,11 @@ func (s offeringSearch) inGroup(v View, group int64, limit int) openQuery {
 		add("", position, true, withPresence(position, p, after).and(inIndex.sql, inIndex.args...))
 	}
 	if s.MaxPrice != nil {
-		add("listings_by_price", "price_amount", false, ofPresence.and("price_amount <= ?", maxPrice))
+		q.scans = append(q.scans, s.byPrice(v, p))
 	}
 	if position == "" && inIndex.sql != "" {
-		add("", "", false, ofPresence.and(inIndex.sql, inIndex.args...))
+		// The presence is a literal so that its partial index applies.
+		add("", "", false, where(fmt.Sprintf("presence = %d", p)).and(inIndex.sql, inIndex.args...))
 	}
 	return q
 }

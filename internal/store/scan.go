@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -67,6 +68,13 @@ type match struct {
 // planner can tell which that is, so each is tried up to a number of entries,
 // and the number grows until one has ended or has filled the page.
 func (v View) findOpen(q openQuery) (found []match, err error) {
+	if len(q.scans) == 1 { // there is no choice to make
+		err = v.search(func(v View) (err error) {
+			found, err = v.readScan(q, q.scans[0], math.MaxInt32)
+			return err
+		})
+		return found, err
+	}
 	const leastEntries, growth = 128, 4
 	entries, done := max(leastEntries, 2*q.limit), false
 	// Most queries fill their page at the first try. For the others, the unsorted

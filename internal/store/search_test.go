@@ -90,7 +90,7 @@ var searchers = map[string]func(v View, q string) ([]string, error){
 }
 
 func TestSearchFindsFormsPrefixesAndUnspacedText(t *testing.T) {
-	// written makes a board and closes it. What a migration leaves to the next start is undone too, if asked.
+	// written makes a board and closes it. With unindexed, it is as the migration leaves an older one.
 	written := func(t *testing.T, options Options, unindexed bool) Options {
 		s := openWith(t, options)
 		check(t, s.Update(t.Context(), addSearchedTexts))
