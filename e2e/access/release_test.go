@@ -192,6 +192,9 @@ func TestDataOfEveryReleaseOpensWhole(t *testing.T) {
 						t.Errorf("%s gives\n%v\nand gave\n%v", q.RPC, got, want)
 					}
 				}
+				if found := r.do("", "DiscoverGigs", `q:"resum 京"`); !strings.Contains(found.String(), "quoted") {
+					t.Errorf("the release's gigs weren't indexed again: a search gives %v", found)
+				}
 				if accepted := r.do(r.Acceptance.Bearer, r.Acceptance.RPC, r.Acceptance.Request); !strings.Contains(accepted.String(), "REWARD_STATUS_PAID") {
 					t.Errorf("the cheque wasn't cashed: %v", accepted)
 				}
