@@ -80,7 +80,7 @@ func (c customer) failed(task *a2a.Task, why string) {
 
 func (c customer) refuses(ctx context.Context, m *a2a.Message, kind error, why string) {
 	c.t.Helper()
-	if _, err := c.Client.SendMessage(ctx, &a2a.SendMessageRequest{Message: m}); !errors.Is(err, kind) || !strings.Contains(err.Error(), why) {
+	if _, err := c.SendMessage(ctx, &a2a.SendMessageRequest{Message: m}); !errors.Is(err, kind) || !strings.Contains(err.Error(), why) {
 		c.t.Errorf("got %v, want %v saying %q", err, kind, why)
 	}
 }
@@ -151,7 +151,10 @@ func TestAPurchaseThatCantBeMadeIsRefusedBeforeAnyPayment(t *testing.T) {
 
 	sure(c.RemoveOffering(c.WithToken(c.seller.Party), &pb.RemoveOfferingRequest{Id: id}))
 	for _, id := range []string{id, "unknown"} {
-		reply := sure(http.DefaultClient.Do(sure(http.NewRequestWithContext(t.Context(), http.MethodGet, cardURL(c.Server, id), nil))))
+		reply, err := http.DefaultClient.Do(sure(http.NewRequestWithContext(t.Context(), http.MethodGet, cardURL(c.Server, id), nil)))
+		if err != nil {
+			t.Fatal(err)
+		}
 		if _ = reply.Body.Close(); reply.StatusCode != http.StatusNotFound {
 			t.Errorf("the card of %s: %s", id, reply.Status)
 		}
@@ -210,10 +213,10 @@ func TestAFreeOfferingTakesATokenInPlaceOfAPayment(t *testing.T) {
 
 	ctx, req := signedIn(party.New()), &a2a.SendMessageRequest{Message: shout(nil), Config: &a2a.SendMessageConfig{ReturnImmediately: true}}
 	req.Message.ID = "1"
-	task := sure(c.Client.SendMessage(ctx, req)).(*a2a.Task)
+	task := sure(c.SendMessage(ctx, req)).(*a2a.Task)
 	c.want(task, a2a.TaskStateWorking, "POSTED")
 	c.serve(delivery, `"SHOUT THIS"`)
-	if again := sure(c.Client.SendMessage(ctx, req)).(*a2a.Task); again.ID != task.ID || again.Artifacts[0].Parts[0].Text() != "SHOUT THIS" {
+	if again := sure(c.SendMessage(ctx, req)).(*a2a.Task); again.ID != task.ID || again.Artifacts[0].Parts[0].Text() != "SHOUT THIS" {
 		t.Errorf("the retry got %+v", again)
 	}
 }

@@ -43,13 +43,12 @@ func start(t *testing.T, tune ...func(*server.Config)) board {
 func errOf[T any](_ T, err error) error { return err }
 
 // refused checks a refusal's reason, and words of its message.
-func (b board) refused(err error, reason string, words ...string) *fault.Error {
+func (b board) refused(err error, reason string, words ...string) {
 	b.t.Helper()
 	e := fault.From(err)
 	if e == nil || wire.Name(e.Reason) != reason || slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(e.Message, w) }) {
 		b.t.Fatalf("got %#v, want %s saying %q", e, reason, words)
 	}
-	return e
 }
 
 // gained checks how a wallet's balance differs from a new one's.

@@ -9,6 +9,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/testing/party"
+	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/x402"
 )
 
@@ -84,7 +85,8 @@ func TestAPurchaseThatEndsWithNoResultCostsNothingAndSaysWhy(t *testing.T) {
 			buyer := b.BuyAs(party.New(), req)
 			c.end(b, seller, buyer)
 			b.stands(buyer, c.state+" VOID")
-			if e := b.refused(errOf(b.TryBuy(buyer, req)), "PURCHASE_FAILED", c.why, "Nothing was paid"); e.Gig.GetGigId() != buyer.Gig {
+			e := fault.From(errOf(b.TryBuy(buyer, req)))
+			if b.refused(e, "PURCHASE_FAILED", c.why, "Nothing was paid"); e.Gig.GetGigId() != buyer.Gig {
 				t.Errorf("the refusal has the gig %v", e.Gig)
 			}
 			b.gained(buyer, 0)

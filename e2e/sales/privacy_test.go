@@ -358,7 +358,7 @@ func TestPrivateContentIsInNoFileAfterTheRetention(t *testing.T) {
 	s.placeOrder(&pb.CreateOrderRequest{Purchase: s.seller.Purchase(markedJSON("unsigned"))})
 	s.Advance(31 * time.Minute) // the unclaimed gig expires
 	before := strings.Fields(markers(s.stored()))
-	for _, what := range strings.Fields("description params input order result unclaimed unpaid unsigned") {
+	for what := range strings.FieldsSeq("description params input order result unclaimed unpaid unsigned") {
 		if !slices.Contains(before, what) {
 			t.Errorf("the search doesn't find the %s while it is kept", what)
 		}

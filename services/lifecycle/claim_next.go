@@ -25,12 +25,13 @@ func (s *service) ClaimNextGig(ctx context.Context, req *pb.ClaimNextGigRequest)
 		return nil, err
 	}
 	filter := store.BoardFilter{Worker: new(worker.Claimant())}
-	if len(req.GetOfferingIds()) == 0 {
+	switch {
+	case len(req.GetOfferingIds()) == 0:
 		filter.TaskType, filter.MinReward = wire.Name(req.GetTaskType()), money.AmountOf(req.GetMinRewardAmount())
 		filter.Tag, filter.Arbiter, filter.MinBuyerPaid = strings.ToLower(req.GetTag()), gig.Role(wire.Name(req.GetArbiter())), req.GetMinBuyerPaid()
-	} else if worker.Proof.Wallet == "" {
+	case worker.Proof.Wallet == "":
 		return nil, fault.New(pb.ErrorReason_ERROR_REASON_SCOPE_MISSING, "offering_ids needs a gig:work token of the seller, whose wallet is the sender")
-	} else if len(worker.Offerings) == 0 {
+	case len(worker.Offerings) == 0:
 		return nil, offering.ErrNotFound
 	}
 

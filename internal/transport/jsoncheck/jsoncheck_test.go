@@ -57,12 +57,12 @@ func TestASchemaLoadsNothingAndIsBounded(t *testing.T) {
 }
 
 func TestACostlyCheckIsStopped(t *testing.T) {
-	doubling := `{"$ref":"#/$defs/0","$defs":{"60":{}`
+	var doubling strings.Builder
 	for i := range 60 {
-		doubling += fmt.Sprintf(`,"%d":{"allOf":[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[2]d"}]}`, i, i+1)
+		fmt.Fprintf(&doubling, `,"%d":{"allOf":[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[2]d"}]}`, i, i+1)
 	}
 	for schema, value := range map[string]string{
-		doubling + "}}": "1",
+		`{"$ref":"#/$defs/0","$defs":{"60":{}` + doubling.String() + "}}":                     "1",
 		`{"anyOf":[{"items":{"$ref":"#"},"minItems":2},{"items":{"$ref":"#"},"minItems":3}]}`: strings.Repeat("[", 60) + strings.Repeat("]", 60),
 		`{"pattern":"(a?){900}b"}`: `"` + strings.Repeat("a", 200_000) + `"`,
 	} {
