@@ -176,12 +176,17 @@ func (s *secrets) shows(what string, got any, want string) {
 // keptFromOutsiders asks everything as every outsider, but those that are excused.
 func (s *secrets) keptFromOutsiders(stage string, excused ...string) {
 	s.t.Helper()
+	ids := []string{""}
+	if s.listed.ended {
+		// By now every marker is stored, and every record has its marks.
+		ids = append(ids, s.seller.Offering.GetOfferingId(), s.seller.Address, s.buyer.Address)
+	}
 	for who, p := range s.outsiders {
 		if slices.Contains(excused, who) {
 			continue
 		}
 		stranger := slices.Contains(s.strangers, who)
-		for _, id := range []string{"", s.seller.Offering.GetOfferingId(), s.seller.Address, s.buyer.Address} {
+		for _, id := range ids {
 			for call, got := range p.about(id) {
 				s.shows(fmt.Sprintf("%s: %s as %s", stage, call, who), got, "")
 				if stranger {

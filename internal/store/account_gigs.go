@@ -41,7 +41,7 @@ func (f PartyFilter) newest(before int64, limit int) condition {
 		for _, state := range states {
 			// Given "=", PostgreSQL drops the state from the order, and may then read the whole board by seq.
 			ranges = append(ranges, "SELECT seq FROM (SELECT seq FROM gigs WHERE "+index.sql+
-				" AND state >= ? AND (state, seq) < (?, ?) ORDER BY state DESC, seq DESC LIMIT ?) AS newest")
+				" AND state IN (?, ?) AND seq < ? ORDER BY state DESC, seq DESC LIMIT ?) AS newest")
 			args = append(args, f.Wallet, state, state, before, limit)
 		}
 	}

@@ -51,6 +51,10 @@ func BenchmarkAccount(b *testing.B) {
 		}
 		run("gigs of small", 10, list(PartyFilter{Wallet: otherWorker}))
 		run("gigs of large", 10, list(PartyFilter{Wallet: largeBuyer}))
+		run("last gigs of large", 10, func() (int, error) {
+			found, _, err := view.GigsOf(PartyFilter{Wallet: largeBuyer}, Page{Limit: 10, Token: pageToken(100)})
+			return len(found), err
+		})
 		run("no gigs of large in a state", 0, list(PartyFilter{Wallet: largeBuyer, State: gig.Delivered}))
 		run("statement of small", 10, statement(StatementFilter{Wallet: otherWorker}))
 		run("early statement of large", 10, statement(StatementFilter{Wallet: largeBuyer, To: time.UnixMilli(100)}))
