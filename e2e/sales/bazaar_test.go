@@ -3,6 +3,7 @@ package sales_test
 import (
 	"encoding/json"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -39,6 +40,11 @@ func (b board) bazaar(t *testing.T, query string) (page bazaarPage) {
 	return page
 }
 
+// timeless makes every maxTimeoutSeconds alike, since it may differ by a second from call to call.
+func timeless(text string) string {
+	return regexp.MustCompile(`"maxTimeoutSeconds":[1-9]\d*`).ReplaceAllString(text, `"maxTimeoutSeconds":1`)
+}
+
 func TestBazaarListsWhatCanBeBoughtNowOnItsChallengesTerms(t *testing.T) {
 	b := start(t)
 	older, newer := b.Sell(), b.Sell()
@@ -54,8 +60,8 @@ func TestBazaarListsWhatCanBeBoughtNowOnItsChallengesTerms(t *testing.T) {
 	item := page.Items[0]
 	_, _, challenge := b.post(strings.TrimPrefix(item.Resource, b.URL), `{"input":"hello"}`)
 	if item.Resource != older.Offering.GetBuyUrl() || item.Type != "http" || item.X402Version != 2 || !item.LastUpdated.Equal(older.Offering.GetUpdatedAt().AsTime()) ||
-		!strings.Contains(challenge, `"accepts":`+string(item.Accepts)) || !strings.Contains(challenge, `"bazaar":`+string(item.Extensions["bazaar"])+"}") {
-		t.Errorf("the item is %+v, and its challenge %s", item, challenge)
+		!strings.Contains(timeless(challenge), timeless(`"accepts":`+string(item.Accepts))) || !strings.Contains(challenge, `"bazaar":`+string(item.Extensions["bazaar"])+"}") {
+		t.Errorf("the item is %s of %s with %s %s, and its challenge %s", item.Resource, item.LastUpdated, item.Accepts, item.Extensions, challenge)
 	}
 
 	var accepts []struct{ Network string }
