@@ -61,6 +61,9 @@ func (s *service) readOrder(ctx context.Context, id string, withResult bool) (*p
 	case err != nil:
 		return nil, err
 	case shown.GetStage() == pb.OrderStage_ORDER_STAGE_AWAITING_FEE:
+		if task := new(pb.TaskDelegation); wire.UnmarshalReply([]byte(o.Task), task) == nil && task.GetPrivate() {
+			shown.Note = "Pay the posting fee. The gig is private, so only its parties will see the brief."
+		}
 		shown.Challenge, err = s.orderChallenge(ctx, o)
 		return shown, err
 	case shown.GetStage() == pb.OrderStage_ORDER_STAGE_AWAITING_REWARD:

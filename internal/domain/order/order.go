@@ -59,7 +59,7 @@ func (o *Order) Stage(g *gig.Gig) (_ Stage, note string) {
 	case g == nil && o.Purchase:
 		return AwaitingFee, "Sign for the price. It is paid only for a delivery."
 	case g == nil:
-		return AwaitingFee, "Pay the posting fee. The brief is then public, unless the gig is private."
+		return AwaitingFee, "Pay the posting fee. The brief is then public."
 	case g.State == gig.Posted || g.State == gig.Discoverable:
 		return Posted, "The gig waits for a worker."
 	case g.State == gig.Cancelled && g.Closing != gig.SayDeclined:
