@@ -133,7 +133,7 @@ func (s *shopping) try(ctx context.Context) (done bool, err error) {
 	} else if err := s.signAfresh(ctx); err != nil {
 		return false, err
 	}
-	if s.order.WaitSeconds = new(int32(0)); s.holds == 0 && s.luck.IntN(2) == 0 {
+	if s.order.WaitSeconds = new(int32(0)); s.holds == 0 && s.luck.IntN(4) == 0 {
 		s.order.WaitSeconds = new(int32(1))
 	}
 	call, hangUp := ctx, func() {}
