@@ -48,11 +48,25 @@ var announceSkip = sync.OnceFunc(func() {
 // Database gives the URL of an empty database, on the shared server if there is one.
 func Database(t testing.TB) string {
 	t.Helper()
-	server := os.Getenv(Shared)
-	if server == "" {
+	if os.Getenv(Shared) == "" {
 		return Start(t).Database(t)
 	}
-	database, name := create(t, server)
+	return onShared(t, "template1")
+}
+
+// Template names the database with the schema, which a shared server has.
+const Template = "migrated"
+
+// Migrated gives the URL of a database on the shared server that has the schema and no data.
+func Migrated(t testing.TB) string {
+	t.Helper()
+	return onShared(t, Template)
+}
+
+func onShared(t testing.TB, template string) string {
+	t.Helper()
+	server := os.Getenv(Shared)
+	database, name := create(t, server, template)
 	t.Cleanup(func() { execute(t, server, "DROP DATABASE "+name+" WITH (FORCE)") })
 	return database
 }
@@ -60,14 +74,14 @@ func Database(t testing.TB) string {
 // Database gives the URL of a new, empty database.
 func (s *Server) Database(t testing.TB) string {
 	t.Helper()
-	database, _ := create(t, s.URL)
+	database, _ := create(t, s.URL, "template1")
 	return database
 }
 
-func create(t testing.TB, server string) (database, name string) {
+func create(t testing.TB, server, template string) (database, name string) {
 	t.Helper()
 	name = "test_" + strings.ToLower(rand.Text())
-	execute(t, server, "CREATE DATABASE "+name)
+	execute(t, server, "CREATE DATABASE "+name+" TEMPLATE "+template)
 	u, err := url.Parse(server)
 	must(t, err)
 	u.Path = name

@@ -7,8 +7,10 @@ import (
 	"context"
 	"crypto/ecdsa"
 	"encoding/hex"
+	"errors"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,6 +26,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/automata-board/automata/internal/server"
+	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/testing/party"
 )
 
@@ -56,10 +59,31 @@ func Start(t testing.TB, tune ...func(*server.Config)) *Server {
 	c.Operators, c.Reviewers = []string{Address(s.Operator)}, []string{Address(s.Reviewer)}
 	c.Log, c.Now = slog.New(slog.NewJSONHandler(&s.logs, nil)), s.Now
 	if os.Getenv(pgtest.Shared) != "" {
-		c.Database, c.SecretKey = pgtest.Database(t), hex.EncodeToString(crypto.FromECDSA(NewKey()))
+		c.Database, c.SecretKey = pgtest.Migrated(t), hex.EncodeToString(crypto.FromECDSA(NewKey()))
+	}
+	empty, err := emptyBoard()
+	if err := errors.Join(err, os.WriteFile(filepath.Join(c.Data, store.File), empty, 0o600)); err != nil {
+		t.Fatal(err)
 	}
 	return s.open(tune)
 }
+
+// emptyBoard is an SQLite file with the schema. Migrating takes longer than most tests do.
+var emptyBoard = sync.OnceValues(func() ([]byte, error) {
+	folder, err := os.MkdirTemp("", "automata-schema-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(folder)
+	s, err := store.Open(context.Background(), store.Options{Folder: folder, Now: time.Now})
+	if err == nil {
+		err = s.Close()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(folder, store.File))
+})
 
 // SecretKey is for a board that needs a known one.
 const SecretKey = "5ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2"
