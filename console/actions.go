@@ -135,19 +135,11 @@ func readForm(form url.Values, req proto.Message) error {
 	return nil
 }
 
-// widestChallenge asks for every scope, and then for fewer of the staff's until
-// the wallet may have them.
-func widestChallenge(v *visit, req, reply proto.Message) (err error) {
-	const operate, review = pb.Scope_SCOPE_HUB_OPERATE, pb.Scope_SCOPE_HUB_REVIEW
+// widestChallenge asks for every scope that the wallet may hold.
+func widestChallenge(v *visit, req, reply proto.Message) error {
 	ask := req.(*pb.CreateChallengeRequest)
-	ask.Label, ask.TtlSeconds = "Browser", 12*60*60
-	for _, without := range [][]pb.Scope{{}, {review}, {operate}, {operate, review}} {
-		ask.Scopes = slices.DeleteFunc(allScopes(), func(s pb.Scope) bool { return slices.Contains(without, s) })
-		if err = v.services.Invoke(v.ctx, pb.IdentityService_CreateChallenge_FullMethodName, ask, reply); !fault.Is(err, pb.ErrorReason_ERROR_REASON_SCOPE_MISSING) {
-			break
-		}
-	}
-	return err
+	ask.Label, ask.TtlSeconds, ask.Scopes, ask.OnlyPermitted = "Browser", 12*60*60, allScopes(), new(true)
+	return v.services.Invoke(v.ctx, pb.IdentityService_CreateChallenge_FullMethodName, ask, reply)
 }
 
 func allScopes() (scopes []pb.Scope) {

@@ -2,6 +2,7 @@ package hub
 
 import (
 	"crypto/ecdsa"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -98,5 +99,19 @@ func TestACompactSignatureSignsIn(t *testing.T) {
 		compact[32] ^= 1 << 7
 		h.ok(h.identity.CreateToken(h.public, &pb.CreateTokenRequest{ChallengeId: c.GetChallengeId(), Signature: hexutil.Encode(compact)}))
 		parities[parity] = true
+	}
+}
+
+func TestOneSignatureGivesEachWalletTheScopesThatItMayHold(t *testing.T) {
+	h := agentsStart(t)
+	asked := []pb.Scope{pb.Scope_SCOPE_WORK_READ, pb.Scope_SCOPE_HUB_OPERATE, pb.Scope_SCOPE_HUB_REVIEW}
+	for key, want := range map[*ecdsa.PrivateKey][]pb.Scope{h.key: asked[:1], h.Operator: asked[:2], h.Reviewer: {asked[0], asked[2]}} {
+		c, err := h.identity.CreateChallenge(h.public,
+			&pb.CreateChallengeRequest{Wallet: servertest.Address(key), Scopes: asked, TtlSeconds: 600, OnlyPermitted: new(true)})
+		h.ok(c, err)
+		token, err := h.identity.CreateToken(h.public, &pb.CreateTokenRequest{ChallengeId: c.GetChallengeId(), Signature: h.Sign(key, c.GetMessage())})
+		if h.ok(token, err); !slices.Equal(token.GetScopes(), want) {
+			t.Errorf("got %v, want %v", token.GetScopes(), want)
+		}
 	}
 }

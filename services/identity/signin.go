@@ -66,7 +66,12 @@ func (s *service) CreateToken(ctx context.Context, req *pb.CreateTokenRequest) (
 		if err := wire.UnmarshalReply([]byte(c.Terms), asked); err != nil {
 			return fmt.Errorf("reading a challenge's terms: %s", err.Error())
 		}
-		if err := s.permit(common.HexToAddress(c.Wallet), asked.GetScopes()); err != nil {
+		wallet := common.HexToAddress(c.Wallet)
+		permitted := slices.DeleteFunc(slices.Clone(asked.GetScopes()), func(scope pb.Scope) bool { return !s.Staff.Permits(wallet, scope) })
+		if asked.GetOnlyPermitted() && len(permitted) > 0 {
+			asked.Scopes = permitted
+		}
+		if err := s.permit(wallet, asked.GetScopes()); err != nil {
 			return err
 		}
 		token := &store.Token{

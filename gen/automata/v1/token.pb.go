@@ -33,7 +33,9 @@ type CreateChallengeRequest struct {
 	// The token's lifetime, from 5 minutes to 24 hours.
 	TtlSeconds int32 `protobuf:"varint,3,opt,name=ttl_seconds,json=ttlSeconds,proto3" json:"ttl_seconds,omitempty"`
 	// A name to know the token by.
-	Label         string `protobuf:"bytes,4,opt,name=label,proto3" json:"label,omitempty"`
+	Label string `protobuf:"bytes,4,opt,name=label,proto3" json:"label,omitempty"`
+	// Leave out the staff scopes that the wallet may not hold, instead of refusing the token.
+	OnlyPermitted *bool `protobuf:"varint,5,opt,name=only_permitted,json=onlyPermitted,proto3,oneof" json:"only_permitted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -94,6 +96,13 @@ func (x *CreateChallengeRequest) GetLabel() string {
 		return x.Label
 	}
 	return ""
+}
+
+func (x *CreateChallengeRequest) GetOnlyPermitted() bool {
+	if x != nil && x.OnlyPermitted != nil {
+		return *x.OnlyPermitted
+	}
+	return false
 }
 
 // A message to sign. It can be used once, within 5 minutes.
@@ -879,13 +888,15 @@ var File_automata_v1_token_proto protoreflect.FileDescriptor
 
 const file_automata_v1_token_proto_rawDesc = "" +
 	"\n" +
-	"\x17automata/v1/token.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x90\x02\n" +
+	"\x17automata/v1/token.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcf\x02\n" +
 	"\x16CreateChallengeRequest\x12g\n" +
 	"\x06wallet\x18\x01 \x01(\tBO\xbaH\x1ar\x182\x16^0[xX][0-9a-fA-F]{40}$\u008c\x19.\",must be an EVM address: 0x and 40 hex digitsR\x06wallet\x12?\n" +
 	"\x06scopes\x18\x02 \x03(\x0e2\x12.automata.v1.ScopeB\x13\xbaH\x10\x92\x01\r\b\x01\x10 \"\a\x82\x01\x04\x10\x01 \x00R\x06scopes\x12-\n" +
 	"\vttl_seconds\x18\x03 \x01(\x05B\f\xbaH\t\x1a\a\x18\x80\xa3\x05(\xac\x02R\n" +
 	"ttlSeconds\x12\x1d\n" +
-	"\x05label\x18\x04 \x01(\tB\a\xbaH\x04r\x02\x18PR\x05label\"\x91\x01\n" +
+	"\x05label\x18\x04 \x01(\tB\a\xbaH\x04r\x02\x18PR\x05label\x12*\n" +
+	"\x0eonly_permitted\x18\x05 \x01(\bH\x00R\ronlyPermitted\x88\x01\x01B\x11\n" +
+	"\x0f_only_permitted\"\x91\x01\n" +
 	"\x17CreateChallengeResponse\x12!\n" +
 	"\fchallenge_id\x18\x01 \x01(\tR\vchallengeId\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x129\n" +
@@ -1001,6 +1012,7 @@ func file_automata_v1_token_proto_init() {
 		return
 	}
 	file_automata_v1_options_proto_init()
+	file_automata_v1_token_proto_msgTypes[0].OneofWrappers = []any{}
 	file_automata_v1_token_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
