@@ -35,8 +35,9 @@ test: ## Run the Go tests of PKGS
 # SQLite is translated C that shares no Go memory, and watching it takes minutes. Its driver
 # stays watched: it uses sync.Map, and an unwatched copy of that gives false reports.
 UNWATCHED := -l -dwarf=false -c=1 -race=false -d=checkptr=0
+# The flags are in GOFLAGS so that the binary, which some tests build, is watched too.
 race: ## Run them under the race detector
-	go test -race -vet=off -gcflags='modernc.org/...=$(UNWATCHED)' -gcflags='modernc.org/sqlite=-l -d=checkptr=0' $(FLAGS) $(PKGS)
+	GOFLAGS="$$GOFLAGS -race '-gcflags=modernc.org/...=$(UNWATCHED)' '-gcflags=modernc.org/sqlite=-l -d=checkptr=0'" go test -vet=off $(FLAGS) $(PKGS)
 
 interop: e2e/interop/node_modules ## Drive the binary with the official npm clients (needs Node 20)
 	go build -o .build/automata ./cmd/automata

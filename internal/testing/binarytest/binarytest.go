@@ -17,6 +17,10 @@ import (
 // patience bounds every wait, so that a hang fails one test and shows its logs.
 const patience = time.Minute
 
+// skipVariable skips the tests that run the binary. It doesn't use the shared
+// PostgreSQL, for one, so that run would only repeat them.
+const skipVariable = "AUTOMATA_TEST_SKIP_BINARY"
+
 var folder string
 
 // Main runs a package's tests and then removes the binary. Call it from TestMain.
@@ -55,12 +59,15 @@ func command(ctx context.Context, t testing.TB, args []string) *exec.Cmd {
 	if folder == "" {
 		t.Fatal("call binarytest.Main from TestMain")
 	}
+	if os.Getenv(skipVariable) != "" {
+		t.Skip(skipVariable + " is set")
+	}
 	path, err := build()
 	if err != nil {
 		t.Fatalf("building automata: %v", err)
 	}
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Dir = t.TempDir()
-	cmd.Env = []string{"HOME=" + cmd.Dir}
+	cmd.Env = []string{"HOME=" + cmd.Dir, "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
 	return cmd
 }
