@@ -20,6 +20,9 @@ generate: protodeps ## Format proto/ and rebuild gen/ from it
 	go run ./internal/tools/comments gen/spec/descriptors.binpb
 	go run ./internal/tools/openapi .build/openapi gen/spec/openapi.json
 
+# The linter's cache holds absolute paths. Shared with a checkout that has since been deleted, it
+# makes the linter report generated files, so each checkout has its own.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.build/lint-cache
 lint: ## Run go vet and golangci-lint on PKGS
 	go vet $(PKGS)
 	$(LINTER) run $(PKGS)
