@@ -73,6 +73,7 @@ linters:
             - github.com/automata-board/automata/gen/
             - github.com/automata-board/automata/internal/auth
             - github.com/automata-board/automata/internal/billing
+            - github.com/automata-board/automata/internal/blob
             - github.com/automata-board/automata/internal/cluster
             - github.com/automata-board/automata/internal/domain/
             - github.com/automata-board/automata/internal/relay
@@ -86,7 +87,7 @@ linters:
         shared:
           list-mode: lax
           files:
-            - ${base-path}/internal/{auth,billing,cluster,relay,store,telemetry,transport,x402}/**
+            - ${base-path}/internal/{auth,billing,blob,cluster,relay,store,telemetry,transport,x402}/**
             - "!$test"
           deny:
             - pkg: github.com/automata-board/automata/
@@ -95,6 +96,7 @@ linters:
             - github.com/automata-board/automata/gen/
             - github.com/automata-board/automata/internal/auth
             - github.com/automata-board/automata/internal/billing
+            - github.com/automata-board/automata/internal/blob
             - github.com/automata-board/automata/internal/cluster
             - github.com/automata-board/automata/internal/domain/
             - github.com/automata-board/automata/internal/relay

@@ -40,6 +40,7 @@ func New(services grpc.ClientConnInterface, config Config) (http.Handler, error)
 			mux.Handle(r.pattern, r)
 		}
 	}
+	files{pb.NewFileServiceClient(services)}.mount(mux)
 	documents{
 		publicURL: config.PublicURL,
 		registry:  pb.NewRegistryServiceClient(services),

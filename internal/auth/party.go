@@ -6,6 +6,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/domain/file"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/caller"
@@ -41,4 +42,29 @@ func Manager(ctx context.Context) string {
 		return who.Wallet
 	}
 	return ""
+}
+
+// An Uploader is whose files a caller's are.
+type Uploader struct {
+	// Owner is empty if the caller has neither a token nor a current grant.
+	Owner file.Owner
+	// Gig and Role are set for a grant.
+	Gig  *gig.Gig
+	Role gig.Role
+}
+
+// UploaderOf goes by the wallet of the caller's token, or else by its grant.
+func UploaderOf(ctx context.Context, v store.View) (Uploader, error) {
+	c := Credential(ctx, "")
+	if c.Wallet != "" || caller.From(ctx).Bearer == "" {
+		return Uploader{Owner: file.Owner(c.Wallet)}, nil
+	}
+	g, err := v.GigByGrant(c.Grant)
+	if g == nil {
+		return Uploader{}, err
+	}
+	if role, _ := g.Holder(c); role != "" {
+		return Uploader{Owner: g.FileOwner(role), Gig: g, Role: role}, nil
+	}
+	return Uploader{}, nil
 }

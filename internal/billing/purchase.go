@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/google/uuid"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/file"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/domain/offering"
@@ -221,7 +223,12 @@ func (s *Service) placeNew(tx *store.Tx, sale Sale, t *attempt, version int32) (
 		return nil, err
 	}
 	g := o.Draft(uuid.Must(uuid.NewV7()).String(), r, s.config.Arbitrated, tx.Now)
-	if sale.Placed != nil {
+	r.Files.Owners = append(slices.Clip(r.Files.Owners), file.Owner(r.Payer))
+	files, err := tx.Attachable(r.Files)
+	if err != nil {
+		return nil, err
+	}
+	if g.AttachInput(files); sale.Placed != nil {
 		if err := sale.Placed(tx, g); err != nil {
 			return nil, err
 		}

@@ -16,11 +16,11 @@ import (
 // Result gives a gig's result to a party that may read it, with the gig as it then is.
 // kept is how long a result lasts after its gig has ended.
 func (s *Service) Result(ctx context.Context, gigID string, reader gig.Credential, kept time.Duration) (*gig.Gig, store.Result, error) {
-	g, err := s.clearResult(ctx, gigID, reader)
+	g, err := s.ClearResult(ctx, gigID, reader)
 	if err != nil {
 		return nil, store.Result{}, err
 	}
-	result, err := s.config.Store.View(ctx).Result(g.ID, kept)
+	result, err := s.config.Store.View(ctx).Result(g, kept)
 	if role, _ := g.Holder(reader); err == nil && role == gig.Buyer && g.Bought() && g.Buyer.MessageID == "" && !g.Purchase.Sent {
 		// From now on the same request is another purchase.
 		_, err = s.config.Store.ChangeGig(ctx, g.ID, func(_ *store.Tx, g *gig.Gig) error {
@@ -31,9 +31,9 @@ func (s *Service) Result(ctx context.Context, gigID string, reader gig.Credentia
 	return g, result, err
 }
 
-// clearResult gives a gig if the reader may see its result. The buyer's first
+// ClearResult gives a gig if the reader may see its result. The buyer's first
 // read has the cheque verified again.
-func (s *Service) clearResult(ctx context.Context, gigID string, reader gig.Credential) (*gig.Gig, error) {
+func (s *Service) ClearResult(ctx context.Context, gigID string, reader gig.Credential) (*gig.Gig, error) {
 	view := s.config.Store.View(ctx)
 	g, err := view.Gig(gigID)
 	if err != nil {

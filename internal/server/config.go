@@ -30,7 +30,7 @@ type Config struct {
 	Environment                 string
 	SecretKey                   string
 	ReplaceLostKey              bool
-	Database, NATS              string
+	Database, NATS, Files       string
 	TLSCert, TLSKey             string
 	MetricsListen, OTLPEndpoint string
 	DrainDelay                  time.Duration
@@ -56,9 +56,11 @@ type Config struct {
 	MaxConnections, MaxClientConnections int
 	// StorageQuota and MinFreeDisk are in MiB.
 	StorageQuota, MinFreeDisk int
-	TrustedProxies            []string
-	AllowedOrigins            []string
-	Operators, Reviewers      []string
+	// MaxFileSize, FileQuota and MaxFileStorage are in MiB.
+	MaxFileSize, FileQuota, MaxFileStorage int
+	TrustedProxies                         []string
+	AllowedOrigins                         []string
+	Operators, Reviewers                   []string
 
 	HubAgentID                 string
 	HoldingsToken, HoldingsMin string
@@ -88,7 +90,7 @@ func Defaults() Config {
 		PostFee: "10000", Network: x402.BaseSepolia,
 		ClaimTimeout: 5 * time.Minute, RateLimit: 100, MaxOpenClaims: 32,
 		MaxFrameMemory: 128, MaxConnections: 16384, MaxClientConnections: 256, Patience: 30 * time.Second,
-		StorageQuota: 256, MinFreeDisk: 512,
+		StorageQuota: 256, MinFreeDisk: 512, MaxFileSize: 100, FileQuota: 2048, MaxFileStorage: 20480,
 		HubAgentID: "astra6", HoldingsMin: "1", DefaultMaxAttempts: 1, ResultRetention: 24 * time.Hour,
 		Log: slog.New(slog.DiscardHandler), Now: time.Now, PingInterval: 30 * time.Second, DeliveryWait: 2 * time.Second,
 	}
@@ -159,6 +161,7 @@ func (c Config) check() (*settings, error) {
 	p.unless(c.ClaimTimeout >= time.Second, "claim-timeout", "must be at least 1s")
 	p.unless(c.DefaultMaxAttempts >= 1 && c.DefaultMaxAttempts <= 5, "default-max-attempts", "must be from 1 to 5")
 	s.checkLimits(&p)
+	s.checkFiles(&p)
 	s.staff = auth.Staff{Operators: p.addresses("operators", c.Operators), Reviewers: p.addresses("reviewers", c.Reviewers)}
 	s.AllowedOrigins = nil
 	for _, origin := range tidy(c.AllowedOrigins) {

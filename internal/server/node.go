@@ -98,7 +98,7 @@ func (s *Server) recoverAlone(ctx context.Context) error {
 	if s.node != nil {
 		return nil
 	}
-	return errors.Join(s.billing.Recover(ctx), s.store.Update(ctx, func(tx *store.Tx) error { return tx.DropNodes() }))
+	return errors.Join(s.billing.Recover(ctx), s.store.Update(ctx, func(tx *store.Tx) error { return errors.Join(tx.DropNodes(), tx.AbandonUploads()) }))
 }
 
 func (s *Server) cut() bool { return s.node != nil && s.node.Cut() }

@@ -25,6 +25,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/auth/keyring"
 	"github.com/automata-board/automata/internal/billing"
+	"github.com/automata-board/automata/internal/blob"
 	"github.com/automata-board/automata/internal/cluster"
 	"github.com/automata-board/automata/internal/cluster/bus"
 	"github.com/automata-board/automata/internal/relay"
@@ -47,6 +48,7 @@ type Server struct {
 	keys     *keyring.Keyring
 	relay    *relay.Relay
 	billing  *billing.Service
+	files    *blob.Files
 	registry pb.RegistryServiceServer
 	sweeps   []func(context.Context) error
 
@@ -80,7 +82,7 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{settings: set, log: slog.New(correlated{c.Log.Handler()}), bus: bus.New(), failed: make(chan error, 1)}
-	for _, step := range []func(context.Context) error{s.startTracing, s.openData, s.dialChain, s.listen, s.joinCluster, s.replaceKey, s.buildProtocols} {
+	for _, step := range []func(context.Context) error{s.startTracing, s.openData, s.openFiles, s.dialChain, s.listen, s.joinCluster, s.replaceKey, s.buildProtocols} {
 		if err := step(ctx); err != nil {
 			_ = s.close() // the first error is the one to tell
 			return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/billing"
 	"github.com/automata-board/automata/internal/x402/simulator"
+	"github.com/automata-board/automata/services/files"
 	"github.com/automata-board/automata/services/identity"
 	"github.com/automata-board/automata/services/lifecycle"
 	"github.com/automata-board/automata/services/payment"
@@ -44,11 +45,14 @@ func (s *Server) buildServices(ctx context.Context, servers ...grpc.ServiceRegis
 	}
 	challenger := &auth.Challenger{Store: s.store, PublicURL: set.publicURL, ChainID: set.chainID, Chain: s.chain, Log: s.log}
 
-	if err := s.openRegistry(ctx, registry.Config{Store: s.store, Bus: s.bus, Keys: s.keys, Log: s.log, Challenger: challenger, Condition: s.condition(warnings), QuoteTerms: sale.Terms, Ledger: s.billing.Ledger(), CheckPrice: s.billing.CheckReward}); err != nil {
+	if err := s.openRegistry(ctx, registry.Config{
+		Store: s.store, Bus: s.bus, Keys: s.keys, Log: s.log, Challenger: challenger, Condition: s.condition(warnings), QuoteTerms: sale.Terms,
+		Ledger: s.billing.Ledger(), CheckPrice: s.billing.CheckReward, MaxFileSize: s.files.MaxSize,
+	}); err != nil {
 		return err
 	}
 	lifecycles, sweepGigs := lifecycle.New(lifecycle.Config{
-		Store: s.store, Bus: s.bus, Billing: s.billing, Keys: s.keys, PublicURL: publicURL,
+		Store: s.store, Bus: s.bus, Billing: s.billing, Keys: s.keys, Files: s.files, PublicURL: publicURL,
 		ClaimTimeout: set.ClaimTimeout, DeliveryWait: set.DeliveryWait, MaxOpenClaims: set.MaxOpenClaims,
 		DefaultMaxAttempts: set.DefaultMaxAttempts, Arbitrated: len(set.staff.Reviewers) > 0, ResultRetention: set.ResultRetention,
 	})
@@ -69,7 +73,9 @@ func (s *Server) buildServices(ctx context.Context, servers ...grpc.ServiceRegis
 		return err
 	}
 	s.sweeps = append(s.sweeps, sweepGigs, s.billing.Reconcile)
+	fileService := files.New(files.Config{Store: s.store, Files: s.files, Billing: s.billing, Patience: set.Patience})
 	for _, server := range servers {
+		pb.RegisterFileServiceServer(server, fileService)
 		pb.RegisterRegistryServiceServer(server, s.registry)
 		pb.RegisterLifecycleServiceServer(server, lifecycles)
 		pb.RegisterPaymentServiceServer(server, payments)

@@ -23,6 +23,9 @@ func (tx *Tx) saveEffects(g *gig.Gig, ended bool) error {
 	if err := tx.saveContent(g, effects.Content, ended); err != nil {
 		return err
 	}
+	if err := tx.saveAttachments(g, effects, ended); err != nil {
+		return err
+	}
 	if effects.Took != nil {
 		if err := tx.noteDelivery(g.Purchase.Offering, *effects.Took); err != nil {
 			return err
@@ -30,9 +33,9 @@ func (tx *Tx) saveEffects(g *gig.Gig, ended bool) error {
 	}
 	var err error
 	if effects.DropResult {
-		err = tx.db.Delete(&resultRow{GigID: g.ID}).Error
+		err = tx.db.Exec("DELETE FROM results WHERE gig_id = ?", g.ID).Error
 	} else if ended && g.ResultDigest != "" {
-		err = tx.db.Model(&resultRow{GigID: g.ID}).Update("ended_at", g.UpdatedAt.UnixMilli()).Error
+		err = tx.db.Exec("UPDATE results SET ended_at = ? WHERE gig_id = ?", g.UpdatedAt.UnixMilli(), g.ID).Error
 	}
 	for i := 0; err == nil && i < len(effects.Marks); i++ {
 		err = tx.db.Create(&markRow{Mark: effects.Marks[i], GigID: g.ID, Ledger: g.Ledger}).Error

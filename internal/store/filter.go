@@ -101,8 +101,20 @@ func (f BoardFilter) openTo() condition {
 		return c.and("(open_to <> 'hidden' OR "+allowed+")", f.Viewer)
 	}
 	return c.and("(open_to = 'all' OR (allowed_workers = '' OR "+allowed+") AND replace(blocked_workers, ?, '') = blocked_workers"+
-		" AND min_worker_buyers <= ? AND (? OR NOT private) AND (? OR result_schema = ''))", w.Proof.Wallet, w.Proof.Wallet, w.Proof.Buyers,
-		slices.Contains(w.Supports, gig.RequiresPrivate), slices.Contains(w.Supports, gig.RequiresResultSchema))
+		" AND min_worker_buyers <= ? AND requirements IN ?)", w.Proof.Wallet, w.Proof.Wallet, w.Proof.Buyers, supported(w))
+}
+
+// supported lists the values of the column requirements that a worker meets.
+func supported(w *gig.Claimant) []int {
+	met := []int{0}
+	for bit, feature := range gig.Requirements {
+		if slices.Contains(w.Supports, feature) {
+			for _, others := range met {
+				met = append(met, others|1<<bit)
+			}
+		}
+	}
+	return met
 }
 
 // tagged gives a sorted scan of the gigs with the filter's tag, if it has one.
@@ -158,19 +170,9 @@ func (f BoardFilter) byReach() scan {
 		s.also = []scan{allowing(f.Viewer)}
 		return s
 	}
-	// This is spelt as the index gigs_by_requirement is.
-	const requires = "(CASE WHEN private THEN 1 ELSE 0 END + CASE WHEN result_schema = '' THEN 0 ELSE 2 END)"
-	supported := []int{0}
-	for bit, feature := range []string{gig.RequiresPrivate, gig.RequiresResultSchema} {
-		if slices.Contains(f.Worker.Supports, feature) {
-			for _, others := range supported {
-				supported = append(supported, others|1<<bit)
-			}
-		}
-	}
-	within := where("open_to = 'some' AND allowed_workers = '' AND "+requires+" IN ? AND min_worker_buyers <= ?", supported, f.Worker.Proof.Buyers)
+	within := where("open_to = 'some' AND allowed_workers = '' AND requirements IN ? AND min_worker_buyers <= ?", supported(f.Worker), f.Worker.Proof.Buyers)
 	s := f.byReward("all")
-	s.also = []scan{{index: "gigs_by_requirement", order: requires + ", min_worker_buyers", ranges: []condition{within}}, allowing(f.Worker.Proof.Wallet)}
+	s.also = []scan{{index: "gigs_by_requirement", order: "requirements, min_worker_buyers", ranges: []condition{within}}, allowing(f.Worker.Proof.Wallet)}
 	return s
 }
 

@@ -27,6 +27,7 @@ type gigRow struct {
 	gig.Setbacks
 	Cheque gig.Cheque `gorm:"embedded;embeddedPrefix:cheque_"`
 	gig.Outcome
+	gig.Revisions
 	gig.Times
 	Changes []gig.Change `gorm:"-"`
 	Effects gig.Effects  `gorm:"-"`
@@ -79,6 +80,15 @@ func (v View) AnyGig(id string) (*gig.Gig, error) {
 		}
 	}
 	return v.firstGig(v.rows().Where("id = ?", id))
+}
+
+// GigByGrant gives the gig of which this is a current grant, or nil.
+func (v View) GigByGrant(grant secret.Digest) (*gig.Gig, error) {
+	g, err := v.firstGig(v.db.Where("worker_grant <> '' AND worker_grant = ?", grant))
+	if g != nil || err != nil {
+		return g, err
+	}
+	return v.firstGig(v.db.Where("buyer_grant = ? AND public", grant))
 }
 
 // FreeGig gives the gig that was posted without a fee under the key, or nil.

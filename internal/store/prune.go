@@ -36,6 +36,8 @@ type prunable struct {
 	lapsed string
 	// deletes take those as @keys. Where a thing may have changed since, they check it again.
 	deletes []string
+	// then, where set, does what a statement can't.
+	then func(tx *Tx, keys []string) error
 	// private is set if no copy may stay in the database's log.
 	private bool
 }
@@ -62,6 +64,7 @@ func (kept Retention) prunables() []prunable {
 				"UPDATE orders SET task = '' WHERE gig_id IN @keys",
 			},
 		},
+		endedAttachments(kept.Results),
 		{
 			kept: unpaidOrderLife, batch: 32, private: true,
 			lapsed:  "SELECT id FROM orders WHERE gig_id = '' AND created_at <= @before LIMIT @batch",
@@ -152,6 +155,9 @@ func (s *Store) prune(ctx context.Context, kind prunable) error {
 				if err := tx.db.Exec(statement, before, sql.Named("keys", keys)).Error; err != nil {
 					return failed(err)
 				}
+			}
+			if kind.then != nil {
+				return kind.then(tx, keys)
 			}
 			return nil
 		})

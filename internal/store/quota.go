@@ -7,6 +7,7 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/file"
 	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/transport/fault"
 )
@@ -66,6 +67,8 @@ func (tx *Tx) chargeFor(row any) {
 		text = len(row.Result.Body)
 	case *contentRow:
 		text = len(row.Content.Description) + len(row.Content.Params)
+	case *file.File:
+		text = len(row.Name)
 	case *offeringRow:
 		text = maxOfferingBytes
 	case *orderRow:

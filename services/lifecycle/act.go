@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/domain/file"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
@@ -25,6 +27,7 @@ var causes = map[pb.MessageType]gig.Cause{
 	pb.MessageType_MESSAGE_TYPE_TASK_ABANDONMENT:  gig.Abandonment,
 	pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE:      gig.Dispute,
 	pb.MessageType_MESSAGE_TYPE_TASK_DECLINE:      gig.Decline,
+	pb.MessageType_MESSAGE_TYPE_TASK_REVISION:     gig.Revision,
 }
 
 func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.ActOnGigResponse, error) {
@@ -34,9 +37,15 @@ func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.Ac
 	}
 	action := gig.Action{
 		Credential: auth.Credential(ctx, req.GetSender()),
-		Cause:      causes[req.GetType()], MessageID: req.GetMessageId(), Reason: req.GetPayload().GetReason(),
+		Cause:      causes[req.GetType()], MessageID: req.GetMessageId(), Reason: req.GetPayload().GetReason(), Delivery: req.GetPayload().GetDelivery(),
 	}
 	result := store.Result{Body: req.GetPayload().GetResult()}
+	if files := req.GetPayload().GetFiles(); len(files) > 0 {
+		if action.Cause != gig.Delivery {
+			return nil, fault.InvalidField("payload.files", "go only with a TaskDelivery")
+		}
+		action.FileIDs, result.Body = files, cmp.Or(result.Body, "null")
+	}
 	if result.Body != "" && action.Cause == gig.Delivery {
 		if err := s.checkResult(ctx, id, &action, &result); err != nil {
 			return nil, err
@@ -51,19 +60,20 @@ func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.Ac
 	for {
 		var duplicate bool
 		g, err := s.Store.ChangeGig(ctx, id, func(tx *store.Tx, g *gig.Gig) (err error) {
-			if duplicate, err = g.Act(action, tx.Now); err != nil || duplicate || action.ResultDigest == "" {
+			if duplicate, err = g.Act(action, tx.Now); err != nil || duplicate {
 				return err
 			}
-			return tx.AddResult(g, result)
+			return keepAction(tx, g, action, result)
 		})
 		if err == nil {
 			g = s.Billing.PayReward(ctx, g)
 			return &pb.ActOnGigResponse{
 				Message: "The gig is " + string(g.State), GigId: g.ID, LifecycleState: present.State(g), LifecycleVersion: g.Version,
 				Duplicate: duplicate, Accepted: true, RewardStatus: present.Reward(g), NextActions: present.NextActions(g, s.Store.Now()),
+				Delivery: present.Optional(g.Deliveries),
 			}, nil
 		}
-		if !errors.Is(err, refusal.WrongState) || action.Cause != gig.Acceptance || g.State != gig.InProgress {
+		if !errors.Is(err, refusal.WrongState) || action.Cause != gig.Acceptance || g.State != gig.InProgress || g.Revising {
 			return nil, err
 		}
 		select {
@@ -74,6 +84,22 @@ func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.Ac
 			return nil, ctx.Err()
 		}
 	}
+}
+
+// keepAction stores what an action brings beside its transition.
+func keepAction(tx *store.Tx, g *gig.Gig, action gig.Action, result store.Result) (err error) {
+	switch {
+	case action.Cause == gig.Revision:
+		return tx.NoteRevision(g, action.Reason)
+	case action.ResultDigest == "":
+		return nil
+	}
+	owners := []file.Owner{g.FileOwner(gig.Worker), file.Owner(g.Worker.Wallet)}
+	if result.Files, err = tx.Attachable(file.Request{Field: "payload.files", IDs: action.FileIDs, Owners: owners}); err != nil {
+		return err
+	}
+	g.AttachResult(result.Files, result.Salt)
+	return tx.AddResult(g, result)
 }
 
 // checkResult holds a delivery against the gig's schema, and digests it. That is

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/auth/secret"
 	"github.com/automata-board/automata/internal/billing"
+	"github.com/automata-board/automata/internal/domain/file"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/domain/refusal"
@@ -47,10 +49,14 @@ func (s *service) CreateGig(ctx context.Context, req *pb.CreateGigRequest) (*pb.
 	buyer, token := newRequest(ctx, req.GetSender(), req.GetMessageId())
 	buyer.Proof.Wallet = auth.Manager(ctx)
 	task := req.GetPayload()
+	files, err := s.fileRequest(ctx, "payload.files", task.GetFiles())
+	if err != nil {
+		return nil, err
+	}
 	post := billing.Posting{
 		Buyer: buyer,
 		Body:  secret.Sum(gig.Canonical(buyer.Sender), string(wire.Marshal(task))),
-		Draft: func(tx *store.Tx, payer string) (*gig.Gig, error) { return s.draft(tx.View, task, buyer, payer) },
+		Draft: func(tx *store.Tx, payer string) (*gig.Gig, error) { return s.draft(tx.View, task, files, buyer, payer) },
 	}
 	g, receipt, err := s.post(ctx, post, req.GetPayment())
 	if err != nil {
@@ -76,11 +82,12 @@ func (s *service) terms(task *pb.TaskDelegation) gig.Terms {
 		WorkerPolicy: gig.Policy(wire.Name(task.GetWorkerPolicy())), Tags: gig.SetOf(task.GetTags(), strings.ToLower),
 		AllowedWorkers: gig.SetOf(task.GetAllowedWorkers(), checksummed), BlockedWorkers: gig.SetOf(task.GetBlockedWorkers(), checksummed),
 		MinWorkerBuyers: task.GetMinWorkerBuyers(), Private: task.GetPrivate(), WorkMinutes: task.GetWorkMinutes(), AutoAccept: task.GetAutoAccept(),
+		MaxRevisions: task.GetMaxRevisions(),
 	}.WithDefaults(s.DefaultMaxAttempts, s.Arbitrated)
 }
 
 // draft makes a gig. payer is empty on a free board, where only a token proves a wallet.
-func (s *service) draft(v store.View, task *pb.TaskDelegation, buyer gig.Request, payer string) (*gig.Gig, error) {
+func (s *service) draft(v store.View, task *pb.TaskDelegation, files file.Request, buyer gig.Request, payer string) (*gig.Gig, error) {
 	buyer.Proof.Wallet = cmp.Or(payer, buyer.Proof.Wallet)
 	if wallet := cmp.Or(buyer.Proof.Wallet, buyer.Sender); task.RewardAmount != nil && gig.IsAddress(wallet) {
 		if err := v.CheckUnbarred(checksummed(wallet), s.Billing.Ledger()); err != nil {
@@ -92,6 +99,12 @@ func (s *service) draft(v store.View, task *pb.TaskDelegation, buyer gig.Request
 		Params: task.GetTaskParams(), BountySats: task.GetBountySats(), ResultSchema: task.GetResultSchema(),
 	}
 	g := gig.New(uuid.Must(uuid.NewV7()).String(), brief, s.terms(task), time.Duration(task.GetTtlMinutes())*time.Minute, buyer, v.Now)
+	files.Owners = append(slices.Clip(files.Owners), file.Owner(buyer.Proof.Wallet))
+	attached, err := v.Attachable(files)
+	if err != nil {
+		return nil, err
+	}
+	g.AttachInput(attached)
 	tallies, err := v.Record(s.Billing.Ledger(), buyer.Proof.Wallet)
 	for _, t := range tallies {
 		if t.Role == gig.Buyer && t.Kind == gig.MarkPaid {

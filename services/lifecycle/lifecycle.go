@@ -10,6 +10,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/auth/keyring"
 	"github.com/automata-board/automata/internal/billing"
+	"github.com/automata-board/automata/internal/blob"
 	"github.com/automata-board/automata/internal/cluster/bus"
 	"github.com/automata-board/automata/internal/store"
 )
@@ -20,6 +21,7 @@ type Config struct {
 	Bus     *bus.Bus
 	Billing *billing.Service
 	Keys    *keyring.Keyring
+	Files   *blob.Files
 	// PublicURL has no trailing slash.
 	PublicURL string
 	// ClaimTimeout is how long a worker has to join.

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
@@ -29,15 +30,17 @@ func (s *service) CreateOrder(ctx context.Context, req *pb.CreateOrderRequest) (
 	if err := cmp.Or(err, s.checkTask("", req.GetTask())); err != nil {
 		return nil, err
 	}
-	who, task := caller.From(ctx), string(wire.Marshal(wanted))
-	request := secret.Sum(cmp.Or(who.Wallet, who.Address), req.GetMessageId(), req.GetContextId(), task)
-	o, err := s.Store.View(ctx).OrderByRequest(request)
-	if o == nil && err == nil && req.GetPurchase() != nil {
-		task, err = s.quotePurchase(ctx, req.GetPurchase())
+	who := caller.From(ctx)
+	parts := []string{cmp.Or(who.Wallet, who.Address), req.GetMessageId(), req.GetContextId(), string(wire.Marshal(wanted))}
+	for _, f := range req.GetInlineFiles() {
+		parts = append(parts, f.GetName(), f.GetMediaType(), string(secret.Sum(string(f.GetData()))))
 	}
+	request := secret.Sum(parts...)
+	task, err := s.orderTask(ctx, req, request)
 	if err != nil {
 		return nil, err
 	}
+	var o *order.Order
 	err = s.Store.Update(ctx, func(tx *store.Tx) (err error) {
 		if o, err = tx.OrderByRequest(request); err != nil {
 			return err
@@ -70,6 +73,22 @@ func (s *service) CreateOrder(ctx context.Context, req *pb.CreateOrderRequest) (
 	return &pb.CreateOrderResponse{Order: shown}, err
 }
 
+// orderTask gives what an order keeps of its request. A repeat is neither checked nor stored again.
+func (s *service) orderTask(ctx context.Context, req *pb.CreateOrderRequest, request secret.Digest) (string, error) {
+	if earlier, err := s.Store.View(ctx).OrderByRequest(request); err != nil {
+		return "", err
+	} else if earlier != nil {
+		return earlier.Task, nil
+	}
+	if err := s.storeInline(ctx, req, orderOwner(request)); err != nil {
+		return "", err
+	}
+	if req.GetPurchase() != nil {
+		return s.quotePurchase(ctx, req.GetPurchase())
+	}
+	return string(wire.Marshal(req.GetTask())), nil
+}
+
 // orderGig gives the gig that an order has or is paying for, or nil.
 func orderGig(v store.View, o *order.Order) (*gig.Gig, error) {
 	if o.GigID == "" {
@@ -92,10 +111,14 @@ func (s *service) postOrder(ctx context.Context, id string, o *order.Order, paym
 	if err := wire.UnmarshalReply([]byte(o.Task), task); err != nil {
 		return err
 	}
+	files, err := s.orderedFiles(ctx, o, task.GetFiles())
+	if err != nil {
+		return err
+	}
 	buyer := gig.Request{Sender: cmp.Or(o.Wallet, "a2a"), MessageID: id, Address: caller.From(ctx).Address, Grant: secret.Sum(order.Grant(id))}
-	_, _, err := s.post(ctx, billing.Posting{Buyer: buyer, Body: o.Request, Draft: func(tx *store.Tx, payer string) (*gig.Gig, error) {
+	_, _, err = s.post(ctx, billing.Posting{Buyer: buyer, Body: o.Request, Draft: func(tx *store.Tx, payer string) (*gig.Gig, error) {
 		buyer.Sender = cmp.Or(payer, buyer.Sender)
-		g, err := s.draft(tx.View, task, buyer, payer)
+		g, err := s.draft(tx.View, task, files, buyer, payer)
 		if err != nil {
 			return nil, err
 		}
@@ -123,6 +146,7 @@ var orderActions = map[pb.OrderAction]pb.MessageType{
 	pb.OrderAction_ORDER_ACTION_ACCEPT:  pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE,
 	pb.OrderAction_ORDER_ACTION_DISPUTE: pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE,
 	pb.OrderAction_ORDER_ACTION_CANCEL:  pb.MessageType_MESSAGE_TYPE_TASK_CANCELLATION,
+	pb.OrderAction_ORDER_ACTION_REVISE:  pb.MessageType_MESSAGE_TYPE_TASK_REVISION,
 }
 
 func (s *service) AnswerOrder(ctx context.Context, req *pb.AnswerOrderRequest) (*pb.AnswerOrderResponse, error) {
@@ -160,9 +184,14 @@ func (s *service) answer(ctx context.Context, req *pb.AnswerOrderRequest) error 
 	case unposted:
 		return refusal.WrongState.Because("the task waits for its first payment")
 	}
+	// Any other action happens once in an order's life.
+	messageID := "order"
+	if req.GetAction() == pb.OrderAction_ORDER_ACTION_REVISE {
+		messageID = cmp.Or(req.GetMessageId(), fmt.Sprint("delivery ", cmp.Or(req.GetDelivery(), g.Deliveries)))
+	}
 	_, err = s.ActOnGig(caller.WithBearer(ctx, order.Grant(id)), &pb.ActOnGigRequest{
-		Id: g.ID, MessageId: "order", Sender: g.Buyer.Identity, Type: orderActions[req.GetAction()],
-		Payload: &pb.TaskAction{GigId: g.ID, Reason: new(req.GetReason())},
+		Id: g.ID, MessageId: messageID, Sender: g.Buyer.Identity, Type: orderActions[req.GetAction()],
+		Payload: &pb.TaskAction{GigId: g.ID, Reason: new(req.GetReason()), Delivery: req.Delivery},
 	})
 	return err
 }

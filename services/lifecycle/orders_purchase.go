@@ -27,7 +27,7 @@ func (s *service) quotePurchase(ctx context.Context, req *pb.BuyOfferingRequest)
 			return "", billing.ErrFree
 		}
 	}
-	return string(wire.Marshal(&pb.BuyOfferingRequest{Id: o.ID, Input: req.Input, Queue: req.GetQueue(), OfferingVersion: &o.Version})),
+	return string(wire.Marshal(&pb.BuyOfferingRequest{Id: o.ID, Input: req.Input, Files: req.GetFiles(), Queue: req.GetQueue(), OfferingVersion: &o.Version})),
 		s.Billing.Admit(s.Store.View(ctx), o, sale.Request)
 }
 
@@ -57,6 +57,9 @@ func (s *service) buyForOrder(ctx context.Context, id string, o *order.Order, pa
 	}
 	req.MessageId, req.Payment = id, payment
 	sale := newSale(ctx, req, order.Grant(id))
+	if sale.Request.Files, err = s.orderedFiles(ctx, o, req.GetFiles()); err != nil {
+		return err
+	}
 	sale.Placed = func(tx *store.Tx, g *gig.Gig) error { return attachGig(tx, o.ID, g) }
 	_, err = s.Billing.Sell(ctx, sale)
 	return err

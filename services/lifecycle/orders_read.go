@@ -48,7 +48,7 @@ func (s *service) readOrder(ctx context.Context, id string, withResult bool) (*p
 	if err != nil {
 		return nil, err
 	}
-	var result *string
+	var result *store.Result
 	if withResult && o.GigID != "" {
 		// This comes first, as a first read can bounce the cheque and end the gig.
 		if result, err = s.orderResult(ctx, id, o.GigID); err != nil {
@@ -72,24 +72,27 @@ func (s *service) readOrder(ctx context.Context, id string, withResult bool) (*p
 	if g == nil {
 		return shown, nil
 	}
-	if withResult && result == nil && g.ResultDigest != "" {
+	if withResult && g.ResultDigest != "" && (result == nil || result.Delivery < g.Deliveries) {
 		// It was delivered between the two reads.
 		if result, err = s.orderResult(ctx, id, g.ID); err != nil {
 			return nil, err
 		}
 	}
+	if result != nil {
+		shown.Result, shown.Files = &result.Body, present.All(result.Files, present.File)
+	}
 	settled, err := view.SettledFor(g.ID)
-	shown.Result, shown.Receipts = result, present.All(settled, billing.Receipt)
+	shown.Receipts = present.All(settled, billing.Receipt)
 	return shown, err
 }
 
 // orderResult gives nil where the buyer has no result to see.
-func (s *service) orderResult(ctx context.Context, id, gigID string) (*string, error) {
+func (s *service) orderResult(ctx context.Context, id, gigID string) (*store.Result, error) {
 	_, result, err := s.Billing.Result(ctx, gigID, gig.Credential{Grant: secret.Sum(order.Grant(id))}, s.ResultRetention)
 	if _, refused := errors.AsType[*refusal.Error](err); refused {
 		return nil, nil
 	}
-	return &result.Body, err
+	return &result, err
 }
 
 func (s *service) GetOrder(ctx context.Context, req *pb.GetOrderRequest) (*pb.GetOrderResponse, error) {

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -21,8 +22,12 @@ import (
 )
 
 func newSale(ctx context.Context, req *pb.BuyOfferingRequest, grant string) billing.Sale {
+	input := req.GetInput()
+	if len(req.GetFiles()) > 0 {
+		input = cmp.Or(input, "null")
+	}
 	return billing.Sale{Payment: req.GetPayment(), Wallet: auth.Manager(ctx), Request: offering.Request{
-		Offering: strings.ToLower(req.GetId()), Input: req.GetInput(), Version: req.GetOfferingVersion(), Queue: req.GetQueue(),
+		Offering: strings.ToLower(req.GetId()), Input: input, Version: req.GetOfferingVersion(), Queue: req.GetQueue(),
 		MessageID: req.GetMessageId(), Address: caller.From(ctx).Address, Grant: secret.Sum(grant),
 	}}
 }
@@ -31,12 +36,16 @@ func (s *service) BuyOffering(ctx context.Context, req *pb.BuyOfferingRequest) (
 	if proto.Equal(req, &pb.BuyOfferingRequest{Id: req.GetId()}) {
 		return nil, s.askForPrice(ctx, req.GetId())
 	}
-	warnings, err := fault.Warnings(req.GetStrict() || req.Input == nil && req.GetPayment() == nil, req)
+	warnings, err := fault.Warnings(req.GetStrict() || req.Input == nil && len(req.GetFiles()) == 0 && req.GetPayment() == nil, req)
 	if err != nil {
 		return nil, err
 	}
 	token := secret.New(secret.GrantPrefix)
-	g, err := s.Billing.Sell(ctx, newSale(ctx, req, token))
+	sale := newSale(ctx, req, token)
+	if sale.Request.Files, err = s.fileRequest(ctx, "files", req.GetFiles()); err != nil {
+		return nil, err
+	}
+	g, err := s.Billing.Sell(ctx, sale)
 	if err != nil {
 		return nil, fault.WithWarnings(err, warnings)
 	}
@@ -117,6 +126,7 @@ func (s *service) presentPurchase(v store.View, g *gig.Gig, result *store.Result
 	switch {
 	case result != nil:
 		reply.Result, reply.Digest, reply.Salt = &result.Body, &g.ResultDigest, &result.Salt
+		reply.Files = present.All(result.Files, present.File)
 	case g.State.Final():
 		failed := fault.New(pb.ErrorReason_ERROR_REASON_PURCHASE_FAILED, "%s Nothing was paid.", g.Ending())
 		// Errors travel in gRPC's trailers, which are small, and the buyer has its input.

@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -61,12 +62,16 @@ func (s *board) visibleGig(ctx context.Context, id string) (*gig.Gig, gig.Role, 
 // features are what a client may ask of this board, beyond the plain gig. Terms go by the names of their fields.
 var features = []string{
 	"offerings", "tags", "allowed_workers", "blocked_workers", "min_worker_buyers", "private", "work_minutes", "result_schema", "auto_accept",
-	"supports", "arbiter", "min_buyer_paid", "strict",
+	"supports", "arbiter", "min_buyer_paid", "strict", "max_revisions",
 }
 
 func (s *board) GetBoard(ctx context.Context, _ *pb.GetBoardRequest) (*pb.GetBoardResponse, error) {
 	n, err := s.Store.View(ctx).BoardSize()
-	return &pb.GetBoardResponse{ActiveTasks: int32(n), Features: features}, err
+	reply := &pb.GetBoardResponse{ActiveTasks: int32(n), Features: slices.Clone(features), MaxFileSize: s.MaxFileSize}
+	if s.MaxFileSize > 0 {
+		reply.Features = append(reply.Features, "files")
+	}
+	return reply, err
 }
 
 func (s *board) ListDisputes(ctx context.Context, req *pb.ListDisputesRequest) (*pb.ListDisputesResponse, error) {
@@ -81,7 +86,7 @@ func (s *board) ListDisputes(ctx context.Context, req *pb.ListDisputesRequest) (
 			continue
 		}
 		// A result is kept for as long as its gig is open.
-		result, err := view.Result(g.ID, 0)
+		result, err := view.Result(g, 0)
 		if err != nil {
 			return nil, err
 		}
@@ -89,7 +94,10 @@ func (s *board) ListDisputes(ctx context.Context, req *pb.ListDisputesRequest) (
 		if err != nil {
 			return nil, err
 		}
-		reply.Disputes = append(reply.Disputes, &pb.Dispute{Gig: shown, Reason: g.Reason, Result: result.Body, RulingDueAt: present.Time(g.AnswerBy)})
+		reply.Disputes = append(reply.Disputes, &pb.Dispute{
+			Gig: shown, Reason: g.Reason, Result: result.Body, RulingDueAt: present.Time(g.AnswerBy),
+			Files: present.All(result.Files, present.File), Deliveries: present.All(result.Earlier, present.Delivery),
+		})
 	}
 	return reply, nil
 }

@@ -48,7 +48,7 @@ func (s *board) GetGigReceipt(ctx context.Context, req *pb.GetGigReceiptRequest)
 	brief, result := g.PublicDigests()
 	claims := &pb.ReceiptClaims{
 		Iss: s.PublicURL, GigId: g.ID, Buyer: g.Buyer.Identity, Worker: present.Gig(g).WorkerPubkey,
-		BriefDigest: brief, ResultDigest: present.Optional(result),
+		BriefDigest: brief, ResultDigest: present.Optional(result), FileDigests: g.Brief.InputFiles.List(), ResultFileDigests: g.ResultFiles.List(),
 		Outcome: present.State(g), EndedAt: present.Time(g.UpdatedAt), RewardAmount: present.RewardAmount(g), RewardStatus: present.Reward(g),
 	}
 	settled, err := view.SettledFor(g.ID)

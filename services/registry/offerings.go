@@ -30,7 +30,7 @@ func (s *offerings) PublishOffering(ctx context.Context, req *pb.PublishOffering
 		Title: req.GetTitle(), Description: req.GetDescription(), Tags: gig.SetOf(req.GetTags(), strings.ToLower),
 		PriceAmount: money.AmountOf(req.GetPriceAmount()), WorkMinutes: req.GetWorkMinutes(), ReviewMinutes: req.GetReviewMinutes(),
 		MaxOpen: req.GetMaxOpen(), AutoAccept: req.AutoAccept == nil || req.GetAutoAccept(), AgentID: strings.ToLower(req.GetAgentId()),
-		InputSchema: req.GetInputSchema(), ResultSchema: req.GetResultSchema(),
+		MaxRevisions: req.GetMaxRevisions(), InputSchema: req.GetInputSchema(), ResultSchema: req.GetResultSchema(),
 		ExampleInput: req.GetExample().GetInput(), ExampleResult: req.GetExample().GetResult(),
 	}
 	seller, name := caller.From(ctx).Wallet, strings.ToLower(req.GetName())

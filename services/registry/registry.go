@@ -35,8 +35,10 @@ type Config struct {
 
 	PublicURL  string
 	HubAgentID string
-	Challenger *auth.Challenger
-	Holdings   Holdings
+	// MaxFileSize is in bytes, and 0 if the board takes no files.
+	MaxFileSize int64
+	Challenger  *auth.Challenger
+	Holdings    Holdings
 
 	Desk *auth.Challenger // Deprecated: use Challenger.
 }

@@ -119,7 +119,9 @@ type GetBoardResponse struct {
 	// The number of gigs that can be claimed now.
 	ActiveTasks int32 `protobuf:"varint,1,opt,name=active_tasks,json=activeTasks,proto3" json:"active_tasks,omitempty"`
 	// What this board can do beyond the plain gig, such as `offerings` or `private`.
-	Features      []string `protobuf:"bytes,2,rep,name=features,proto3" json:"features,omitempty"`
+	Features []string `protobuf:"bytes,2,rep,name=features,proto3" json:"features,omitempty"`
+	// The largest file that the board takes, in bytes. It is 0 if it takes none.
+	MaxFileSize   int64 `protobuf:"varint,3,opt,name=max_file_size,json=maxFileSize,proto3" json:"max_file_size,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -166,6 +168,13 @@ func (x *GetBoardResponse) GetFeatures() []string {
 		return x.Features
 	}
 	return nil
+}
+
+func (x *GetBoardResponse) GetMaxFileSize() int64 {
+	if x != nil {
+		return x.MaxFileSize
+	}
+	return 0
 }
 
 // Asks whether the server can do its work.
@@ -531,10 +540,11 @@ var File_automata_v1_board_proto protoreflect.FileDescriptor
 const file_automata_v1_board_proto_rawDesc = "" +
 	"\n" +
 	"\x17automata/v1/board.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x11\n" +
-	"\x0fGetBoardRequest\"Q\n" +
+	"\x0fGetBoardRequest\"u\n" +
 	"\x10GetBoardResponse\x12!\n" +
 	"\factive_tasks\x18\x01 \x01(\x05R\vactiveTasks\x12\x1a\n" +
-	"\bfeatures\x18\x02 \x03(\tR\bfeatures\"\x12\n" +
+	"\bfeatures\x18\x02 \x03(\tR\bfeatures\x12\"\n" +
+	"\rmax_file_size\x18\x03 \x01(\x03R\vmaxFileSize\"\x12\n" +
 	"\x10GetHealthRequest\"\x80\x02\n" +
 	"\x11GetHealthResponse\x12\x18\n" +
 	"\aservice\x18\x01 \x01(\tR\aservice\x12\x18\n" +

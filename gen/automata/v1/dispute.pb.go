@@ -86,7 +86,11 @@ type Dispute struct {
 	// The worker's result.
 	Result string `protobuf:"bytes,3,opt,name=result,proto3" json:"result,omitempty"`
 	// When silence voids the reward.
-	RulingDueAt   *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=ruling_due_at,json=rulingDueAt,proto3" json:"ruling_due_at,omitempty"`
+	RulingDueAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=ruling_due_at,json=rulingDueAt,proto3" json:"ruling_due_at,omitempty"`
+	// The files that were delivered with the result.
+	Files []*File `protobuf:"bytes,5,rep,name=files,proto3" json:"files,omitempty"`
+	// The deliveries that the buyer sent back before, oldest first.
+	Deliveries    []*Delivery `protobuf:"bytes,6,rep,name=deliveries,proto3" json:"deliveries,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -145,6 +149,20 @@ func (x *Dispute) GetResult() string {
 func (x *Dispute) GetRulingDueAt() *timestamppb.Timestamp {
 	if x != nil {
 		return x.RulingDueAt
+	}
+	return nil
+}
+
+func (x *Dispute) GetFiles() []*File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Dispute) GetDeliveries() []*Delivery {
+	if x != nil {
+		return x.Deliveries
 	}
 	return nil
 }
@@ -474,12 +492,16 @@ var File_automata_v1_dispute_proto protoreflect.FileDescriptor
 
 const file_automata_v1_dispute_proto_rawDesc = "" +
 	"\n" +
-	"\x19automata/v1/dispute.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa5\x01\n" +
+	"\x19automata/v1/dispute.proto\x12\vautomata.v1\x1a\x16automata/v1/file.proto\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x95\x02\n" +
 	"\aDispute\x12\"\n" +
 	"\x03gig\x18\x01 \x01(\v2\x10.automata.v1.GigR\x03gig\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1e\n" +
 	"\x06result\x18\x03 \x01(\tB\x06\u008c\x19\x02\b\x02R\x06result\x12>\n" +
-	"\rruling_due_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\vrulingDueAt\"n\n" +
+	"\rruling_due_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\vrulingDueAt\x12/\n" +
+	"\x05files\x18\x05 \x03(\v2\x11.automata.v1.FileB\x06\u008c\x19\x02(\x01R\x05files\x12=\n" +
+	"\n" +
+	"deliveries\x18\x06 \x03(\v2\x15.automata.v1.DeliveryB\x06\u008c\x19\x02(\x01R\n" +
+	"deliveries\"n\n" +
 	"\x13ListDisputesRequest\x12$\n" +
 	"\x05limit\x18\x01 \x01(\x05B\t\xbaH\x06\x1a\x04\x18d(\x01H\x00R\x05limit\x88\x01\x01\x12'\n" +
 	"\n" +
@@ -531,18 +553,22 @@ var file_automata_v1_dispute_proto_goTypes = []any{
 	(*ClearWalletResponse)(nil),   // 7: automata.v1.ClearWalletResponse
 	(*Gig)(nil),                   // 8: automata.v1.Gig
 	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(*File)(nil),                  // 10: automata.v1.File
+	(*Delivery)(nil),              // 11: automata.v1.Delivery
 }
 var file_automata_v1_dispute_proto_depIdxs = []int32{
-	8, // 0: automata.v1.Dispute.gig:type_name -> automata.v1.Gig
-	9, // 1: automata.v1.Dispute.ruling_due_at:type_name -> google.protobuf.Timestamp
-	1, // 2: automata.v1.ListDisputesResponse.disputes:type_name -> automata.v1.Dispute
-	0, // 3: automata.v1.RuleOnDisputeRequest.decision:type_name -> automata.v1.Ruling
-	8, // 4: automata.v1.RuleOnDisputeResponse.gig:type_name -> automata.v1.Gig
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	8,  // 0: automata.v1.Dispute.gig:type_name -> automata.v1.Gig
+	9,  // 1: automata.v1.Dispute.ruling_due_at:type_name -> google.protobuf.Timestamp
+	10, // 2: automata.v1.Dispute.files:type_name -> automata.v1.File
+	11, // 3: automata.v1.Dispute.deliveries:type_name -> automata.v1.Delivery
+	1,  // 4: automata.v1.ListDisputesResponse.disputes:type_name -> automata.v1.Dispute
+	0,  // 5: automata.v1.RuleOnDisputeRequest.decision:type_name -> automata.v1.Ruling
+	8,  // 6: automata.v1.RuleOnDisputeResponse.gig:type_name -> automata.v1.Gig
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_dispute_proto_init() }
@@ -550,6 +576,7 @@ func file_automata_v1_dispute_proto_init() {
 	if File_automata_v1_dispute_proto != nil {
 		return
 	}
+	file_automata_v1_file_proto_init()
 	file_automata_v1_gig_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_dispute_proto_msgTypes[1].OneofWrappers = []any{}

@@ -527,7 +527,8 @@ type Gig struct {
 	Tags []string `protobuf:"bytes,24,rep,name=tags,proto3" json:"tags,omitempty"`
 	// Whether `description` and `payload_json` are for the parties alone. Others see them empty.
 	Private bool `protobuf:"varint,25,opt,name=private,proto3" json:"private,omitempty"`
-	// What a worker must name in `supports` to be handed the gig: `private`, `result_schema`.
+	// What a worker must name in `supports` to be handed the gig: `private`, `result_schema`,
+	// `files`, `revisions`.
 	Requires []string `protobuf:"bytes,26,rep,name=requires,proto3" json:"requires,omitempty"`
 	// How long a worker has from its claim.
 	WorkMinutes *int32 `protobuf:"varint,27,opt,name=work_minutes,json=workMinutes,proto3,oneof" json:"work_minutes,omitempty"`
@@ -545,10 +546,20 @@ type Gig struct {
 	OfferingId *string `protobuf:"bytes,33,opt,name=offering_id,json=offeringId,proto3,oneof" json:"offering_id,omitempty"`
 	// That offering's version when it was bought.
 	OfferingVersion *int32 `protobuf:"varint,34,opt,name=offering_version,json=offeringVersion,proto3,oneof" json:"offering_version,omitempty"`
-	// For the parties alone: why one of them declined, abandoned, cancelled or disputed.
+	// For the parties alone: why one of them declined, abandoned, cancelled, disputed or asked for a revision.
 	Reason *string `protobuf:"bytes,35,opt,name=reason,proto3,oneof" json:"reason,omitempty"`
-	// For the parties of a private gig: the salt of its receipt's `brief_digest`.
-	BriefSalt     *string `protobuf:"bytes,36,opt,name=brief_salt,json=briefSalt,proto3,oneof" json:"brief_salt,omitempty"`
+	// For the parties of a private gig: the salt of its receipt's `brief_digest` and `file_digests`.
+	BriefSalt *string `protobuf:"bytes,36,opt,name=brief_salt,json=briefSalt,proto3,oneof" json:"brief_salt,omitempty"`
+	// How often the buyer may ask for a revision.
+	MaxRevisions int32 `protobuf:"varint,37,opt,name=max_revisions,json=maxRevisions,proto3" json:"max_revisions,omitempty"`
+	// How many of those are left, if the gig has any.
+	RevisionsLeft *int32 `protobuf:"varint,38,opt,name=revisions_left,json=revisionsLeft,proto3,oneof" json:"revisions_left,omitempty"`
+	// The number of the latest delivery, from 1.
+	Delivery *int32 `protobuf:"varint,39,opt,name=delivery,proto3,oneof" json:"delivery,omitempty"`
+	// Set while the worker has a revision to deliver. `reason` says what the buyer wants.
+	Revising *bool `protobuf:"varint,40,opt,name=revising,proto3,oneof" json:"revising,omitempty"`
+	// For the parties alone: the buyer's files, until they are erased.
+	Files         []*File `protobuf:"bytes,41,rep,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -835,6 +846,41 @@ func (x *Gig) GetBriefSalt() string {
 	return ""
 }
 
+func (x *Gig) GetMaxRevisions() int32 {
+	if x != nil {
+		return x.MaxRevisions
+	}
+	return 0
+}
+
+func (x *Gig) GetRevisionsLeft() int32 {
+	if x != nil && x.RevisionsLeft != nil {
+		return *x.RevisionsLeft
+	}
+	return 0
+}
+
+func (x *Gig) GetDelivery() int32 {
+	if x != nil && x.Delivery != nil {
+		return *x.Delivery
+	}
+	return 0
+}
+
+func (x *Gig) GetRevising() bool {
+	if x != nil && x.Revising != nil {
+		return *x.Revising
+	}
+	return false
+}
+
+func (x *Gig) GetFiles() []*File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
 // A party's secret for one gig. It opens the tunnel once, and goes on
 // authorizing its holder's lifecycle calls.
 type TunnelGrant struct {
@@ -985,7 +1031,7 @@ func (x *GigLifecycle) GetDuplicate() bool {
 // Something that can be done to a gig now.
 type NextAction struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// What: `claim`, `authorization`, `join`, `delivery`, `acceptance`, `dispute`,
+	// What: `claim`, `authorization`, `join`, `delivery`, `acceptance`, `revision`, `dispute`,
 	// `ruling`, `cancellation`, `abandonment` or `decline`.
 	Action string `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
 	// Who: `buyer`, `worker` or `reviewer`.
@@ -1065,11 +1111,93 @@ func (x *NextAction) GetOtherwiseState() LifecycleState {
 	return LifecycleState_LIFECYCLE_STATE_UNSPECIFIED
 }
 
+// A delivery that the buyer sent back.
+type Delivery struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its number, from 1.
+	Delivery int32 `protobuf:"varint,1,opt,name=delivery,proto3" json:"delivery,omitempty"`
+	// The worker's JSON value.
+	Result string `protobuf:"bytes,2,opt,name=result,proto3" json:"result,omitempty"`
+	// The SHA-256 of the result's JSON text, in hex.
+	Digest string `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
+	// The worker's files.
+	Files []*File `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
+	// What the buyer wanted changed.
+	Reason        string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Delivery) Reset() {
+	*x = Delivery{}
+	mi := &file_automata_v1_gig_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Delivery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Delivery) ProtoMessage() {}
+
+func (x *Delivery) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_gig_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
+func (*Delivery) Descriptor() ([]byte, []int) {
+	return file_automata_v1_gig_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Delivery) GetDelivery() int32 {
+	if x != nil {
+		return x.Delivery
+	}
+	return 0
+}
+
+func (x *Delivery) GetResult() string {
+	if x != nil {
+		return x.Result
+	}
+	return ""
+}
+
+func (x *Delivery) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *Delivery) GetFiles() []*File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Delivery) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 var File_automata_v1_gig_proto protoreflect.FileDescriptor
 
 const file_automata_v1_gig_proto_rawDesc = "" +
 	"\n" +
-	"\x15automata/v1/gig.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9c\r\n" +
+	"\x15automata/v1/gig.proto\x12\vautomata.v1\x1a\x16automata/v1/file.proto\x1a\x19automata/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8d\x0f\n" +
 	"\x03Gig\x12\x15\n" +
 	"\x06gig_id\x18\x01 \x01(\tR\x05gigId\x12!\n" +
 	"\fbuyer_pubkey\x18\x02 \x01(\tR\vbuyerPubkey\x120\n" +
@@ -1114,7 +1242,13 @@ const file_automata_v1_gig_proto_rawDesc = "" +
 	"\x10offering_version\x18\" \x01(\x05H\aR\x0fofferingVersion\x88\x01\x01\x12\x1b\n" +
 	"\x06reason\x18# \x01(\tH\bR\x06reason\x88\x01\x01\x12\"\n" +
 	"\n" +
-	"brief_salt\x18$ \x01(\tH\tR\tbriefSalt\x88\x01\x01B\x10\n" +
+	"brief_salt\x18$ \x01(\tH\tR\tbriefSalt\x88\x01\x01\x12#\n" +
+	"\rmax_revisions\x18% \x01(\x05R\fmaxRevisions\x12*\n" +
+	"\x0erevisions_left\x18& \x01(\x05H\n" +
+	"R\rrevisionsLeft\x88\x01\x01\x12\x1f\n" +
+	"\bdelivery\x18' \x01(\x05H\vR\bdelivery\x88\x01\x01\x12\x1f\n" +
+	"\brevising\x18( \x01(\bH\fR\brevising\x88\x01\x01\x12/\n" +
+	"\x05files\x18) \x03(\v2\x11.automata.v1.FileB\x06\u008c\x19\x02(\x01R\x05filesB\x10\n" +
 	"\x0e_worker_pubkeyB\x10\n" +
 	"\x0e_reward_amountB\x11\n" +
 	"\x0f_review_minutesB\b\n" +
@@ -1124,7 +1258,10 @@ const file_automata_v1_gig_proto_rawDesc = "" +
 	"\f_offering_idB\x13\n" +
 	"\x11_offering_versionB\t\n" +
 	"\a_reasonB\r\n" +
-	"\v_brief_salt\"\xac\x01\n" +
+	"\v_brief_saltB\x11\n" +
+	"\x0f_revisions_leftB\v\n" +
+	"\t_deliveryB\v\n" +
+	"\t_revising\"\xac\x01\n" +
 	"\vTunnelGrant\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12%\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x11.automata.v1.RoleR\x04role\x12%\n" +
@@ -1142,7 +1279,13 @@ const file_automata_v1_gig_proto_rawDesc = "" +
 	"\x02by\x18\x02 \x01(\tR\x02by\x126\n" +
 	"\bdeadline\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12\x1c\n" +
 	"\totherwise\x18\x04 \x01(\tR\totherwise\x12D\n" +
-	"\x0fotherwise_state\x18\x05 \x01(\x0e2\x1b.automata.v1.LifecycleStateR\x0eotherwiseState*\xf9\x01\n" +
+	"\x0fotherwise_state\x18\x05 \x01(\x0e2\x1b.automata.v1.LifecycleStateR\x0eotherwiseState\"\xa7\x01\n" +
+	"\bDelivery\x12\x1a\n" +
+	"\bdelivery\x18\x01 \x01(\x05R\bdelivery\x12\x1e\n" +
+	"\x06result\x18\x02 \x01(\tB\x06\u008c\x19\x02\b\x02R\x06result\x12\x16\n" +
+	"\x06digest\x18\x03 \x01(\tR\x06digest\x12/\n" +
+	"\x05files\x18\x04 \x03(\v2\x11.automata.v1.FileB\x06\u008c\x19\x02(\x01R\x05files\x12\x16\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason*\xf9\x01\n" +
 	"\bTaskType\x12\x19\n" +
 	"\x15TASK_TYPE_UNSPECIFIED\x10\x00\x12(\n" +
 	"\x14TASK_TYPE_WEB_SCRAPE\x10\x01\x1a\x0e\u008c\x19\n" +
@@ -1210,7 +1353,7 @@ func file_automata_v1_gig_proto_rawDescGZIP() []byte {
 }
 
 var file_automata_v1_gig_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_automata_v1_gig_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_automata_v1_gig_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_automata_v1_gig_proto_goTypes = []any{
 	(TaskType)(0),                 // 0: automata.v1.TaskType
 	(LifecycleState)(0),           // 1: automata.v1.LifecycleState
@@ -1223,28 +1366,32 @@ var file_automata_v1_gig_proto_goTypes = []any{
 	(*TunnelGrant)(nil),           // 8: automata.v1.TunnelGrant
 	(*GigLifecycle)(nil),          // 9: automata.v1.GigLifecycle
 	(*NextAction)(nil),            // 10: automata.v1.NextAction
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(*Delivery)(nil),              // 11: automata.v1.Delivery
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*File)(nil),                  // 13: automata.v1.File
 }
 var file_automata_v1_gig_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.Gig.task_type:type_name -> automata.v1.TaskType
 	2,  // 1: automata.v1.Gig.status:type_name -> automata.v1.GigStatus
 	1,  // 2: automata.v1.Gig.lifecycle_state:type_name -> automata.v1.LifecycleState
-	11, // 3: automata.v1.Gig.created_at:type_name -> google.protobuf.Timestamp
-	11, // 4: automata.v1.Gig.updated_at:type_name -> google.protobuf.Timestamp
-	11, // 5: automata.v1.Gig.expires_at:type_name -> google.protobuf.Timestamp
+	12, // 3: automata.v1.Gig.created_at:type_name -> google.protobuf.Timestamp
+	12, // 4: automata.v1.Gig.updated_at:type_name -> google.protobuf.Timestamp
+	12, // 5: automata.v1.Gig.expires_at:type_name -> google.protobuf.Timestamp
 	6,  // 6: automata.v1.Gig.reward_status:type_name -> automata.v1.RewardStatus
 	4,  // 7: automata.v1.Gig.worker_policy:type_name -> automata.v1.WorkerPolicy
 	5,  // 8: automata.v1.Gig.arbiter:type_name -> automata.v1.Arbiter
-	3,  // 9: automata.v1.TunnelGrant.role:type_name -> automata.v1.Role
-	11, // 10: automata.v1.TunnelGrant.expires_at:type_name -> google.protobuf.Timestamp
-	1,  // 11: automata.v1.GigLifecycle.lifecycle_state:type_name -> automata.v1.LifecycleState
-	11, // 12: automata.v1.NextAction.deadline:type_name -> google.protobuf.Timestamp
-	1,  // 13: automata.v1.NextAction.otherwise_state:type_name -> automata.v1.LifecycleState
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	13, // 9: automata.v1.Gig.files:type_name -> automata.v1.File
+	3,  // 10: automata.v1.TunnelGrant.role:type_name -> automata.v1.Role
+	12, // 11: automata.v1.TunnelGrant.expires_at:type_name -> google.protobuf.Timestamp
+	1,  // 12: automata.v1.GigLifecycle.lifecycle_state:type_name -> automata.v1.LifecycleState
+	12, // 13: automata.v1.NextAction.deadline:type_name -> google.protobuf.Timestamp
+	1,  // 14: automata.v1.NextAction.otherwise_state:type_name -> automata.v1.LifecycleState
+	13, // 15: automata.v1.Delivery.files:type_name -> automata.v1.File
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_gig_proto_init() }
@@ -1252,6 +1399,7 @@ func file_automata_v1_gig_proto_init() {
 	if File_automata_v1_gig_proto != nil {
 		return
 	}
+	file_automata_v1_file_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_gig_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
@@ -1260,7 +1408,7 @@ func file_automata_v1_gig_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_automata_v1_gig_proto_rawDesc), len(file_automata_v1_gig_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

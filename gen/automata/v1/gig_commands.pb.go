@@ -44,6 +44,8 @@ const (
 	MessageType_MESSAGE_TYPE_TASK_DISPUTE MessageType = 7
 	// The seller refuses a purchase that it has claimed.
 	MessageType_MESSAGE_TYPE_TASK_DECLINE MessageType = 8
+	// The buyer sends a delivery back, to be done again.
+	MessageType_MESSAGE_TYPE_TASK_REVISION MessageType = 9
 )
 
 // Enum value maps for MessageType.
@@ -58,6 +60,7 @@ var (
 		6: "MESSAGE_TYPE_TASK_ABANDONMENT",
 		7: "MESSAGE_TYPE_TASK_DISPUTE",
 		8: "MESSAGE_TYPE_TASK_DECLINE",
+		9: "MESSAGE_TYPE_TASK_REVISION",
 	}
 	MessageType_value = map[string]int32{
 		"MESSAGE_TYPE_UNSPECIFIED":       0,
@@ -69,6 +72,7 @@ var (
 		"MESSAGE_TYPE_TASK_ABANDONMENT":  6,
 		"MESSAGE_TYPE_TASK_DISPUTE":      7,
 		"MESSAGE_TYPE_TASK_DECLINE":      8,
+		"MESSAGE_TYPE_TASK_REVISION":     9,
 	}
 )
 
@@ -209,7 +213,7 @@ type TaskDelegation struct {
 	// Atomic units of the payment asset, paid to the worker on acceptance.
 	RewardAmount *string `protobuf:"bytes,7,opt,name=reward_amount,json=rewardAmount,proto3,oneof" json:"reward_amount,omitempty"`
 	// A delivery that is left unanswered this long is accepted. The default is 10 with a
-	// reward, and otherwise no limit.
+	// reward or revisions, and otherwise no limit.
 	ReviewMinutes *int32 `protobuf:"varint,8,opt,name=review_minutes,json=reviewMinutes,proto3,oneof" json:"review_minutes,omitempty"`
 	// How many workers may try the gig. The default is the server's.
 	MaxAttempts *int32 `protobuf:"varint,9,opt,name=max_attempts,json=maxAttempts,proto3,oneof" json:"max_attempts,omitempty"`
@@ -234,7 +238,11 @@ type TaskDelegation struct {
 	// `allowed_workers`.
 	AutoAccept *bool `protobuf:"varint,18,opt,name=auto_accept,json=autoAccept,proto3,oneof" json:"auto_accept,omitempty"`
 	// Refuse unknown fields, instead of naming them in `warnings`.
-	Strict        *bool `protobuf:"varint,19,opt,name=strict,proto3,oneof" json:"strict,omitempty"`
+	Strict *bool `protobuf:"varint,19,opt,name=strict,proto3,oneof" json:"strict,omitempty"`
+	// How often the buyer may send a delivery back.
+	MaxRevisions *int32 `protobuf:"varint,20,opt,name=max_revisions,json=maxRevisions,proto3,oneof" json:"max_revisions,omitempty"`
+	// The ids of uploaded files, which only the parties can read.
+	Files         []string `protobuf:"bytes,21,rep,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -400,6 +408,20 @@ func (x *TaskDelegation) GetStrict() bool {
 		return *x.Strict
 	}
 	return false
+}
+
+func (x *TaskDelegation) GetMaxRevisions() int32 {
+	if x != nil && x.MaxRevisions != nil {
+		return *x.MaxRevisions
+	}
+	return 0
+}
+
+func (x *TaskDelegation) GetFiles() []string {
+	if x != nil {
+		return x.Files
+	}
+	return nil
 }
 
 // A posted gig.
@@ -812,7 +834,12 @@ type TaskAction struct {
 	Reason *string `protobuf:"bytes,2,opt,name=reason,proto3,oneof" json:"reason,omitempty"`
 	// With TaskDelivery: any JSON value, kept digit for digit. It is stored for
 	// the buyer, and no tunnel is needed.
-	Result        *string `protobuf:"bytes,3,opt,name=result,proto3,oneof" json:"result,omitempty"`
+	Result *string `protobuf:"bytes,3,opt,name=result,proto3,oneof" json:"result,omitempty"`
+	// With TaskDelivery: the ids of uploaded files. Without a `result`, that is then null.
+	Files []string `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
+	// With TaskAcceptance, TaskRevision or TaskDispute: the number of the delivery that it answers.
+	// It is refused if there has been a later one.
+	Delivery      *int32 `protobuf:"varint,5,opt,name=delivery,proto3,oneof" json:"delivery,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -868,6 +895,20 @@ func (x *TaskAction) GetResult() string {
 	return ""
 }
 
+func (x *TaskAction) GetFiles() []string {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *TaskAction) GetDelivery() int32 {
+	if x != nil && x.Delivery != nil {
+		return *x.Delivery
+	}
+	return 0
+}
+
 // The gig after an action.
 type ActOnGigResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -886,7 +927,9 @@ type ActOnGigResponse struct {
 	// Where the reward stands, if there is one.
 	RewardStatus RewardStatus `protobuf:"varint,7,opt,name=reward_status,json=rewardStatus,proto3,enum=automata.v1.RewardStatus" json:"reward_status,omitempty"`
 	// Who may do what now, by when, and what happens otherwise.
-	NextActions   []*NextAction `protobuf:"bytes,8,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
+	NextActions []*NextAction `protobuf:"bytes,8,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
+	// The number of the latest delivery, from 1.
+	Delivery      *int32 `protobuf:"varint,9,opt,name=delivery,proto3,oneof" json:"delivery,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -975,6 +1018,13 @@ func (x *ActOnGigResponse) GetNextActions() []*NextAction {
 		return x.NextActions
 	}
 	return nil
+}
+
+func (x *ActOnGigResponse) GetDelivery() int32 {
+	if x != nil && x.Delivery != nil {
+		return *x.Delivery
+	}
+	return 0
 }
 
 // Trades a grant for a fresh one.
@@ -1273,7 +1323,7 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\x04type\x18\x03 \x01(\x0e2\x18.automata.v1.MessageTypeB\v\xbaH\b\xc8\x01\x01\x82\x01\x02\x18\x01R\x04type\x12=\n" +
 	"\apayload\x18\x04 \x01(\v2\x1b.automata.v1.TaskDelegationB\x06\xbaH\x03\xc8\x01\x01R\apayload\x12N\n" +
 	"\apayment\x18\x05 \x01(\v2\x1b.automata.v1.PaymentPayloadB\x17\u008c\x19\x13\x1a\x11PAYMENT-SIGNATURER\apayment\x12\x16\n" +
-	"\x06strict\x18\x06 \x01(\bR\x06strict\"\x81\x0e\n" +
+	"\x06strict\x18\x06 \x01(\bR\x06strict\"\xff\x0f\n" +
 	"\x0eTaskDelegation\x12B\n" +
 	"\x05title\x18\x01 \x01(\tB,\xbaH\x12r\x10\x10\x01\x18P2\n" +
 	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\x05title\x12,\n" +
@@ -1302,9 +1352,12 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\rresult_schema\x18\x11 \x01(\tB\x0f\xbaH\x06r\x04(\x80\x80\x01\u008c\x19\x02\b\x01H\x06R\fresultSchema\x88\x01\x01\x12$\n" +
 	"\vauto_accept\x18\x12 \x01(\bH\aR\n" +
 	"autoAccept\x88\x01\x01\x12\x1b\n" +
-	"\x06strict\x18\x13 \x01(\bH\bR\x06strict\x88\x01\x01:\xab\x02\xbaH\xa7\x02\x1a{\n" +
+	"\x06strict\x18\x13 \x01(\bH\bR\x06strict\x88\x01\x01\x123\n" +
+	"\rmax_revisions\x18\x14 \x01(\x05B\t\xbaH\x06\x1a\x04\x18\x03(\x00H\tR\fmaxRevisions\x88\x01\x01\x12-\n" +
+	"\x05files\x18\x15 \x03(\tB\x17\xbaH\x0e\x92\x01\v\x10\x14\"\ar\x05\x10\x01\x18\x80\x01\u008c\x19\x02(\x01R\x05files:\xb3\x03\xbaH\xaf\x03\x1a{\n" +
 	"\vtask_params\x12;must be at most 10000 characters, unless the gig is private\x1a/this.private || size(this.task_params) <= 10000\x1a\xa7\x01\n" +
-	"\vauto_accept\x12Gneeds allowed_workers where there is a reward, or any bot would be paid\x1aO!this.auto_accept || !has(this.reward_amount) || size(this.allowed_workers) > 0B\x10\n" +
+	"\vauto_accept\x12Gneeds allowed_workers where there is a reward, or any bot would be paid\x1aO!this.auto_accept || !has(this.reward_amount) || size(this.allowed_workers) > 0\x1a\x85\x01\n" +
+	"\rmax_revisions\x12Fmust be 0 with auto_accept, which leaves no time to ask for a revision\x1a,!this.auto_accept || this.max_revisions == 0B\x10\n" +
 	"\x0e_reward_amountB\x11\n" +
 	"\x0f_review_minutesB\x0f\n" +
 	"\r_max_attemptsB\x14\n" +
@@ -1314,7 +1367,8 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\r_work_minutesB\x10\n" +
 	"\x0e_result_schemaB\x0e\n" +
 	"\f_auto_acceptB\t\n" +
-	"\a_strict\"\xc7\x02\n" +
+	"\a_strictB\x10\n" +
+	"\x0e_max_revisions\"\xc7\x02\n" +
 	"\x11CreateGigResponse\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\"\n" +
 	"\x03gig\x18\x02 \x01(\v2\x10.automata.v1.GigR\x03gig\x12;\n" +
@@ -1343,24 +1397,27 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"tunnel_url\x18\x03 \x01(\tR\ttunnelUrl\x12;\n" +
 	"\ftunnel_grant\x18\x04 \x01(\v2\x18.automata.v1.TunnelGrantR\vtunnelGrant\x12:\n" +
 	"\fnext_actions\x18\x05 \x03(\v2\x17.automata.v1.NextActionR\vnextActions\x12\"\n" +
-	"\x03gig\x18\x06 \x01(\v2\x10.automata.v1.GigR\x03gig\"\xc9\x02\n" +
+	"\x03gig\x18\x06 \x01(\v2\x10.automata.v1.GigR\x03gig\"\xcb\x02\n" +
 	"\x0fActOnGigRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12)\n" +
 	"\n" +
 	"message_id\x18\x02 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x02R\tmessageId\x12o\n" +
-	"\x06sender\x18\x03 \x01(\tBW\xbaH,r*\x10\x01\x18\x80\x042#^([^\\s\\p{Z}]([\\s\\S]*[^\\s\\p{Z}])?)?$\u008c\x19$\"\"must not start or end with a spaceR\x06sender\x12C\n" +
-	"\x04type\x18\x04 \x01(\x0e2\x18.automata.v1.MessageTypeB\x15\xbaH\x12\xc8\x01\x01\x82\x01\f\x18\x03\x18\x04\x18\x05\x18\x06\x18\a\x18\bR\x04type\x129\n" +
-	"\apayload\x18\x05 \x01(\v2\x17.automata.v1.TaskActionB\x06\xbaH\x03\xc8\x01\x01R\apayload\"\x91\x01\n" +
+	"\x06sender\x18\x03 \x01(\tBW\xbaH,r*\x10\x01\x18\x80\x042#^([^\\s\\p{Z}]([\\s\\S]*[^\\s\\p{Z}])?)?$\u008c\x19$\"\"must not start or end with a spaceR\x06sender\x12E\n" +
+	"\x04type\x18\x04 \x01(\x0e2\x18.automata.v1.MessageTypeB\x17\xbaH\x14\xc8\x01\x01\x82\x01\x0e\x18\x03\x18\x04\x18\x05\x18\x06\x18\a\x18\b\x18\tR\x04type\x129\n" +
+	"\apayload\x18\x05 \x01(\v2\x17.automata.v1.TaskActionB\x06\xbaH\x03\xc8\x01\x01R\apayload\"\xf7\x01\n" +
 	"\n" +
 	"TaskAction\x12!\n" +
 	"\x06gig_id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x05gigId\x12%\n" +
 	"\x06reason\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xf4\x03H\x00R\x06reason\x88\x01\x01\x12#\n" +
-	"\x06result\x18\x03 \x01(\tB\x06\u008c\x19\x02\b\x02H\x01R\x06result\x88\x01\x01B\t\n" +
+	"\x06result\x18\x03 \x01(\tB\x06\u008c\x19\x02\b\x02H\x01R\x06result\x88\x01\x01\x12-\n" +
+	"\x05files\x18\x04 \x03(\tB\x17\xbaH\x0e\x92\x01\v\x10\x14\"\ar\x05\x10\x01\x18\x80\x01\u008c\x19\x02(\x01R\x05files\x12(\n" +
+	"\bdelivery\x18\x05 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01H\x02R\bdelivery\x88\x01\x01B\t\n" +
 	"\a_reasonB\t\n" +
-	"\a_result\"\xec\x02\n" +
+	"\a_resultB\v\n" +
+	"\t_delivery\"\x9a\x03\n" +
 	"\x10ActOnGigResponse\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x15\n" +
 	"\x06gig_id\x18\x02 \x01(\tR\x05gigId\x12D\n" +
@@ -1369,7 +1426,9 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\tduplicate\x18\x05 \x01(\bR\tduplicate\x12\x1a\n" +
 	"\baccepted\x18\x06 \x01(\bR\baccepted\x12>\n" +
 	"\rreward_status\x18\a \x01(\x0e2\x19.automata.v1.RewardStatusR\frewardStatus\x12:\n" +
-	"\fnext_actions\x18\b \x03(\v2\x17.automata.v1.NextActionR\vnextActions\"\x9a\x02\n" +
+	"\fnext_actions\x18\b \x03(\v2\x17.automata.v1.NextActionR\vnextActions\x12\x1f\n" +
+	"\bdelivery\x18\t \x01(\x05H\x00R\bdelivery\x88\x01\x01B\v\n" +
+	"\t_delivery\"\x9a\x02\n" +
 	"\x10ReconnectRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12)\n" +
@@ -1393,7 +1452,7 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\xf4\x03R\x06reason\"7\n" +
 	"\x11RevokeGigResponse\x12\"\n" +
-	"\x03gig\x18\x01 \x01(\v2\x10.automata.v1.GigR\x03gig*\xc7\x03\n" +
+	"\x03gig\x18\x01 \x01(\v2\x10.automata.v1.GigR\x03gig*\xf9\x03\n" +
 	"\vMessageType\x12\x1c\n" +
 	"\x18MESSAGE_TYPE_UNSPECIFIED\x10\x00\x124\n" +
 	"\x1cMESSAGE_TYPE_TASK_DELEGATION\x10\x01\x1a\x12\u008c\x19\x0eTaskDelegation\x12*\n" +
@@ -1403,7 +1462,8 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\x1eMESSAGE_TYPE_TASK_CANCELLATION\x10\x05\x1a\x14\u008c\x19\x10TaskCancellation\x126\n" +
 	"\x1dMESSAGE_TYPE_TASK_ABANDONMENT\x10\x06\x1a\x13\u008c\x19\x0fTaskAbandonment\x12.\n" +
 	"\x19MESSAGE_TYPE_TASK_DISPUTE\x10\a\x1a\x0f\u008c\x19\vTaskDispute\x12.\n" +
-	"\x19MESSAGE_TYPE_TASK_DECLINE\x10\b\x1a\x0f\u008c\x19\vTaskDeclineBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x19MESSAGE_TYPE_TASK_DECLINE\x10\b\x1a\x0f\u008c\x19\vTaskDecline\x120\n" +
+	"\x1aMESSAGE_TYPE_TASK_REVISION\x10\t\x1a\x10\u008c\x19\fTaskRevisionBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_gig_commands_proto_rawDescOnce sync.Once
@@ -1488,6 +1548,7 @@ func file_automata_v1_gig_commands_proto_init() {
 	file_automata_v1_x402_proto_init()
 	file_automata_v1_gig_commands_proto_msgTypes[1].OneofWrappers = []any{}
 	file_automata_v1_gig_commands_proto_msgTypes[7].OneofWrappers = []any{}
+	file_automata_v1_gig_commands_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -378,8 +378,14 @@ type GetGigStatusResponse struct {
 	RewardStatus RewardStatus `protobuf:"varint,6,opt,name=reward_status,json=rewardStatus,proto3,enum=automata.v1.RewardStatus" json:"reward_status,omitempty"`
 	// Who may do what now, by when, and what happens otherwise.
 	NextActions []*NextAction `protobuf:"bytes,7,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
-	// For the parties alone: why one of them declined, abandoned, cancelled or disputed.
-	Reason        *string `protobuf:"bytes,8,opt,name=reason,proto3,oneof" json:"reason,omitempty"`
+	// For the parties alone: why one of them declined, abandoned, cancelled, disputed or asked for a revision.
+	Reason *string `protobuf:"bytes,8,opt,name=reason,proto3,oneof" json:"reason,omitempty"`
+	// How many revisions are left, if the gig has any.
+	RevisionsLeft *int32 `protobuf:"varint,9,opt,name=revisions_left,json=revisionsLeft,proto3,oneof" json:"revisions_left,omitempty"`
+	// The number of the latest delivery, from 1.
+	Delivery *int32 `protobuf:"varint,10,opt,name=delivery,proto3,oneof" json:"delivery,omitempty"`
+	// Set while the worker has a revision to deliver.
+	Revising      *bool `protobuf:"varint,11,opt,name=revising,proto3,oneof" json:"revising,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -470,6 +476,27 @@ func (x *GetGigStatusResponse) GetReason() string {
 	return ""
 }
 
+func (x *GetGigStatusResponse) GetRevisionsLeft() int32 {
+	if x != nil && x.RevisionsLeft != nil {
+		return *x.RevisionsLeft
+	}
+	return 0
+}
+
+func (x *GetGigStatusResponse) GetDelivery() int32 {
+	if x != nil && x.Delivery != nil {
+		return *x.Delivery
+	}
+	return 0
+}
+
+func (x *GetGigStatusResponse) GetRevising() bool {
+	if x != nil && x.Revising != nil {
+		return *x.Revising
+	}
+	return false
+}
+
 var File_automata_v1_gig_queries_proto protoreflect.FileDescriptor
 
 const file_automata_v1_gig_queries_proto_rawDesc = "" +
@@ -502,7 +529,7 @@ const file_automata_v1_gig_queries_proto_rawDesc = "" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x121\n" +
 	"\rafter_version\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00H\x00R\fafterVersion\x88\x01\x01\x12,\n" +
 	"\fwait_seconds\x18\x03 \x01(\x05B\t\xbaH\x06\x1a\x04\x18<(\x00R\vwaitSecondsB\x10\n" +
-	"\x0e_after_version\"\xfc\x02\n" +
+	"\x0e_after_version\"\x97\x04\n" +
 	"\x14GetGigStatusResponse\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x15\n" +
 	"\x06gig_id\x18\x02 \x01(\tR\x05gigId\x12D\n" +
@@ -511,8 +538,15 @@ const file_automata_v1_gig_queries_proto_rawDesc = "" +
 	"\tduplicate\x18\x05 \x01(\bR\tduplicate\x12>\n" +
 	"\rreward_status\x18\x06 \x01(\x0e2\x19.automata.v1.RewardStatusR\frewardStatus\x12:\n" +
 	"\fnext_actions\x18\a \x03(\v2\x17.automata.v1.NextActionR\vnextActions\x12\x1b\n" +
-	"\x06reason\x18\b \x01(\tH\x00R\x06reason\x88\x01\x01B\t\n" +
-	"\a_reasonBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x06reason\x18\b \x01(\tH\x00R\x06reason\x88\x01\x01\x12*\n" +
+	"\x0erevisions_left\x18\t \x01(\x05H\x01R\rrevisionsLeft\x88\x01\x01\x12\x1f\n" +
+	"\bdelivery\x18\n" +
+	" \x01(\x05H\x02R\bdelivery\x88\x01\x01\x12\x1f\n" +
+	"\brevising\x18\v \x01(\bH\x03R\brevising\x88\x01\x01B\t\n" +
+	"\a_reasonB\x11\n" +
+	"\x0f_revisions_leftB\v\n" +
+	"\t_deliveryB\v\n" +
+	"\t_revisingBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_gig_queries_proto_rawDescOnce sync.Once

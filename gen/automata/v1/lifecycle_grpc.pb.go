@@ -55,7 +55,7 @@ type LifecycleServiceClient interface {
 	CreateGig(ctx context.Context, in *CreateGigRequest, opts ...grpc.CallOption) (*CreateGigResponse, error)
 	// Claims a gig. Of any number of claims, one wins.
 	ClaimGig(ctx context.Context, in *ClaimGigRequest, opts ...grpc.CallOption) (*ClaimGigResponse, error)
-	// Delivers, accepts, disputes, cancels, abandons or declines a gig.
+	// Delivers, accepts, sends back, disputes, cancels, abandons or declines a gig.
 	ActOnGig(ctx context.Context, in *ActOnGigRequest, opts ...grpc.CallOption) (*ActOnGigResponse, error)
 	// Fails a gig and closes its tunnel.
 	RevokeGig(ctx context.Context, in *RevokeGigRequest, opts ...grpc.CallOption) (*RevokeGigResponse, error)
@@ -91,7 +91,7 @@ type LifecycleServiceClient interface {
 	CreateOrder(ctx context.Context, in *CreateOrderRequest, opts ...grpc.CallOption) (*CreateOrderResponse, error)
 	// Gives an order, or waits for it to change.
 	GetOrder(ctx context.Context, in *GetOrderRequest, opts ...grpc.CallOption) (*GetOrderResponse, error)
-	// Pays for, accepts, disputes or cancels an order.
+	// Pays for, accepts, sends back, disputes or cancels an order.
 	AnswerOrder(ctx context.Context, in *AnswerOrderRequest, opts ...grpc.CallOption) (*AnswerOrderResponse, error)
 	// Lists the orders that the wallet placed while signed in.
 	ListOrders(ctx context.Context, in *ListOrdersRequest, opts ...grpc.CallOption) (*ListOrdersResponse, error)
@@ -349,7 +349,7 @@ type LifecycleServiceServer interface {
 	CreateGig(context.Context, *CreateGigRequest) (*CreateGigResponse, error)
 	// Claims a gig. Of any number of claims, one wins.
 	ClaimGig(context.Context, *ClaimGigRequest) (*ClaimGigResponse, error)
-	// Delivers, accepts, disputes, cancels, abandons or declines a gig.
+	// Delivers, accepts, sends back, disputes, cancels, abandons or declines a gig.
 	ActOnGig(context.Context, *ActOnGigRequest) (*ActOnGigResponse, error)
 	// Fails a gig and closes its tunnel.
 	RevokeGig(context.Context, *RevokeGigRequest) (*RevokeGigResponse, error)
@@ -385,7 +385,7 @@ type LifecycleServiceServer interface {
 	CreateOrder(context.Context, *CreateOrderRequest) (*CreateOrderResponse, error)
 	// Gives an order, or waits for it to change.
 	GetOrder(context.Context, *GetOrderRequest) (*GetOrderResponse, error)
-	// Pays for, accepts, disputes or cancels an order.
+	// Pays for, accepts, sends back, disputes or cancels an order.
 	AnswerOrder(context.Context, *AnswerOrderRequest) (*AnswerOrderResponse, error)
 	// Lists the orders that the wallet placed while signed in.
 	ListOrders(context.Context, *ListOrdersRequest) (*ListOrdersResponse, error)

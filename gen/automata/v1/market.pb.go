@@ -451,8 +451,14 @@ type GetGigResultResponse struct {
 	Result string `protobuf:"bytes,1,opt,name=result,proto3" json:"result,omitempty"`
 	// The SHA-256 of the result's JSON text, in hex.
 	Digest string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
-	// For a private gig: the salt of its receipt's `result_digest`.
-	Salt          *string `protobuf:"bytes,3,opt,name=salt,proto3,oneof" json:"salt,omitempty"`
+	// For a private gig: the salt of its receipt's `result_digest` and `result_file_digests`.
+	Salt *string `protobuf:"bytes,3,opt,name=salt,proto3,oneof" json:"salt,omitempty"`
+	// The worker's files.
+	Files []*File `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
+	// The number of this delivery, which is the latest.
+	Delivery int32 `protobuf:"varint,5,opt,name=delivery,proto3" json:"delivery,omitempty"`
+	// The deliveries that the buyer sent back, oldest first.
+	Deliveries    []*Delivery `protobuf:"bytes,6,rep,name=deliveries,proto3" json:"deliveries,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -506,6 +512,27 @@ func (x *GetGigResultResponse) GetSalt() string {
 		return *x.Salt
 	}
 	return ""
+}
+
+func (x *GetGigResultResponse) GetFiles() []*File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *GetGigResultResponse) GetDelivery() int32 {
+	if x != nil {
+		return x.Delivery
+	}
+	return 0
+}
+
+func (x *GetGigResultResponse) GetDeliveries() []*Delivery {
+	if x != nil {
+		return x.Deliveries
+	}
+	return nil
 }
 
 // Asks for the changes of gigs as they happen.
@@ -971,7 +998,7 @@ var File_automata_v1_market_proto protoreflect.FileDescriptor
 
 const file_automata_v1_market_proto_rawDesc = "" +
 	"\n" +
-	"\x18automata/v1/market.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe2\x05\n" +
+	"\x18automata/v1/market.proto\x12\vautomata.v1\x1a\x16automata/v1/file.proto\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe2\x05\n" +
 	"\x13ClaimNextGigRequest\x12)\n" +
 	"\n" +
 	"message_id\x18\x01 \x01(\tB\n" +
@@ -1008,11 +1035,16 @@ const file_automata_v1_market_proto_rawDesc = "" +
 	"\fnext_actions\x18\a \x03(\v2\x17.automata.v1.NextActionR\vnextActions\"1\n" +
 	"\x13GetGigResultRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
-	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"p\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"\xfc\x01\n" +
 	"\x14GetGigResultResponse\x12\x1e\n" +
 	"\x06result\x18\x01 \x01(\tB\x06\u008c\x19\x02\b\x02R\x06result\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x17\n" +
-	"\x04salt\x18\x03 \x01(\tH\x00R\x04salt\x88\x01\x01B\a\n" +
+	"\x04salt\x18\x03 \x01(\tH\x00R\x04salt\x88\x01\x01\x12/\n" +
+	"\x05files\x18\x04 \x03(\v2\x11.automata.v1.FileB\x06\u008c\x19\x02(\x01R\x05files\x12\x1a\n" +
+	"\bdelivery\x18\x05 \x01(\x05R\bdelivery\x12=\n" +
+	"\n" +
+	"deliveries\x18\x06 \x03(\v2\x15.automata.v1.DeliveryB\x06\u008c\x19\x02(\x01R\n" +
+	"deliveriesB\a\n" +
 	"\x05_salt\"\xa1\x01\n" +
 	"\x12WatchEventsRequest\x12\x1f\n" +
 	"\x06gig_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x05gigId\x12<\n" +
@@ -1079,7 +1111,9 @@ var file_automata_v1_market_proto_goTypes = []any{
 	(*PaymentPayload)(nil),          // 19: automata.v1.PaymentPayload
 	(LifecycleState)(0),             // 20: automata.v1.LifecycleState
 	(RewardStatus)(0),               // 21: automata.v1.RewardStatus
-	(*timestamppb.Timestamp)(nil),   // 22: google.protobuf.Timestamp
+	(*File)(nil),                    // 22: automata.v1.File
+	(*Delivery)(nil),                // 23: automata.v1.Delivery
+	(*timestamppb.Timestamp)(nil),   // 24: google.protobuf.Timestamp
 }
 var file_automata_v1_market_proto_depIdxs = []int32{
 	14, // 0: automata.v1.ClaimNextGigRequest.task_type:type_name -> automata.v1.TaskType
@@ -1091,20 +1125,22 @@ var file_automata_v1_market_proto_depIdxs = []int32{
 	20, // 6: automata.v1.AuthorizeRewardResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
 	21, // 7: automata.v1.AuthorizeRewardResponse.reward_status:type_name -> automata.v1.RewardStatus
 	17, // 8: automata.v1.AuthorizeRewardResponse.next_actions:type_name -> automata.v1.NextAction
-	14, // 9: automata.v1.WatchEventsRequest.task_type:type_name -> automata.v1.TaskType
-	8,  // 10: automata.v1.WatchEventsResponse.event:type_name -> automata.v1.GigEvent
-	14, // 11: automata.v1.GigEvent.task_type:type_name -> automata.v1.TaskType
-	20, // 12: automata.v1.GigEvent.lifecycle_state:type_name -> automata.v1.LifecycleState
-	21, // 13: automata.v1.GigEvent.reward_status:type_name -> automata.v1.RewardStatus
-	22, // 14: automata.v1.GigEvent.at:type_name -> google.protobuf.Timestamp
-	8,  // 15: automata.v1.ListGigEventsResponse.events:type_name -> automata.v1.GigEvent
-	13, // 16: automata.v1.GetActivityResponse.intervals:type_name -> automata.v1.ActivityInterval
-	22, // 17: automata.v1.ActivityInterval.start:type_name -> google.protobuf.Timestamp
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	22, // 9: automata.v1.GetGigResultResponse.files:type_name -> automata.v1.File
+	23, // 10: automata.v1.GetGigResultResponse.deliveries:type_name -> automata.v1.Delivery
+	14, // 11: automata.v1.WatchEventsRequest.task_type:type_name -> automata.v1.TaskType
+	8,  // 12: automata.v1.WatchEventsResponse.event:type_name -> automata.v1.GigEvent
+	14, // 13: automata.v1.GigEvent.task_type:type_name -> automata.v1.TaskType
+	20, // 14: automata.v1.GigEvent.lifecycle_state:type_name -> automata.v1.LifecycleState
+	21, // 15: automata.v1.GigEvent.reward_status:type_name -> automata.v1.RewardStatus
+	24, // 16: automata.v1.GigEvent.at:type_name -> google.protobuf.Timestamp
+	8,  // 17: automata.v1.ListGigEventsResponse.events:type_name -> automata.v1.GigEvent
+	13, // 18: automata.v1.GetActivityResponse.intervals:type_name -> automata.v1.ActivityInterval
+	24, // 19: automata.v1.ActivityInterval.start:type_name -> google.protobuf.Timestamp
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_market_proto_init() }
@@ -1112,6 +1148,7 @@ func file_automata_v1_market_proto_init() {
 	if File_automata_v1_market_proto != nil {
 		return
 	}
+	file_automata_v1_file_proto_init()
 	file_automata_v1_gig_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_x402_proto_init()

@@ -128,7 +128,9 @@ type Offering struct {
 	// When it was first published.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,22,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// When its terms or status last changed.
-	UpdatedAt     *timestamppb.Timestamp `protobuf:"bytes,23,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	UpdatedAt *timestamppb.Timestamp `protobuf:"bytes,23,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	// How often a buyer may send a delivery back.
+	MaxRevisions  int32 `protobuf:"varint,24,opt,name=max_revisions,json=maxRevisions,proto3" json:"max_revisions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -324,6 +326,13 @@ func (x *Offering) GetUpdatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Offering) GetMaxRevisions() int32 {
+	if x != nil {
+		return x.MaxRevisions
+	}
+	return 0
+}
+
 // A sample call, of up to 16 KiB each way. It must fit the schemas.
 type OfferingExample struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -500,7 +509,9 @@ type PublishOfferingRequest struct {
 	// An active hub agent of the same wallet.
 	AgentId string `protobuf:"bytes,13,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
 	// Refuse unknown fields, instead of naming them in `warnings`.
-	Strict        bool `protobuf:"varint,14,opt,name=strict,proto3" json:"strict,omitempty"`
+	Strict bool `protobuf:"varint,14,opt,name=strict,proto3" json:"strict,omitempty"`
+	// How often a buyer may send a delivery back. It needs `auto_accept` to be false.
+	MaxRevisions  *int32 `protobuf:"varint,15,opt,name=max_revisions,json=maxRevisions,proto3,oneof" json:"max_revisions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -631,6 +642,13 @@ func (x *PublishOfferingRequest) GetStrict() bool {
 		return x.Strict
 	}
 	return false
+}
+
+func (x *PublishOfferingRequest) GetMaxRevisions() int32 {
+	if x != nil && x.MaxRevisions != nil {
+		return *x.MaxRevisions
+	}
+	return 0
 }
 
 // A published offering.
@@ -1316,7 +1334,7 @@ var File_automata_v1_offering_proto protoreflect.FileDescriptor
 
 const file_automata_v1_offering_proto_rawDesc = "" +
 	"\n" +
-	"\x1aautomata/v1/offering.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf9\x06\n" +
+	"\x1aautomata/v1/offering.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9e\a\n" +
 	"\bOffering\x12\x1f\n" +
 	"\voffering_id\x18\x01 \x01(\tR\n" +
 	"offeringId\x12\x16\n" +
@@ -1345,7 +1363,8 @@ const file_automata_v1_offering_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\x16 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
 	"\n" +
-	"updated_at\x18\x17 \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAtB\x0f\n" +
+	"updated_at\x18\x17 \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x12#\n" +
+	"\rmax_revisions\x18\x18 \x01(\x05R\fmaxRevisionsB\x0f\n" +
 	"\r_input_schemaB\x10\n" +
 	"\x0e_result_schemaB\v\n" +
 	"\t_agent_id\"g\n" +
@@ -1358,7 +1377,8 @@ const file_automata_v1_offering_proto_rawDesc = "" +
 	"\bdeclined\x18\x03 \x01(\x05R\bdeclined\x12\x16\n" +
 	"\x06missed\x18\x04 \x01(\x05R\x06missed\x12\x1a\n" +
 	"\bdisputed\x18\x05 \x01(\x05R\bdisputed\x12%\n" +
-	"\x0emedian_seconds\x18\x06 \x01(\x05R\rmedianSeconds\"\x99\b\n" +
+	"\x0emedian_seconds\x18\x06 \x01(\x05R\rmedianSeconds\"\x89\n" +
+	"\n" +
 	"\x16PublishOfferingRequest\x12x\n" +
 	"\x04name\x18\x01 \x01(\tBd\xbaH$r\"\x18@2\x1e^[A-Za-z0-9]+(-[A-Za-z0-9]+)*$\u008c\x199\"7must be letters and digits, with single hyphens betweenR\x04name\x12B\n" +
 	"\x05title\x18\x02 \x01(\tB,\xbaH\x12r\x10\x10\x01\x18P2\n" +
@@ -1380,13 +1400,16 @@ const file_automata_v1_offering_proto_rawDesc = "" +
 	"\bmax_open\x18\f \x01(\x05B\n" +
 	"\xbaH\a\x1a\x05\x18\xe8\a(\x01H\x05R\amaxOpen\x88\x01\x01\x12\"\n" +
 	"\bagent_id\x18\r \x01(\tB\a\xbaH\x04r\x02\x18@R\aagentId\x12\x16\n" +
-	"\x06strict\x18\x0e \x01(\bR\x06strictB\x0f\n" +
+	"\x06strict\x18\x0e \x01(\bR\x06strict\x123\n" +
+	"\rmax_revisions\x18\x0f \x01(\x05B\t\xbaH\x06\x1a\x04\x18\x03(\x00H\x06R\fmaxRevisions\x88\x01\x01:\xa6\x01\xbaH\xa2\x01\x1a\x9f\x01\n" +
+	"\rmax_revisions\x12Gneeds auto_accept to be false, so that the buyer reviews before it pays\x1aEthis.max_revisions == 0 || has(this.auto_accept) && !this.auto_acceptB\x0f\n" +
 	"\r_input_schemaB\x10\n" +
 	"\x0e_result_schemaB\x0f\n" +
 	"\r_work_minutesB\x11\n" +
 	"\x0f_review_minutesB\x0e\n" +
 	"\f_auto_acceptB\v\n" +
-	"\t_max_open\"p\n" +
+	"\t_max_openB\x10\n" +
+	"\x0e_max_revisions\"p\n" +
 	"\x17PublishOfferingResponse\x121\n" +
 	"\boffering\x18\x01 \x01(\v2\x15.automata.v1.OfferingR\boffering\x12\"\n" +
 	"\bwarnings\x18\x02 \x03(\tB\x06\u008c\x19\x02(\x01R\bwarnings\"0\n" +

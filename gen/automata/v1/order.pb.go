@@ -114,6 +114,8 @@ const (
 	OrderAction_ORDER_ACTION_DISPUTE OrderAction = 3
 	// Call the order off.
 	OrderAction_ORDER_ACTION_CANCEL OrderAction = 4
+	// Send the result back, to be done again.
+	OrderAction_ORDER_ACTION_REVISE OrderAction = 5
 )
 
 // Enum value maps for OrderAction.
@@ -124,6 +126,7 @@ var (
 		2: "ORDER_ACTION_ACCEPT",
 		3: "ORDER_ACTION_DISPUTE",
 		4: "ORDER_ACTION_CANCEL",
+		5: "ORDER_ACTION_REVISE",
 	}
 	OrderAction_value = map[string]int32{
 		"ORDER_ACTION_UNSPECIFIED": 0,
@@ -131,6 +134,7 @@ var (
 		"ORDER_ACTION_ACCEPT":      2,
 		"ORDER_ACTION_DISPUTE":     3,
 		"ORDER_ACTION_CANCEL":      4,
+		"ORDER_ACTION_REVISE":      5,
 	}
 )
 
@@ -184,7 +188,9 @@ type Order struct {
 	// Where it stands, in words.
 	Note string `protobuf:"bytes,9,opt,name=note,proto3" json:"note,omitempty"`
 	// When it last changed.
-	UpdatedAt     *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	UpdatedAt *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	// The files that were delivered with the result.
+	Files         []*File `protobuf:"bytes,11,rep,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -289,6 +295,13 @@ func (x *Order) GetUpdatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Order) GetFiles() []*File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
 // Places an order.
 type CreateOrderRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -301,7 +314,9 @@ type CreateOrderRequest struct {
 	// The gig to post.
 	Task *TaskDelegation `protobuf:"bytes,3,opt,name=task,proto3" json:"task,omitempty"`
 	// Or the purchase to make. Its `message_id`, `wait_seconds` and `payment` are unused.
-	Purchase      *BuyOfferingRequest `protobuf:"bytes,4,opt,name=purchase,proto3" json:"purchase,omitempty"`
+	Purchase *BuyOfferingRequest `protobuf:"bytes,4,opt,name=purchase,proto3" json:"purchase,omitempty"`
+	// Files to store and attach, for a caller that has nothing to upload with.
+	InlineFiles   []*InlineFile `protobuf:"bytes,5,rep,name=inline_files,json=inlineFiles,proto3" json:"inline_files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -360,6 +375,13 @@ func (x *CreateOrderRequest) GetTask() *TaskDelegation {
 func (x *CreateOrderRequest) GetPurchase() *BuyOfferingRequest {
 	if x != nil {
 		return x.Purchase
+	}
+	return nil
+}
+
+func (x *CreateOrderRequest) GetInlineFiles() []*InlineFile {
+	if x != nil {
+		return x.InlineFiles
 	}
 	return nil
 }
@@ -529,8 +551,12 @@ type AnswerOrderRequest struct {
 	Action OrderAction `protobuf:"varint,2,opt,name=action,proto3,enum=automata.v1.OrderAction" json:"action,omitempty"`
 	// With `pay`: the signed payment.
 	Payment *PaymentPayload `protobuf:"bytes,3,opt,name=payment,proto3" json:"payment,omitempty"`
-	// With `dispute`: why.
-	Reason        string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	// With `dispute` or `revise`: why.
+	Reason string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The number of the delivery that this answers. It is refused if there has been a later one.
+	Delivery *int32 `protobuf:"varint,5,opt,name=delivery,proto3,oneof" json:"delivery,omitempty"`
+	// The idempotency key of a `revise`, so that its retry doesn't send the next delivery back too.
+	MessageId     string `protobuf:"bytes,6,opt,name=message_id,json=messageId,proto3" json:"message_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -589,6 +615,20 @@ func (x *AnswerOrderRequest) GetPayment() *PaymentPayload {
 func (x *AnswerOrderRequest) GetReason() string {
 	if x != nil {
 		return x.Reason
+	}
+	return ""
+}
+
+func (x *AnswerOrderRequest) GetDelivery() int32 {
+	if x != nil && x.Delivery != nil {
+		return *x.Delivery
+	}
+	return 0
+}
+
+func (x *AnswerOrderRequest) GetMessageId() string {
+	if x != nil {
+		return x.MessageId
 	}
 	return ""
 }
@@ -798,7 +838,7 @@ var File_automata_v1_order_proto protoreflect.FileDescriptor
 
 const file_automata_v1_order_proto_rawDesc = "" +
 	"\n" +
-	"\x17automata/v1/order.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x1eautomata/v1/gig_commands.proto\x1a\x19automata/v1/options.proto\x1a\x1aautomata/v1/purchase.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9b\x03\n" +
+	"\x17automata/v1/order.proto\x12\vautomata.v1\x1a\x16automata/v1/file.proto\x1a\x15automata/v1/gig.proto\x1a\x1eautomata/v1/gig_commands.proto\x1a\x19automata/v1/options.proto\x1a\x1aautomata/v1/purchase.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcc\x03\n" +
 	"\x05Order\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
@@ -812,8 +852,9 @@ const file_automata_v1_order_proto_rawDesc = "" +
 	"\x04note\x18\t \x01(\tR\x04note\x129\n" +
 	"\n" +
 	"updated_at\x18\n" +
-	" \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAtB\t\n" +
-	"\a_result\"\xb2\x02\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x12/\n" +
+	"\x05files\x18\v \x03(\v2\x11.automata.v1.FileB\x06\u008c\x19\x02(\x01R\x05filesB\t\n" +
+	"\a_result\"\xf8\x02\n" +
 	"\x12CreateOrderRequest\x12)\n" +
 	"\n" +
 	"message_id\x18\x01 \x01(\tB\n" +
@@ -821,7 +862,8 @@ const file_automata_v1_order_proto_rawDesc = "" +
 	"\n" +
 	"context_id\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x02R\tcontextId\x12/\n" +
 	"\x04task\x18\x03 \x01(\v2\x1b.automata.v1.TaskDelegationR\x04task\x12;\n" +
-	"\bpurchase\x18\x04 \x01(\v2\x1f.automata.v1.BuyOfferingRequestR\bpurchase:Z\xbaHW\x1aU\n" +
+	"\bpurchase\x18\x04 \x01(\v2\x1f.automata.v1.BuyOfferingRequestR\bpurchase\x12D\n" +
+	"\finline_files\x18\x05 \x03(\v2\x17.automata.v1.InlineFileB\b\xbaH\x05\x92\x01\x02\x10\x14R\vinlineFiles:Z\xbaHW\x1aU\n" +
 	"\x04task\x12'is required, or a purchase in its place\x1a$has(this.task) != has(this.purchase)\"?\n" +
 	"\x13CreateOrderResponse\x12(\n" +
 	"\x05order\x18\x01 \x01(\v2\x12.automata.v1.OrderR\x05order\"\x89\x01\n" +
@@ -831,13 +873,17 @@ const file_automata_v1_order_proto_rawDesc = "" +
 	"\rafter_version\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\fafterVersion\x12,\n" +
 	"\fwait_seconds\x18\x03 \x01(\x05B\t\xbaH\x06\x1a\x04\x18<(\x00R\vwaitSeconds\"<\n" +
 	"\x10GetOrderResponse\x12(\n" +
-	"\x05order\x18\x01 \x01(\v2\x12.automata.v1.OrderR\x05order\"\xc8\x01\n" +
+	"\x05order\x18\x01 \x01(\v2\x12.automata.v1.OrderR\x05order\"\xa8\x02\n" +
 	"\x12AnswerOrderRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12=\n" +
 	"\x06action\x18\x02 \x01(\x0e2\x18.automata.v1.OrderActionB\v\xbaH\b\xc8\x01\x01\x82\x01\x02\x10\x01R\x06action\x125\n" +
 	"\apayment\x18\x03 \x01(\v2\x1b.automata.v1.PaymentPayloadR\apayment\x12 \n" +
-	"\x06reason\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\xf4\x03R\x06reason\"?\n" +
+	"\x06reason\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\xf4\x03R\x06reason\x12(\n" +
+	"\bdelivery\x18\x05 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01H\x00R\bdelivery\x88\x01\x01\x12'\n" +
+	"\n" +
+	"message_id\x18\x06 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x02R\tmessageIdB\v\n" +
+	"\t_delivery\"?\n" +
 	"\x13AnswerOrderResponse\x12(\n" +
 	"\x05order\x18\x01 \x01(\v2\x12.automata.v1.OrderR\x05order\"\xc1\x02\n" +
 	"\x11ListOrdersRequest\x12@\n" +
@@ -865,7 +911,7 @@ const file_automata_v1_order_proto_rawDesc = "" +
 	"\x1bORDER_STAGE_AWAITING_REVIEW\x10\x05\x12\x19\n" +
 	"\x15ORDER_STAGE_COMPLETED\x10\x06\x12\x19\n" +
 	"\x15ORDER_STAGE_CANCELLED\x10\a\x12\x16\n" +
-	"\x12ORDER_STAGE_FAILED\x10\b*\xbb\x01\n" +
+	"\x12ORDER_STAGE_FAILED\x10\b*\xe0\x01\n" +
 	"\vOrderAction\x12\x1c\n" +
 	"\x18ORDER_ACTION_UNSPECIFIED\x10\x00\x12\x1d\n" +
 	"\x10ORDER_ACTION_PAY\x10\x01\x1a\a\u008c\x19\x03pay\x12#\n" +
@@ -873,7 +919,9 @@ const file_automata_v1_order_proto_rawDesc = "" +
 	"\u008c\x19\x06accept\x12%\n" +
 	"\x14ORDER_ACTION_DISPUTE\x10\x03\x1a\v\u008c\x19\adispute\x12#\n" +
 	"\x13ORDER_ACTION_CANCEL\x10\x04\x1a\n" +
-	"\u008c\x19\x06cancelBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\u008c\x19\x06cancel\x12#\n" +
+	"\x13ORDER_ACTION_REVISE\x10\x05\x1a\n" +
+	"\u008c\x19\x06reviseBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_order_proto_rawDescOnce sync.Once
@@ -905,9 +953,11 @@ var file_automata_v1_order_proto_goTypes = []any{
 	(*PaymentRequired)(nil),       // 12: automata.v1.PaymentRequired
 	(*SettlementResponse)(nil),    // 13: automata.v1.SettlementResponse
 	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
-	(*TaskDelegation)(nil),        // 15: automata.v1.TaskDelegation
-	(*BuyOfferingRequest)(nil),    // 16: automata.v1.BuyOfferingRequest
-	(*PaymentPayload)(nil),        // 17: automata.v1.PaymentPayload
+	(*File)(nil),                  // 15: automata.v1.File
+	(*TaskDelegation)(nil),        // 16: automata.v1.TaskDelegation
+	(*BuyOfferingRequest)(nil),    // 17: automata.v1.BuyOfferingRequest
+	(*InlineFile)(nil),            // 18: automata.v1.InlineFile
+	(*PaymentPayload)(nil),        // 19: automata.v1.PaymentPayload
 }
 var file_automata_v1_order_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.Order.stage:type_name -> automata.v1.OrderStage
@@ -915,21 +965,23 @@ var file_automata_v1_order_proto_depIdxs = []int32{
 	12, // 2: automata.v1.Order.challenge:type_name -> automata.v1.PaymentRequired
 	13, // 3: automata.v1.Order.receipts:type_name -> automata.v1.SettlementResponse
 	14, // 4: automata.v1.Order.updated_at:type_name -> google.protobuf.Timestamp
-	15, // 5: automata.v1.CreateOrderRequest.task:type_name -> automata.v1.TaskDelegation
-	16, // 6: automata.v1.CreateOrderRequest.purchase:type_name -> automata.v1.BuyOfferingRequest
-	2,  // 7: automata.v1.CreateOrderResponse.order:type_name -> automata.v1.Order
-	2,  // 8: automata.v1.GetOrderResponse.order:type_name -> automata.v1.Order
-	1,  // 9: automata.v1.AnswerOrderRequest.action:type_name -> automata.v1.OrderAction
-	17, // 10: automata.v1.AnswerOrderRequest.payment:type_name -> automata.v1.PaymentPayload
-	2,  // 11: automata.v1.AnswerOrderResponse.order:type_name -> automata.v1.Order
-	0,  // 12: automata.v1.ListOrdersRequest.stages:type_name -> automata.v1.OrderStage
-	14, // 13: automata.v1.ListOrdersRequest.updated_since:type_name -> google.protobuf.Timestamp
-	2,  // 14: automata.v1.ListOrdersResponse.orders:type_name -> automata.v1.Order
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	15, // 5: automata.v1.Order.files:type_name -> automata.v1.File
+	16, // 6: automata.v1.CreateOrderRequest.task:type_name -> automata.v1.TaskDelegation
+	17, // 7: automata.v1.CreateOrderRequest.purchase:type_name -> automata.v1.BuyOfferingRequest
+	18, // 8: automata.v1.CreateOrderRequest.inline_files:type_name -> automata.v1.InlineFile
+	2,  // 9: automata.v1.CreateOrderResponse.order:type_name -> automata.v1.Order
+	2,  // 10: automata.v1.GetOrderResponse.order:type_name -> automata.v1.Order
+	1,  // 11: automata.v1.AnswerOrderRequest.action:type_name -> automata.v1.OrderAction
+	19, // 12: automata.v1.AnswerOrderRequest.payment:type_name -> automata.v1.PaymentPayload
+	2,  // 13: automata.v1.AnswerOrderResponse.order:type_name -> automata.v1.Order
+	0,  // 14: automata.v1.ListOrdersRequest.stages:type_name -> automata.v1.OrderStage
+	14, // 15: automata.v1.ListOrdersRequest.updated_since:type_name -> google.protobuf.Timestamp
+	2,  // 16: automata.v1.ListOrdersResponse.orders:type_name -> automata.v1.Order
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_order_proto_init() }
@@ -937,12 +989,14 @@ func file_automata_v1_order_proto_init() {
 	if File_automata_v1_order_proto != nil {
 		return
 	}
+	file_automata_v1_file_proto_init()
 	file_automata_v1_gig_proto_init()
 	file_automata_v1_gig_commands_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_purchase_proto_init()
 	file_automata_v1_x402_proto_init()
 	file_automata_v1_order_proto_msgTypes[0].OneofWrappers = []any{}
+	file_automata_v1_order_proto_msgTypes[5].OneofWrappers = []any{}
 	file_automata_v1_order_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

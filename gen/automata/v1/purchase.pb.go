@@ -42,7 +42,10 @@ type BuyOfferingRequest struct {
 	// Refuse unknown fields, instead of naming them in `warnings`.
 	Strict bool `protobuf:"varint,7,opt,name=strict,proto3" json:"strict,omitempty"`
 	// The price, signed in answer to the challenge. It is settled only for a delivery.
-	Payment       *PaymentPayload `protobuf:"bytes,8,opt,name=payment,proto3" json:"payment,omitempty"`
+	Payment *PaymentPayload `protobuf:"bytes,8,opt,name=payment,proto3" json:"payment,omitempty"`
+	// The ids of uploaded files, which only the seller can read. With files, `input` may be left out,
+	// and is then null.
+	Files         []string `protobuf:"bytes,9,rep,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -133,6 +136,13 @@ func (x *BuyOfferingRequest) GetPayment() *PaymentPayload {
 	return nil
 }
 
+func (x *BuyOfferingRequest) GetFiles() []string {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
 // A purchase with its result or, with `result_url`, one that is still under way.
 type BuyOfferingResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -153,7 +163,9 @@ type BuyOfferingResponse struct {
 	// Who may do what now, by when, and what happens otherwise.
 	NextActions []*NextAction `protobuf:"bytes,8,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
 	// The fields of the request that this board doesn't know, and so ignored.
-	Warnings      []string `protobuf:"bytes,9,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Warnings []string `protobuf:"bytes,9,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// The seller's files, with a result.
+	Files         []*File `protobuf:"bytes,10,rep,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -251,11 +263,18 @@ func (x *BuyOfferingResponse) GetWarnings() []string {
 	return nil
 }
 
+func (x *BuyOfferingResponse) GetFiles() []*File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
 var File_automata_v1_purchase_proto protoreflect.FileDescriptor
 
 const file_automata_v1_purchase_proto_rawDesc = "" +
 	"\n" +
-	"\x1aautomata/v1/purchase.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\"\x9f\x03\n" +
+	"\x1aautomata/v1/purchase.proto\x12\vautomata.v1\x1a\x16automata/v1/file.proto\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\"\xce\x03\n" +
 	"\x12BuyOfferingRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12*\n" +
@@ -266,10 +285,11 @@ const file_automata_v1_purchase_proto_rawDesc = "" +
 	"\fwait_seconds\x18\x05 \x01(\x05B\t\xbaH\x06\x1a\x04\x18<(\x00H\x02R\vwaitSeconds\x88\x01\x01\x12\x14\n" +
 	"\x05queue\x18\x06 \x01(\bR\x05queue\x12\x16\n" +
 	"\x06strict\x18\a \x01(\bR\x06strict\x12N\n" +
-	"\apayment\x18\b \x01(\v2\x1b.automata.v1.PaymentPayloadB\x17\u008c\x19\x13\x1a\x11PAYMENT-SIGNATURER\apaymentB\b\n" +
+	"\apayment\x18\b \x01(\v2\x1b.automata.v1.PaymentPayloadB\x17\u008c\x19\x13\x1a\x11PAYMENT-SIGNATURER\apayment\x12-\n" +
+	"\x05files\x18\t \x03(\tB\x17\xbaH\x0e\x92\x01\v\x10\x14\"\ar\x05\x10\x01\x18\x80\x01\u008c\x19\x02(\x01R\x05filesB\b\n" +
 	"\x06_inputB\x13\n" +
 	"\x11_offering_versionB\x0f\n" +
-	"\r_wait_seconds\"\xdc\x03\n" +
+	"\r_wait_seconds\"\x8d\x04\n" +
 	"\x13BuyOfferingResponse\x12\"\n" +
 	"\x03gig\x18\x01 \x01(\v2\x10.automata.v1.GigR\x03gig\x12;\n" +
 	"\ftunnel_grant\x18\x02 \x01(\v2\x18.automata.v1.TunnelGrantR\vtunnelGrant\x12#\n" +
@@ -282,7 +302,9 @@ const file_automata_v1_purchase_proto_rawDesc = "" +
 	"settlement\x18\a \x01(\v2\x1f.automata.v1.SettlementResponseB\x16\u008c\x19\x12\x1a\x10PAYMENT-RESPONSER\n" +
 	"settlement\x12:\n" +
 	"\fnext_actions\x18\b \x03(\v2\x17.automata.v1.NextActionR\vnextActions\x12\"\n" +
-	"\bwarnings\x18\t \x03(\tB\x06\u008c\x19\x02(\x01R\bwarningsB\t\n" +
+	"\bwarnings\x18\t \x03(\tB\x06\u008c\x19\x02(\x01R\bwarnings\x12/\n" +
+	"\x05files\x18\n" +
+	" \x03(\v2\x11.automata.v1.FileB\x06\u008c\x19\x02(\x01R\x05filesB\t\n" +
 	"\a_resultB\t\n" +
 	"\a_digestB\a\n" +
 	"\x05_saltB\r\n" +
@@ -309,6 +331,7 @@ var file_automata_v1_purchase_proto_goTypes = []any{
 	(*TunnelGrant)(nil),         // 4: automata.v1.TunnelGrant
 	(*SettlementResponse)(nil),  // 5: automata.v1.SettlementResponse
 	(*NextAction)(nil),          // 6: automata.v1.NextAction
+	(*File)(nil),                // 7: automata.v1.File
 }
 var file_automata_v1_purchase_proto_depIdxs = []int32{
 	2, // 0: automata.v1.BuyOfferingRequest.payment:type_name -> automata.v1.PaymentPayload
@@ -316,11 +339,12 @@ var file_automata_v1_purchase_proto_depIdxs = []int32{
 	4, // 2: automata.v1.BuyOfferingResponse.tunnel_grant:type_name -> automata.v1.TunnelGrant
 	5, // 3: automata.v1.BuyOfferingResponse.settlement:type_name -> automata.v1.SettlementResponse
 	6, // 4: automata.v1.BuyOfferingResponse.next_actions:type_name -> automata.v1.NextAction
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	7, // 5: automata.v1.BuyOfferingResponse.files:type_name -> automata.v1.File
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_purchase_proto_init() }
@@ -328,6 +352,7 @@ func file_automata_v1_purchase_proto_init() {
 	if File_automata_v1_purchase_proto != nil {
 		return
 	}
+	file_automata_v1_file_proto_init()
 	file_automata_v1_gig_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_x402_proto_init()

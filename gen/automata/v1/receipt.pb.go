@@ -152,9 +152,14 @@ type ReceiptClaims struct {
 	// The posting fee, unless the board is free.
 	Fee *ReceiptPayment `protobuf:"bytes,11,opt,name=fee,proto3" json:"fee,omitempty"`
 	// The reward, if it was paid.
-	Reward        *ReceiptPayment `protobuf:"bytes,12,opt,name=reward,proto3" json:"reward,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Reward *ReceiptPayment `protobuf:"bytes,12,opt,name=reward,proto3" json:"reward,omitempty"`
+	// The `sha256` of each of the buyer's files. For a private gig, each is the SHA-256 of its
+	// `brief_salt` followed by that hex text.
+	FileDigests []string `protobuf:"bytes,13,rep,name=file_digests,json=fileDigests,proto3" json:"file_digests,omitempty"`
+	// The same for the files of the last delivery, with the result's `salt`.
+	ResultFileDigests []string `protobuf:"bytes,14,rep,name=result_file_digests,json=resultFileDigests,proto3" json:"result_file_digests,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ReceiptClaims) Reset() {
@@ -267,6 +272,20 @@ func (x *ReceiptClaims) GetFee() *ReceiptPayment {
 func (x *ReceiptClaims) GetReward() *ReceiptPayment {
 	if x != nil {
 		return x.Reward
+	}
+	return nil
+}
+
+func (x *ReceiptClaims) GetFileDigests() []string {
+	if x != nil {
+		return x.FileDigests
+	}
+	return nil
+}
+
+func (x *ReceiptClaims) GetResultFileDigests() []string {
+	if x != nil {
+		return x.ResultFileDigests
 	}
 	return nil
 }
@@ -767,7 +786,7 @@ const file_automata_v1_receipt_proto_rawDesc = "" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"e\n" +
 	"\x15GetGigReceiptResponse\x12\x18\n" +
 	"\areceipt\x18\x01 \x01(\tR\areceipt\x122\n" +
-	"\x06claims\x18\x02 \x01(\v2\x1a.automata.v1.ReceiptClaimsR\x06claims\"\xa3\x04\n" +
+	"\x06claims\x18\x02 \x01(\v2\x1a.automata.v1.ReceiptClaimsR\x06claims\"\x86\x05\n" +
 	"\rReceiptClaims\x12\x10\n" +
 	"\x03iss\x18\x01 \x01(\tR\x03iss\x12\x15\n" +
 	"\x06gig_id\x18\x02 \x01(\tR\x05gigId\x12\x14\n" +
@@ -781,7 +800,9 @@ const file_automata_v1_receipt_proto_rawDesc = "" +
 	"\rreward_status\x18\n" +
 	" \x01(\x0e2\x19.automata.v1.RewardStatusR\frewardStatus\x12-\n" +
 	"\x03fee\x18\v \x01(\v2\x1b.automata.v1.ReceiptPaymentR\x03fee\x123\n" +
-	"\x06reward\x18\f \x01(\v2\x1b.automata.v1.ReceiptPaymentR\x06rewardB\t\n" +
+	"\x06reward\x18\f \x01(\v2\x1b.automata.v1.ReceiptPaymentR\x06reward\x12)\n" +
+	"\ffile_digests\x18\r \x03(\tB\x06\u008c\x19\x02(\x01R\vfileDigests\x126\n" +
+	"\x13result_file_digests\x18\x0e \x03(\tB\x06\u008c\x19\x02(\x01R\x11resultFileDigestsB\t\n" +
 	"\a_workerB\x10\n" +
 	"\x0e_result_digestB\x10\n" +
 	"\x0e_reward_amount\"\xc5\x01\n" +

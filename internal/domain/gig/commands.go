@@ -10,7 +10,7 @@ import (
 	"github.com/automata-board/automata/internal/domain/reward"
 )
 
-// Action is a party's delivery, acceptance, dispute, cancellation, abandonment or decline.
+// Action is a party's delivery, acceptance, request for a revision, dispute, cancellation, abandonment or decline.
 type Action struct {
 	Credential
 	Cause     Cause
@@ -19,7 +19,11 @@ type Action struct {
 	ResultDigest string
 	// SaltedResult is set with it for a private gig.
 	SaltedResult string
-	Reason       string
+	// FileIDs are those of a delivery.
+	FileIDs []string
+	// Delivery is the number of the one that the buyer answers, or 0 for the latest.
+	Delivery int32
+	Reason   string
 }
 
 // Act carries out an action, unless the party has done so before.
@@ -29,9 +33,10 @@ func (g *Gig) Act(a Action, now time.Time) (duplicate bool, err error) {
 		return false, err
 	}
 	p, key := g.Party(role), string(secret.Sum(string(a.Cause), a.MessageID))
+	content := string(secret.Sum(key, a.ResultDigest, strings.ToLower(strings.Join(a.FileIDs, " "))))
 	switch by := actor(a.Cause); {
 	case strings.Contains(p.Done, key):
-		if a.ResultDigest != "" && a.ResultDigest != g.ResultDigest {
+		if a.ResultDigest != "" && !strings.Contains(p.Done, content) && !g.standsWith(a) {
 			return false, refusal.IdempotencyConflict.Because("this message_id delivered another result, which stands")
 		}
 		return true, nil
@@ -41,9 +46,16 @@ func (g *Gig) Act(a Action, now time.Time) (duplicate bool, err error) {
 		return false, ErrGrantInvalid.Because("%s needs the %s's grant", a.Cause, by)
 	case a.Cause == Dispute && strings.TrimSpace(a.Reason) == "":
 		return false, refusal.Invalid("payload.reason", "is needed to dispute a delivery")
+	case a.Cause == Revision && strings.TrimSpace(a.Reason) == "":
+		return false, refusal.Invalid("payload.reason", "is needed to tell the worker what to change")
+	}
+	if err := g.checkAnswer(a); err != nil {
+		return false, err
 	}
 	p.Used = true
-	p.Done += key
+	if p.Done += key; g.Terms.MaxRevisions > 0 && a.Cause == Delivery || len(a.FileIDs) > 0 {
+		p.Done += content
+	}
 	if a.Cause != Delivery && a.Cause != Acceptance {
 		g.Reason = a.Reason
 	}
@@ -51,13 +63,18 @@ func (g *Gig) Act(a Action, now time.Time) (duplicate bool, err error) {
 		if err := g.takeResult(a.ResultDigest); err != nil {
 			return false, err
 		}
-		g.SaltedResult = a.SaltedResult
+		g.SaltedResult, g.ResultFiles = a.SaltedResult, ""
 	}
 	if err := g.Fire(a.Cause, now); err != nil {
 		return false, err
 	}
 	g.Advance(now)
 	return false, nil
+}
+
+// standsWith reports whether a delivery without files is the one that the gig has.
+func (g *Gig) standsWith(a Action) bool {
+	return a.ResultDigest == g.ResultDigest && len(a.FileIDs) == 0 && g.ResultFiles == ""
 }
 
 func (g *Gig) takeResult(digest string) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/automata-board/automata/internal/domain/file"
 	"github.com/automata-board/automata/internal/domain/reward"
 )
 
@@ -19,6 +20,8 @@ type Effects struct {
 	Barred []string
 	// Content is set for a private gig that is new.
 	Content *Content
+	// InputFiles is set for a new gig that has any.
+	InputFiles []*file.File
 	// Took is the time from a purchase to its delivery, once that has come.
 	Took *time.Duration
 }
@@ -71,10 +74,15 @@ func (g *Gig) consequences(cause Cause, to State, at time.Time) {
 	case Claim:
 		g.startWork(at)
 	case Delivery:
-		g.AnswerBy = at.Add(g.Terms.review())
+		g.startReview(at)
+	case Revision:
+		g.startRevision(at)
+	case RevisionTimeout:
+		g.Reason = ""
+		g.giveUpRevision(at)
 	case Dispute:
 		g.answerWithin(rulingWindow, at)
-		if g.mark(MarkDisputed, Buyer, Worker); to.Final() && g.Cheque.Verified {
+		if g.mark(MarkDisputed, Buyer, Worker); to.Final() && (g.Cheque.Verified || g.revised()) {
 			g.mark(MarkDecidedAlone, Buyer, Worker)
 		}
 	case RulingVoid:
@@ -85,6 +93,10 @@ func (g *Gig) consequences(cause Cause, to State, at time.Time) {
 	case Acceptance, AutoAcceptance, ReviewTimeout:
 		g.mark(MarkCompleted, Buyer, Worker)
 	case Abandonment, WorkerIdle:
+		if g.Revising {
+			g.giveUpRevision(at)
+			break
+		}
 		g.Attempts++
 		g.Abandoners.add(g.Worker.Identity)
 		g.mark(MarkAbandoned, Worker)
@@ -103,12 +115,13 @@ func (g *Gig) consequences(cause Cause, to State, at time.Time) {
 	if g.Bought() {
 		g.purchaseConsequences(cause, to, at)
 	}
+	g.Revising = g.Revising && to == InProgress
 	if to == Discoverable {
 		if g.ExpiresAt = g.boardExpiry(); g.ExpiresAt.Before(at) {
 			g.ExpiresAt = at
 		}
 		g.Effects.DropResult = g.Effects.DropResult || g.ResultDigest != ""
-		g.Public, g.Worker, g.ResultDigest, g.SaltedResult = true, Party{}, "", ""
+		g.Public, g.Worker, g.Outcome = true, Party{}, Outcome{Reason: g.Reason}
 		g.Buyer.Joined = false
 	}
 }

@@ -79,6 +79,7 @@ type Gig struct {
 	Setbacks
 	Cheque Cheque
 	Outcome
+	Revisions
 	Times
 	// Changes are the transitions since the gig was loaded, and Effects what they bring.
 	Changes []Change
@@ -133,7 +134,8 @@ type Outcome struct {
 	ResultDigest string
 	// SaltedResult is the digest that a private gig's receipt shows.
 	SaltedResult string
-	// Reason is why a party last declined, abandoned, cancelled or disputed.
+	ResultFiles  FileDigests
+	// Reason is why a party last declined, abandoned, cancelled, disputed or asked for a revision.
 	Reason string
 }
 
@@ -162,6 +164,7 @@ type Brief struct {
 	BountySats int32
 	// ResultSchema is JSON text, or empty.
 	ResultSchema string
+	InputFiles   FileDigests
 }
 
 // Change is one transition.
@@ -177,7 +180,8 @@ type Change struct {
 func New(id string, brief Brief, terms Terms, ttl time.Duration, buyer Request, now time.Time) *Gig {
 	g := &Gig{
 		ID: id, Brief: brief, Terms: terms, Progress: Progress{State: Posted}, Buyer: buyer.party(),
-		Times: Times{CreatedAt: now, UpdatedAt: now, ExpiresAt: now.Add(ttl), PostedExpiry: now.Add(ttl)},
+		Revisions: Revisions{RevisionsLeft: terms.MaxRevisions},
+		Times:     Times{CreatedAt: now, UpdatedAt: now, ExpiresAt: now.Add(ttl), PostedExpiry: now.Add(ttl)},
 	}
 	if terms.RewardAmount > 0 {
 		g.Reward = reward.Offered

@@ -38,7 +38,7 @@ func (g *Gig) Judge(chequeID string, verdict reward.Verdict, now time.Time) erro
 			g.answerWithin(g.Terms.review(), now)
 		}
 		g.Cheque.Verified, g.Cheque.Withheld = true, false
-	case verdict == reward.Bad && g.State == Delivered:
+	case verdict == reward.Bad && (g.State == Delivered || g.Revising):
 		return g.Fire(RewardBounced, now)
 	case g.InReview():
 		g.Cheque.Withheld = true

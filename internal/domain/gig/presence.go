@@ -70,7 +70,7 @@ func (g *Gig) Touch(role Role, now time.Time) {
 // WatchesWorker reports whether the worker's silence can cost it the gig, so
 // that its calls and its leaving are worth a write.
 func (g *Gig) WatchesWorker() bool {
-	return slices.Contains(claimed, g.State) && (!g.Worker.Arrived || g.attemptsRemain())
+	return slices.Contains(claimed, g.State) && !g.Revising && (!g.Worker.Arrived || g.attemptsRemain())
 }
 
 // Disconnect notes that the worker has no socket. Its silence counts from now.

@@ -42,11 +42,12 @@ var offeringMarks = map[Cause]MarkKind{
 // purchaseConsequences is consequences for what only a purchase has.
 func (g *Gig) purchaseConsequences(cause Cause, to State, at time.Time) {
 	// It is no fault of the seller's that a queued purchase, or a delivered one, runs out of time.
-	blameless := cause == Expiry && (g.State == Delivered || g.State == Discoverable && g.Purchase.Queued)
+	// Nor does it count that the seller gives up a revision.
+	blameless := g.Revising || cause == Expiry && (g.State == Delivered || g.State == Discoverable && g.Purchase.Queued)
 	if kind := offeringMarks[cause]; kind != "" && !blameless {
 		g.Effects.Marks = append(g.Effects.Marks, Mark{Wallet: g.Purchase.Offering, Role: Worker, Kind: kind})
 	}
-	if cause == Delivery {
+	if cause == Delivery && !g.Revising {
 		g.Effects.Took = new(at.Sub(g.CreatedAt))
 	}
 	if to == Discoverable && g.State != Posted {

@@ -44,7 +44,10 @@ func (g *Gig) ChequeDeadline() time.Time { return g.lastDecision().Add(cashingMa
 
 // lastDecision is the latest time at which a delivery can be accepted.
 func (g *Gig) lastDecision() time.Time {
-	last := g.ExpiresAt.Add(g.Terms.review())
+	if g.revised() {
+		return g.DecideBy
+	}
+	last := g.ExpiresAt.Add(g.Terms.review() + time.Duration(g.Terms.MaxRevisions)*(g.revisionTime()+g.Terms.review()))
 	if g.State == Posted || g.State == Discoverable {
 		last = last.Add(g.Terms.work())
 	}

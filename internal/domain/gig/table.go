@@ -39,6 +39,8 @@ const (
 	Decline              Cause = "decline"
 	SellerMissed         Cause = "seller_missed"
 	AutoAcceptance       Cause = "auto_acceptance"
+	Revision             Cause = "revision"
+	RevisionTimeout      Cause = "revision_timeout"
 )
 
 // Rule is one row of the state table.
@@ -71,6 +73,7 @@ type Condition struct {
 
 var (
 	claimed   = []State{TunnelGranted, InProgress}
+	started   = []State{InProgress}
 	delivered = []State{Delivered}
 	completed = []State{Completed}
 	working   = slices.Concat(claimed, delivered)
@@ -89,7 +92,7 @@ var (
 	signed     = []reward.Status{reward.Authorized, reward.Disputed}
 	cashing    = []reward.Status{reward.Authorized, reward.Held}
 
-	neverCame = Condition{"the worker never used its grant", func(g *Gig, _ time.Time) bool { return !g.Worker.Arrived }}
+	neverCame = Condition{"the worker never used its grant", func(g *Gig, _ time.Time) bool { return !g.Worker.Arrived && !g.Revising }}
 	retriable = Condition{"attempts and time remain", func(g *Gig, at time.Time) bool { return g.attemptsRemain() && at.Before(g.boardExpiry()) }}
 	away      = Condition{"attempts remain and the worker has no socket", func(g *Gig, _ time.Time) bool { return g.attemptsRemain() && !g.Worker.Connected }}
 	thirdTime = Condition{"for the third time", func(g *Gig, _ time.Time) bool { return g.Ignored+1 >= maxIgnored }}
@@ -101,8 +104,15 @@ var (
 	prepaid   = Condition{"the gig is a purchase with a cheque", func(g *Gig, _ time.Time) bool { return g.Bought() && g.Cheque.ID != "" }}
 	unqueued  = Condition{"the gig is a purchase that isn't queued", func(g *Gig, _ time.Time) bool { return g.Bought() && !g.Purchase.Queued }}
 	automatic = Condition{"the gig has auto_accept", func(g *Gig, _ time.Time) bool { return g.Terms.AutoAccept }}
+	revisable = Condition{"revisions are left", (*Gig).mayRevise}
+	revising  = Condition{"a revision is asked", func(g *Gig, _ time.Time) bool { return g.Revising }}
+	unrevised = Condition{"no revision has been asked", func(g *Gig, _ time.Time) bool { return !g.revised() }}
 	arbitered = Condition{"the arbiter is a reviewer", func(g *Gig, _ time.Time) bool { return g.Terms.Arbiter == Reviewer }}
 )
+
+func (c Condition) and(other Condition) Condition {
+	return Condition{c.Words + ", and " + other.Words, func(g *Gig, at time.Time) bool { return c.Holds(g, at) && other.Holds(g, at) }}
+}
 
 func (g *Gig) attemptsRemain() bool { return g.Attempts+1 < g.Terms.MaxAttempts }
 
@@ -132,37 +142,41 @@ var Table = []Rule{
 	{Cause: Purchased, From: []State{Posted}, Rewards: offered, If: prepaid, To: back, Reward: reward.Authorize},
 	{Cause: Claim, By: Worker, From: back, To: []State{Claimed, TunnelGranted}},
 	{Cause: Authorization, By: Buyer, From: claimed, Rewards: offered, Reward: reward.Authorize},
-	{Cause: Join, From: []State{TunnelGranted}, To: []State{InProgress}},
-	{Cause: Delivery, By: Worker, From: []State{InProgress}, Rewards: covered, To: delivered},
+	{Cause: Join, From: []State{TunnelGranted}, To: started},
+	{Cause: Delivery, By: Worker, From: started, Rewards: covered, To: delivered},
 	{Cause: Delivery, By: Worker, From: []State{TunnelGranted}, Rewards: covered, To: []State{InProgress, Delivered}},
 
 	{Cause: Acceptance, By: Buyer, From: delivered, Rewards: unrewarded, To: []State{Completed, Closed}, Closing: sayCompleted},
 	{Cause: Acceptance, By: Buyer, From: delivered, Rewards: signed, To: completed, Reward: reward.Accept, Closing: sayCompleted},
+	{Cause: Revision, By: Buyer, From: delivered, Rewards: covered, If: revisable, To: started},
 	{Cause: Dispute, By: Buyer, From: delivered, Rewards: authorized, If: arbitered, Reward: reward.Dispute},
 	{Cause: Dispute, By: Buyer, From: delivered, Rewards: authorized, To: failed, Closing: sayDisputed},
 	{Cause: RulingPay, By: Reviewer, From: delivered, Rewards: disputed, To: completed, Reward: reward.Accept, Closing: sayCompleted},
 	{Cause: RulingVoid, By: Reviewer, From: delivered, Rewards: disputed, To: failed, Closing: sayDisputed},
 	{Cause: Cancellation, By: Buyer, From: listed, Rewards: []reward.Status{"", reward.Offered}, To: []State{Cancelled}, Closing: "Gig cancelled"},
 	{Cause: Cancellation, By: Buyer, From: back, If: bought, To: []State{Cancelled}, Closing: "Gig cancelled"},
-	{Cause: Decline, By: Worker, From: claimed, If: bought, To: []State{Cancelled}, Closing: SayDeclined},
-	{Cause: Abandonment, By: Worker, From: working, Rewards: []reward.Status{"", reward.Offered, reward.Authorized}, If: retriable, To: back, Closing: sayAbandoned},
-	{Cause: Abandonment, By: Worker, From: working, To: failed, Closing: sayAbandoned},
+	{Cause: Decline, By: Worker, From: claimed, If: bought.and(unrevised), To: []State{Cancelled}, Closing: SayDeclined},
+	{Cause: Abandonment, By: Worker, From: started, Rewards: covered, If: revising, To: delivered},
+	{Cause: Abandonment, By: Worker, From: working, Rewards: []reward.Status{"", reward.Offered, reward.Authorized}, If: retriable.and(unrevised), To: back, Closing: sayAbandoned},
+	{Cause: Abandonment, By: Worker, From: working, If: unrevised, To: failed, Closing: sayAbandoned},
 	{Cause: Revocation, From: live, To: failed, Closing: "Tunnel grants revoked"},
 
 	{Cause: RewardPaid, From: completed, Rewards: cashing, To: closed, Reward: reward.Pay},
 	{Cause: RewardHeld, From: completed, Rewards: authorized, Reward: reward.Hold},
 	{Cause: RewardBounced, From: completed, Rewards: cashing, To: closed, Reward: reward.Bounce},
 	{Cause: RewardBounced, From: delivered, Rewards: signed, To: failed, Reward: reward.Bounce, Closing: "Reward bounced"},
+	{Cause: RewardBounced, From: started, Rewards: authorized, If: revising, To: failed, Reward: reward.Bounce, Closing: "Reward bounced"},
 	{Cause: RewardLapsed, From: completed, Rewards: cashing, To: closed, Reward: reward.Bounce},
 
 	{Cause: AutoAcceptance, Due: atOnce, From: delivered, Rewards: unrewarded, If: automatic, To: []State{Completed, Closed}, Closing: sayCompleted},
 	{Cause: AutoAcceptance, Due: atOnce, From: delivered, Rewards: authorized, If: automatic, To: completed, Reward: reward.Accept, Closing: sayCompleted},
 	{Cause: SellerMissed, Due: missedAt, From: back, If: unqueued, To: []State{Expired}, Closing: "Seller went offline"},
+	{Cause: RevisionTimeout, Due: expiresAt, From: started, Rewards: covered, If: revising, To: delivered},
 	{Cause: Expiry, Due: expiresAt, From: live, If: running, To: []State{Expired}, Closing: "Tunnel grant expired"},
 	{Cause: AuthorizationTimeout, Due: answerBy, From: claimed, Rewards: offered, If: thirdTime, To: failed, Closing: sayUnauthorized},
 	{Cause: AuthorizationTimeout, Due: answerBy, From: claimed, Rewards: offered, To: back, Closing: sayUnauthorized},
 	{Cause: ClaimTimeout, Due: claimEndsAt, From: claimed, If: neverCame, To: back, Closing: sayTimedOut},
-	{Cause: WorkerIdle, Due: claimEndsAt, From: claimed, If: away, To: back, Closing: sayTimedOut},
+	{Cause: WorkerIdle, Due: claimEndsAt, From: claimed, If: away.and(unrevised), To: back, Closing: sayTimedOut},
 	{Cause: ReviewTimeout, Due: answerBy, From: delivered, Rewards: unrewarded, If: reviewed, To: []State{Completed, Closed}, Closing: sayCompleted},
 	{Cause: ReviewTimeout, Due: answerBy, From: delivered, Rewards: authorized, If: shown, To: completed, Reward: reward.Accept, Closing: sayCompleted},
 	{Cause: Expiry, Due: (*Gig).lastDecision, From: delivered, Rewards: authorized, If: withheld, To: []State{Expired}, Closing: "Reward could not be verified"},

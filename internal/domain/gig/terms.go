@@ -19,7 +19,7 @@ type Terms struct {
 	WorkerPolicy  Policy
 	// Arbiter is Buyer or Reviewer, or "" without a reward.
 	Arbiter Role
-	// Unattended is set if the buyer never joins the tunnel. Without a reward,
+	// Unattended is set if the buyer never joins the tunnel. Without a reward or revisions,
 	// such a gig is accepted on delivery.
 	Unattended bool
 	Tags       Set
@@ -29,8 +29,9 @@ type Terms struct {
 	// Private keeps the brief's description and params for the parties.
 	Private bool
 	// WorkMinutes is 0 where a worker has until the posted expiry.
-	WorkMinutes int32
-	AutoAccept  bool
+	WorkMinutes  int32
+	AutoAccept   bool
+	MaxRevisions int32
 }
 
 // Set holds words that have no spaces, in order and with a space between.
@@ -64,6 +65,9 @@ func (t Terms) WithDefaults(maxAttempts int32, arbitrated bool) Terms {
 	if t.WorkerPolicy == Anyone && (t.Private || t.AllowedWorkers != "" || t.BlockedWorkers != "" || t.MinWorkerBuyers > 0) {
 		t.WorkerPolicy = SignedIn
 	}
+	if t.MaxRevisions > 0 {
+		t.ReviewMinutes = cmp.Or(t.ReviewMinutes, reviewMinutes)
+	}
 	if t.RewardAmount > 0 {
 		if t.ReviewMinutes, t.Arbiter = cmp.Or(t.ReviewMinutes, reviewMinutes), Buyer; arbitrated && !t.AutoAccept {
 			t.Arbiter = Reviewer
@@ -73,7 +77,7 @@ func (t Terms) WithDefaults(maxAttempts int32, arbitrated bool) Terms {
 }
 
 func (t Terms) review() time.Duration {
-	if t.Unattended && t.RewardAmount == 0 {
+	if t.Unattended && t.RewardAmount == 0 && t.MaxRevisions == 0 {
 		return 0
 	}
 	return time.Duration(t.ReviewMinutes) * time.Minute
@@ -81,22 +85,26 @@ func (t Terms) review() time.Duration {
 
 // NeedsResult reports whether the delivery must carry its result.
 func (g *Gig) NeedsResult() bool {
-	return g.Reward != "" || g.Terms.Unattended || g.Terms.AutoAccept || g.Brief.ResultSchema != "" || g.Bought()
+	return g.Reward != "" || g.Terms.Unattended || g.Terms.AutoAccept || g.Brief.ResultSchema != "" || g.Bought() || g.Terms.MaxRevisions > 0
 }
 
 // What a gig may require its worker to support.
 const (
 	RequiresPrivate      = "private"
 	RequiresResultSchema = "result_schema"
+	RequiresFiles        = "files"
+	RequiresRevisions    = "revisions"
 )
+
+// Requirements lists them all. The store numbers them in this order.
+var Requirements = []string{RequiresPrivate, RequiresResultSchema, RequiresFiles, RequiresRevisions}
 
 // Requires lists what a worker must support to be handed the gig.
 func (g *Gig) Requires() (features []string) {
-	if g.Terms.Private {
-		features = append(features, RequiresPrivate)
-	}
-	if g.Brief.ResultSchema != "" {
-		features = append(features, RequiresResultSchema)
+	for i, used := range []bool{g.Terms.Private, g.Brief.ResultSchema != "", g.Brief.InputFiles != "", g.Terms.MaxRevisions > 0} {
+		if used {
+			features = append(features, Requirements[i])
+		}
 	}
 	return features
 }

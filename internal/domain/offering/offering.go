@@ -44,6 +44,7 @@ type Terms struct {
 	Tags                                gig.Set
 	PriceAmount                         money.Amount
 	WorkMinutes, ReviewMinutes, MaxOpen int32
+	MaxRevisions                        int32
 	AutoAccept                          bool
 	AgentID                             string
 	// These are JSON text, or empty.

@@ -64,7 +64,8 @@ func TestWhoMayBuy(t *testing.T) {
 
 func TestOnlyALongIDMayReplayASignature(t *testing.T) {
 	long, o := strings.Repeat("x", 32), &Offering{ID: "o", Seller: "seller"}
-	for r, want := range map[Request]bool{{MessageID: long}: true, {Identifier: long}: true, {MessageID: long[1:]}: false, {Identifier: long[1:]}: false, {}: false} {
+	for ids, want := range map[[2]string]bool{{long, ""}: true, {"", long}: true, {long[1:], ""}: false, {"", long[1:]}: false, {}: false} {
+		r := Request{MessageID: ids[0], Identifier: ids[1]}
 		g := o.Draft("id", r, false, now)
 		other := r
 		other.Input = "1"

@@ -1,9 +1,11 @@
 package offering
 
 import (
+	"strings"
 	"time"
 
 	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/domain/file"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/refusal"
 )
@@ -28,6 +30,8 @@ type Request struct {
 	Offering string
 	// Input is JSON text.
 	Input string
+	// Files has the owners that the caller has proven, and not yet the payer.
+	Files file.Request
 	// Version is 0 for whichever is current.
 	Version int32
 	Queue   bool
@@ -41,7 +45,9 @@ type Request struct {
 }
 
 // Content digests what is bought.
-func (r Request) Content() secret.Digest { return secret.Sum(r.Offering, r.Input) }
+func (r Request) Content() secret.Digest {
+	return secret.Sum(r.Offering, r.Input, strings.ToLower(strings.Join(r.Files.IDs, " ")))
+}
 
 // Keys digests the ids. An absent one stays empty.
 func (r Request) Keys() (messageID, identifier secret.Digest) {
@@ -115,7 +121,7 @@ func (o *Offering) Draft(id string, r Request, arbitrated bool, now time.Time) *
 		Title: t.Title, Description: "A purchase of " + o.Name + ".", TaskType: "custom", Params: `{"input":` + r.Input + `}`, ResultSchema: t.ResultSchema,
 	}
 	terms := gig.Terms{
-		RewardAmount: t.PriceAmount, WorkMinutes: t.WorkMinutes, ReviewMinutes: t.ReviewMinutes, AutoAccept: t.AutoAccept,
+		RewardAmount: t.PriceAmount, WorkMinutes: t.WorkMinutes, ReviewMinutes: t.ReviewMinutes, AutoAccept: t.AutoAccept, MaxRevisions: t.MaxRevisions,
 		Private: true, AllowedWorkers: gig.Set(o.Seller),
 	}.WithDefaults(1, arbitrated)
 	g := gig.New(id, brief, terms, unclaimedFor, gig.Request{Sender: r.Payer, Proof: gig.WorkerProof{Wallet: r.Payer}, Address: r.Address, Grant: r.Grant}, now)

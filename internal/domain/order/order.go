@@ -78,6 +78,10 @@ func (o *Order) Stage(g *gig.Gig) (_ Stage, note string) {
 		return Working, "A reviewer has to rule on the dispute."
 	case g.State == gig.Delivered && g.Cheque.Withheld:
 		return AwaitingReview, "The result is shown once the cheque can be verified. The review time has stopped until then."
+	case g.State == gig.Delivered && g.RevisionsLeft > 0:
+		return AwaitingReview, "Answer `accept`, `revise: <reason>` or `dispute: <reason>`. Silence until " + g.AnswerBy.Format(time.RFC3339) + " is acceptance."
+	case g.Revising:
+		return Working, "The worker is revising its result."
 	case g.State == gig.Delivered:
 		return AwaitingReview, "Answer `accept`, or `dispute: <reason>`. Silence until " + g.AnswerBy.Format(time.RFC3339) + " is acceptance."
 	case g.State == gig.Completed:

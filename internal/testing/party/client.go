@@ -18,6 +18,7 @@ import (
 // A Client calls a board over one connection. Its methods that return no error
 // fail the test, so only the others may run in another goroutine.
 type Client struct {
+	pb.FileServiceClient
 	pb.IdentityServiceClient
 	pb.RegistryServiceClient
 	pb.LifecycleServiceClient
@@ -36,6 +37,7 @@ type Client struct {
 // NewClient makes a client whose calls end with ctx.
 func NewClient(ctx context.Context, t testing.TB, conn grpc.ClientConnInterface, clock func() time.Time) *Client {
 	return &Client{
+		FileServiceClient:     pb.NewFileServiceClient(conn),
 		IdentityServiceClient: pb.NewIdentityServiceClient(conn), RegistryServiceClient: pb.NewRegistryServiceClient(conn),
 		LifecycleServiceClient: pb.NewLifecycleServiceClient(conn), PaymentServiceClient: pb.NewPaymentServiceClient(conn),
 		TunnelServiceClient: pb.NewTunnelServiceClient(conn), T: t, Ctx: ctx, Clock: clock,

@@ -50,6 +50,7 @@ func run(drafts fs.FS, output string) error {
 		return err
 	}
 	doc.addTunnel()
+	doc.addFiles()
 	slices.SortFunc(doc.Tags, func(a, b tag) int { return strings.Compare(a.Name, b.Name) })
 	doc.Tags = slices.Compact(doc.Tags)
 

@@ -26,6 +26,9 @@ import (
 // CorrelationHeader ties a request to its response and its log lines.
 const CorrelationHeader = "X-Correlation-ID"
 
+// FilesPath is where files are uploaded, and under which they are downloaded.
+const FilesPath = "/v1/files"
+
 // Config is what every request is held to.
 type Config struct {
 	ClientIP realclientip.Strategy
@@ -42,7 +45,7 @@ func Wrap(next http.Handler, config Config) http.Handler {
 		AllowedOrigins: []string{"*"},
 		AllowedMethods: []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete},
 		AllowedHeaders: []string{"*"},
-		ExposedHeaders: []string{"PAYMENT-REQUIRED", "PAYMENT-RESPONSE", CorrelationHeader, "Retry-After", "WWW-Authenticate"},
+		ExposedHeaders: []string{"PAYMENT-REQUIRED", "PAYMENT-RESPONSE", CorrelationHeader, "Retry-After", "WWW-Authenticate", "Content-Disposition", "Content-Range", "ETag"},
 		MaxAge:         86400,
 	}).Handler(config.limited(next))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -68,14 +71,16 @@ func (c Config) limited(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		client := caller.From(r.Context()).Address
 		err := c.Rate.Allow(client)
-		if r.ContentLength > MaxBody {
+		// A file is streamed, and has limits of its own.
+		held := r.ContentLength != 0 && (r.Method != http.MethodPost || r.URL.Path != FilesPath)
+		if held && r.ContentLength > MaxBody {
 			err = tooLarge()
 		}
 		if err != nil {
 			WriteError(w, err)
 			return
 		}
-		if r.ContentLength != 0 {
+		if held {
 			body := &meteredBody{ReadCloser: r.Body, pool: c.Bodies, client: client}
 			defer func() { c.Bodies.Give(client, body.taken) }()
 			r.Body = http.MaxBytesReader(w, body, MaxBody)

@@ -77,11 +77,11 @@ func incoming(ctx context.Context) context.Context {
 	return peer.NewContext(metadata.NewIncomingContext(ctx, md), self)
 }
 
-// shared reports whether a message can do without a copy. The sender of a frame
+// shared reports whether a message can do without a copy. The sender of a frame or of a file's part
 // doesn't touch it again, and no adapter changes a listing.
 func shared(message any) bool {
 	switch message.(type) {
-	case *pb.DiscoverGigsResponse, *pb.JoinRequest, *pb.JoinResponse:
+	case *pb.DiscoverGigsResponse, *pb.JoinRequest, *pb.JoinResponse, *pb.UploadFileRequest, *pb.DownloadFileResponse:
 		return true
 	}
 	return false

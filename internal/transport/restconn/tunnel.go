@@ -33,13 +33,17 @@ const (
 // acknowledge, the socket is a plain one: frames have no numbers, and the only
 // status is the first, which is empty.
 func (c *Conn) NewStream(ctx context.Context, _ *grpc.StreamDesc, method string, _ ...grpc.CallOption) (grpc.ClientStream, error) {
-	if method == pb.RegistryService_WatchEvents_FullMethodName {
+	switch method {
+	case pb.RegistryService_WatchEvents_FullMethodName:
 		return &eventStream{conn: c, ctx: ctx}, nil
+	case pb.FileService_UploadFile_FullMethodName:
+		return &upload{fileCall: fileCall{c, ctx}}, nil
+	case pb.FileService_DownloadFile_FullMethodName:
+		return &download{fileCall: fileCall{c, ctx}}, nil
+	case pb.TunnelService_Join_FullMethodName:
+		return &tunnel{conn: c, ctx: ctx, opened: make(chan struct{}), inbox: make(chan *pb.JoinResponse, readAhead)}, nil
 	}
-	if method != pb.TunnelService_Join_FullMethodName {
-		return nil, noRoute(method)
-	}
-	return &tunnel{conn: c, ctx: ctx, opened: make(chan struct{}), inbox: make(chan *pb.JoinResponse, readAhead)}, nil
+	return nil, noRoute(method)
 }
 
 // tunnel follows gRPC's rules for a stream: one sender and one receiver at a

@@ -67,6 +67,10 @@ func Gig(g *gig.Gig) *pb.Gig {
 		MinWorkerBuyers:  g.Terms.MinWorkerBuyers,
 		OfferingId:       Optional(g.Purchase.Offering),
 		OfferingVersion:  Optional(g.Purchase.Version),
+		MaxRevisions:     g.Terms.MaxRevisions,
+		RevisionsLeft:    RevisionsLeft(g),
+		Delivery:         Optional(g.Deliveries),
+		Revising:         Optional(g.Revising),
 		WorkerPubkey:     Optional(g.Worker.Identity),
 	}
 }
@@ -79,6 +83,13 @@ func GigTo(v store.View, g *gig.Gig, viewer gig.Role) (*pb.Gig, error) {
 	}
 	if out.Reason = Optional(g.Reason); viewer == gig.Buyer {
 		out.AllowedWorkers, out.BlockedWorkers = g.Terms.AllowedWorkers.List(), g.Terms.BlockedWorkers.List()
+	}
+	if g.Brief.InputFiles != "" {
+		files, err := v.Attached(g.ID, 0)
+		if err != nil {
+			return nil, err
+		}
+		out.Files = All(files, File)
 	}
 	if !g.Terms.Private {
 		return out, nil

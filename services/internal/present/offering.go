@@ -35,7 +35,7 @@ func Offerings(v store.View, publicURL string, ledger gig.Ledger, offerings ...*
 		return &pb.Offering{
 			OfferingId: o.ID, Seller: o.Seller, Name: o.Name, Version: o.Version, Status: wire.Known[pb.OfferingStatus](o.Status),
 			Title: t.Title, Description: t.Description, Tags: t.Tags.List(), PriceAmount: string(t.PriceAmount.Units()),
-			WorkMinutes: t.WorkMinutes, ReviewMinutes: t.ReviewMinutes, AutoAccept: t.AutoAccept, MaxOpen: t.MaxOpen,
+			WorkMinutes: t.WorkMinutes, ReviewMinutes: t.ReviewMinutes, AutoAccept: t.AutoAccept, MaxOpen: t.MaxOpen, MaxRevisions: t.MaxRevisions,
 			AgentId: Optional(t.AgentID), Vetted: slices.Contains(vetted, t.AgentID), BuyUrl: BuyURL(publicURL, o), Online: o.Online(v.Now),
 			CreatedAt: Time(o.CreatedAt), UpdatedAt: Time(o.UpdatedAt),
 			Record: &pb.OfferingRecord{

@@ -3,7 +3,7 @@ ALTER TABLE gigs ADD COLUMN abandoners TEXT NOT NULL DEFAULT '';
 
 -- The filters that have few values, as one column. BoardFilter.kinds spells it the same way.
 ALTER TABLE gigs ADD COLUMN kind TEXT GENERATED ALWAYS AS (
-  task_type || ' ' || worker_policy || ' ' || open_to(purchase_offering, private, allowed_workers, blocked_workers, min_worker_buyers, result_schema)
+  task_type || ' ' || worker_policy || ' ' || open_to(purchase_offering, private, allowed_workers, blocked_workers, min_worker_buyers, result_schema <> '' OR input_files <> '' OR max_revisions > 0)
   || CASE WHEN reward_amount > 0 THEN ' paid' ELSE ' unpaid' END) STORED;
 -- The buyer's sender, as gig.Canonical spells it.
 ALTER TABLE gigs ADD COLUMN buyer_key TEXT GENERATED ALWAYS AS (

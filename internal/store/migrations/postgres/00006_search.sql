@@ -14,7 +14,7 @@ CREATE INDEX gigs_unindexed ON gigs (seq) WHERE terms IS NULL;
 CREATE INDEX agents_unindexed ON agents (seq) WHERE terms IS NULL;
 CREATE INDEX missions_unindexed ON missions (seq) WHERE terms IS NULL;
 
-CREATE INDEX gigs_by_requirement ON gigs ((CASE WHEN private THEN 1 ELSE 0 END + CASE WHEN result_schema = '' THEN 0 ELSE 2 END), min_worker_buyers)
+CREATE INDEX gigs_by_requirement ON gigs (requirements, min_worker_buyers)
   WHERE state = 'DISCOVERABLE' AND open_to = 'some' AND allowed_workers = '';
 
 -- 0 is online, 1 offline and 2 unlisted.

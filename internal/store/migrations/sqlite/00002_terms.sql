@@ -18,12 +18,19 @@ ALTER TABLE gigs ADD COLUMN purchase_version INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE gigs ADD COLUMN purchase_queued BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE gigs ADD COLUMN purchase_sent BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE gigs ADD COLUMN result_schema TEXT NOT NULL DEFAULT '';
+ALTER TABLE gigs ADD COLUMN input_files TEXT NOT NULL DEFAULT '';
+ALTER TABLE gigs ADD COLUMN max_revisions INTEGER NOT NULL DEFAULT 0;
+
+-- What a worker must support: a bit for each of gig.Requirements.
+ALTER TABLE gigs ADD COLUMN requirements INTEGER GENERATED ALWAYS AS (
+  CASE WHEN private THEN 1 ELSE 0 END + CASE WHEN result_schema = '' THEN 0 ELSE 2 END
+  + CASE WHEN input_files = '' THEN 0 ELSE 4 END + CASE WHEN max_revisions = 0 THEN 0 ELSE 8 END) VIRTUAL;
 
 -- Which workers a gig is open to: 'all' that meet its policy, 'some', the few that it is 'hidden' for, or its 'seller'.
 ALTER TABLE gigs ADD COLUMN open_to TEXT GENERATED ALWAYS AS (CASE
   WHEN purchase_offering <> '' THEN 'seller'
   WHEN private AND allowed_workers <> '' THEN 'hidden'
-  WHEN private OR allowed_workers <> '' OR blocked_workers <> '' OR min_worker_buyers > 0 OR result_schema <> '' THEN 'some'
+  WHEN requirements > 0 OR allowed_workers <> '' OR blocked_workers <> '' OR min_worker_buyers > 0 THEN 'some'
   ELSE 'all' END) VIRTUAL;
 
 ALTER TABLE events ADD COLUMN hidden BOOLEAN NOT NULL DEFAULT FALSE;
