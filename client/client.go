@@ -76,8 +76,8 @@ type Client struct {
 	tunnels   pb.TunnelServiceClient
 	// sessions holds a *session for each list of scopes.
 	sessions sync.Map
-	// features is what the board last said that it supports.
-	features atomic.Pointer[[]string]
+	// board is what the board last said that it supports.
+	board atomic.Pointer[pb.GetBoardResponse]
 }
 
 // New returns a client of the board at an http or https URL. It uses REST, and a

@@ -29,7 +29,7 @@ func (t tokenConn) Invoke(ctx context.Context, method string, req, reply any, op
 	_, err := retryIf(ctx, t.client, limited, func() (any, error) {
 		attempt, cancel := context.WithTimeout(t.authorize(ctx), attemptTimeout)
 		defer cancel()
-		return reply, public(ctx, t.client.conn.Invoke(attempt, method, req, reply, opts...))
+		return reply, public(ctx, t.client.conn.Invoke(attempt, method, req, reply, append([]grpc.CallOption{largeReplies}, opts...)...))
 	})
 	return err
 }

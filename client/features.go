@@ -23,16 +23,29 @@ var supports = []string{"private", "result_schema"}
 // Require gives an error unless the board lists each of these features. The
 // Client's own methods call it; calls through [Client.Conn] don't.
 func (c *Client) Require(ctx context.Context, features ...string) error {
-	if known := c.features.Load(); len(features) == 0 || known != nil && len(without(features, *known)) == 0 {
+	if known := c.board.Load(); len(without(features, known.GetFeatures())) == 0 {
 		return nil
 	}
 	board, err := call(ctx, c, c.registry.GetBoard, new(pb.GetBoardRequest))
 	if err != nil {
 		return err
 	}
-	c.features.Store(&board.Features)
+	c.board.Store(board)
 	if missing := without(features, board.GetFeatures()); len(missing) > 0 {
 		return fmt.Errorf("%w: it doesn't support %s", ErrUnsupported, strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+// requireFile gives an error unless the board takes a file of this size.
+func (c *Client) requireFile(ctx context.Context, size int64) error {
+	if err := c.Require(ctx, "files"); errors.Is(err, ErrUnsupported) {
+		return fmt.Errorf("%w, or has them turned off", err)
+	} else if err != nil {
+		return err
+	}
+	if most := c.board.Load().GetMaxFileSize(); size > most {
+		return fmt.Errorf("it has %d bytes, and this board takes files of up to %d", size, most)
 	}
 	return nil
 }
@@ -57,6 +70,8 @@ func taskFeatures(task *pb.TaskDelegation) []string {
 		"work_minutes":      task.GetWorkMinutes() != 0,
 		"result_schema":     task.GetResultSchema() != "",
 		"auto_accept":       task.GetAutoAccept(),
+		"max_revisions":     task.GetMaxRevisions() != 0,
+		"files":             len(task.GetFiles()) > 0,
 		"strict":            task.GetStrict(),
 	})
 }

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,12 +22,17 @@ import (
 // Its actions give the state that the gig is then in. One that failed for want
 // of an answer may be called again: the board sees a repeat. With another
 // result or reason it is a new action, which the board refuses if it took the first.
+//
+// Accept, Revise and Dispute answer the delivery that the party read last, if it has read
+// one, and give the reason STALE_DELIVERY if there is a later one. A worker learns of a
+// revision from Status or Gig, and its next delivery is then a new action.
 type Party struct {
 	client *Client
 	gigID  string
-	// actionSeed is the secret part of the message ids of this party's actions.
-	actionSeed string
-	grant      atomic.Pointer[pb.TunnelGrant]
+	grant  atomic.Pointer[pb.TunnelGrant]
+	// lastRead is the number of the delivery whose result the party read last, and
+	// sentBack that of the last one that it has seen being revised.
+	lastRead, sentBack atomic.Int32
 
 	// posted is the reward_amount that this client posted; nil after Resume.
 	posted *string
@@ -43,7 +49,7 @@ type Party struct {
 
 // Resume picks a gig up again from a stored [Party.Grant].
 func (c *Client) Resume(gigID string, grant *pb.TunnelGrant) *Party {
-	p := &Party{client: c, gigID: gigID, actionSeed: NewMessageID(), rotationID: NewMessageID()}
+	p := &Party{client: c, gigID: gigID, rotationID: NewMessageID()}
 	p.grant.Store(proto.CloneOf(grant))
 	return p
 }
@@ -76,22 +82,40 @@ func (p *Party) Deliver(ctx context.Context) (pb.LifecycleState, error) {
 // DeliverResult delivers, as the worker, any JSON value. The board
 // stores it for the buyer, so no tunnel is needed.
 func (p *Party) DeliverResult(ctx context.Context, result json.RawMessage) (pb.LifecycleState, error) {
+	return p.DeliverFiles(ctx, result, nil)
+}
+
+// DeliverFiles is DeliverResult with the ids of files that were uploaded through
+// [Party.Files]. With files the result may be empty, and is then null.
+func (p *Party) DeliverFiles(ctx context.Context, result json.RawMessage, fileIDs []string) (pb.LifecycleState, error) {
+	if len(result) == 0 && len(fileIDs) > 0 {
+		result = json.RawMessage("null")
+	}
 	text, err := compact("result", result)
 	if err != nil {
 		return 0, err
 	}
-	resp, err := p.send(ctx, pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY, &pb.TaskAction{GigId: p.gigID, Result: &text})
+	resp, err := p.send(ctx, pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY, &pb.TaskAction{GigId: p.gigID, Result: &text, Files: fileIDs})
 	return resp.GetLifecycleState(), err
 }
 
 // Result gives the stored result and its SHA-256 in hex. The buyer's first read
 // has the board verify the cheque; a bad one gives the reason REWARD_BOUNCED.
 func (p *Party) Result(ctx context.Context) (result json.RawMessage, digest string, err error) {
-	resp, err := callAs(ctx, p, p.client.payments.GetGigResult, &pb.GetGigResultRequest{Id: p.gigID})
+	resp, err := p.FullResult(ctx)
 	if err != nil {
 		return nil, "", err
 	}
 	return json.RawMessage(resp.GetResult()), resp.GetDigest(), nil
+}
+
+// FullResult is Result with the delivery's number and files, and the deliveries that were sent back.
+func (p *Party) FullResult(ctx context.Context) (*pb.GetGigResultResponse, error) {
+	resp, err := callAs(ctx, p, p.client.payments.GetGigResult, &pb.GetGigResultRequest{Id: p.gigID})
+	if err == nil {
+		p.lastRead.Store(resp.GetDelivery())
+	}
+	return resp, err
 }
 
 // Status tells where the gig stands and who may do what. A worker's call keeps
@@ -109,6 +133,22 @@ func (p *Party) Gig(ctx context.Context) (*pb.Gig, error) {
 // Dispute contests, as the buyer, the delivery of a gig with a reward.
 func (p *Party) Dispute(ctx context.Context, reason string) (pb.LifecycleState, error) {
 	return p.act(ctx, pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE, reason)
+}
+
+// Revise sends the delivery back, as the buyer, while the gig has revisions left. The
+// reason tells the worker what to change.
+func (p *Party) Revise(ctx context.Context, reason string) (pb.LifecycleState, error) {
+	payload := &pb.TaskAction{GigId: p.gigID, Reason: &reason}
+	if p.lastRead.Load() == 0 {
+		// Only the number tells a second revision from a retry of the first.
+		status, err := p.Status(ctx)
+		if err != nil {
+			return 0, err
+		}
+		payload.Delivery = status.Delivery
+	}
+	resp, err := p.send(ctx, pb.MessageType_MESSAGE_TYPE_TASK_REVISION, payload)
+	return resp.GetLifecycleState(), err
 }
 
 // Accept takes the delivery, as the buyer, which pays any reward and closes the gig.
@@ -140,11 +180,37 @@ func (p *Party) act(ctx context.Context, action pb.MessageType, reason string) (
 	return resp.GetLifecycleState(), err
 }
 
+// send derives the message id from the action alone, so that it is the same after a restart.
+// It needn't be secret: the board honours it only with the party's grant.
 func (p *Party) send(ctx context.Context, action pb.MessageType, payload *pb.TaskAction) (*pb.ActOnGigResponse, error) {
+	seed := p.gigID
+	switch action {
+	case pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY:
+		seed += fmt.Sprint(" after ", p.sentBack.Load())
+	case pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE, pb.MessageType_MESSAGE_TYPE_TASK_REVISION, pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE:
+		if number := p.lastRead.Load(); number > 0 {
+			payload.Delivery = &number
+		}
+	default:
+	}
 	return callAs(ctx, p, p.client.lifecycle.ActOnGig, &pb.ActOnGigRequest{
-		Id: p.gigID, MessageId: ActionID(p.actionSeed, action, payload),
+		Id: p.gigID, MessageId: ActionID(seed, action, payload),
 		Sender: p.grant.Load().GetAgentIdentity(), Type: action, Payload: payload,
 	})
+}
+
+// noteRevision remembers the revision that a reply shows to be under way.
+func (p *Party) noteRevision(reply any) {
+	switch r := reply.(type) {
+	case *pb.GetGigStatusResponse:
+		if r.GetRevising() {
+			p.sentBack.Store(r.GetDelivery())
+		}
+	case *pb.GetGigResponse:
+		if r.GetGig().GetRevising() {
+			p.sentBack.Store(r.GetGig().GetDelivery())
+		}
+	}
 }
 
 // callAs is call with the party's grant, which may be rotated meanwhile.
@@ -155,6 +221,7 @@ func callAs[Req, Resp any](
 		grant := p.grant.Load()
 		resp, err := call(withBearer(ctx, grant.GetToken()), p.client, rpc, req)
 		if !p.outdated(ctx, grant, err) {
+			p.noteRevision(resp)
 			return resp, err
 		}
 	}

@@ -25,6 +25,9 @@ const longPoll = 30
 // each one at once, and the client would otherwise spin.
 const pollPause = 100 * time.Millisecond
 
+// largeReplies makes room for a result with its earlier deliveries, which can pass gRPC's default of 4 MiB.
+var largeReplies = grpc.MaxCallRecvMsgSize(32 << 20)
+
 // NewMessageID makes an idempotency key that is long and random enough for a
 // board to honour a retry from any address. Keep it as secret as a grant.
 func NewMessageID() string { return uuid.NewString() }
@@ -35,6 +38,9 @@ func ActionID(secret string, action pb.MessageType, payload *pb.TaskAction) stri
 	content := action.String() + secret
 	if payload.GetResult() != "" || payload.GetReason() != "" {
 		content += fmt.Sprintf("%q%q", payload.GetResult(), payload.GetReason())
+	}
+	if payload.GetDelivery() != 0 || len(payload.GetFiles()) > 0 {
+		content += fmt.Sprintf(" %d %q", payload.GetDelivery(), payload.GetFiles())
 	}
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
 }
@@ -49,7 +55,7 @@ func call[Req, Resp any](
 func attempt[Req, Resp any](ctx context.Context, rpc func(context.Context, Req, ...grpc.CallOption) (Resp, error), req Req) (Resp, error) {
 	limited, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	resp, err := rpc(limited, req)
+	resp, err := rpc(limited, req, largeReplies)
 	return resp, public(ctx, err)
 }
 
