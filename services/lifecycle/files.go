@@ -25,7 +25,9 @@ func (s *service) fileRequest(ctx context.Context, field string, ids []string, o
 func orderOwner(request secret.Digest) file.Owner { return file.Owner("order " + request) }
 
 // storeInline stores the files that came inside the request for an order, and adds them to what it orders.
+// It refuses those that couldn't be attached together, before anyone is asked to pay.
 func (s *service) storeInline(ctx context.Context, req *pb.CreateOrderRequest, owner file.Owner) error {
+	stored := file.Request{Field: "files", Owners: []file.Owner{owner}}
 	for _, inline := range req.GetInlineFiles() {
 		f, err := s.Files.Put(ctx, blob.Upload{
 			Owner: owner, Name: inline.GetName(), MediaType: inline.GetMediaType(), Size: new(int64(len(inline.GetData()))), Bytes: bytes.NewReader(inline.GetData()),
@@ -38,8 +40,10 @@ func (s *service) storeInline(ctx context.Context, req *pb.CreateOrderRequest, o
 		default:
 			req.Task.Files = append(req.Task.Files, f.ID)
 		}
+		stored.IDs = append(stored.IDs, f.ID)
 	}
-	return nil
+	_, err := s.Store.View(ctx).Attachable(stored)
+	return err
 }
 
 // orderedFiles asks for the files of an order.
