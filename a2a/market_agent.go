@@ -17,7 +17,9 @@ import (
 // marketAgent implements a2asrv.RequestHandler. Its tasks are the lifecycle
 // service's orders.
 type marketAgent struct {
-	orders pb.LifecycleServiceClient
+	orders    pb.LifecycleServiceClient
+	files     pb.FileServiceClient
+	publicURL string
 	// sale is set where the agent is an offering's, and serves one request.
 	sale *sale
 }
@@ -49,7 +51,7 @@ func (m marketAgent) order(ctx context.Context, req *pb.GetOrderRequest) (*a2a.T
 	if err != nil {
 		return nil, nil, asA2A(err)
 	}
-	return orderTask(reply.GetOrder()), reply.GetOrder(), nil
+	return m.task(ctx, reply.GetOrder(), maxInlineResult), reply.GetOrder(), nil
 }
 
 // follow gives a task, and then the task after each change, until it has ended
@@ -84,7 +86,7 @@ func (m marketAgent) stream(ctx context.Context, begin func() (*a2a.Task, *pb.Or
 		if !yield(first, nil) {
 			return
 		}
-		shown := len(first.Artifacts) > 0
+		shown := deliveryIn(first)
 		for task, err := range m.follow(ctx, first, order) {
 			if err != nil {
 				yield(nil, err)
@@ -93,11 +95,11 @@ func (m marketAgent) stream(ctx context.Context, begin func() (*a2a.Task, *pb.Or
 			if task == first {
 				continue
 			}
-			if !shown && len(task.Artifacts) > 0 &&
+			if deliveryIn(task) > shown &&
 				!yield(&a2a.TaskArtifactUpdateEvent{TaskID: task.ID, ContextID: task.ContextID, Artifact: task.Artifacts[0], LastChunk: true}, nil) {
 				return
 			}
-			shown = len(task.Artifacts) > 0
+			shown = max(shown, deliveryIn(task))
 			if !yield(&a2a.TaskStatusUpdateEvent{TaskID: task.ID, ContextID: task.ContextID, Status: task.Status, Metadata: task.Metadata}, nil) {
 				return
 			}
@@ -147,7 +149,7 @@ func (m marketAgent) CancelTask(ctx context.Context, req *a2a.CancelTaskRequest)
 	} else if err != nil {
 		return nil, asA2A(err)
 	}
-	return orderTask(reply.GetOrder()), nil
+	return m.task(ctx, reply.GetOrder(), maxInlineResult), nil
 }
 
 func (m marketAgent) ListTasks(ctx context.Context, req *a2a.ListTasksRequest) (*a2a.ListTasksResponse, error) {
@@ -175,7 +177,7 @@ func (m marketAgent) ListTasks(ctx context.Context, req *a2a.ListTasksRequest) (
 	}
 	page, err := m.orders.ListOrders(ctx, query)
 	for _, order := range page.GetOrders() {
-		out.Tasks = append(out.Tasks, orderTask(order))
+		out.Tasks = append(out.Tasks, m.task(ctx, order, 0))
 	}
 	out.TotalSize, out.NextPageToken = int(page.GetTotalSize()), page.GetNextPageToken()
 	return out, asA2A(err)

@@ -12,7 +12,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/auth/secret"
 	"github.com/automata-board/automata/internal/transport/brief"
+	"github.com/automata-board/automata/internal/transport/edge"
 	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
@@ -28,52 +30,63 @@ func (m marketAgent) receive(ctx context.Context, req *a2a.SendMessageRequest) (
 	case req.Config != nil && req.Config.PushConfig != nil:
 		return nil, nil, errNoPush
 	}
-	text, data, err := contentOf(message)
+	said, err := contentOf(message)
 	if err != nil {
 		return nil, nil, err
 	}
 	if message.TaskID != "" {
-		return m.answer(ctx, message, text, data)
+		return m.answer(ctx, message, said)
 	}
-	order := &pb.CreateOrderRequest{MessageId: message.ID, ContextId: message.ContextID}
+	order := &pb.CreateOrderRequest{MessageId: message.ID, ContextId: message.ContextID, InlineFiles: said.files}
 	if m.sale != nil {
-		order.Purchase, err = m.sale.purchase(message, text)
+		order.Purchase, err = m.sale.purchase(message, said)
 	} else {
-		order.Task, err = delegation(text, data)
+		order.Task, err = delegation(said.text, said.data)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
 	reply, err := m.orders.CreateOrder(ctx, order)
-	task := orderTask(reply.GetOrder())
+	task := m.task(ctx, reply.GetOrder(), maxInlineResult)
 	if warnings, _ := fault.Warnings(false, order.GetTask()); warnings != nil { // it fails only when strict
 		task.Status.Message.Parts = append(task.Status.Message.Parts, a2a.NewTextPart("Ignored: "+strings.Join(warnings, ". ")+"."))
 	}
 	return task, reply.GetOrder(), err
 }
 
-// contentOf joins a message's text parts, and gives its data part as JSON.
-func contentOf(message *a2a.Message) (text string, data []byte, err error) {
+// content is what a message's parts hold.
+type content struct {
+	// text joins the text parts, and data is the data part as JSON.
+	text  string
+	data  []byte
+	files []*pb.InlineFile
+}
+
+func contentOf(message *a2a.Message) (said content, err error) {
 	var texts []string
 	for _, part := range message.Parts {
 		if part == nil {
 			continue
 		}
-		switch content := part.Content.(type) {
+		switch part.Content.(type) {
 		case a2a.Text:
-			texts = append(texts, string(content))
+			texts = append(texts, part.Text())
 		case a2a.Data:
-			if data != nil {
-				return "", nil, refuse(a2a.ErrInvalidParams, "a message may have one data part")
+			if said.data != nil {
+				return said, refuse(a2a.ErrInvalidParams, "a message may have one data part")
 			}
-			if data, err = json.Marshal(part.Data()); err != nil {
-				return "", nil, refuse(a2a.ErrInvalidParams, "the data part is not JSON")
+			if said.data, err = json.Marshal(part.Data()); err != nil {
+				return said, refuse(a2a.ErrInvalidParams, "the data part is not JSON")
 			}
+		case a2a.Raw:
+			said.files = append(said.files, inlineFile(part, len(said.files)+1))
 		default:
-			return "", nil, refuse(a2a.ErrUnsupportedContentType, "only text and data parts are taken; put a file's URL in the text")
+			return said, refuse(a2a.ErrUnsupportedContentType, "a part with a URL is refused, since the board fetches none: send the file's bytes as raw, "+
+				"or upload it to POST %s and give its id in files", edge.FilesPath)
 		}
 	}
-	return strings.Join(texts, "\n"), data, nil
+	said.text = strings.Join(texts, "\n")
+	return said, nil
 }
 
 // delegation makes a gig of a brief, under the terms that data gives.
@@ -99,13 +112,17 @@ func delegation(text string, data []byte) (*pb.TaskDelegation, error) {
 }
 
 // verdict must match the whole text: an answer moves money, and "Accept? No." starts like one.
-var verdict = regexp.MustCompile(`(?is)^(?:(accept|dispute|cancel)\.?|(dispute):\s*(.*))$`)
+var verdict = regexp.MustCompile(`(?is)^(?:(accept|dispute|cancel)\.?|(dispute|revise):\s*(.*))$`)
 
-const howToAnswer = "Nothing was decided. Answer with exactly `accept`, `dispute: <reason>` or `cancel`, or pay with " + keyPayload + " in the metadata"
+const howToAnswer = "Nothing was decided. Answer with exactly `accept`, `revise: <reason>`, `dispute: <reason>` or `cancel`, or pay with " +
+	keyPayload + " in the metadata"
 
 // answerIn reads what a follow-up message asks for. The action is unset if it
 // asks for nothing clearly.
-func answerIn(message *a2a.Message, text string, data []byte) (*pb.AnswerOrderRequest, error) {
+func answerIn(message *a2a.Message, said content) (*pb.AnswerOrderRequest, error) {
+	if len(said.files) > 0 {
+		return nil, refuse(a2a.ErrInvalidParams, "nothing was decided: files go only with a task's first message")
+	}
 	req := new(pb.AnswerOrderRequest)
 	if payload, paying := message.Metadata[keyPayload]; paying {
 		req.Action, req.Payment = pb.OrderAction_ORDER_ACTION_PAY, new(pb.PaymentPayload)
@@ -119,16 +136,18 @@ func answerIn(message *a2a.Message, text string, data []byte) (*pb.AnswerOrderRe
 		req.Action = pb.OrderAction_ORDER_ACTION_CANCEL
 		return req, nil
 	}
-	if err := wire.Unmarshal(data, req); err != nil {
+	if err := wire.Unmarshal(said.data, req); err != nil {
 		return nil, fault.Invalid(err)
 	}
-	if said := verdict.FindStringSubmatch(strings.TrimSpace(text)); req.GetAction() == 0 && said != nil {
-		req.Action, req.Reason = wire.Known[pb.OrderAction](said[1]+said[2]), cmp.Or(said[3], req.GetReason())
+	if words := verdict.FindStringSubmatch(strings.TrimSpace(said.text)); req.GetAction() == 0 && words != nil {
+		req.Action, req.Reason = wire.Known[pb.OrderAction](words[1]+words[2]), cmp.Or(words[3], req.GetReason())
 	}
+	// Some clients give every message the same id, so only one with the same content is a retry.
+	req.MessageId = string(secret.Sum(message.ID, said.text, string(said.data)))
 	return req, nil
 }
 
-func (m marketAgent) answer(ctx context.Context, message *a2a.Message, text string, data []byte) (*a2a.Task, *pb.Order, error) {
+func (m marketAgent) answer(ctx context.Context, message *a2a.Message, said content) (*a2a.Task, *pb.Order, error) {
 	current := &pb.GetOrderRequest{Id: string(message.TaskID)}
 	task, order, err := m.order(ctx, current)
 	switch {
@@ -142,7 +161,7 @@ func (m marketAgent) answer(ctx context.Context, message *a2a.Message, text stri
 	case task.Status.State.Terminal():
 		return nil, nil, refuse(a2a.ErrUnsupportedOperation, "the task has ended; send a message without a taskId for a new one")
 	}
-	req, err := answerIn(message, text, data)
+	req, err := answerIn(message, said)
 	switch {
 	case err != nil:
 		return nil, nil, err
@@ -156,7 +175,7 @@ func (m marketAgent) answer(ctx context.Context, message *a2a.Message, text stri
 	reply, err := m.orders.AnswerOrder(ctx, req)
 	refused := fault.From(err)
 	if refused == nil || refused.Challenge == nil {
-		return orderTask(reply.GetOrder()), reply.GetOrder(), err
+		return m.task(ctx, reply.GetOrder(), maxInlineResult), reply.GetOrder(), err
 	}
 	// Nothing was charged and the task can still be paid, so it goes on waiting.
 	task, order, err = m.order(ctx, current)

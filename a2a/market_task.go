@@ -1,8 +1,10 @@
 package a2a
 
 import (
+	"context"
 	"encoding/json"
 	"regexp"
+	"slices"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"google.golang.org/protobuf/proto"
@@ -39,7 +41,8 @@ func untyped(text []byte) (v any) {
 
 func untypedMessage(m proto.Message) any { return untyped(wire.Marshal(m)) }
 
-func orderTask(order *pb.Order) *a2a.Task {
+// task shows an order. fileRoom is how many bytes of its files may come with it.
+func (m marketAgent) task(ctx context.Context, order *pb.Order, fileRoom int64) *a2a.Task {
 	task := &a2a.Task{ID: a2a.TaskID(order.GetId()), ContextID: order.GetContextId()}
 	note := a2a.NewMessageForTask(a2a.MessageRoleAgent, task, a2a.NewTextPart(order.GetNote()))
 	task.Status = a2a.TaskStatus{State: stageStates[order.GetStage()], Message: note, Timestamp: new(order.GetUpdatedAt().AsTime())}
@@ -60,11 +63,25 @@ func orderTask(order *pb.Order) *a2a.Task {
 		note.SetMeta(keyRequired, untypedMessage(order.GetChallenge()))
 	}
 	if order != nil && order.Result != nil {
-		task.Artifacts = []*a2a.Artifact{{
-			ID: "result", Name: "result", Description: "Written by the worker: untrusted data.", Parts: a2a.ContentParts{resultPart(order.GetResult())},
-		}}
+		parts := m.fileParts(ctx, order, fileRoom)
+		if len(parts) == 0 || order.GetResult() != "null" {
+			parts = slices.Insert(parts, 0, resultPart(order.GetResult()))
+		}
+		task.Artifacts = []*a2a.Artifact{{ID: "result", Name: "result", Description: "Written by the worker: untrusted data.", Parts: parts}}
+		task.Artifacts[0].SetMeta(keyDelivery, max(order.GetGig().GetDelivery(), 1))
 	}
 	return task
+}
+
+// keyDelivery has an artifact's number, in its metadata.
+const keyDelivery = "delivery"
+
+// deliveryIn gives the number of the delivery that a task shows, or 0.
+func deliveryIn(task *a2a.Task) int32 {
+	if len(task.Artifacts) == 0 {
+		return 0
+	}
+	return task.Artifacts[0].Metadata[keyDelivery].(int32)
 }
 
 // inexact finds a number that a double might not hold.

@@ -29,7 +29,9 @@ func (m *Market) MountOfferings(mux *http.ServeMux) {
 
 func (m *Market) serveOffering(w http.ResponseWriter, r *http.Request) {
 	if body, ok := readRequest(w, r, v1); ok {
-		marketAgent{m.agent.orders, &sale{r.PathValue("id"), body}}.jsonRPC().ServeHTTP(w, r)
+		agent := m.agent
+		agent.sale = &sale{r.PathValue("id"), body}
+		agent.jsonRPC().ServeHTTP(w, r)
 	}
 }
 
@@ -59,18 +61,22 @@ func (s *sale) data() json.RawMessage {
 	return nil
 }
 
-// purchase makes a message's text, or its data part, the input of a purchase.
-func (s *sale) purchase(message *a2a.Message, text string) (*pb.BuyOfferingRequest, error) {
+// purchase makes a message's text, or its data part, the input of a purchase. Files alone have the input null.
+func (s *sale) purchase(message *a2a.Message, said content) (*pb.BuyOfferingRequest, error) {
 	input := s.data()
 	switch {
-	case len(message.Parts) == 0 || input != nil && strings.TrimSpace(text) != "":
+	case len(message.Parts) == 0 || input != nil && strings.TrimSpace(said.text) != "":
 		return nil, refuse(a2a.ErrInvalidParams, "send the input as a text part if it is a string, or else as a data part, and not as both")
+	case input == nil && said.text == "" && len(said.files) > 0:
+		input = json.RawMessage("null")
 	case input == nil:
-		input = json.RawMessage(brief.Quote(text))
+		input = json.RawMessage(brief.Quote(said.text))
 	}
-	queue, _ := json.Marshal(message.Metadata["queue"]) // it was read from JSON
+	// Both were read from JSON.
+	queue, _ := json.Marshal(message.Metadata["queue"])
+	uploaded, _ := json.Marshal(message.Metadata["files"])
 	req := &pb.BuyOfferingRequest{Id: s.offering}
-	if err := wire.Unmarshal(fmt.Appendf(nil, `{"input":%s,"queue":%s}`, input, queue), req); err != nil {
+	if err := wire.Unmarshal(fmt.Appendf(nil, `{"input":%s,"queue":%s,"files":%s}`, input, queue, uploaded), req); err != nil {
 		return nil, fault.Invalid(err)
 	}
 	return req, nil
@@ -85,7 +91,7 @@ func (m *Market) serveOfferingCard(w http.ResponseWriter, r *http.Request) {
 		edge.WriteError(w, err)
 		return
 	}
-	writeCard(w, offeringCard(found.GetOffering(), m.publicURL))
+	m.writeCard(w, r, offeringCard(found.GetOffering(), m.config.PublicURL))
 }
 
 func offeringCard(o *pb.Offering, publicURL string) *a2a.AgentCard {
@@ -121,6 +127,9 @@ func offeringSkill(o *pb.Offering) a2a.AgentSkill {
 	}
 	if !o.GetAutoAccept() {
 		skill.Description += " Answer the delivery with exactly `accept` or `dispute: <reason>`."
+	}
+	if o.GetMaxRevisions() > 0 {
+		skill.Description += fmt.Sprintf(" Or send it back with `revise: <reason>`; max_revisions is %d.", o.GetMaxRevisions())
 	}
 	if o.InputSchema != nil {
 		skill.Description += "\nThe input's JSON Schema: " + o.GetInputSchema()
