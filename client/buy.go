@@ -20,16 +20,19 @@ const shortestPurchaseID = 32
 type BuyOptions struct {
 	// MaxPrice is the most to pay, in atomic units. With zero, only a free offering is bought.
 	MaxPrice uint64
-	// MessageID, if set, is a stored [NewMessageID]. The same id, offering and input then
-	// give the same purchase, paid once, and a new grant that ends the earlier one. Each
+	// MessageID, if set, is a stored [NewMessageID]. The same id, offering, input and files
+	// then give the same purchase, paid once, and a new grant that ends the earlier one. Each
 	// call signs anew to prove the wallet, which counts against the budget.
 	MessageID string
 	// Queue waits up to an hour for a seller that is offline.
 	Queue bool
-	// Review is called with the result if the offering lets its buyer review. Giving nil
-	// accepts it, and an error disputes it with the error's text as the reason. Without
-	// Review that is left to the purchase's Party, and silence accepts.
-	Review func(ctx context.Context, result json.RawMessage) error
+	// WaitForRoom retries while the offering is full, for [Config.RetryFor] and with one signature.
+	WaitForRoom bool
+	// Files are the ids of uploads through [Client.Files]. With files the input may be empty, and is then null.
+	Files []string
+	// Review judges each delivery, if the offering lets its buyer review. Without it that is
+	// left to the purchase's Party, and silence accepts.
+	Review Review
 	// OnPlaced is called as soon as the purchase is on the board. Its error ends the
 	// call and leaves the purchase there.
 	OnPlaced func(*Purchase) error
@@ -68,8 +71,8 @@ func (c *Client) Buy(ctx context.Context, offering *pb.Offering, input json.RawM
 			return purchase, err
 		}
 	}
-	if purchase.Result != nil {
-		return purchase, purchase.decide(ctx, options)
+	if purchase.Result != nil && (options.Review == nil || purchase.State != pb.LifecycleState_LIFECYCLE_STATE_DELIVERED) {
+		return purchase, nil
 	}
 	delivery, err := purchase.Party.AwaitPurchase(ctx, options)
 	purchase.Delivery = *delivery
@@ -90,45 +93,64 @@ func (c *Client) StartPurchase(
 	case options.MessageID != "" && len(options.MessageID) < shortestPurchaseID:
 		return nil, fmt.Errorf("a purchase's message id must be random, and of %d characters or more", shortestPurchaseID)
 	}
+	if len(options.Files) > 0 {
+		if err := c.Require(ctx, featureFiles); err != nil {
+			return nil, err
+		}
+		if len(input) == 0 {
+			input = json.RawMessage("null")
+		}
+	}
 	text, err := compact("input", input)
 	if err != nil {
 		return nil, err
 	}
 	req := &pb.BuyOfferingRequest{
 		Id: offering.GetOfferingId(), Input: &text, MessageId: cmp.Or(options.MessageID, NewMessageID()), Queue: options.Queue,
-		OfferingVersion: new(offering.GetVersion()), WaitSeconds: new(int32(min(max(wait/time.Second, 0), longPoll))),
+		OfferingVersion: new(offering.GetVersion()), WaitSeconds: new(int32(min(max(wait/time.Second, 0), longPoll))), Files: options.Files,
 	}
-	var resp *pb.BuyOfferingResponse
-	if price == 0 {
-		resp, err = callSignedIn(ctx, c.session(pb.Scope_SCOPE_GIG_MANAGE), c.lifecycle.BuyOffering, req)
-	} else {
-		resp, err = c.buyPaid(ctx, offering, req)
+	full := func(reason pb.ErrorReason) bool {
+		return options.WaitForRoom && reason == pb.ErrorReason_ERROR_REASON_OFFERING_FULL
 	}
+	resp, err := retryIf(ctx, c, full, func() (*pb.BuyOfferingResponse, error) {
+		if price == 0 {
+			return callSignedIn(ctx, c.session(pb.Scope_SCOPE_GIG_MANAGE), c.lifecycle.BuyOffering, req)
+		}
+		return c.buyPaid(ctx, offering, req)
+	})
 	if err != nil {
 		return nil, err
 	}
+	return c.placed(resp), nil
+}
+
+// placed makes the purchase that a reply shows.
+func (c *Client) placed(resp *pb.BuyOfferingResponse) *Purchase {
 	gig := resp.GetGig()
 	party := c.granted(gig.GetGigId(), resp.GetTunnelGrant())
 	party.posted = new("") // a purchase never needs a second cheque
 	purchase := &Purchase{Delivery{Party: party, State: gig.GetLifecycleState(), Reward: gig.GetRewardStatus()}, gig}
-	if resp.Result != nil {
+	// During a revision, the reply to a retry has the result that was sent back.
+	if resp.Result != nil && !gig.GetRevising() {
 		purchase.Result, purchase.Digest = json.RawMessage(resp.GetResult()), resp.GetDigest()
+		purchase.Files, purchase.Number = resp.GetFiles(), gig.GetDelivery()
+		party.lastRead.Store(purchase.Number)
 	}
-	return purchase, nil
+	return purchase
 }
 
 // buyPaid signs once. Retries repeat that signature, so they cost nothing.
 func (c *Client) buyPaid(ctx context.Context, offering *pb.Offering, req *pb.BuyOfferingRequest) (*pb.BuyOfferingResponse, error) {
-	resp, err := call(ctx, c, c.lifecycle.BuyOffering, req)
+	resp, err := callAttaching(ctx, c, req.GetFiles(), c.lifecycle.BuyOffering, req)
 	refusal, refused := errors.AsType[*Error](err)
-	if !refused || refusal.challenge == nil {
+	if !refused || refusal.challenge == nil || req.GetPayment() != nil {
 		return resp, err
 	}
 	limits := paymentLimits{amount: offering.GetPriceAmount(), payTo: offering.GetSeller(), validFor: longestPurchase(offering)}
 	if req.Payment, err = c.sign(ctx, refusal.challenge, limits); err != nil {
 		return nil, err
 	}
-	return call(ctx, c, c.lifecycle.BuyOffering, req)
+	return callAttaching(ctx, c, req.GetFiles(), c.lifecycle.BuyOffering, req)
 }
 
 // longestPurchase is how long an offering's terms can need a payment to stay valid.
@@ -139,7 +161,8 @@ func longestPurchase(o *pb.Offering) time.Duration {
 		// margin covers settling, and the time that the board allows for signing.
 		margin = 30 * time.Minute
 	)
-	longest := unclaimed + (time.Duration(o.GetWorkMinutes())+time.Duration(o.GetReviewMinutes()))*time.Minute + margin
+	round := (time.Duration(o.GetWorkMinutes()) + time.Duration(o.GetReviewMinutes())) * time.Minute
+	longest := unclaimed + time.Duration(1+o.GetMaxRevisions())*round + margin
 	if !o.GetAutoAccept() {
 		longest += ruling
 	}
@@ -150,15 +173,15 @@ func longestPurchase(o *pb.Offering) time.Duration {
 // nothing. The Delivery is never nil.
 func (p *Party) AwaitPurchase(ctx context.Context, options BuyOptions) (*Delivery, error) {
 	delivery, err := p.Await(ctx, HireOptions{
-		OnProgress: options.OnProgress, OnStatus: options.OnStatus,
+		Review: options.Review, OnProgress: options.OnProgress, OnStatus: options.OnStatus,
 		Authorize: func(context.Context) error { return errors.New("this gig waits for a cheque, so it is no purchase") },
 	})
-	if reason := ReasonOf(err); reason == pb.ErrorReason_ERROR_REASON_GIG_ENDED || reason == pb.ErrorReason_ERROR_REASON_REWARD_BOUNCED {
+	// An answer that comes too late gets GIG_ENDED too, and then silence has paid.
+	ended := ReasonOf(err) == pb.ErrorReason_ERROR_REASON_GIG_ENDED && delivery.State != pb.LifecycleState_LIFECYCLE_STATE_DELIVERED
+	if ended || ReasonOf(err) == pb.ErrorReason_ERROR_REASON_REWARD_BOUNCED {
 		return delivery, p.purchaseFailure(ctx, err)
-	} else if err != nil {
-		return delivery, err
 	}
-	return delivery, delivery.decide(ctx, options)
+	return delivery, err
 }
 
 // purchaseFailure gives the error that the board would have, had the first call waited so long.
@@ -176,27 +199,4 @@ func (p *Party) purchaseFailure(ctx context.Context, ended error) error {
 	}
 	failure.Message = why + "; nothing was paid"
 	return failure
-}
-
-// decide has the options' Review judge a result that waits for its buyer.
-func (d *Delivery) decide(ctx context.Context, options BuyOptions) error {
-	if options.Review == nil || d.State != pb.LifecycleState_LIFECYCLE_STATE_DELIVERED || d.Reward == pb.RewardStatus_REWARD_STATUS_DISPUTED {
-		return nil
-	}
-	action, payload := pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE, &pb.TaskAction{GigId: d.Party.gigID}
-	if objection := options.Review(ctx, d.Result); objection != nil {
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		action, payload.Reason = pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE, new(reasonFor(objection))
-		if d.Reward == pb.RewardStatus_REWARD_STATUS_UNSPECIFIED {
-			action = pb.MessageType_MESSAGE_TYPE_TASK_CANCELLATION // a free purchase has nothing to dispute
-		}
-	}
-	resp, err := d.Party.send(ctx, action, payload)
-	if err != nil {
-		return fmt.Errorf("reviewing the result: %w", err)
-	}
-	d.State, d.Reward = resp.GetLifecycleState(), resp.GetRewardStatus()
-	return nil
 }

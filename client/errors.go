@@ -56,5 +56,6 @@ func public(ctx context.Context, err error) error {
 // reasonFor gives an error's text as a board takes it for the reason of an action.
 func reasonFor(err error) string {
 	const longest = 500
-	return cmp.Or(brief.Prefix(strings.ToValidUTF8(strings.ReplaceAll(err.Error(), "\x00", ""), "\uFFFD"), longest), "no reason was given")
+	text := strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(err.Error(), "\x00", ""), "\uFFFD"))
+	return cmp.Or(brief.Prefix(text, longest), "no reason was given")
 }

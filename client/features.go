@@ -18,7 +18,7 @@ var ErrUnsupported = errors.New("this board is too old")
 const featureOfferings = "offerings"
 
 // supports is what this package's workers can handle of that which gigs require.
-var supports = []string{"private", "result_schema"}
+var supports = []string{"private", "result_schema", "files", "revisions"}
 
 // Require gives an error unless the board lists each of these features. The
 // Client's own methods call it; calls through [Client.Conn] don't.

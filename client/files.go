@@ -6,16 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"google.golang.org/grpc"
+
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/domain/file"
 	"github.com/automata-board/automata/internal/transport/filestream"
 )
+
+const featureFiles = "files"
 
 // Files uploads and downloads for a client or a party. Its calls are retried as the client's are.
 type Files struct {
@@ -37,6 +39,21 @@ func (c *Client) Files() Files {
 		}
 		return c.session(pb.Scope_SCOPE_GIG_MANAGE).do(ctx, func(token string) error { return send(withBearer(ctx, token)) })
 	}}
+}
+
+// callAttaching is call for a request that may attach uploads of [Client.Files]. It then carries
+// the token that they were uploaded with, since on a free board no payment proves their owner.
+func callAttaching[Req, Resp any](
+	ctx context.Context, c *Client, fileIDs []string, rpc func(context.Context, Req, ...grpc.CallOption) (Resp, error), req Req,
+) (Resp, error) {
+	switch {
+	case len(fileIDs) == 0:
+		return call(ctx, c, rpc, req)
+	case c.config.Token != "" || c.config.Wallet == nil || c.config.SignInHost == "":
+		return call(c.signedIn(ctx), c, rpc, req)
+	default:
+		return callSignedIn(ctx, c.session(pb.Scope_SCOPE_GIG_MANAGE), rpc, req)
+	}
 }
 
 // Files moves files with the party's grant: those of its gig, and those that a worker will deliver.
@@ -91,6 +108,16 @@ func (f Files) Upload(ctx context.Context, name string, content io.ReadSeeker) (
 	return stored, nil
 }
 
+// Stat describes a stored file. If it has been erased, or is someone else's, the reason is NOT_FOUND.
+func (f Files) Stat(ctx context.Context, fileID string) (stored *pb.File, err error) {
+	err = f.transfer(ctx, func(ctx context.Context, service pb.FileServiceClient, _ func()) error {
+		from, err := filestream.Open(ctx, service, fileID)
+		stored = from.File
+		return err
+	})
+	return stored, err
+}
+
 // Download writes a file's bytes, and goes on where a cut connection left off. It fails if they
 // don't have the file's size and SHA-256, so use what was written only after it has succeeded.
 func (f Files) Download(ctx context.Context, wanted *pb.File, to io.Writer) (err error) {
@@ -121,88 +148,6 @@ func (f Files) Download(ctx context.Context, wanted *pb.File, to io.Writer) (err
 		return fmt.Errorf("downloading %q: %w", wanted.GetName(), err)
 	}
 	return nil
-}
-
-// Save downloads files into a folder, which it makes if need be, and gives their paths.
-// A file appears only once it is whole. Since a stranger chose its name, it replaces
-// nothing: where report.pdf has other content, it becomes report-2.pdf.
-func (f Files) Save(ctx context.Context, dir string, files ...*pb.File) (paths []string, err error) {
-	if len(files) == 0 {
-		return nil, nil
-	}
-	if err := os.MkdirAll(dir, 0o750); err != nil {
-		return nil, err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	for _, wanted := range files {
-		name, err := f.save(ctx, root, wanted)
-		if err != nil {
-			return paths, err
-		}
-		paths = append(paths, filepath.Join(dir, name))
-	}
-	return paths, nil
-}
-
-func (f Files) save(ctx context.Context, root *os.Root, wanted *pb.File) (string, error) {
-	if file.CheckName(wanted.GetName()) != nil {
-		return "", fmt.Errorf("%.300q is not a name that a file can be saved under", wanted.GetName())
-	}
-	name, there, err := placeFor(root, wanted)
-	if err != nil || there {
-		return name, err
-	}
-	// The same name each time, so that the next try clears what a killed process left.
-	partial := fmt.Sprintf(".automata-%.8x.part", sha256.Sum256([]byte(wanted.GetFileId())))
-	_ = root.Remove(partial) // if it is still there, OpenFile says so
-	out, err := root.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return "", err
-	}
-	if err = errors.Join(f.Download(ctx, wanted, out), out.Sync(), out.Close()); err == nil {
-		name, _, err = placeFor(root, wanted) // the name may have been taken meanwhile
-	}
-	if err == nil {
-		err = root.Rename(partial, name)
-	}
-	if err != nil {
-		return "", errors.Join(err, root.Remove(partial))
-	}
-	return name, nil
-}
-
-// placeFor gives the first name for a file that is free, or that has its content already.
-func placeFor(root *os.Root, wanted *pb.File) (name string, there bool, err error) {
-	name = wanted.GetName()
-	extension := filepath.Ext(name)
-	stem := strings.TrimSuffix(name, extension)
-	for n := 2; ; n++ {
-		info, err := root.Lstat(name)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			return name, false, nil
-		case err != nil:
-			return "", false, err
-		case info.Mode().IsRegular() && info.Size() == wanted.GetSize() && hasDigest(root, name, wanted.GetSha256()):
-			return name, true, nil
-		}
-		name = fmt.Sprintf("%s-%d%s", stem, n, extension)
-	}
-}
-
-func hasDigest(root *os.Root, name, want string) bool {
-	content, err := root.Open(name)
-	if err != nil {
-		return false
-	}
-	defer content.Close()
-	digest := sha256.New()
-	_, err = io.Copy(digest, content)
-	return err == nil && strings.EqualFold(fmt.Sprintf("%x", digest.Sum(nil)), want)
 }
 
 // transfer retries an upload or a download. A try may take any time, as long as it keeps calling alive.

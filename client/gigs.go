@@ -59,7 +59,7 @@ func (c *Client) post(ctx context.Context, messageID string, task *pb.TaskDelega
 		}
 		return resp, err
 	}
-	resp, err := call(ctx, c, create, req)
+	resp, err := callAttaching(ctx, c, task.GetFiles(), create, req)
 	// Retries repeat one signature, so they cost nothing. But it may lapse while
 	// a payment is held, and then a second one is the way to the gig.
 	for signatures := 0; signatures == 0 || signatures == 1 && sends > 1; signatures++ {
@@ -74,7 +74,7 @@ func (c *Client) post(ctx context.Context, messageID string, task *pb.TaskDelega
 			return nil, err
 		}
 		sends = 0
-		resp, err = call(ctx, c, create, req)
+		resp, err = callAttaching(ctx, c, task.GetFiles(), create, req)
 	}
 	if err != nil {
 		return nil, err

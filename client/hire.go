@@ -23,6 +23,8 @@ type HireOptions struct {
 	// Accept accepts the result unseen, which pays the reward. Otherwise the buyer
 	// has the gig's review time to accept or dispute, and silence accepts.
 	Accept bool
+	// Review, if set, judges each delivery, and Accept is ignored.
+	Review Review
 	// Authorize, if set, is called in place of [Party.Authorize] when a worker waits for
 	// its cheque, so that a program can ask first or take a lock. If it gives nil and has
 	// signed nothing, the gig is left as it is until it changes.
@@ -44,6 +46,10 @@ type Delivery struct {
 	// Result is the worker's JSON value, and Digest its SHA-256 in hex.
 	Result json.RawMessage
 	Digest string
+	// Files came with the result. [Party.Files] downloads them.
+	Files []*pb.File
+	// Number counts the gig's deliveries, from 1.
+	Number int32
 	// State is DELIVERED until the result is accepted.
 	State pb.LifecycleState
 	// Reward is unspecified if the gig has none.
@@ -55,7 +61,7 @@ type Delivery struct {
 // all to try the budget must hold the fee and that many rewards. Nothing is
 // posted unless it holds the fee and one.
 //
-// Once the gig is posted, the Delivery comes with an error too.
+// The task's Files are ids from [Client.Files]. Once the gig is posted, the Delivery comes with an error too.
 func (c *Client) Hire(ctx context.Context, task *pb.TaskDelegation, options HireOptions) (*Delivery, error) {
 	terms := &pb.TaskDelegation{MaxAttempts: new(int32(defaultAttempts))}
 	proto.Merge(terms, task)
@@ -76,15 +82,15 @@ func (c *Client) Hire(ctx context.Context, task *pb.TaskDelegation, options Hire
 }
 
 // Await is for the buyer. It authorizes the reward for each worker in turn, waits for
-// the delivery and reads its result. A gig that is cancelled, expires or fails
-// gives the reason GIG_ENDED. A context that ends leaves the gig as it is, for a
+// the delivery and reads its result. A gig that is cancelled, expires or fails, other than
+// by a [Verdict], gives the reason GIG_ENDED. A context that ends leaves the gig as it is, for a
 // later Await. The Delivery is never nil.
 func (p *Party) Await(ctx context.Context, options HireOptions) (*Delivery, error) {
-	h := &hiring{Delivery: Delivery{Party: p}, accept: options.Accept, authorize: options.Authorize, notifier: &notifier{party: p, options: options}}
+	h := &hiring{Delivery: Delivery{Party: p}, options: options, notifier: &notifier{party: p, options: options}}
 	defer h.notifier.stopReading()
 	status, err := p.Status(ctx)
 	for err == nil {
-		h.State, h.Reward = status.GetLifecycleState(), status.GetRewardStatus()
+		h.State, h.Reward, h.next = status.GetLifecycleState(), status.GetRewardStatus(), status.GetNextActions()
 		h.notifier.tellStatus(status)
 		done, failure := h.step(ctx)
 		if done {
@@ -121,9 +127,9 @@ func (p *Party) statusAfter(ctx context.Context, version int32) (*pb.GetGigStatu
 // hiring is one call of Await.
 type hiring struct {
 	Delivery
-	accept    bool
-	authorize func(context.Context) error
-	notifier  *notifier
+	options  HireOptions
+	next     []*pb.NextAction
+	notifier *notifier
 }
 
 // step does what the gig's state asks of its buyer.
@@ -133,16 +139,15 @@ func (h *hiring) step(ctx context.Context) (done bool, err error) {
 		switch {
 		case h.Reward != pb.RewardStatus_REWARD_STATUS_OFFERED:
 			h.notifier.startReading(ctx)
-		case h.authorize != nil:
-			err = h.authorize(ctx)
+		case h.options.Authorize != nil:
+			err = h.options.Authorize(ctx)
 		default:
 			_, err = h.Party.Authorize(ctx)
 		}
 		return false, err
 	case pb.LifecycleState_LIFECYCLE_STATE_DELIVERED:
 		h.notifier.catchUp(ctx)
-		err = h.review(ctx)
-		return err == nil, err
+		return h.review(ctx)
 	case pb.LifecycleState_LIFECYCLE_STATE_COMPLETED:
 		if err = h.read(ctx); ReasonOf(err) == pb.ErrorReason_ERROR_REASON_WRONG_STATE {
 			return false, nil // the result is shown once the cheque has been settled
@@ -162,22 +167,11 @@ func (h *hiring) step(ctx context.Context) (done bool, err error) {
 	}
 }
 
-func (h *hiring) read(ctx context.Context) (err error) {
-	if h.Result, h.Digest, err = h.Party.Result(ctx); err != nil {
+func (h *hiring) read(ctx context.Context) error {
+	resp, err := h.Party.FullResult(ctx)
+	if err != nil {
 		return fmt.Errorf("reading the result: %w", err)
 	}
-	return nil
-}
-
-func (h *hiring) review(ctx context.Context) error {
-	// To accept would withdraw a dispute, which takes a call of Accept.
-	if err := h.read(ctx); err != nil || !h.accept || h.Reward == pb.RewardStatus_REWARD_STATUS_DISPUTED {
-		return err
-	}
-	resp, err := h.Party.send(ctx, pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE, &pb.TaskAction{GigId: h.Party.gigID})
-	if err != nil {
-		return fmt.Errorf("accepting the result: %w", err)
-	}
-	h.State, h.Reward = resp.GetLifecycleState(), resp.GetRewardStatus()
+	h.Result, h.Digest, h.Files, h.Number = json.RawMessage(resp.GetResult()), resp.GetDigest(), resp.GetFiles(), resp.GetDelivery()
 	return nil
 }

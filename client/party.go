@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -33,6 +34,8 @@ type Party struct {
 	// lastRead is the number of the delivery whose result the party read last, and
 	// sentBack that of the last one that it has seen being revised.
 	lastRead, sentBack atomic.Int32
+	// unansweredRevision is the number of a delivery that Revise may have sent back.
+	unansweredRevision atomic.Int32
 
 	// posted is the reward_amount that this client posted; nil after Resume.
 	posted *string
@@ -138,16 +141,24 @@ func (p *Party) Dispute(ctx context.Context, reason string) (pb.LifecycleState, 
 // Revise sends the delivery back, as the buyer, while the gig has revisions left. The
 // reason tells the worker what to change.
 func (p *Party) Revise(ctx context.Context, reason string) (pb.LifecycleState, error) {
-	payload := &pb.TaskAction{GigId: p.gigID, Reason: &reason}
-	if p.lastRead.Load() == 0 {
-		// Only the number tells a second revision from a retry of the first.
+	// Only the number tells a second revision from a retry of the first.
+	number := cmp.Or(p.lastRead.Load(), p.unansweredRevision.Load())
+	if number == 0 {
 		status, err := p.Status(ctx)
 		if err != nil {
 			return 0, err
 		}
-		payload.Delivery = status.Delivery
+		number = status.GetDelivery()
+	}
+	payload := &pb.TaskAction{GigId: p.gigID, Reason: &reason}
+	if number > 0 {
+		payload.Delivery = &number
 	}
 	resp, err := p.send(ctx, pb.MessageType_MESSAGE_TYPE_TASK_REVISION, payload)
+	if err == nil || ctx.Err() == nil && !isRetryable(ReasonOf(err)) {
+		number = 0
+	}
+	p.unansweredRevision.Store(number)
 	return resp.GetLifecycleState(), err
 }
 
@@ -183,18 +194,20 @@ func (p *Party) act(ctx context.Context, action pb.MessageType, reason string) (
 // send derives the message id from the action alone, so that it is the same after a restart.
 // It needn't be secret: the board honours it only with the party's grant.
 func (p *Party) send(ctx context.Context, action pb.MessageType, payload *pb.TaskAction) (*pb.ActOnGigResponse, error) {
-	seed := p.gigID
+	seed, identifying := p.gigID, proto.CloneOf(payload)
 	switch action {
 	case pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY:
 		seed += fmt.Sprint(" after ", p.sentBack.Load())
-	case pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE, pb.MessageType_MESSAGE_TYPE_TASK_REVISION, pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE:
-		if number := p.lastRead.Load(); number > 0 {
+	case pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE, pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE:
+		// A gig takes each of these once, so a process that hasn't read the result can repeat it too.
+		identifying.Delivery = nil
+		if number := p.lastRead.Load(); number > 0 && payload.Delivery == nil {
 			payload.Delivery = &number
 		}
 	default:
 	}
 	return callAs(ctx, p, p.client.lifecycle.ActOnGig, &pb.ActOnGigRequest{
-		Id: p.gigID, MessageId: ActionID(seed, action, payload),
+		Id: p.gigID, MessageId: ActionID(seed, action, identifying),
 		Sender: p.grant.Load().GetAgentIdentity(), Type: action, Payload: payload,
 	})
 }

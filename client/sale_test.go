@@ -175,7 +175,9 @@ func TestRepeatedPurchaseIsPaidOnceAndEachNewSignatureCounts(t *testing.T) {
 
 func TestBuyerReviewsWhereTheOfferingAllowsIt(t *testing.T) {
 	s := servertest.Start(t)
-	objects := func(context.Context, json.RawMessage) error { return errors.New("too loud") }
+	objects := func(context.Context, *client.Delivery) (client.Verdict, error) {
+		return client.Dispute("too loud"), nil
+	}
 	for amount, gain := range map[string]int{"10000": price, "0": 0} {
 		terms := shoutTerms()
 		terms.PriceAmount, terms.AutoAccept, terms.WorkMinutes, terms.ReviewMinutes = amount, new(false), new(int32(10_080)), new(int32(4320))
@@ -189,7 +191,7 @@ func TestBuyerReviewsWhereTheOfferingAllowsIt(t *testing.T) {
 			if p := must(buyer.Buy(t.Context(), o, hello, options)); p.State == closed || must(p.Party.Gig(t.Context())).GetReason() != "too loud" {
 				t.Errorf("for %s, after an objection: %+v", amount, p.Delivery)
 			}
-			options.Review = func(context.Context, json.RawMessage) error { return nil }
+			options.Review = func(context.Context, *client.Delivery) (client.Verdict, error) { return client.Accept(), nil }
 			if p := must(buyer.Buy(t.Context(), o, hello, options)); p.State != closed {
 				t.Errorf("for %s, after a good review: %+v", amount, p.Delivery)
 			}
