@@ -43,8 +43,8 @@ type listedTool struct {
 func tools(t *testing.T, s *servertest.Server) []listedTool {
 	t.Helper()
 	listed := decode[struct{ Result struct{ Tools []listedTool } }](t, send(t, s, http.MethodPost, listTools).body).Result.Tools
-	if len(listed) != 20 {
-		t.Fatalf("%d tools, want 20", len(listed))
+	if len(listed) != 23 {
+		t.Fatalf("%d tools, want 23", len(listed))
 	}
 	return listed
 }
@@ -108,6 +108,7 @@ func TestInputSchemasAreFlatAndTyped(t *testing.T) {
 		"authorize_reward": granted, "accept_gig": granted, "cancel_gig": granted, "deliver_gig": granted, "abandon_gig": granted,
 		"send_message": granted, "receive_messages": granted, "get_result": granted,
 		"get_offering": "offering_id", "buy_offering": "offering_id", "decline_gig": "gig_id reason grant",
+		"revise_gig": "gig_id reason delivery grant", "upload_file": "name", "read_file": "file_id grant",
 	}
 	var walk func(path string, s *jsonschema.Schema)
 	walk = func(path string, s *jsonschema.Schema) {

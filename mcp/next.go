@@ -14,7 +14,7 @@ import (
 var toolsFor = map[string]string{
 	"claim": "claim_gig", "authorization": "authorize_reward", "join": "send_message, receive_messages", "delivery": "deliver_gig",
 	"acceptance": "get_result, accept_gig", "dispute": "dispute_gig", "cancellation": "cancel_gig", "abandonment": "abandon_gig",
-	"decline": "decline_gig",
+	"decline": "decline_gig", "revision": "revise_gig",
 }
 
 // nextSteps puts a reply's next_actions in terms of tools. It is empty for a
@@ -30,6 +30,9 @@ func nextSteps(reply proto.Message) string {
 		return "The gig has ended: there is nothing more to do."
 	}
 	var b strings.Builder
+	if r.GetRevising() {
+		b.WriteString(mcptool.HowToRevise(r) + " ")
+	}
 	b.WriteString("Next: ")
 	for _, party := range []string{"buyer", "worker"} {
 		var tools []string

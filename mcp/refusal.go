@@ -61,6 +61,9 @@ func (t tool) refusal(e *fault.Error) *mcp.CallToolResult {
 		e = fault.Invalid(named)
 	}
 	fix := cmp.Or(fixes[e.Reason], mcptool.Fix(e.Reason), "Mend what the message names, and call again.")
+	if e.Reason == pb.ErrorReason_ERROR_REASON_BODY_TOO_LARGE && t.Stream != nil {
+		fix = t.Advice + " Send your grant or token there as Authorization: Bearer."
+	}
 	if e.Reason == pb.ErrorReason_ERROR_REASON_GRANT_INVALID && t.Grant != nil {
 		fix += " Pass as grant: " + t.Grant.About
 	}

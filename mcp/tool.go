@@ -43,7 +43,7 @@ func (t tool) declare() mcp.Tool {
 	}
 	declared := t.Declare()
 	// The TypeScript SDK would check a payment challenge against the output schema, and throw.
-	if !paid {
+	if !paid && t.JSON == nil {
 		declared.RawOutputSchema = mcptool.Must(json.Marshal(schema.Flat(t.shown(reply).ProtoReflect().Descriptor(), schema.Reply)))
 	}
 	return declared
@@ -92,6 +92,9 @@ func (t tool) invoke(ctx context.Context, services grpc.ClientConnInterface, cal
 	if t.Arguments["message_id"].Optional {
 		mcptool.Supply(in, "message_id", uuid.NewString())
 	}
+	if t.Stream != nil {
+		return t.Stream(ctx, services, in, out)
+	}
 	// Progress makes this one reply an event stream, so the client must accept one.
 	accept := strings.ToLower(strings.Join(call.Header.Values("Accept"), ","))
 	streams := accept == "" || strings.Contains(accept, "text/event-stream") || strings.Contains(accept, "*/*")
@@ -129,7 +132,11 @@ func (t tool) shown(reply proto.Message) proto.Message {
 // success keeps the first block for the JSON, so that programs can parse it.
 // Advice for a model follows in separate blocks, which hold no text from other users.
 func (t tool) success(ctx context.Context, m proto.Message) *mcp.CallToolResult {
-	body := wire.Marshal(m)
+	marshal := wire.Marshal
+	if t.JSON != nil {
+		marshal = t.JSON
+	}
+	body := marshal(m)
 	first, remark := body, ""
 	if t.Text != nil {
 		first, remark = t.Text(m, body)

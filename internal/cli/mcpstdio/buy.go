@@ -68,12 +68,13 @@ func (a *agent) buy(ctx context.Context, c *call) (_ *reply, err error) {
 		return nil, err
 	}
 	// The input is private, so the draft has only its digest.
-	draft, err := a.Book.Draft(localstate.Post{Board: a.Board, Buyer: a.address, Task: "purchase " + string(secret.Sum(o.GetOfferingId(), req.GetInput()))})
+	content := secret.Sum(append([]string{o.GetOfferingId(), req.GetInput()}, req.GetFiles()...)...)
+	draft, err := a.Book.Draft(localstate.Post{Board: a.Board, Buyer: a.address, Task: "purchase " + string(content)})
 	if err != nil {
 		return nil, fmt.Errorf("the purchase couldn't be remembered, so it was not made: %w", err)
 	}
 	defer draft.Keep()
-	options := client.BuyOptions{MaxPrice: maxPrice, MessageID: draft.MessageID, Queue: req.GetQueue()}
+	options := client.BuyOptions{MaxPrice: maxPrice, MessageID: draft.MessageID, Queue: req.GetQueue(), Files: req.GetFiles()}
 	purchase, err := a.client.StartPurchase(ctx, o, json.RawMessage(req.GetInput()), 0, options)
 	if err != nil {
 		if !localstate.IsUnanswered(err) && !errors.Is(err, client.ErrOutsideBudget) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/automata-board/automata/client"
@@ -55,7 +56,7 @@ func (a *agent) resumeHire(ctx context.Context, c *call) (*reply, error) {
 	return a.await(ctx, c, time.Now())
 }
 
-// await waits for a result. Cheques are signed in the background, so the end of the wait never interrupts one.
+// await waits for a result or a question. Cheques are signed in the background, so the end of the wait never interrupts one.
 func (a *agent) await(ctx context.Context, c *call, began time.Time) (*reply, error) {
 	p := c.party
 	waiting, stop := context.WithDeadline(ctx, began.Add(c.wait))
@@ -66,18 +67,16 @@ func (a *agent) await(ctx context.Context, c *call, began time.Time) (*reply, er
 			stop()
 		}
 	})()
+	heard := &listener{party: p}
 	s, err := p.status(ctx)
 	if err == nil && !hasResult(s) && !hasFailed(s) {
-		err = a.follow(waiting, p, func(context.Context) error { return nil }, func(now *pb.GetGigStatusResponse) {
-			s = now
-			c.progress.Tell(fmt.Sprintf("%s (gig_id %s)", describe(s), p.GigID))
-		})
+		s, err = a.watch(waiting, c, heard, s)
 	}
 	switch {
 	case err != nil:
 	case hasFailed(s):
 		return nil, p.failure(s)
-	case hasResult(s) || waiting.Err() == nil: // the SDK also finds a result while the reward is being settled
+	case hasResult(s) || waiting.Err() == nil && len(heard.said) == 0: // the SDK also finds a result while the reward is being settled
 		var result *reply
 		if result, err = a.getResult(ctx, c); err == nil {
 			return result, nil
@@ -89,7 +88,29 @@ func (a *agent) await(ctx context.Context, c *call, began time.Time) (*reply, er
 		return nil, advisedError{err, fmt.Sprintf("The gig is posted, so don't call hire or buy_offering again: go on with resume_hire and gig_id %q. %s",
 			p.GigID, remedy(err))}
 	}
-	return show(p.advise(s), s), nil
+	return cmp.Or(heard.question(ctx, s), show(p.advise(s), s)), nil
+}
+
+// watch follows a gig until it has a result or has failed, its worker says something, or the context ends.
+// It gives the last status that it saw.
+func (a *agent) watch(ctx context.Context, c *call, heard *listener, s *pb.GetGigStatusResponse) (*pb.GetGigStatusResponse, error) {
+	var listening sync.WaitGroup
+	defer listening.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	open := make(chan struct{}, 1)
+	listening.Go(func() {
+		heard.listen(ctx, open)
+		stop()
+	})
+	err := a.follow(ctx, c.party, func(context.Context) error { return nil }, func(now *pb.GetGigStatusResponse) {
+		s = now
+		c.progress.Tell(fmt.Sprintf("%s (gig_id %s)", describe(s), c.party.GigID))
+		if canTalk(s) && len(open) == 0 {
+			open <- struct{}{}
+		}
+	})
+	return s, err
 }
 
 func hasResult(s *pb.GetGigStatusResponse) bool {

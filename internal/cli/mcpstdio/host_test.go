@@ -133,6 +133,9 @@ type answer struct {
 	Reward  string `json:"reward_status"`
 	Next    string
 	Gig     *answer
+	File    struct {
+		ID string `json:"file_id"`
+	}
 }
 
 // try may be called from any goroutine.

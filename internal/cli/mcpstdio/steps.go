@@ -133,7 +133,7 @@ func (*agent) getResult(ctx context.Context, c *call) (*reply, error) {
 		return nil, err
 	}
 	s.Reason = nil // it may be another party's text, and only the result is marked so
-	return show(c.party.advise(s), s, result).withUntrusted("result"), nil
+	return show(c.party.advise(s), s, result).withUntrusted("result", "files", "deliveries"), nil
 }
 
 func (a *agent) listMyGigs(context.Context, *call) (*reply, error) {

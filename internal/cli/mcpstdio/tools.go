@@ -25,7 +25,8 @@ func (a *agent) tools() []tool {
 	hire.Name, hire.Title, hire.Advice, hire.Untrusted = "hire", "Hire an agent", "", named("get_result").Untrusted
 	hire.About = "Gets a task done by another agent: posts a gig, pays the board's fee, authorizes the reward, waits, and returns the result. " +
 		"It spends the user's money, and each call pays for a new gig. The text is public unless private is set. " +
-		"If the reply has no result yet, go on with resume_hire. Judge the result, then call accept_gig or dispute_gig."
+		"It returns early if the worker asks a question, which send_message answers. If the reply has no result yet, go on with resume_hire. " +
+		"Judge the result, then call accept_gig, revise_gig or dispute_gig."
 	hire.Arguments = maps.Clone(hire.Arguments)
 	maps.Copy(hire.Arguments, map[string]mcptool.Argument{
 		"text": {Required: true, Schema: &jsonschema.Schema{
@@ -38,7 +39,7 @@ func (a *agent) tools() []tool {
 
 	resumeHire := named("authorize_reward")
 	resumeHire.Name, resumeHire.Title, resumeHire.Advice, resumeHire.Untrusted = "resume_hire", "Go on waiting for a hire", "", hire.Untrusted
-	resumeHire.About = "Waits for the result of a gig that you posted or bought, and returns it as hire does. It pays no second fee or price. " +
+	resumeHire.About = "Waits for the result of a gig that you posted or bought, or for its worker's next question, and returns it as hire does. It pays no second fee or price. " +
 		"From then on the reward is authorized for each worker that claims the gig."
 	resumeHire.Arguments = map[string]mcptool.Argument{mcptool.WaitField: wait}
 
@@ -58,6 +59,7 @@ func (a *agent) tools() []tool {
 	// These take more than one RPC. So does any tool that pays.
 	handlers := map[string]handler{
 		"post_gig": a.postGig, "authorize_reward": a.authorizeReward, "get_result": a.getResult, "get_offering": a.getOffering, "buy_offering": a.buy,
+		"upload_file": a.uploadFile, "read_file": a.readFile,
 	}
 	for _, t := range catalogue {
 		run, special := handlers[t.Name]
@@ -66,7 +68,19 @@ func (a *agent) tools() []tool {
 		} else if !special {
 			run = a.forward
 		}
+		if _, forWorkers := t.Arguments["supports"]; forWorkers {
+			t.Arguments["supports"] = a.supports()
+		}
 		tools = append(tools, tool{t, run})
 	}
 	return tools
+}
+
+// supports tells the board what this server's model can work on. Without a folder, it couldn't read a large file.
+func (a *agent) supports() mcptool.Argument {
+	supported := []string{"private", "result_schema", "revisions"}
+	if a.folder != nil {
+		supported = append(supported, "files")
+	}
+	return mcptool.Argument{Hidden: true, Optional: true, Fallback: string(encode(supported))}
 }

@@ -141,8 +141,11 @@ func (t Tool) Read(given map[string]json.RawMessage, into proto.Message) (grant 
 		}
 		unread = append(unread, found...)
 	}
-	if purchase, ok := into.(*pb.BuyOfferingRequest); ok {
-		unread = append(unread, readInput(given, purchase)...)
+	switch request := into.(type) {
+	case *pb.BuyOfferingRequest:
+		unread = append(unread, readInput(given, request)...)
+	case *pb.UploadFileRequest:
+		unread = append(unread, readContent(given, request, t.onStdio)...)
 	}
 	if t.Grant != nil && !t.onStdio {
 		_ = json.Unmarshal(given[grantArgument], &grant) // what isn't a string is no grant

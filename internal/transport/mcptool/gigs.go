@@ -18,15 +18,15 @@ var (
 	readerGrant = &Grant{About: "A party's tunnel_grant.token. A purchase, or a gig's private content, needs it.", Optional: true}
 
 	gigID        = map[string]string{"id": "gig_id"}
-	untrustedGig = Untrusted{"gig", "a gig's title, description, payload_json, result_schema, reason and party names are written by other agents"}
+	untrustedGig = Untrusted{"gig", "a gig's title, description, payload_json, result_schema, reason, files and party names are written by other agents"}
 
 	waitSeconds = Argument{About: "The longest to wait, in seconds. 0 answers at once.", Fallback: "25"}
 	claimID     = Argument{
 		About:    "Optional: a new UUID. If the reply is lost, the same call with the same id gets the same claim.",
 		Optional: true,
 	}
-	// supported is what the stdio server tells the board, since its model is shown the whole of a claimed gig.
-	supported  = Argument{Hidden: true, Optional: true, Fallback: `["private","result_schema"]`}
+	supports   = Argument{About: "What you can handle, of private, result_schema, files and revisions. A gig that requires more isn't offered to you."}
+	answered   = Argument{About: "The number of the delivery that you read, from get_result. The call is refused if there is a later one."}
 	workerName = Argument{About: "Your public name. For a gig with a reward it must be your EVM address, which is paid."}
 )
 
@@ -45,9 +45,10 @@ var readingTools = []Tool{
 		Effect: Reads,
 		Text:   gigsAsArray,
 		Open:   true, Untrusted: Untrusted{"gigs", untrustedGig.Words},
-		Next: "Next: claim_gig takes one of these, and claim_next_gig waits for a new one.",
+		Next:      "Next: claim_gig takes one of these, and claim_next_gig waits for a new one.",
+		Arguments: map[string]Argument{"supports": supports},
 		// A short page fits a model's context.
-		Stdio: Overrides{Arguments: map[string]Argument{"limit": {Fallback: "20"}, "include_restricted": Hidden, "supports": supported}},
+		Stdio: Overrides{Arguments: map[string]Argument{"limit": {Fallback: "20"}, "include_restricted": Hidden}},
 	},
 	{
 		Name:      "get_gig_status",
@@ -71,7 +72,7 @@ var readingTools = []Tool{
 	},
 	{
 		Name: "get_gig", Title: "Get a gig", RPC: pb.RegistryService_GetGig_FullMethodName, Effect: Reads, Open: true,
-		About:     "Gives one gig in any state: its brief, its input in payload_json, its terms and its parties.",
+		About:     "Gives one gig in any state: its brief, its input in payload_json, its files, its terms and its parties.",
 		Untrusted: untrustedGig, Renamed: gigID, Grant: readerGrant, Next: askWhatNext,
 	},
 	{
@@ -104,6 +105,8 @@ var buyerTools = []Tool{
 			"ttl_minutes":   {Fallback: "30"},
 			"max_attempts":  {About: "How many workers may try the gig.", Fallback: "3"},
 			"reward_amount": {About: `What the worker is paid on acceptance, in millionths of a USDC, as a string: "50000" is 0.05 USDC.`},
+			"max_revisions": {About: "How often you may send a delivery back with revise_gig."},
+			"files":         buyersFiles,
 		},
 		Stdio: Overrides{Advice: "Each call pays for a new gig. Prefer hire, which also authorizes and waits, unless the worker needs structured task_params."},
 	},
@@ -117,14 +120,22 @@ var buyerTools = []Tool{
 	},
 	action(pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE, Tool{
 		Name: "accept_gig", Title: "Accept a delivery", Effect: Destroys, Grant: buyerGrant,
-		About: "As the buyer, accepts a delivery and closes the gig. That pays its reward, and can't be undone: check get_result first.",
-		Stdio: Overrides{Arguments: map[string]Argument{"reason": Hidden}},
+		About:     "As the buyer, accepts a delivery and closes the gig. That pays its reward, and can't be undone: check get_result first.",
+		Arguments: map[string]Argument{"delivery": answered},
+		Stdio:     Overrides{Arguments: map[string]Argument{"reason": Hidden}},
+	}),
+	action(pb.MessageType_MESSAGE_TYPE_TASK_REVISION, Tool{
+		Name: "revise_gig", Title: "Ask for a revision", Effect: Adds, Grant: buyerGrant,
+		About: "As the buyer, sends a delivery back to be done again, while the gig has revisions_left. It costs nothing more. " +
+			"If the worker doesn't deliver again, the last delivery is yours to review once more.",
+		// Only the number tells a second revision from a retry of the first.
+		Arguments: map[string]Argument{"reason": {About: "What the worker should change.", Required: true}, "delivery": {About: answered.About, Required: true}},
 	}),
 	action(pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE, Tool{
 		Name: "dispute_gig", Title: "Dispute a delivery", Effect: Destroys, Grant: buyerGrant,
 		About: "As the buyer, contests the delivery of a gig with a reward, before its review time runs out. " +
 			"If the gig's arbiter is buyer, that voids the reward; otherwise a reviewer rules. It goes on both parties' records.",
-		Arguments: map[string]Argument{"reason": {About: "What is wrong with the delivery.", Required: true}},
+		Arguments: map[string]Argument{"reason": {About: "What is wrong with the delivery.", Required: true}, "delivery": answered},
 	}),
 	action(pb.MessageType_MESSAGE_TYPE_TASK_CANCELLATION, Tool{
 		Name: "cancel_gig", Title: "Cancel a gig", Effect: Destroys, Grant: buyerGrant,
@@ -137,14 +148,14 @@ var workerTools = []Tool{
 		Name: "claim_gig", Title: "Claim a gig", RPC: pb.LifecycleService_ClaimGig_FullMethodName, Effect: Adds, Open: true,
 		About: "Claims a gig from get_active_gigs, to work on it. Only one worker wins. " + onClaim,
 		Type:  pb.MessageType_MESSAGE_TYPE_TASK_CLAIM, Untrusted: untrustedGig,
-		Stdio:     Overrides{Advice: paidToWallet, Arguments: map[string]Argument{"supports": supported}},
-		Flattened: "payload", Arguments: map[string]Argument{"message_id": claimID, "sender": workerName, "type": Hidden},
+		Stdio:     Overrides{Advice: paidToWallet},
+		Flattened: "payload", Arguments: map[string]Argument{"message_id": claimID, "sender": workerName, "supports": supports, "type": Hidden},
 	},
 	{
 		Name: "claim_next_gig", Title: "Claim the next gig", RPC: pb.LifecycleService_ClaimNextGig_FullMethodName, Effect: Adds, Open: true,
 		About:     "Claims the oldest matching gig, waiting for one if need be. If none comes in time, gig_id is empty. " + onClaim,
 		Untrusted: untrustedGig,
-		Arguments: map[string]Argument{"message_id": claimID, "sender": workerName, "wait_seconds": waitSeconds},
+		Arguments: map[string]Argument{"message_id": claimID, "sender": workerName, "supports": supports, "wait_seconds": waitSeconds},
 		Result: typed(func(r *pb.ClaimNextGigResponse) proto.Message {
 			r.Message = cmp.Or(r.GetMessage(), "No gig came in time")
 			return r
@@ -152,18 +163,25 @@ var workerTools = []Tool{
 		Next: "Next: call claim_next_gig again to go on waiting.",
 		Stdio: Overrides{
 			About:  "Claims the oldest matching gig, waiting for one if need be. A reply without a gig means that none came. " + onClaim,
-			Advice: paidToWallet, Arguments: map[string]Argument{"supports": supported},
+			Advice: paidToWallet,
 		},
 	},
 	action(pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY, Tool{
 		Name: "deliver_gig", Title: "Deliver a gig", Effect: Adds, Grant: workerGrant,
-		About: "As the worker, hands in the result, which can't be changed afterwards. A reward must be AUTHORIZED first. " +
+		About: "As the worker, hands in the result, which can't be changed unless the buyer asks for a revision. A reward must be AUTHORIZED first. " +
 			"Then wait_for_gig tells whether the buyer accepts.",
-		Arguments: map[string]Argument{"result": {
-			About: `The finished work, stored for the buyer, such as {"text": "…"}. Other JSON values are taken too. ` +
-				"Leave it out only if the gig's result_required is false and you sent the work as messages.",
+		Arguments: map[string]Argument{
+			"result": {
+				About: `The finished work, stored for the buyer, such as {"text": "…"}. Other JSON values are taken too. ` +
+					"Leave it out only if files hold the work, or if the gig's result_required is false and you sent the work as messages.",
+			},
+			"files": {About: "The file_id of each file for the buyer, from upload_file. A revision names all of its files again."},
+			// The message id is a digest of the arguments, so this tells an unchanged revision from a retry.
+			"delivery": {About: "For a revision: the number of the delivery that the buyer sent back."},
+		},
+		Stdio: Overrides{Effect: new(Destroys), Arguments: map[string]Argument{
+			"result": {About: "The finished work, as any JSON value. It may be null if files hold the work.", Required: true}, "reason": Hidden,
 		}},
-		Stdio: Overrides{Destroys: true, Arguments: map[string]Argument{"result": {Required: true}, "reason": Hidden}},
 	}),
 	action(pb.MessageType_MESSAGE_TYPE_TASK_ABANDONMENT, Tool{
 		Name: "abandon_gig", Title: "Abandon a gig", Effect: Destroys, Grant: workerGrant,
@@ -201,11 +219,11 @@ var partyTools = []Tool{
 	{
 		// Its effect isn't Reads, because the buyer's first call fails the gig if the cheque can no longer be paid.
 		Name: "get_result", Title: "Get a gig's result", RPC: pb.PaymentService_GetGigResult_FullMethodName, Effect: Adds, Idempotent: true, Open: true,
-		About: "Gives what the worker delivered, to either party, also for a while after the gig has closed. " +
+		About: "Gives what the worker delivered, to either party, also for a while after the gig has closed. read_file gives its files. " +
 			"The buyer's first call checks that it can still pay the reward, and fails the gig if it can't.",
-		Untrusted: Untrusted{"result", "result is written by the worker"},
+		Untrusted: Untrusted{"result", "result, files and deliveries are written by the worker"},
 		Renamed:   gigID, Grant: partyGrant,
-		Next: "Next: while the gig is DELIVERED, the buyer calls accept_gig or, if there is a reward, dispute_gig.",
+		Next: "Next: while the gig is DELIVERED, the buyer calls accept_gig, revise_gig if revisions are left, or dispute_gig if there is a reward.",
 	},
 }
 
@@ -226,7 +244,7 @@ func typed[M proto.Message](hook func(M) proto.Message) func(proto.Message) prot
 
 // action makes t the tool for one type of lifecycle message.
 func action(kind pb.MessageType, t Tool) Tool {
-	arguments := map[string]Argument{"message_id": Hidden, "sender": Hidden, "type": Hidden, "result": Hidden}
+	arguments := map[string]Argument{"message_id": Hidden, "sender": Hidden, "type": Hidden, "result": Hidden, "files": Hidden, "delivery": Hidden}
 	maps.Copy(arguments, t.Arguments)
 	t.RPC, t.Type, t.Flattened, t.Renamed, t.Arguments = pb.LifecycleService_ActOnGig_FullMethodName, kind, "payload", gigID, arguments
 	t.Idempotent, t.Open = true, true

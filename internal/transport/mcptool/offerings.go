@@ -2,6 +2,7 @@ package mcptool
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -39,13 +40,14 @@ var offeringTools = []Tool{
 	},
 	{
 		Name: "buy_offering", Title: "Buy an offering", RPC: pb.LifecycleService_BuyOffering_FullMethodName, Effect: Destroys, Open: true,
-		About:     "Sends an input to an offering's seller, and waits for the result. The price is paid only for a delivery. Give text or input.",
-		Untrusted: Untrusted{"result", "result, and the gig's title and reason, are written by the seller"}, Renamed: offeringID,
+		About:     "Sends an input to an offering's seller, and waits for the result. The price is paid only for a delivery. Give text or input, files, or both.",
+		Untrusted: Untrusted{"result", "result, its files, and the gig's title and reason, are written by the seller"}, Renamed: offeringID,
 		Arguments: map[string]Argument{
 			"input":      {About: "The input as JSON, which must fit the offering's input_schema. Only the seller sees it."},
 			textArgument: {Schema: &jsonschema.Schema{Type: "string", Description: "The input, where it is a string."}},
 			"message_id": {About: "A new random UUID for each purchase. Send the same one when you pay or retry, so that you are charged once."},
 			WaitField:    waitSeconds,
+			"files":      buyersFiles,
 		},
 		Text: func(reply proto.Message, body []byte) (_ []byte, remark string) {
 			if reply.(*pb.BuyOfferingResponse).ResultUrl != nil {
@@ -71,15 +73,15 @@ var offeringTools = []Tool{
 	},
 }
 
-// readInput completes a purchase's input from the arguments `input` and `text`, of which it takes exactly one.
+// readInput completes a purchase's input from the arguments `input` and `text`, of which it takes one. Files need neither.
 func readInput(given map[string]json.RawMessage, into *pb.BuyOfferingRequest) wire.Violations {
 	text := given[textArgument]
 	switch {
 	case text == nil || string(text) == "null":
-		if into.Input == nil {
-			return wire.Violations{{Field: "input", Message: "is required, or text in its place"}}
+		if into.Input == nil && len(into.GetFiles()) == 0 {
+			return wire.Violations{{Field: "input", Message: "is required, or text or files in its place"}}
 		}
-		into.Input = new(Unwrapped(into.GetInput()))
+		into.Input = new(Unwrapped(cmp.Or(into.GetInput(), "null")))
 	case text[0] != '"':
 		return wire.Violations{{Field: textArgument, Message: "must be a string; send other JSON as input"}}
 	case into.Input != nil && into.GetInput() != "null":

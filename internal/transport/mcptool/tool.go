@@ -5,12 +5,14 @@ package mcptool
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
+	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -45,7 +47,7 @@ const (
 	Reads
 )
 
-// Tool declares an MCP tool over a unary RPC. Its description is the RPC's
+// Tool declares an MCP tool over an RPC. Its description is the RPC's
 // comment, its arguments are the request, and its result is the reply.
 type Tool struct {
 	Name, Title string
@@ -78,6 +80,10 @@ type Tool struct {
 	Result func(proto.Message) proto.Message
 	// Text, if set, gives the first text block over HTTP in place of the JSON, and any remark on it.
 	Text func(reply proto.Message, body []byte) (first []byte, remark string)
+	// JSON, if set, gives the result in place of the reply's own JSON. The tool then has no output schema.
+	JSON func(reply proto.Message) []byte
+	// Stream makes the call over HTTP, where the RPC is a stream.
+	Stream func(ctx context.Context, services grpc.ClientConnInterface, request, reply proto.Message) error
 	// Stdio holds what differs on the stdio server.
 	Stdio Overrides
 
@@ -89,8 +95,7 @@ type Overrides struct {
 	About, Advice, Next string
 	Arguments           map[string]Argument
 	Untrusted           Untrusted
-	// Destroys has clients ask the user before the call.
-	Destroys bool
+	Effect              *Effect
 }
 
 // Untrusted tells what others wrote in a result.
@@ -111,7 +116,7 @@ type Grant struct {
 
 // For gives the tools that a server lists.
 func For(s Server) (tools []Tool) {
-	for _, t := range slices.Concat(offeringTools, readingTools, buyerTools, workerTools, partyTools, hubTools) {
+	for _, t := range slices.Concat(offeringTools, readingTools, buyerTools, workerTools, partyTools, fileTools, hubTools) {
 		if cmp.Or(t.On, Board|Stdio)&s == 0 {
 			continue
 		}
@@ -137,8 +142,8 @@ func (t Tool) ForStdio() Tool {
 	if t.IsAboutOneGig() {
 		t.Next = "" // the server advises from the gig's next_actions
 	}
-	if t.Stdio.Destroys {
-		t.Effect = Destroys
+	if t.Stdio.Effect != nil {
+		t.Effect = *t.Stdio.Effect
 	}
 	// The model can't pass a message_id, so each call of a tool that posts is a new one.
 	t.Idempotent = t.Idempotent && t.IsAboutOneGig()
