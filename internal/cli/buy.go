@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -27,6 +28,7 @@ type buy struct {
 	url              *boardURL
 	payer            *payer
 	host             *string
+	batch            *batchFlags
 	maxPrice         money.Amount
 	file, resume     string
 	queue, jsonInput bool
@@ -42,16 +44,24 @@ OFFERING is its id or SELLER/NAME, as automata search lists it. The input, which
 the seller sees, is INPUT, the content of --file or else standard input. It is sent
 as a string, or as JSON if the offering's input schema is for something else.
 You pay only for a delivery. If buy is interrupted, the same command again goes on
-with the same purchase, and never pays twice.`,
+with the same purchase, and never pays twice.
+
+With --attach the input may be left out, and standard input is read only if INPUT is -.
+With --batch, buy once for each line of a file, and print a line of JSON for each.`,
 		Example: `  automata buy 0xSELLER/shout "hello"
   automata buy --max-price 0.25 --file report.txt 0xSELLER/summarize > summary.txt
+  automata buy --attach big.log --out results 0xSELLER/gzip
+  automata buy --check 'grep -q Total' 0xSELLER/invoice "3 hours at 80"
+  automata buy --batch inputs.txt 0xSELLER/shout > results.jsonl
   automata buy --resume GIG_ID`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags := cmd.Flags()
 	b := &buy{url: addURLFlag(flags), payer: addPayerFlags(flags), host: addSignInHostFlag(flags), maxPrice: 50_000}
+	b.purchase = true
+	b.addFlags(cmd)
 	spend := flags.Lookup("max-spend")
-	spend.Usage, spend.DefValue = spend.Usage+" (default: --max-price)", "0"
+	spend.Usage, spend.DefValue = spend.Usage+" (default: --max-price, or the price of each item of a --batch)", "0"
 	flags.Var(&b.maxPrice, "max-price", "buy only if it costs at most this")
 	flags.StringVar(&b.file, "file", "", "read the input from this `file`")
 	flags.BoolVar(&b.jsonInput, "json-input", false, "send the input as JSON, whatever the offering's schema")
@@ -59,9 +69,12 @@ with the same purchase, and never pays twice.`,
 	flags.BoolVar(&b.accept, "accept", false, "where the offering lets you review, accept whatever is delivered")
 	flags.StringVar(&b.resume, "resume", "", "wait for the purchase with this `gig` id that an earlier run made")
 	neverFromVariables(flags, "max-price", "file", "json-input", "queue", "accept", "resume")
+	b.batch = addBatchFlags(cmd)
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("resume", completeGigs))
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		b.cmd, b.say, b.purchase = cmd, newStepLog(cmd.ErrOrStderr()).speaker("buyer"), true
+		if err := b.prepare(cmd.Context()); err != nil {
+			return err
+		}
 		if b.book, err = localstate.Open(); err != nil {
 			return err
 		}
@@ -73,25 +86,43 @@ with the same purchase, and never pays twice.`,
 		case len(args) == 0:
 			return errors.New("name the offering, as in: automata buy 0xSELLER/shout hello")
 		}
-		return withHostHint(b.start(cmd.Context(), strings.TrimSpace(args[0]), args[1:]))
+		switch ref := strings.TrimSpace(args[0]); {
+		case uuid.Validate(ref) != nil && !strings.Contains(ref, "/"):
+			return fmt.Errorf("%.80q is neither an offering's id nor SELLER/NAME; find one with automata search", ref)
+		case flags.Changed("batch"):
+			return withHostHint(b.startBatch(cmd.Context(), ref, args[1:]))
+		default:
+			return withHostHint(b.start(cmd.Context(), ref, args[1:]))
+		}
 	}
 	return cmd
 }
 
-func (b *buy) start(ctx context.Context, ref string, args []string) error {
-	if uuid.Validate(ref) != nil && !strings.Contains(ref, "/") {
-		return fmt.Errorf("%.80q is neither an offering's id nor SELLER/NAME; find one with automata search", ref)
-	}
-	text, err := readContent(ctx, args, b.file, b.cmd.InOrStdin(), maxPrivateText)
-	if err != nil {
-		return err
-	}
+// config opens the wallet with a budget for one purchase.
+func (b *buy) config(ctx context.Context) (client.Config, error) {
 	config, err := b.payer.config(ctx)
-	if err != nil {
-		return err
-	}
 	if config.SignInHost = *b.host; !b.cmd.Flags().Changed("max-spend") {
 		config.Budget.Total = uint64(b.maxPrice)
+	}
+	return config, err
+}
+
+// readInput gives "" for files that come alone. Standard input is then left unread, as it may be a shell loop's list of files.
+func (b *buy) readInput(ctx context.Context, args []string) (string, error) {
+	if len(b.attached.paths) > 0 && len(args) == 0 && b.file == "" {
+		return "", nil
+	}
+	return readContent(ctx, args, b.file, b.cmd.InOrStdin(), maxPrivateText)
+}
+
+func (b *buy) start(ctx context.Context, ref string, args []string) error {
+	text, err := b.readInput(ctx, args)
+	if err != nil {
+		return err
+	}
+	config, err := b.config(ctx)
+	if err != nil {
+		return err
 	}
 	g := &ownGig{book: b.book, say: b.say, entry: localstate.Entry{Board: b.url.String()}}
 	c, err := g.connect(narrated(config, b.say))
@@ -104,7 +135,7 @@ func (b *buy) start(ctx context.Context, ref string, args []string) error {
 	}
 	// The draft has the terms that an interrupted run agreed to, which its purchase keeps.
 	draft, err := b.book.Draft(localstate.Post{
-		Board: g.entry.Board, Buyer: config.Wallet.Address(),
+		Board: g.entry.Board, Buyer: config.Wallet.Address(), Attached: b.attached.digest,
 		Purchase: fmt.Sprintf("%s %t %x", offering.GetOfferingId(), b.jsonInput, sha256.Sum256([]byte(text))), Offering: string(wire.Marshal(offering)),
 	})
 	if err != nil {
@@ -127,25 +158,57 @@ func (b *buy) place(ctx context.Context, c *client.Client, g *ownGig, draft *loc
 	if err := wire.UnmarshalReply([]byte(draft.Offering), offering); err != nil {
 		return nil, err
 	}
-	input := valueFor(offering.GetInputSchema(), text)
-	if b.jsonInput {
-		if err := json.Unmarshal([]byte(text), &input); err != nil {
-			return nil, fmt.Errorf("--json-input: the input is not JSON: %w", err)
-		}
+	input, err := b.input(offering, text)
+	if err := cmp.Or(err, b.agreeTo(offering)); err != nil {
+		return nil, err
 	}
-	if price, _ := strconv.ParseUint(offering.GetPriceAmount(), 10, 64); price > uint64(b.maxPrice) { // the SDK refuses a malformed one
-		return nil, fmt.Errorf("%s costs %s USDC; to pay more than %s, give --max-price", offeringRef(offering), money.Amount(price), b.maxPrice)
+	if err := b.attached.uploadFor(ctx, c, draft); err != nil {
+		return nil, errors.New(err.Error()) // without its reason, which says nothing of the purchase
 	}
 	if draft.Resumed {
 		b.say("going on with the purchase that an earlier run began; it is paid only once")
 	}
 	g.entry.Title, g.entry.Offering, g.entry.DraftID, g.entry.PostedAt = offering.GetTitle(), offering.GetOfferingId(), draft.MessageID, time.Now()
-	purchase, err := c.StartPurchase(ctx, offering, input, 0, client.BuyOptions{MaxPrice: uint64(b.maxPrice), MessageID: draft.MessageID, Queue: b.queue})
+	purchase, err := c.StartPurchase(ctx, offering, input, 0, client.BuyOptions{
+		MaxPrice: uint64(b.maxPrice), MessageID: draft.MessageID, Queue: b.queue, Files: draft.Files,
+	})
 	if err != nil {
 		return nil, err
 	}
 	b.say("the purchase is gig %s", purchase.Party.GigID())
 	return purchase.Party, nil
+}
+
+// input gives the JSON value that a text stands for. An empty one has none.
+func (b *buy) input(offering *pb.Offering, text string) (input json.RawMessage, err error) {
+	switch {
+	case text == "":
+	case !b.jsonInput:
+		input = valueFor(offering.GetInputSchema(), text)
+	default:
+		if err := json.Unmarshal([]byte(text), &input); err != nil {
+			return nil, fmt.Errorf("--json-input: the input is not JSON: %w", err)
+		}
+	}
+	return input, nil
+}
+
+// agreeTo refuses terms that the flags rule out.
+func (b *buy) agreeTo(offering *pb.Offering) error {
+	if price, _ := strconv.ParseUint(offering.GetPriceAmount(), 10, 64); price > uint64(b.maxPrice) { // the SDK refuses a malformed one
+		return fmt.Errorf("%s costs %s USDC; to pay more than %s, give --max-price", offeringRef(offering), money.Amount(price), b.maxPrice)
+	}
+	if b.check != "" && offering.GetAutoAccept() {
+		return fmt.Errorf("--check needs a review, and %s is paid on delivery (auto_accept); nothing was paid", offeringRef(offering))
+	}
+	return nil
+}
+
+func withQueueHint(err error) error {
+	if client.ReasonOf(err) == pb.ErrorReason_ERROR_REASON_SELLER_OFFLINE {
+		return errors.New("the seller is offline; try later, or give --queue to wait up to an hour for it")
+	}
+	return err
 }
 
 // afterRefusal keeps the draft while a purchase may stand behind it, and says what to do.
@@ -157,14 +220,10 @@ func (b *buy) afterRefusal(ctx context.Context, draft *localstate.Draft, err err
 	undecided := []pb.ErrorReason{
 		pb.ErrorReason_ERROR_REASON_UNSPECIFIED, pb.ErrorReason_ERROR_REASON_PAYMENT_INVALID, pb.ErrorReason_ERROR_REASON_TOKEN_INVALID,
 	}
-	reason := client.ReasonOf(err)
-	if draft.Resumed && slices.Contains(undecided, reason) {
+	if draft.Resumed && slices.Contains(undecided, client.ReasonOf(err)) {
 		return err
 	}
-	if reason == pb.ErrorReason_ERROR_REASON_SELLER_OFFLINE {
-		err = errors.New("the seller is offline; try later, or give --queue to wait up to an hour for it")
-	}
-	return errors.Join(err, draft.Discard())
+	return errors.Join(withQueueHint(err), draft.Discard())
 }
 
 func (b *buy) pickUp(ctx context.Context) error {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -41,7 +42,7 @@ in the user's configuration folder. Commands on such a gig go to that board.`,
 	g := &gigs{url: addURLFlag(cmd.PersistentFlags())}
 	cmd.PersistentFlags().BoolVar(&g.json, "json", false, "print the API's JSON")
 	cmd.AddCommand(g.listCommand(), g.showCommand(), g.watchCommand(), g.resultCommand(), g.receiptCommand(),
-		g.acceptCommand(), g.disputeCommand(), g.cancelCommand())
+		g.acceptCommand(), g.reviseCommand(), g.disputeCommand(), g.cancelCommand())
 	return cmd
 }
 
@@ -108,6 +109,14 @@ func (g *gigs) acceptCommand() *cobra.Command {
 	return cmd
 }
 
+func (g *gigs) reviseCommand() *cobra.Command {
+	cmd := oneGigCommand("revise", "Send the delivery of your gig back to its worker, while revisions are left", `--reason "The totals are missing."`)
+	reason := addReasonFlag(cmd)
+	cobra.CheckErr(cmd.MarkFlagRequired("reason"))
+	cmd.RunE = g.act(func(ctx context.Context, p *client.Party) (pb.LifecycleState, error) { return p.Revise(ctx, *reason) })
+	return cmd
+}
+
 func (g *gigs) disputeCommand() *cobra.Command {
 	cmd := oneGigCommand("dispute", "Contest the delivery of your gig, before its review time ends", `--reason "The answer is empty."`)
 	reason := addReasonFlag(cmd)
@@ -162,15 +171,19 @@ func addReasonFlag(cmd *cobra.Command) *string {
 
 func (g *gigs) resultCommand() *cobra.Command {
 	cmd := oneGigCommand("result", "Print what was delivered for your gig", "> answer.txt")
+	out := addOutFlag(cmd)
 	cmd.RunE = asBuyer(func(cmd *cobra.Command, party *client.Party) error {
-		result, digest, err := party.Result(cmd.Context())
+		reply, err := party.FullResult(cmd.Context())
+		if err == nil {
+			err = out.save(cmd.Context(), party, reply.GetFiles())
+		}
 		if err != nil {
 			return err
 		}
 		if g.json {
-			return g.printer(cmd).message(&pb.GetGigResultResponse{Result: string(result), Digest: digest})
+			return g.printer(cmd).message(reply)
 		}
-		return writeResult(cmd.OutOrStdout(), result)
+		return writeResult(cmd.OutOrStdout(), json.RawMessage(reply.GetResult()))
 	})
 	return cmd
 }

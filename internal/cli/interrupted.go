@@ -44,7 +44,11 @@ func findOrRecover(ctx context.Context, book localstate.Book, gigID string, p *p
 		g := &ownGig{book: book, say: say, entry: localstate.Entry{
 			Board: draft.Board, Title: task.GetTitle(), Reward: reward, Attempts: task.GetMaxAttempts(),
 		}}
-		if _, err := g.send(ctx, config, draft, task); err != nil {
+		c, err := g.connect(config)
+		if err == nil {
+			_, err = g.send(ctx, c, draft, task)
+		}
+		if err != nil {
 			return entry, err
 		}
 		// Equal posts that ran at once have a draft each, and this may have been another's.

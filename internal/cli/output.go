@@ -37,11 +37,13 @@ func (p printer) table(reply proto.Message, rows [][]string) error {
 	return w.Flush()
 }
 
-// message prints one line of JSON. JSON lets a string hold characters that
+func (p printer) message(reply proto.Message) error { return p.line(wire.Marshal(reply)) }
+
+// line prints one line of JSON. JSON lets a string hold characters that
 // command a terminal, so those become escapes, which a parser reads the same.
-func (p printer) message(reply proto.Message) error {
+func (p printer) line(value []byte) error {
 	var text []byte
-	for _, r := range string(wire.Marshal(reply)) {
+	for _, r := range string(value) {
 		if unicode.IsGraphic(r) || r < ' ' {
 			text = append(text, string(r)...)
 			continue

@@ -27,13 +27,24 @@ type ownGig struct {
 }
 
 // post pays for the gig, or finds the one that an interrupted run has paid for.
-func (g *ownGig) post(ctx context.Context, config client.Config, task *pb.TaskDelegation) (*client.Party, error) {
-	draft, err := g.book.Draft(localstate.Post{Board: g.entry.Board, Buyer: config.Wallet.Address(), Task: string(wire.Marshal(task))})
+func (g *ownGig) post(ctx context.Context, config client.Config, task *pb.TaskDelegation, attached *attachments) (*client.Party, error) {
+	draft, err := g.book.Draft(localstate.Post{
+		Board: g.entry.Board, Buyer: config.Wallet.Address(), Task: string(wire.Marshal(task)), Attached: attached.digest,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("the gig couldn't be remembered, so it was not posted: %w", err)
 	}
 	defer draft.Keep()
-	party, err := g.send(ctx, config, draft, task)
+	c, err := g.connect(config)
+	if err == nil {
+		err = attached.uploadFor(ctx, c, draft)
+	}
+	if err != nil && !draft.Resumed {
+		return nil, errors.Join(err, draft.Discard())
+	} else if err != nil {
+		return nil, err
+	}
+	party, err := g.send(ctx, c, draft, task)
 	if err != nil && (ctx.Err() != nil || localstate.IsUnanswered(err)) {
 		err = fmt.Errorf("%w; the gig may be on the board: run the same command again to go on, for no second fee, "+
 			"or find it with automata gigs list and call it off with automata gigs cancel", err)
@@ -42,11 +53,7 @@ func (g *ownGig) post(ctx context.Context, config client.Config, task *pb.TaskDe
 }
 
 // send posts a draft, and ends it once the gig's grant is saved or the board has refused the gig.
-func (g *ownGig) send(ctx context.Context, config client.Config, draft *localstate.Draft, task *pb.TaskDelegation) (*client.Party, error) {
-	c, err := g.connect(config)
-	if err != nil {
-		return nil, err
-	}
+func (g *ownGig) send(ctx context.Context, c *client.Client, draft *localstate.Draft, task *pb.TaskDelegation) (*client.Party, error) {
 	posting, err := draft.Send(ctx, c, task)
 	if err != nil {
 		return nil, err

@@ -20,6 +20,8 @@ type post struct {
 	url          *boardURL
 	payer        *payer
 	terms        *terms
+	batch        *batchFlags
+	host         *string
 	file, resume string
 	wait         bool
 }
@@ -34,16 +36,23 @@ standard input. It is public, unless you give --private.
 With --wait, sign a cheque to the worker, show its progress on standard error, and
 print the result alone on standard output. Without it, print the gig's id.
 
-If it is interrupted, the gig goes on, and --resume picks it up again.`,
+If it is interrupted, the gig goes on, and --resume picks it up again.
+
+With --batch, post a gig for each line of a file, and print a line of JSON for each.
+The same command again goes on where it stopped, and pays for none twice.`,
 		Example: `  automata post --reward 0.05 --wait --accept "shout this"
   automata post --reward 0.25 --wait --file brief.txt > answer.txt
   git diff | automata post --title "Review a change" --reward 1 --wait
   automata post --private --allowed-workers 0xWORKER --auto-accept --reward 0.05 --wait "a secret"
+  automata post --reward 1 --attach invoice.pdf --out results --accept "Make a spreadsheet of it"
+  automata post --reward 0.25 --max-revisions 2 --check ./test.sh "Write a slugify function"
+  automata post --reward 0.05 --accept --batch questions.txt > answers.jsonl
   automata post --resume GIG_ID --accept`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags := cmd.Flags()
-	p := &post{awaiting: awaiting{cmd: cmd}, url: addURLFlag(flags), payer: addBuyerFlags(flags), terms: addTermFlags(cmd)}
+	p := &post{url: addURLFlag(flags), payer: addBuyerFlags(flags), terms: addTermFlags(cmd), host: addSignInHostFlag(flags)}
+	p.addFlags(cmd)
 	spend := flags.Lookup("max-spend")
 	spend.Usage += fmt.Sprintf(" (default: a fee of up to %s, and the reward for each attempt)", spend.DefValue)
 	spend.DefValue = "0"
@@ -52,17 +61,27 @@ If it is interrupted, the gig goes on, and --resume picks it up again.`,
 	flags.BoolVar(&p.wait, "wait", false, "authorize the reward, wait for the result and print it")
 	flags.BoolVar(&p.accept, "accept", false, "wait, and accept whatever is delivered, which pays the reward")
 	neverFromVariables(flags, "file", "resume", "wait", "accept")
+	p.batch = addBatchFlags(cmd)
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("resume", completeGigs))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		p.say = newStepLog(cmd.ErrOrStderr()).speaker("buyer")
+		if p.terms.autoAccept && flags.Changed("check") {
+			return errors.New("--check needs a review, and --auto-accept pays on delivery; give only one of them")
+		}
+		if err := p.prepare(cmd.Context()); err != nil {
+			return err
+		}
 		book, err := localstate.Open()
 		if err != nil {
 			return err
 		}
-		if cmd.Flags().Changed("resume") {
+		switch {
+		case flags.Changed("resume"):
 			return p.pickUp(cmd.Context(), book, args)
+		case flags.Changed("batch"):
+			return withHostHint(p.startBatch(cmd.Context(), book, args))
+		default:
+			return withHostHint(p.start(cmd.Context(), book, args))
 		}
-		return p.start(cmd.Context(), book, args)
 	}
 	return cmd
 }
@@ -90,11 +109,11 @@ func (p *post) start(ctx context.Context, book localstate.Book, args []string) e
 	if need := money.Amount(fee) + p.terms.reward; need > money.Amount(config.Budget.Total) {
 		return fmt.Errorf("the fee and the reward come to %s USDC, which is over the --max-spend of %s", need, p.payer.maxSpend)
 	}
-	party, err := g.post(ctx, config, task)
+	party, err := g.post(ctx, config, task, p.attached)
 	if err != nil {
 		return err
 	}
-	if p.wait || p.accept {
+	if p.wait || p.accept || p.check != "" || p.out.path != "" {
 		return p.await(ctx, party)
 	}
 	if p.terms.reward > 0 {
@@ -135,7 +154,7 @@ func (p *post) fee(ctx context.Context) (uint64, error) {
 // in turn gets a cheque, and each counts, though the board cashes only one.
 func (p *post) config(ctx context.Context, fee uint64, e localstate.Entry) (client.Config, error) {
 	config, err := p.payer.config(ctx)
-	config.Budget.PerPayment = max(fee, e.Reward)
+	config.SignInHost, config.Budget.PerPayment = *p.host, max(fee, e.Reward)
 	if !p.cmd.Flags().Changed("max-spend") {
 		config.Budget.Total = fee + e.Reward*uint64(e.Attempts)
 	}

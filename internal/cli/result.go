@@ -16,15 +16,20 @@ import (
 // writeResult prints a text result as text and any other as JSON. A pipe or a
 // file gets it exactly; a terminal gets nothing that could command it.
 func writeResult(out io.Writer, result json.RawMessage) error {
-	var text string
-	if json.Unmarshal(result, &text) != nil {
-		text = string(result)
-	}
-	if isTerminal(out) {
+	text := resultText(result)
+	if isTerminal(out) && text != "" {
 		text = forTerminal(text)
 	}
 	_, err := io.WriteString(out, text)
 	return err
+}
+
+// resultText gives a string's text, nothing for null, and any other value as JSON.
+func resultText(result json.RawMessage) (text string) {
+	if json.Unmarshal(result, &text) != nil {
+		return string(result)
+	}
+	return text
 }
 
 // forTerminal keeps tabs and line ends, and ends the last line.

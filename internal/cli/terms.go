@@ -20,7 +20,7 @@ import (
 type terms struct {
 	reward                 money.Amount
 	title                  string
-	attempts               int32
+	attempts, revisions    int32
 	ttl, review, work      time.Duration
 	tags, allowed, blocked []string
 	minBuyers              int32
@@ -32,7 +32,7 @@ type terms struct {
 
 var termFlags = []string{
 	"reward", "title", "attempts", "ttl", "review", "type", "worker-policy",
-	"tags", "allowed-workers", "blocked-workers", "min-worker-buyers", "private", "work", "result-schema", "auto-accept",
+	"tags", "allowed-workers", "blocked-workers", "min-worker-buyers", "private", "work", "result-schema", "auto-accept", "max-revisions",
 }
 
 func addTermFlags(cmd *cobra.Command) *terms {
@@ -54,6 +54,7 @@ func addTermFlags(cmd *cobra.Command) *terms {
 	flags.BoolVar(&t.private, "private", false, "show the text only to a worker that claims; with --allowed-workers, hide the whole gig from others")
 	flags.StringVar(&t.resultSchema, "result-schema", "", "a JSON Schema, or a `file` with one, that the result must fit")
 	flags.BoolVar(&t.autoAccept, "auto-accept", false, "pay on delivery, with no review; with a reward it needs --allowed-workers")
+	flags.Int32Var(&t.revisions, "max-revisions", 0, "how often you may send a delivery back to its worker, up to 3")
 	neverFromVariables(flags, termFlags...)
 	return t
 }
@@ -102,6 +103,9 @@ func (t *terms) restrict(ctx context.Context, task *pb.TaskDelegation) (err erro
 	}
 	if t.minBuyers != 0 {
 		task.MinWorkerBuyers = &t.minBuyers
+	}
+	if t.revisions != 0 {
+		task.MaxRevisions = &t.revisions
 	}
 	if t.private {
 		task.Private = &t.private

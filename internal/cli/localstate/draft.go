@@ -17,6 +17,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 
 	"github.com/google/uuid"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/automata-board/automata/client"
 )
@@ -31,14 +32,18 @@ type Post struct {
 	// aren't compared: a draft keeps those of its first run.
 	Purchase string `json:"purchase,omitempty"`
 	Offering string `json:"offering,omitempty"`
+	// Attached is a digest of the files that go with it, if any.
+	Attached string `json:"attached,omitempty"`
 }
 
 // Draft holds the message id of a post whose outcome isn't known yet. If the
 // process ends first, the same post takes the id again and pays no second fee.
-// Its file has the id on the first line, and then the post as JSON.
+// Its file has the id on the first line, and then the post as JSON. A further line has the ids of its files.
 type Draft struct {
 	Post
 	MessageID string
+	// Files are the ids under which the attached files were uploaded.
+	Files []string
 	// Resumed is set if an earlier run made the draft.
 	Resumed bool
 	file    *os.File
@@ -50,7 +55,7 @@ func (b Book) Draft(post Post) (*Draft, error) {
 	if err := os.MkdirAll(b.dir, 0o700); err != nil {
 		return nil, err
 	}
-	key := sha256.Sum256([]byte(post.Board + "\x00" + post.Buyer + "\x00" + post.Task + post.Purchase))
+	key := sha256.Sum256([]byte(post.Board + "\x00" + post.Buyer + "\x00" + post.Task + post.Purchase + post.Attached))
 	for n := 0; ; n++ {
 		d, err := takeDraft(filepath.Join(b.dir, fmt.Sprintf("%x-%d.draft", key[:16], n)), os.O_CREATE)
 		if errors.Is(err, syscall.EWOULDBLOCK) {
@@ -119,7 +124,12 @@ func takeDraft(path string, flag int) (*Draft, error) {
 		d.Keep()
 		return nil, err
 	}
-	id, post, _ := strings.Cut(string(saved), "\n")
+	id, rest, _ := strings.Cut(string(saved), "\n")
+	post, uploads, _ := strings.Cut(rest, "\n")
+	// The last upload counts. Half a line names no file that the board has, so they are uploaded again.
+	for ids := range strings.Lines(uploads) {
+		d.Files = strings.Fields(ids)
+	}
 	d.MessageID = id
 	_ = json.Unmarshal([]byte(post), &d.Post) // the id alone still saves the same post a second fee
 	return d, nil
@@ -137,10 +147,23 @@ func (d *Draft) begin() error {
 	return d.file.Sync()
 }
 
+// SaveFiles stores the ids of the draft's files.
+func (d *Draft) SaveFiles(ids []string) error {
+	if _, err := fmt.Fprintf(d.file, "\n%s", strings.Join(ids, " ")); err != nil {
+		return err
+	}
+	d.Files = ids
+	return d.file.Sync()
+}
+
 // Send posts the draft's gig, and discards the draft if the board refuses it for good. After any other
 // failure the draft stays, as it may be the only way to a gig that is paid for. After a success
 // the caller saves the grant, and then discards the draft.
 func (d *Draft) Send(ctx context.Context, c *client.Client, task *pb.TaskDelegation) (*client.Posting, error) {
+	if len(d.Files) > 0 {
+		task = proto.CloneOf(task)
+		task.Files = d.Files
+	}
 	posting, err := c.PostWithID(ctx, d.MessageID, task)
 	if err != nil && !IsUnanswered(err) && !errors.Is(err, client.ErrOutsideBudget) && ctx.Err() == nil {
 		err = errors.Join(err, d.Discard())

@@ -76,6 +76,11 @@ func (l Ledger) Update(ctx context.Context, change func(*client.Spending) error)
 		return err
 	}
 	// renameio syncs the content and not the new name.
+	return syncFolder(dir)
+}
+
+// syncFolder has the names in a folder survive a power cut.
+func syncFolder(dir string) error {
 	folder, err := os.Open(dir)
 	if err != nil {
 		return err

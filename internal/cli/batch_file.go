@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// maxBatchFile is the most bytes of a batch file, which is held whole.
+const maxBatchFile = 64 << 20
+
+// batchLine is one item of a batch file.
+type batchLine struct {
+	number int
+	// text is the line, or with isJSON its value in compact form.
+	text   string
+	isJSON bool
+	// key is the same wherever the line stands, so an edit of the file leaves other items as they are.
+	key string
+}
+
+// readBatch gives the items of a batch file, unless it or fits objects to any of them.
+func readBatch(ctx context.Context, path string, stdin io.Reader, fits func(batchLine) error) ([]batchLine, error) {
+	content, err := readTextUpTo(ctx, path, stdin, maxBatchFile)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		isJSON = slices.Contains([]string{".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path)))
+		lines  []batchLine
+		bad    []error
+		seen   = map[string]int{}
+	)
+	for i, text := range strings.Split(content, "\n") {
+		// Files that were joined have a byte order mark each.
+		if text = strings.TrimPrefix(text, "\ufeff"); strings.TrimSpace(text) == "" {
+			continue
+		}
+		line, err := newBatchLine(i+1, text, isJSON)
+		if err == nil {
+			err = fits(line)
+		}
+		if err != nil {
+			bad = append(bad, fmt.Errorf("%s, line %d: %w", path, line.number, err))
+		}
+		seen[line.text]++
+		line.key = fmt.Sprintf("%.16x-%d", sha256.Sum256([]byte(line.text)), seen[line.text])
+		lines = append(lines, line)
+	}
+	const shown = 10
+	if len(bad) > 0 {
+		return nil, fmt.Errorf("nothing was paid, as %d of %d lines can't be sent:\n%w", len(bad), len(lines), errors.Join(bad[:min(len(bad), shown)]...))
+	}
+	return lines, nil
+}
+
+// stringOrZeroFraction finds the ".0" of 3.0. It matches strings too, so as to pass over them.
+var stringOrZeroFraction = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\.0+\b`)
+
+func newBatchLine(number int, text string, isJSON bool) (batchLine, error) {
+	line := batchLine{number: number, text: text, isJSON: isJSON}
+	if !isJSON {
+		return line, nil
+	}
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, []byte(text)); err != nil {
+		return line, fmt.Errorf("not one whole JSON value: %w", err)
+	}
+	// Spreadsheets and data frames write 3 as 3.0, which a seller's program may not take for an integer.
+	line.text = stringOrZeroFraction.ReplaceAllStringFunc(compact.String(), func(match string) string {
+		if match[0] == '"' {
+			return match
+		}
+		return ""
+	})
+	return line, nil
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/automata-board/automata/client"
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/cli/localstate"
+	"github.com/automata-board/automata/internal/domain/money"
+	"github.com/automata-board/automata/internal/transport/jsoncheck"
+	"github.com/automata-board/automata/internal/transport/wire"
+)
+
+// startBatch buys the offering once for each line of --batch.
+func (b *buy) startBatch(ctx context.Context, ref string, args []string) error {
+	if err := b.batch.inspect(args); err != nil {
+		return err
+	}
+	reader, err := client.New(b.url.String(), narrated(client.Config{}, b.say))
+	if err != nil {
+		return err
+	}
+	offering, err := reader.Offering(ctx, ref)
+	if err != nil {
+		return err
+	}
+	if err := b.agreeTo(offering); err != nil {
+		return err
+	}
+	run := &batch{
+		awaiting: &b.awaiting, batchFlags: *b.batch, book: b.book, board: b.url.String(),
+		terms: fmt.Sprint(offering.GetOfferingId(), " ", b.jsonInput), price: money.AmountOf(offering.GetPriceAmount()), cheques: 1,
+		// This is the share of a payer that has never paid the seller. Beyond it the board would
+		// refuse a purchase after it was signed for.
+		atFirst: max(int(offering.GetMaxOpen())/4, 1),
+	}
+	run.concurrency = min(run.concurrency, max(int(offering.GetMaxOpen()), 1))
+	run.lines, err = readBatch(ctx, run.path, b.cmd.InOrStdin(), func(line batchLine) error {
+		_, err := b.lineInput(offering, line)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if run.config, err = b.config(ctx); err != nil {
+		return err
+	}
+	if !offering.GetAutoAccept() && !b.accept && b.check == "" {
+		b.say("without --accept or --check, each purchase stays open for its review time of %dm, and the seller takes only so many", offering.GetReviewMinutes())
+	}
+	run.place = func(ctx context.Context, line batchLine, messageID string) (*client.Delivery, localstate.Entry, error) {
+		return b.placeLine(ctx, run, offering, line, messageID)
+	}
+	return run.run(ctx)
+}
+
+// lineInput gives a line's input, checked as the board would.
+func (b *buy) lineInput(offering *pb.Offering, line batchLine) (input json.RawMessage, err error) {
+	if input = json.RawMessage(line.text); !line.isJSON {
+		if input, err = b.input(offering, line.text); err != nil {
+			return nil, err
+		}
+	}
+	if err := wire.Validate(&pb.BuyOfferingRequest{Id: offering.GetOfferingId(), Input: new(string(input))}); err != nil {
+		return nil, err
+	}
+	return input, jsoncheck.Value("input", offering.GetInputSchema(), string(input))
+}
+
+func (b *buy) placeLine(
+	ctx context.Context, run *batch, offering *pb.Offering, line batchLine, messageID string,
+) (_ *client.Delivery, entry localstate.Entry, _ error) {
+	input, err := b.lineInput(offering, line)
+	if err != nil {
+		return nil, entry, err
+	}
+	options := client.BuyOptions{MaxPrice: uint64(b.maxPrice), MessageID: messageID, Queue: b.queue, Files: run.files, WaitForRoom: true}
+	for {
+		// A quick seller's result comes with this reply, which saves three calls.
+		purchase, err := run.client.StartPurchase(ctx, offering, input, 5*time.Second, options)
+		if client.ReasonOf(err) == pb.ErrorReason_ERROR_REASON_OFFERING_FULL && ctx.Err() == nil {
+			continue
+		} else if err != nil {
+			return nil, entry, withQueueHint(err)
+		}
+		price := money.AmountOf(purchase.Gig.GetRewardAmount())
+		return &purchase.Delivery, localstate.Entry{Title: offering.GetTitle(), Offering: offering.GetOfferingId(), Reward: uint64(price)}, nil
+	}
+}
