@@ -93,7 +93,9 @@ func (x trial) tryBadTokens() {
 	case pb.Access_ACCESS_OPTIONAL_TOKEN:
 		bad = badToken
 	case pb.Access_ACCESS_GRANT:
-		absent = badGrant
+		if absent = badGrant; x.needs.orToken {
+			bad = badGrant
+		}
 	}
 	x.expect("no token", "", absent)
 	x.expect("an unknown token", revoked+"x", bad)

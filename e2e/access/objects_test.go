@@ -36,6 +36,7 @@ func (w *world) makers() map[string]func() string {
 		"gig":            w.postGig,
 		"buyerGrant":     func() string { w.object("gig"); return w.objects["buyerGrant"] },
 		"claimedGig":     func() string { return w.Claim(w.object("gig"), w.object("provider")).GetGigId() },
+		"file":           func() string { return w.Upload(servertest.Bearer(w.Ctx, w.object("buyerGrant")), "a.txt", "Hello.") },
 		"heldPayment":    w.holdPayment,
 
 		"revokedGig":  step(staff, operate, "RevokeGig", `id:"$gig" reason:"Spam."`, "gig", "gig_id"),

@@ -20,12 +20,15 @@ type access struct {
 	scopes []pb.Scope
 	// byHandler says that the scopes depend on the request, so the proto has none.
 	byHandler bool
+	// orToken says that any token is taken in place of a grant.
+	orToken bool
 }
 
 var (
-	open     = access{kind: pb.Access_ACCESS_OPEN}
-	optional = access{kind: pb.Access_ACCESS_OPTIONAL_TOKEN}
-	grant    = access{kind: pb.Access_ACCESS_GRANT}
+	open      = access{kind: pb.Access_ACCESS_OPEN}
+	optional  = access{kind: pb.Access_ACCESS_OPTIONAL_TOKEN}
+	grant     = access{kind: pb.Access_ACCESS_GRANT}
+	anySecret = access{kind: pb.Access_ACCESS_GRANT, orToken: true}
 )
 
 func token(scopes ...pb.Scope) access { return access{kind: pb.Access_ACCESS_TOKEN, scopes: scopes} }

@@ -71,6 +71,10 @@ var table = []row{
 	{"GetOffering", open, owner, served, `id:"$offering"`},
 	{"BuyOffering", open, provider, served, `$paidPurchase`},
 
+	// Files
+	{"UploadFile", anySecret, buyer, served, `name:"a.txt" data:"Hello."`},
+	{"DownloadFile", anySecret, buyer, notFound, `id:"$file"`},
+
 	// Orders, whose id is the credential
 	{"CreateOrder", optional, owner, served, order},
 	{"GetOrder", optional, owner, served, `id:"$order"`},

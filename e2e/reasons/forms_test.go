@@ -74,5 +74,8 @@ var forms = map[string]form{
 	"OFFERING_CHANGED":     {codes.FailedPrecondition, 409, invalidParams},
 	"PURCHASE_FAILED":      {codes.FailedPrecondition, 409, invalidParams},
 	"PAYMENT_SPENT":        {codes.FailedPrecondition, 409, invalidParams},
+	"STALE_DELIVERY":       {codes.FailedPrecondition, 409, invalidParams},
+	"FILES_OFF":            {codes.FailedPrecondition, 409, invalidParams},
+	"STORAGE_FULL":         {codes.ResourceExhausted, 507, serverError},
 	"WALLET_BARRED":        {codes.PermissionDenied, 403, unauthorized},
 }

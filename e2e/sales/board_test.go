@@ -1,4 +1,4 @@
-// Package sales_test sells and buys offerings, and posts gigs with chosen workers and private content.
+// Package sales_test sells and buys offerings, and posts gigs with chosen workers, private content, files and revisions.
 package sales_test
 
 import (
@@ -25,6 +25,7 @@ const (
 	dispute = pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE
 	cancel  = pb.MessageType_MESSAGE_TYPE_TASK_CANCELLATION
 	abandon = pb.MessageType_MESSAGE_TYPE_TASK_ABANDONMENT
+	revise  = pb.MessageType_MESSAGE_TYPE_TASK_REVISION
 	decline = pb.MessageType_MESSAGE_TYPE_TASK_DECLINE
 )
 
@@ -78,8 +79,24 @@ func (b board) stands(p party.Party, want string) {
 
 func (b board) deliver(worker party.Party, result string) {
 	b.t.Helper()
-	worker.Result = &result
-	b.Act(worker, deliver)
+	b.OK(b.tryDeliver(worker, result))
+}
+
+func (b board) tryDeliver(worker party.Party, result string, files ...string) error {
+	req := worker.Action(deliver)
+	req.Payload.Result, req.Payload.Files = &result, files
+	return errOf(b.ActOnGig(b.WithGrant(worker), req))
+}
+
+// claimAny claims a gig as a signed-in worker that supports all that a gig may require.
+func (b board) claimAny(gig string) party.Party {
+	b.t.Helper()
+	worker := b.SignedIn(party.New())
+	req := party.ClaimRequest(gig, worker.Address)
+	req.Supports = []string{"private", "result_schema", "files", "revisions"}
+	claimed, err := b.ClaimGig(b.WithToken(worker), req)
+	b.OK(err)
+	return worker.In(gig, claimed.GetTunnelGrant())
 }
 
 func (b board) offering(s party.Seller) *pb.Offering {

@@ -1,6 +1,7 @@
 package sales_test
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -53,6 +54,8 @@ type secrets struct {
 	listed, chosen, bought, declined *deal
 	ordered                          *deal
 	order                            string
+	// files are the ids of the attached files.
+	files []string
 }
 
 func (s *secrets) deals() []*deal {
@@ -98,11 +101,20 @@ func (s *secrets) post() {
 		g.BlockedWorkers = []string{s.outsiders["a stranger"].Address, party.Address(s.Operator), party.Address(s.Reviewer)}
 	})}
 	s.chosen = &deal{name: "the gig for one worker", hidden: true, buyer: s.PostAs(s.buyer, privately, func(g *task) { g.AllowedWorkers = []string{s.seller.Address} })}
-	s.bought = &deal{name: "the purchase", hidden: true, buyer: s.BuyAs(s.buyer, s.seller.Purchase(markedJSON("input")))}
+	withFile := s.seller.Purchase(markedJSON("input"))
+	withFile.Files = s.upload(s.WithToken(s.buyer), "input")
+	s.bought = &deal{name: "the purchase", hidden: true, buyer: s.BuyAs(s.buyer, withFile)}
 	s.declined = &deal{name: "the declined purchase", hidden: true, buyer: s.BuyAs(s.buyer, s.seller.Purchase(markedJSON("unwanted")))}
 	paid := s.payOrder(&pb.CreateOrderRequest{Purchase: s.seller.Purchase(markedJSON("order"))})
 	s.order, s.ordered = paid.GetId(), &deal{name: "the A2A purchase", hidden: true, buyer: s.buyer}
 	s.ordered.buyer.Gig, s.ordered.buyer.Grant = paid.GetGig().GetGigId(), s.buyer.Token
+}
+
+// upload stores a file that has a marker in its name and in its bytes.
+func (s *secrets) upload(ctx context.Context, what string) []string {
+	id := s.Upload(ctx, marker+what+".txt", markedJSON(what))
+	s.files = append(s.files, id)
+	return []string{id}
 }
 
 func (s *secrets) placeOrder(req *pb.CreateOrderRequest) *pb.Order {
@@ -136,7 +148,7 @@ func (s *secrets) claim() {
 
 func (s *secrets) deliverAll() {
 	for _, d := range []*deal{s.listed, s.chosen, s.bought, s.ordered} {
-		s.deliver(d.worker, markedJSON("result"))
+		s.OK(s.tryDeliver(d.worker, markedJSON("result"), s.upload(s.WithGrant(d.worker), "result")...))
 	}
 	req := s.declined.worker.Action(decline)
 	req.Payload.Reason = new(marker + "decline")
@@ -193,6 +205,10 @@ func (s *secrets) keptFromOutsiders(stage string, excused ...string) {
 					s.namesNoHiddenGig(fmt.Sprintf("%s: %s as %s", stage, call, who), got.body)
 				}
 			}
+		}
+		for _, id := range s.files {
+			got := p.ask(http.MethodGet, "/v1/files/"+id, "", "Authorization", authorization(p.bearer()))
+			s.shows(fmt.Sprintf("%s: a download as %s", stage, who), got, "")
 		}
 		var unknown map[string]answer
 		if stranger {
@@ -369,6 +385,7 @@ func TestPrivateContentIsInNoFileAfterTheRetention(t *testing.T) {
 		}
 	}
 	s.Advance(2 * time.Hour)
+	s.Advance(11 * time.Second) // the log is emptied again, of the names of files
 	s.shows("the data folder", s.stored(), "")
 	if page := (prober{board: s.board, Party: s.buyer}).page("/gigs/" + s.bought.buyer.Gig); !strings.Contains(page.body, "has been erased") {
 		t.Errorf("the buyer's page is %s", page.body)

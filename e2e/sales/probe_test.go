@@ -102,6 +102,7 @@ func (p prober) about(id string) map[string]answer {
 		answers["a2a ListTasks"] = p.rpc("/a2a", "ListTasks", map[string]any{"includeArtifacts": true})
 		return answers
 	}
+	answers["route DownloadFile"] = p.ask(http.MethodGet, "/v1/files/"+id, "", "Authorization", authorization(p.bearer()))
 	answers["page of the gig"] = p.page("/gigs/" + id)
 	answers["a2a GetTask"] = p.rpc("/a2a", "GetTask", map[string]any{"id": id})
 	if !p.readOnly {
@@ -147,7 +148,7 @@ func (p prober) routes(id string) map[string]answer {
 	for path, method := range wire.Methods() {
 		name := string(method.Name())
 		if method.IsStreamingServer() || method.IsStreamingClient() {
-			if name != "Join" && name != "WatchEvents" {
+			if !slices.Contains([]string{"Join", "WatchEvents", "UploadFile", "DownloadFile"}, name) {
 				p.t.Errorf("the stream %s needs a probe of its own", name)
 			}
 			continue

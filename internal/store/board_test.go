@@ -37,6 +37,8 @@ func TestIndexesFindWhatTheFilterAdmits(t *testing.T) {
 		"buyer_message_id":  "''",
 		"private":           "n % 8 = 1 OR n % 59 = 3",
 		"result_schema":     "CASE WHEN n % 9 = 5 THEN '{}' ELSE '' END",
+		"input_files":       "CASE WHEN n % 7 = 3 THEN 'digest' ELSE '' END",
+		"max_revisions":     "CASE WHEN n % 6 = 1 THEN 2 ELSE 0 END",
 		"purchase_offering": "CASE WHEN n % 118 = 3 THEN 'sold' WHEN n % 59 = 3 THEN 'other' ELSE '' END",
 		"abandoners":        "CASE WHEN n < 900 THEN '" + gig.AbandonerKey("x") + gig.AbandonerKey(otherWorker) + "' ELSE '' END",
 	})
@@ -97,7 +99,7 @@ func randomFilter(random *rand.Rand) BoardFilter {
 			Queued: true, Sender: pick(random, "worker", strings.ToUpper(largeBuyer), strings.ToUpper(otherWorker)),
 			Proof: pick(random, gig.WorkerProof{}, gig.WorkerProof{Wallet: "w"}, gig.WorkerProof{Wallet: "v", Activated: true, Buyers: 2},
 				gig.WorkerProof{Wallet: "w", Activated: true}, gig.WorkerProof{Wallet: "u", Activated: true, Buyers: 3}),
-			Supports: pick(random, nil, []string{gig.RequiresPrivate}, []string{gig.RequiresResultSchema}, []string{gig.RequiresPrivate, gig.RequiresResultSchema}),
+			Supports: slices.DeleteFunc(slices.Clone(gig.Requirements), func(string) bool { return random.IntN(2) == 0 }),
 		},
 	}
 }

@@ -21,6 +21,9 @@ type cheques struct {
 	// read is set once the buyer has been shown the result, and refused once it has disputed it.
 	read, refused bool
 	marks         map[gig.MarkKind]int
+	// validUntil is what the present cheque was signed for.
+	validUntil time.Time
+	revisions  int32
 }
 
 func (c *cheques) apply(t *rapid.T, g *gig.Gig) {
@@ -52,10 +55,14 @@ func (c *cheques) check(t *rapid.T, g *gig.Gig, now time.Time) {
 		t.Fatalf("the gig is %s and its reward %s", g.State, g.Reward)
 	case fate == "owed" && g.ResultDigest == "":
 		t.Fatal("a reward is owed for no result")
-	case fate == "kept" && !now.Before(g.ChequeDeadline()):
+	case fate == "kept" && !now.Before(c.validUntil):
 		t.Fatal("the gig has outlasted its cheque")
 	case c.read && !c.refused && g.Reward == reward.Void && g.Closing != "Worker abandoned gig":
 		t.Fatalf("the buyer has read the result, and owes nothing: %s", g.Closing)
+	case c.revisions > g.Terms.MaxRevisions:
+		t.Fatalf("%d revisions were asked, of %d", c.revisions, g.Terms.MaxRevisions)
+	case c.revisions > 0 && (g.ResultDigest == "" || g.Reward == reward.Void && !c.refused && !g.Cheque.Withheld):
+		t.Fatalf("a revision has erased the result or the reward: %s", g.Closing)
 	case (c.marks[gig.MarkPaid] == 2) != (g.Reward == reward.Paid):
 		t.Fatalf("the reward is %s, with marks %v", g.Reward, c.marks)
 	}
@@ -68,10 +75,12 @@ func (c *cheques) check(t *rapid.T, g *gig.Gig, now time.Time) {
 
 func TestEveryChequeIsPaidForAResultOrVoidExactlyOnce(t *testing.T) {
 	seed(t)
-	reached := map[reward.Status]bool{}
+	reached, revised := map[reward.Status]bool{}, false
 	rapid.Check(t, func(t *rapid.T) {
 		now, n := time.Unix(1_800_000_000, 0), 0
-		terms := gig.Terms{RewardAmount: 5}.WithDefaults(rapid.Int32Range(1, 3).Draw(t, "attempts"), rapid.Bool().Draw(t, "arbitrated"))
+		terms := gig.Terms{
+			RewardAmount: 5, MaxRevisions: rapid.Int32Range(0, 2).Draw(t, "revisions"), WorkMinutes: rapid.SampledFrom([]int32{0, 20}).Draw(t, "work"),
+		}.WithDefaults(rapid.Int32Range(1, 3).Draw(t, "attempts"), rapid.Bool().Draw(t, "arbitrated"))
 		g := gig.New("id", gig.Brief{}, terms, 30*time.Minute, gig.Request{Sender: "buyer", Grant: "b"}, now)
 		c := &cheques{fate: map[string]string{}, marks: map[gig.MarkKind]int{}}
 		try := func(command func(*gig.Gig) error) bool {
@@ -111,7 +120,7 @@ func TestEveryChequeIsPaidForAResultOrVoidExactlyOnce(t *testing.T) {
 			_, err := g.Conclude(&journal.Entry{Purpose: journal.Fee, Status: journal.Settled}, now)
 			return err
 		})
-		t.Repeat(map[string]func(*rapid.T){
+		steps := map[string]func(*rapid.T){
 			"wait": func(t *rapid.T) {
 				now = now.Add(rapid.SampledFrom([]time.Duration{time.Second, time.Minute, 3 * time.Minute, 11 * time.Minute, 25 * time.Hour}).Draw(t, "time"))
 				g.Advance(now)
@@ -119,7 +128,7 @@ func TestEveryChequeIsPaidForAResultOrVoidExactlyOnce(t *testing.T) {
 			},
 			"claim": func(*rapid.T) {
 				if try(func(g *gig.Gig) error {
-					_, err := g.Claim(gig.Request{Sender: payee, MessageID: strconv.Itoa(n), Grant: "w", Proof: gig.WorkerProof{Wallet: payee}}, 5*time.Minute, now)
+					_, err := g.Claim(gig.Request{Sender: payee, MessageID: strconv.Itoa(n), Grant: "w", Proof: gig.WorkerProof{Wallet: payee}, Supports: gig.Requirements}, 5*time.Minute, now)
 					return err
 				}) {
 					c.read, c.refused = false, false
@@ -128,6 +137,7 @@ func TestEveryChequeIsPaidForAResultOrVoidExactlyOnce(t *testing.T) {
 			"authorize": func(*rapid.T) {
 				if wanted, _ := g.WantsCheque(gig.Buyer); wanted {
 					id := strconv.Itoa(n)
+					c.validUntil = g.ChequeDeadline()
 					if c.fate[id] = "kept"; !try(func(g *gig.Gig) error { return g.Authorize(gig.Cheque{ID: id, Signer: signer}, gig.Chain, now) }) {
 						t.Fatal("a cheque that was wanted was refused")
 					}
@@ -152,6 +162,12 @@ func TestEveryChequeIsPaidForAResultOrVoidExactlyOnce(t *testing.T) {
 					c.refused = c.refused || cause == gig.Dispute
 				}
 			},
+			"revise": func(*rapid.T) {
+				if act(gig.Buyer, gig.Revision) {
+					// The buyer must show again that it can pay before it reads the next delivery.
+					c.revisions, c.read, revised = c.revisions+1, false, true
+				}
+			},
 			"rule": func(t *rapid.T) {
 				cause := rapid.SampledFrom([]gig.Cause{gig.RulingPay, gig.RulingVoid}).Draw(t, "ruling")
 				if disputed := g.Reward == reward.Disputed; try(func(g *gig.Gig) error { return g.Fire(cause, now) }) != disputed {
@@ -166,9 +182,16 @@ func TestEveryChequeIsPaidForAResultOrVoidExactlyOnce(t *testing.T) {
 				reached[g.Reward] = true
 				c.check(t, g, now)
 			},
-		})
+		}
+		// Left to chance, few runs would get as far as a review.
+		steps["work"] = func(t *rapid.T) {
+			for _, step := range []string{"claim", "authorize", "deliver"} {
+				steps[step](t)
+			}
+		}
+		t.Repeat(steps)
 	})
-	if len(reached) != 7 {
-		t.Errorf("the runs reached only %v", reached)
+	if len(reached) != 7 || !revised {
+		t.Errorf("the runs reached only %v; a revision: %v", reached, revised)
 	}
 }

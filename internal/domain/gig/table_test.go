@@ -19,6 +19,7 @@ func TestEveryStateHasATimedWayOut(t *testing.T) {
 		for _, terms := range []gig.Terms{
 			{}, {ReviewMinutes: 60}, {AutoAccept: true}, {RewardAmount: 1, ReviewMinutes: 10, WorkMinutes: 600, AutoAccept: true},
 			{RewardAmount: 1, ReviewMinutes: 10, Arbiter: gig.Buyer}, {RewardAmount: 1, ReviewMinutes: 10, Arbiter: gig.Reviewer},
+			{ReviewMinutes: 10, MaxRevisions: 1}, {RewardAmount: 1, ReviewMinutes: 10, Arbiter: gig.Reviewer, MaxRevisions: 2},
 		} {
 			terms.MaxAttempts = attempts
 			g := gig.New("id", gig.Brief{}, terms, 30*time.Minute, gig.Request{}, start)
@@ -34,7 +35,7 @@ func TestEveryStateHasATimedWayOut(t *testing.T) {
 	seen, taken := map[string]bool{}, map[gig.Cause]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
 		g := queue[0]
-		place := fmt.Sprint(g.Terms, g.Bought(), g.State, g.Reward, g.Attempts, g.Ignored, g.Worker.Arrived, g.Worker.Connected)
+		place := fmt.Sprint(g.Terms, g.Bought(), g.State, g.Reward, g.Attempts, g.Ignored, g.Worker.Arrived, g.Worker.Connected, g.Revising, g.RevisionsLeft)
 		if seen[place] {
 			continue
 		}
