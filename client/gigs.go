@@ -155,7 +155,7 @@ func (c *Client) ClaimNext(ctx context.Context, taskType pb.TaskType, minReward 
 
 func (c *Client) claimRequest(filter WorkOptions) *pb.ClaimNextGigRequest {
 	req := &pb.ClaimNextGigRequest{
-		MessageId: NewMessageID(), Sender: c.config.Sender, WaitSeconds: longPoll, Supports: supports,
+		MessageId: NewMessageID(), Sender: c.config.Sender, WaitSeconds: longPoll, Supports: filter.supported(),
 		TaskType: filter.TaskType, Tag: filter.Tag, Arbiter: filter.Arbiter, MinBuyerPaid: filter.MinBuyerPaid,
 	}
 	if filter.MinReward > 0 {

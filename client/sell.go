@@ -33,13 +33,20 @@ type SellOptions struct {
 	OnOnline func(*pb.Offering)
 	// OnEvent is told of each purchase's stages.
 	OnEvent func(WorkEvent)
+	// Files says that the handler reads a buyer's files. Without it, a purchase that
+	// comes with files is declined. Any handler may attach files of its own.
+	Files bool
+	// Resume and OnReleased are as in [WorkOptions].
+	Resume     map[string]*pb.TunnelGrant
+	OnReleased func(gigID string)
 }
 
 // Sell publishes an offering of the wallet, or updates the one of that name, and serves
 // its purchases with the handler. It signs in by itself, and needs no open port.
 //
 // If the handler fails, or its result breaks the result schema, the purchase is declined
-// and nothing is paid. The buyer is shown the error's text.
+// and nothing is paid. The buyer is shown the error's text. If the terms have
+// max_revisions, the handler is called again for each, with [Job.Revision].
 //
 // Once it has published, Sell waits out any outage of the board, and [Config.OnRetry] is told.
 // When the context ends it shows the offering as offline, finishes the purchases that it has
@@ -48,11 +55,19 @@ func (c *Client) Sell(ctx context.Context, terms *pb.PublishOfferingRequest, opt
 	if handle == nil || options.Concurrency < 0 || c.config.Wallet == nil {
 		return errors.New("a seller needs a Wallet, a handler, and a Concurrency that isn't negative")
 	}
-	if err := c.Require(ctx, featureOfferings); err != nil {
+	needed := used(map[string]bool{featureOfferings: true, "max_revisions": terms.GetMaxRevisions() > 0})
+	if err := c.Require(ctx, needed...); err != nil {
+		return err
+	}
+	w, err := c.newWorker(ctx, WorkOptions{
+		Concurrency: cmp.Or(options.Concurrency, defaultSellConcurrency), Files: options.Files, Revisions: true,
+		Resume: options.Resume, OnEvent: options.OnEvent, OnReleased: options.OnReleased,
+	}, handle)
+	if err != nil {
 		return err
 	}
 	s := &seller{
-		worker: worker{handle: handle, onEvent: options.OnEvent}, client: c, terms: terms, options: options,
+		worker: w, terms: terms, progress: options.Progress, onOnline: options.OnOnline, claimID: NewMessageID(),
 		session: c.session(pb.Scope_SCOPE_GIG_SELL, pb.Scope_SCOPE_GIG_WORK),
 	}
 	if err := s.publish(ctx); err != nil {
@@ -60,19 +75,21 @@ func (c *Client) Sell(ctx context.Context, terms *pb.PublishOfferingRequest, opt
 	}
 	// A purchase's status call shows the seller as online again, so it leaves once more after the last.
 	defer s.leave(ctx)
-	return c.claimLoop(ctx, cmp.Or(options.Concurrency, defaultSellConcurrency), s.claim, s.serve, func() { s.leave(ctx) })
+	return w.run(ctx, s.claim, s.serve, func() { s.leave(ctx) })
 }
 
 // seller is one call of Sell.
 type seller struct {
-	worker
-	client  *Client
-	session *session
-	terms   *pb.PublishOfferingRequest
-	options SellOptions
+	*worker
+	session  *session
+	terms    *pb.PublishOfferingRequest
+	progress bool
+	onOnline func(*pb.Offering)
 	// Only the goroutine that claims uses these.
 	offering *pb.Offering
 	online   bool
+	// claimID outlasts an interrupted call, so that the next one gets any claim whose reply was cut off.
+	claimID string
 }
 
 func (s *seller) publish(ctx context.Context) error {
@@ -91,10 +108,11 @@ func (s *seller) leave(ctx context.Context) {
 }
 
 // claim waits for the next purchase.
-func (s *seller) claim(ctx context.Context) (*Party, *pb.Gig, error) {
+func (s *seller) claim(ctx context.Context) (*pb.ClaimNextGigResponse, error) {
 	c := s.client
-	req := &pb.ClaimNextGigRequest{MessageId: NewMessageID(), Sender: c.config.Wallet.Address(), Supports: supports}
+	req := &pb.ClaimNextGigRequest{Sender: c.config.Wallet.Address(), Supports: s.options.supported()}
 	for {
+		req.MessageId = s.claimID
 		// The first call doesn't wait, so that its reply shows that the seller is online.
 		if req.OfferingIds, req.WaitSeconds = []string{s.offering.GetOfferingId()}, 0; s.online {
 			req.WaitSeconds = longPoll
@@ -108,58 +126,61 @@ func (s *seller) claim(ctx context.Context) (*Party, *pb.Gig, error) {
 				s.announce()
 			}
 			if resp.GetGigId() != "" {
-				return c.granted(resp.GetGigId(), resp.GetTunnelGrant()), resp.GetGig(), nil
+				s.claimID = NewMessageID()
+				return resp, nil
 			}
 		case reason == pb.ErrorReason_ERROR_REASON_IDEMPOTENCY_CONFLICT: // a claim whose reply was lost has lapsed
-			req.MessageId, err = NewMessageID(), nil
+			s.claimID, err = NewMessageID(), nil
 		case reason == pb.ErrorReason_ERROR_REASON_NOT_FOUND: // the board has started afresh
 			err = s.publish(ctx)
 		}
 		if err != nil {
 			if !isRetryable(ReasonOf(err)) || ctx.Err() != nil {
-				return nil, nil, err
+				return nil, err
 			}
 			if wait = claimPause; c.config.OnRetry != nil {
 				c.config.OnRetry(err, wait)
 			}
 		}
 		if !pause(ctx, wait) {
-			return nil, nil, ctx.Err()
+			return nil, ctx.Err()
 		}
 	}
 }
 
 func (s *seller) announce() {
 	s.online, s.offering.Online = true, true
-	if s.options.OnOnline != nil {
+	if s.onOnline != nil {
 		s.callbacks.Lock()
 		defer s.callbacks.Unlock()
-		s.options.OnOnline(s.offering)
+		s.onOnline(s.offering)
 	}
 }
 
-// serve sees one purchase through, even if the context ends.
-func (s *seller) serve(selling context.Context, party *Party, gig *pb.Gig) {
-	s.tell(gig, StageClaimed, nil)
-	ctx := context.WithoutCancel(selling)
-	result, err := s.run(selling, party, gig)
+// serve makes one delivery of a purchase, or refuses it, even if the context ends.
+func (s *seller) serve(selling context.Context, party *Party, gig *pb.Gig) outcome {
+	job, result, err := s.produce(selling, party, gig)
+	if errors.Is(err, ErrSuspended) {
+		return outcome{stage: StageSuspended, err: err, held: true}
+	}
+	ctx, cancel := s.finishing(gig)
+	defer cancel()
 	told := err
 	if err == nil {
-		if _, err = party.DeliverResult(ctx, result); err == nil {
-			s.tell(gig, StageDelivered, nil)
-			return
+		if _, err = party.DeliverFiles(ctx, result, job.attachments()); err == nil {
+			return delivered(gig)
 		}
-		if isRetryable(ReasonOf(err)) {
-			s.tell(gig, StageLost, fmt.Errorf("delivering: %w", err))
-			return
+		if isUnanswered(err) {
+			return outcome{stage: StageLost, err: fmt.Errorf("delivering: %w", err), held: true}
 		}
 		told, err = withoutValues(err), fmt.Errorf("the result was refused: %w", err)
 	}
-	stage := StageDeclined
-	if _, refused := party.Decline(ctx, reasonFor(told)); refused != nil {
-		stage = StageLost
+	stage, giveUp := StageDeclined, party.Decline
+	if gig.GetRevising() {
+		stage, giveUp = StageAbandoned, party.Abandon
 	}
-	s.tell(gig, stage, err)
+	_, refused := giveUp(ctx, reasonFor(told))
+	return gaveUp(stage, err, refused)
 }
 
 // withoutValues tells the buyer why a result was refused. The board's own words may quote
@@ -175,8 +196,11 @@ func withoutValues(refused error) error {
 	return fmt.Errorf("the seller's result was refused: %w", refused)
 }
 
-// run calls the handler with a context that ends when the purchase does.
-func (s *seller) run(selling context.Context, party *Party, gig *pb.Gig) (json.RawMessage, error) {
+// produce calls the handler with a context that ends when the purchase does.
+func (s *seller) produce(selling context.Context, party *Party, gig *pb.Gig) (*Job, json.RawMessage, error) {
+	if len(gig.GetFiles()) > 0 && !s.options.Files {
+		return nil, nil, errors.New("this offering takes no files")
+	}
 	ctx, cancel := context.WithDeadline(context.WithoutCancel(selling), gig.GetExpiresAt().AsTime())
 	defer cancel()
 	claim, lose := context.WithCancelCause(ctx)
@@ -191,15 +215,10 @@ func (s *seller) run(selling context.Context, party *Party, gig *pb.Gig) (json.R
 		lose(nil)
 		<-watched
 	}()
-	if s.options.Progress {
-		return s.perform(ctx, party, gig)
+	if s.progress {
+		return s.perform(ctx, ctx, party, gig)
 	}
-	s.tell(gig, StageStarted, nil)
-	result, err := s.handle(claim, &Job{Gig: gig})
-	if cause := context.Cause(claim); err != nil && cause != nil && !errors.Is(err, cause) {
-		err = fmt.Errorf("%w: %w", cause, err)
-	}
-	return result, err
+	return s.callHandler(claim, party, gig, nil)
 }
 
 // watchPurchase makes the status calls that keep a working seller online, and gives an error
@@ -212,7 +231,7 @@ func watchPurchase(ctx, selling context.Context, party *Party, version int32) er
 		case isRetryable(ReasonOf(err)):
 		case err != nil:
 			return err
-		case state != pb.LifecycleState_LIFECYCLE_STATE_TUNNEL_GRANTED && state != pb.LifecycleState_LIFECYCLE_STATE_IN_PROGRESS:
+		case !needsWork(state):
 			return &Error{Reason: pb.ErrorReason_ERROR_REASON_GIG_ENDED, Message: "the purchase is now " + wire.Name(state)}
 		default:
 			version = status.GetLifecycleVersion()

@@ -5,8 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"sync"
-	"sync/atomic"
+	"slices"
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -18,43 +17,6 @@ const claimPause = time.Second
 
 // longestClaimPause is where the pause stops doubling while gigs keep failing.
 const longestClaimPause = time.Minute
-
-// Job is a gig that a worker has claimed.
-type Job struct {
-	// Gig is the gig as it was claimed. A stranger wrote it.
-	Gig *pb.Gig
-
-	tunnel *Tunnel
-}
-
-// Input gives what the buyer of a purchase sent, or a gig's task_params.
-func (j *Job) Input() json.RawMessage {
-	var params struct {
-		Input json.RawMessage `json:"input"`
-	}
-	payload := []byte(j.Gig.GetPayloadJson())
-	if j.Gig.GetOfferingId() == "" || json.Unmarshal(payload, &params) != nil {
-		return payload
-	}
-	return params.Input
-}
-
-// Text gives a purchase's input if it is a string, or a gig's task_params.text, or else [Job.Input] as JSON.
-func (j *Job) Text() string {
-	key := "text"
-	if j.Gig.GetOfferingId() != "" {
-		key = "input"
-	}
-	if text, ok := member(j.Gig.GetPayloadJson(), key); ok {
-		return text
-	}
-	return string(j.Input())
-}
-
-// Handler does a job, and gives any JSON value. An error abandons a gig, and its buyer isn't
-// told what it was; a purchase is declined with the error's text. The context ends at the gig's deadline,
-// or when the claim is lost.
-type Handler func(ctx context.Context, job *Job) (json.RawMessage, error)
 
 // Stage is how far a worker has come with a gig.
 type Stage string
@@ -68,6 +30,12 @@ const (
 	StageAbandoned Stage = "abandoned"
 	// StageDeclined is what a purchase reaches in place of StageAbandoned.
 	StageDeclined Stage = "declined"
+	// StageResumed takes the place of StageClaimed for work that an earlier run began,
+	// and StageRevising for a delivery that the buyer has sent back.
+	StageResumed  Stage = "resumed"
+	StageRevising Stage = "revising"
+	// StageSuspended follows [ErrSuspended].
+	StageSuspended Stage = "suspended"
 	// StageLost means that the claim ended without the worker's doing, or that the
 	// board is out of reach.
 	StageLost Stage = "lost"
@@ -99,13 +67,24 @@ type WorkOptions struct {
 	MinBuyerPaid int32
 	// OnSignInFailed, if set, is told when the worker starts to go on without a sign-in.
 	OnSignInFailed func(error)
+	// Files also takes gigs that come with files. Any handler may attach files of its own.
+	Files bool
+	// Revisions also takes gigs whose buyer may send a delivery back. The handler is then
+	// called again, with [Job.Revision]. A gig that waits for its review doesn't count
+	// against Concurrency.
+	Revisions bool
+	// Resume has the claims of an earlier run, which come before new ones: by gig id, the
+	// last grant that [Config.OnGrant] was told of.
+	Resume map[string]*pb.TunnelGrant
+	// OnReleased, if set, is told when a gig needs no more work, so that its grant can be forgotten.
+	OnReleased func(gigID string)
 }
 
 // Work claims gigs, waits for their cheques, and delivers what the handler makes
 // of them. When the context ends it claims no more, abandons the gigs that still
 // wait for a cheque, finishes those that it has started, and gives nil. It stops
 // in the same way, with the error, if the board refuses to hand out gigs or stays
-// out of reach for [Config.RetryFor].
+// out of reach for [Config.RetryFor]. A gig that it holds waits out an outage until its deadline.
 //
 // If the Sender is the Wallet's address and there is no [Config.Token], it signs in by itself,
 // so that it gets the gigs for proven workers too, and its work counts in the wallet's record.
@@ -116,113 +95,83 @@ func (c *Client) Work(ctx context.Context, options WorkOptions, handle Handler) 
 	if handle == nil || options.Concurrency < 0 {
 		return errors.New("a worker needs a handler, and a Concurrency that isn't negative")
 	}
-	w := &worker{handle: handle, onEvent: options.OnEvent, onRetry: c.config.OnRetry}
-	if err := c.Require(ctx, claimFeatures(c.claimRequest(options))...); err != nil && ctx.Err() == nil {
+	req := c.claimRequest(options)
+	if err := c.Require(ctx, claimFeatures(req)...); err != nil && ctx.Err() == nil {
+		return err
+	}
+	w, err := c.newWorker(ctx, options, handle)
+	if err != nil {
 		return err
 	}
 	identity := &workerSignIn{client: c, onFailure: options.OnSignInFailed}
-	claim := func(ctx context.Context) (*Party, *pb.Gig, error) {
-		req := c.claimRequest(options)
-		return c.claimNext(ctx, func() (*pb.ClaimNextGigResponse, error) { return identity.poll(ctx, req) })
-	}
-	return c.claimLoop(ctx, max(options.Concurrency, 1), claim, w.take, func() {})
-}
-
-// claimLoop claims whenever fewer than concurrency gigs are held. At the end it calls
-// stopped, and then waits for the gigs that it holds.
-func (c *Client) claimLoop(
-	ctx context.Context, concurrency int,
-	claim func(context.Context) (*Party, *pb.Gig, error), take func(context.Context, *Party, *pb.Gig), stopped func(),
-) error {
-	var jobs sync.WaitGroup
-	defer jobs.Wait()
-	defer stopped()
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	slots := make(chan struct{}, concurrency)
-	for {
-		select {
-		case slots <- struct{}{}:
-		case <-ctx.Done():
-			return nil
-		}
-		party, gig, err := claim(ctx)
-		switch {
-		case err == nil:
-			jobs.Go(func() {
-				take(ctx, party, gig)
-				<-slots
-			})
-		case ctx.Err() != nil:
-			return nil
-		case ReasonOf(err) == pb.ErrorReason_ERROR_REASON_LIMIT_REACHED:
-			if c.config.OnRetry != nil {
-				c.config.OnRetry(err, claimPause)
+	claim := func(ctx context.Context) (*pb.ClaimNextGigResponse, error) {
+		for {
+			// The id outlasts an interrupted call, so that the next one gets any claim whose reply was cut off.
+			resp, err := identity.poll(ctx, req)
+			switch {
+			case resp.GetGigId() != "":
+				req.MessageId = NewMessageID()
+				return resp, nil
+			case ReasonOf(err) == pb.ErrorReason_ERROR_REASON_IDEMPOTENCY_CONFLICT: // that claim has lapsed
+				req.MessageId = NewMessageID()
+			case err != nil:
+				return nil, err
 			}
-			pause(ctx, claimPause)
-			<-slots
-		default:
-			return err
+			if !pause(ctx, pollPause) {
+				return nil, ctx.Err()
+			}
 		}
 	}
+	return w.run(ctx, claim, w.workOn, func() {})
 }
 
-// worker is one call of Work.
-type worker struct {
-	handle    Handler
-	callbacks sync.Mutex
-	onEvent   func(WorkEvent)
-	onRetry   func(error, time.Duration)
-	// failures counts the gigs that were abandoned since the last delivery.
-	failures atomic.Int64
+// supported lists what the worker can handle of that which gigs require.
+func (o WorkOptions) supported() []string {
+	return slices.Concat(supports, used(map[string]bool{"files": o.Files, "revisions": o.Revisions}))
 }
 
-func (w *worker) tell(gig *pb.Gig, stage Stage, err error) {
-	if w.onEvent != nil {
-		w.callbacks.Lock()
-		defer w.callbacks.Unlock()
-		w.onEvent(WorkEvent{Gig: gig, Stage: stage, Err: err})
+// workOn makes one delivery of a gig, or abandons it. Once the work has started, it goes on even if the context ends.
+func (w *worker) workOn(claiming context.Context, party *Party, gig *pb.Gig) outcome {
+	job, result, err := w.perform(context.WithoutCancel(claiming), claiming, party, gig)
+	if errors.Is(err, ErrSuspended) {
+		return outcome{stage: StageSuspended, err: err, held: true}
 	}
-}
-
-// take works on one claim. Once the work has started, it goes on even if the context ends.
-func (w *worker) take(claiming context.Context, party *Party, gig *pb.Gig) {
-	w.tell(gig, StageClaimed, nil)
-	ctx := context.WithoutCancel(claiming)
-	result, err := w.perform(claiming, party, gig)
+	ctx, cancel := w.finishing(gig)
+	defer cancel()
 	if err == nil {
-		if _, err = party.DeliverResult(ctx, result); err == nil {
+		if _, err = party.DeliverFiles(ctx, result, job.attachments()); err == nil {
 			w.failures.Store(0)
-			w.tell(gig, StageDelivered, nil)
-			return
+			return delivered(gig)
 		}
-		if err = fmt.Errorf("delivering: %w", err); isRetryable(ReasonOf(err)) {
+		if err = fmt.Errorf("delivering: %w", err); isUnanswered(err) {
 			// The board may have the result, and abandoning would take it back.
-			w.tell(gig, StageLost, err)
-			return
+			return outcome{stage: StageLost, err: err, held: true}
 		}
 	}
-	if _, refused := party.Abandon(ctx, ""); refused != nil {
-		w.tell(gig, StageLost, err)
-		return
-	}
-	w.tell(gig, StageAbandoned, err)
+	_, refused := party.Abandon(ctx, "")
+	return gaveUp(StageAbandoned, err, refused)
+}
+
+// pauseAfter waits longer for each gig in a row that was abandoned.
+func (w *worker) pauseAfter(ctx context.Context, failure error) {
 	const mostDoublings = 16 // far past the longest pause, and far from an overflow
 	wait := min(claimPause<<min(w.failures.Add(1)-1, mostDoublings), longestClaimPause)
-	if w.onRetry != nil && claiming.Err() == nil {
-		w.onRetry(err, wait)
+	if tell := w.client.config.OnRetry; tell != nil && ctx.Err() == nil {
+		tell(failure, wait)
 	}
-	pause(claiming, wait)
+	pause(ctx, wait)
 }
 
 // perform runs the handler while it holds the tunnel, which keeps the claim
-// alive and tells of the cheque and of the claim's end.
-func (w *worker) perform(claiming context.Context, party *Party, gig *pb.Gig) (json.RawMessage, error) {
-	ctx, cancel := context.WithDeadline(context.WithoutCancel(claiming), gig.GetExpiresAt().AsTime())
+// alive and tells of the cheque and of the claim's end. It waits for a cheque until claiming ends.
+func (w *worker) perform(ctx, claiming context.Context, party *Party, gig *pb.Gig) (*Job, json.RawMessage, error) {
+	ctx, cancel := context.WithDeadline(ctx, gig.GetExpiresAt().AsTime())
 	defer cancel()
-	t, err := party.enter(ctx)
+	joining, joined := w.finishing(gig)
+	defer joined()
+	t, err := party.enter(joining)
 	if err != nil {
-		return nil, fmt.Errorf("joining the tunnel: %w", err)
+		return nil, nil, fmt.Errorf("joining the tunnel: %w", err)
 	}
 	defer t.Close()
 	claim, lose := context.WithCancelCause(ctx)
@@ -238,20 +187,31 @@ func (w *worker) perform(claiming context.Context, party *Party, gig *pb.Gig) (j
 		reward := t.status.GetRewardStatus()
 		return t.err == nil && (reward == pb.RewardStatus_REWARD_STATUS_UNSPECIFIED || reward == pb.RewardStatus_REWARD_STATUS_AUTHORIZED)
 	}
+	if gig.GetRewardStatus() != pb.RewardStatus_REWARD_STATUS_OFFERED {
+		claiming = claim // there is no cheque to wait for, so a stop is no cause to give the gig up
+	}
 	if err := t.await(claiming, covered); err != nil {
-		return nil, fmt.Errorf("waiting for the cheque: %w", err)
+		return nil, nil, fmt.Errorf("waiting for the cheque: %w", err)
 	}
-	w.tell(gig, StageStarted, nil)
-	result, err := w.handle(claim, &Job{Gig: gig, tunnel: t})
-	if err == nil {
-		return result, nil
+	job, result, err := w.callHandler(claim, party, gig, t)
+	if err != nil {
+		// Abandoning empties the tunnel, where the progress that explains it may wait.
+		timeout, giveUp := context.WithTimeout(claim, drainTimeout)
+		defer giveUp()
+		_ = t.Flush(timeout) // a buyer needn't listen
 	}
-	if cause := context.Cause(claim); cause != nil && !errors.Is(err, cause) {
-		return nil, fmt.Errorf("%w: %w", cause, err)
+	return job, result, err
+}
+
+// callHandler adds to a handler's failure the cause for which its context ended. The tunnel may be nil.
+func (w *worker) callHandler(ctx context.Context, party *Party, gig *pb.Gig, t *Tunnel) (job *Job, result json.RawMessage, err error) {
+	if job, err = newJob(ctx, party, gig); err == nil {
+		job.tunnel = t
+		w.tell(gig, StageStarted, nil)
+		result, err = w.handle(ctx, job)
 	}
-	// Abandoning empties the tunnel, where the progress that explains it may wait.
-	timeout, giveUp := context.WithTimeout(claim, drainTimeout)
-	defer giveUp()
-	_ = t.Flush(timeout) // a buyer needn't listen
-	return nil, err
+	if cause := context.Cause(ctx); err != nil && cause != nil && !errors.Is(err, cause) {
+		err = fmt.Errorf("%w: %w", cause, err)
+	}
+	return job, result, err
 }

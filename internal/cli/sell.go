@@ -20,10 +20,9 @@ func sellCommand() *cobra.Command {
 The buyer's input is the command's standard input: a string as text, and any other
 value as JSON. Its standard output is the result, and you are paid on delivery.
 If it fails, the purchase is declined and the buyer pays nothing.
-Ctrl-C shows the offering as offline, and finishes the purchases that are begun.
+The offering shows as offline once this stops.
 
-Input comes from strangers, and the command runs with your rights to files and
-the network. Never name one that executes or obeys its input outside a sandbox.`,
+` + runnerHelp,
 		Example: `  automata sell --name shout --price 0.01 -- tr a-z A-Z
   automata sell --name count --price 0.002 --result-schema '{"type":"integer"}' -- wc -w
   automata sell --terms summarize.yaml --pass-env MODEL_API_KEY -- ./summarize`,
@@ -45,14 +44,15 @@ the network. Never name one that executes or obeys its input outside a sandbox.`
 			return printer{out: cmd.OutOrStdout()}.message(request)
 		}
 		say := newStepLog(cmd.ErrOrStderr()).speaker("seller")
-		run, err := runner.start(cmd.Context(), args, "", say)
+		run, err := runner.start(cmd.Context(), args, "sell "+request.GetName(), "", say)
 		if err != nil {
 			return err
 		}
-		defer run.release()
+		defer run.close()
 		run.quoteStderr = *showStderr
 		return run.outcome(run.client.Sell(run.taking, request, client.SellOptions{
 			Concurrency: runner.concurrency, Progress: *showStderr,
+			Files: !runner.noFiles, Resume: run.resume, OnReleased: run.forget,
 			OnOnline: func(o *pb.Offering) { narrateOffering(o, say) },
 			OnEvent:  func(e client.WorkEvent) { narrateWork(e, say) },
 		}, run.handle))

@@ -31,7 +31,7 @@ type offeringTerms struct {
 	price                                 money.Amount
 	work, review                          time.Duration
 	autoAccept                            bool
-	maxOpen                               int32
+	maxOpen, maxRevisions                 int32
 }
 
 func addOfferingFlags(cmd *cobra.Command) *offeringTerms {
@@ -50,9 +50,10 @@ func addOfferingFlags(cmd *cobra.Command) *offeringTerms {
 	flags.DurationVar(&t.review, "review", 10*time.Minute, "how long a buyer has to review, from 1m to 72h, with --auto-accept=false")
 	flags.BoolVar(&t.autoAccept, "auto-accept", true, "be paid on delivery; with =false the buyer reviews first")
 	flags.Int32Var(&t.maxOpen, "max-open", 32, "how many purchases may be unfinished at once")
+	flags.Int32Var(&t.maxRevisions, "max-revisions", 0, "how many times a buyer may send a delivery back, up to 3; it turns --auto-accept off")
 	flags.StringVar(&t.agent, "agent", "", "the `id` of the wallet's hub agent that provides it")
 	neverFromVariables(flags, "terms", "name", "price", "title", "description", "tags", "input-schema", "result-schema",
-		"example-input", "example-result", "work", "review", "auto-accept", "max-open", "agent")
+		"example-input", "example-result", "work", "review", "auto-accept", "max-open", "max-revisions", "agent")
 	return t
 }
 
@@ -116,6 +117,12 @@ func (t *offeringTerms) setLimits(r *pb.PublishOfferingRequest) (err error) {
 	}
 	if given("max-open") {
 		r.MaxOpen = &t.maxOpen
+	}
+	if given("max-revisions") {
+		r.MaxRevisions = &t.maxRevisions
+	}
+	if r.GetMaxRevisions() > 0 && r.AutoAccept == nil {
+		r.AutoAccept = new(false)
 	}
 	if given("work") {
 		r.WorkMinutes = new(int32)

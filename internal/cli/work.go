@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,10 +23,7 @@ result. Its standard error reaches the buyer as progress. If it fails, the gig i
 abandoned; at the gig's deadline it is killed. It inherits no wallet or token.
 Where a gig has a result schema, the output is read as JSON.
 
-Ctrl-C finishes the gigs that are begun. A second Ctrl-C abandons them.
-
-Gig text comes from strangers, and the command runs with your rights to files and
-the network. Never name one that executes or obeys its input outside a sandbox.`,
+` + runnerHelp,
 		Example: `  automata work -- tr a-z A-Z
   automata work --type computation --min-reward 0.01 --concurrency 4 -- factor
   automata work --pass-env MODEL_API_KEY -- ./summarize --short`,
@@ -46,15 +44,16 @@ the network. Never name one that executes or obeys its input outside a sandbox.`
 	neverFromVariables(flags, "tag")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		say := newStepLog(cmd.ErrOrStderr()).speaker("worker")
-		run, err := runner.start(cmd.Context(), args, *token, say)
+		run, err := runner.start(cmd.Context(), args, fmt.Sprint("work ", taskType.value, " ", strings.TrimSpace(*tag)), *token, say)
 		if err != nil {
 			return err
 		}
-		defer run.release()
+		defer run.close()
 		say("waiting for gigs at %s; rewards go to %s", runner.url, run.wallet)
 		return run.outcome(run.client.Work(run.taking, client.WorkOptions{
 			TaskType: taskType.value, MinReward: uint64(minReward), Concurrency: runner.concurrency,
 			Tag: strings.TrimSpace(*tag), Arbiter: arbiter.value, MinBuyerPaid: *minBuyerPaid,
+			Files: !runner.noFiles, Revisions: true, Resume: run.resume, OnReleased: run.forget,
 			OnEvent: func(e client.WorkEvent) { narrateWork(e, say) },
 			OnSignInFailed: func(err error) {
 				say("working without a sign-in, so only on gigs that anyone may claim: %v", withHostHint(err))
@@ -74,6 +73,8 @@ func narrateWork(e client.WorkEvent, say sim.Narrator) {
 		say("gig %s claimed: %q, for %s USDC; waiting for its cheque", id, e.Gig.GetTitle(), inUSDC(e.Gig.GetRewardAmount()))
 	case e.Stage == client.StageClaimed:
 		say("gig %s claimed: %q, with no reward", id, e.Gig.GetTitle())
+	case e.Stage == client.StageRevising:
+		say("gig %s was sent back: %s", id, e.Gig.GetReason())
 	default:
 		say("gig %s %s", id, e.Stage)
 	}

@@ -59,20 +59,29 @@ func New(args, pass []string, maxOutput int) (*Command, error) {
 	return &Command{path, args, env, maxOutput}, nil
 }
 
-// Run gives the command's standard output, and tells onLine of each line of its
-// standard error. When Run returns, the command's process group has been killed.
-func (c *Command) Run(ctx context.Context, input string, onLine func(string)) (string, error) {
+// Job is what differs from one run of a command to the next.
+type Job struct {
+	// Input is the standard input.
+	Input string
+	// Env has more variables, as NAME=value.
+	Env []string
+	// OnLine is told of each line of the standard error.
+	OnLine func(string)
+}
+
+// Run gives the command's standard output. When it returns, the command's process group has been killed.
+func (c *Command) Run(ctx context.Context, job Job) (string, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	output, remarks := &bounded{limit: c.maxOutput, stop: stop}, &lines{emit: onLine}
+	output, remarks := &bounded{limit: c.maxOutput, stop: stop}, &lines{emit: job.OnLine}
 
 	cmd := exec.CommandContext(ctx, c.path)
-	cmd.Args, cmd.Env, cmd.WaitDelay = c.args, c.env, pipeGrace
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), output, remarks
+	cmd.Args, cmd.Env, cmd.WaitDelay = c.args, slices.Concat(c.env, job.Env), pipeGrace
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(job.Input), output, remarks
 	// A session of its own makes one process group, which the terminal's Ctrl-C doesn't reach.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	err := cmd.Run()
+	err := runAsDependent(cmd)
 	if cmd.Process != nil {
 		_ = cmd.Cancel() // an error only says that nothing was left running
 	}

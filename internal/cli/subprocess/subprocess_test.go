@@ -18,7 +18,7 @@ func run(ctx context.Context, t *testing.T, input string, onLine func(string), a
 	if err != nil {
 		t.Fatal(err)
 	}
-	return c.Run(ctx, input, onLine)
+	return c.Run(ctx, Job{Input: input, OnLine: onLine})
 }
 
 func TestTextAndArgumentsMeetNoShell(t *testing.T) {
@@ -39,7 +39,7 @@ func TestOnlyEverydayAndNamedVariablesAreInherited(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	out, err := c.Run(t.Context(), "", nil)
+	out, err := c.Run(t.Context(), Job{})
 	if err != nil || strings.Contains(out, "=hidden") || !strings.Contains(out, "MODEL_KEY=shared") || !strings.Contains(out, "PATH=") {
 		t.Errorf("%v\n%s", err, out)
 	}
