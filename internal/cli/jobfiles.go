@@ -51,7 +51,7 @@ func (f *jobFiles) remove() error { return errors.Join(f.output.Close(), localst
 // fetch downloads what the command reads, and describes its run.
 func (f *jobFiles) fetch(ctx context.Context) (subprocess.Job, error) {
 	run := subprocess.Job{
-		Input: f.job.Text(),
+		Input: f.job.Text(), Dir: f.dir, Scratch: f.scratch,
 		Env: []string{
 			"GIG_ID=" + f.job.Gig.GetGigId(), "GIG_INPUT_DIR=" + f.path("input"), "GIG_OUTPUT_DIR=" + f.path("output"), "GIG_SCRATCH_DIR=" + f.scratch,
 		},

@@ -28,14 +28,15 @@ and the earlier files in $GIG_PREVIOUS_DIR. $GIG_SCRATCH_DIR lasts as long as th
 Ctrl-C finishes the jobs that are begun, and a second Ctrl-C gives them up. Ctrl-\ stops
 them and keeps their claims. The next start takes up what was kept, also after a crash.
 
-Input comes from strangers, and the command runs with your rights to files and
-the network. Never name one that executes or obeys its input outside a sandbox.`
+Input comes from strangers. Without --sandbox the command runs with your rights to files,
+the wallet among them, and to the network: never name one that executes or obeys its input.`
 
 // runner is the flags that work and sell share.
 type runner struct {
 	url         *boardURL
 	keystore    *keystore
 	host        *string
+	sandbox     *sandboxFlags
 	concurrency int
 	pass        []string
 	workDir     string
@@ -45,7 +46,7 @@ type runner struct {
 func addRunnerFlags(flags *pflag.FlagSet, concurrency int) *runner {
 	// What follows the command's name is its own, even without the --.
 	flags.SetInterspersed(false)
-	r := &runner{url: addURLFlag(flags), keystore: addWalletFlag(flags), host: addSignInHostFlag(flags)}
+	r := &runner{url: addURLFlag(flags), keystore: addWalletFlag(flags), host: addSignInHostFlag(flags), sandbox: addSandboxFlags(flags)}
 	flags.IntVar(&r.concurrency, "concurrency", concurrency, "how many times the command may run at once")
 	flags.StringSliceVar(&r.pass, "pass-env", nil, "more `variables` for the command, beside PATH, HOME and the locale")
 	flags.StringVar(&r.workDir, "work-dir", "", "the `folder` for claims and their jobs' files (default: automata/work in the user's configuration folder)")
@@ -78,6 +79,9 @@ func (r *runner) start(ctx context.Context, args []string, kind, token string, s
 	}
 	run := &commandRun{say: say}
 	if run.command, err = subprocess.New(args, r.pass, maxResult); err != nil {
+		return nil, err
+	}
+	if run.command.Sandbox, err = r.sandbox.policy(r.keystore.path, r.workDir); err != nil {
 		return nil, err
 	}
 	if run.wallet, err = r.keystore.open(ctx); err != nil {

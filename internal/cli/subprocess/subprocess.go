@@ -1,6 +1,6 @@
 // Package subprocess runs a command on a stranger's text: with no shell, few
-// variables and bounded output. It is no sandbox. The command keeps the user's
-// rights to files and to the network.
+// variables and bounded output. Unless it is given a sandbox, the command
+// keeps the user's rights to files and to the network.
 package subprocess
 
 import (
@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"time"
 	"unicode/utf8"
+
+	"github.com/automata-board/automata/internal/cli/sandbox"
 )
 
 // pipeGrace bounds the wait for output that a command's children hold open after its end.
@@ -29,6 +31,9 @@ var (
 
 // Command is a program and its arguments. It may run many times at once.
 type Command struct {
+	// Sandbox, if set, confines each run.
+	Sandbox *sandbox.Policy
+
 	path      string
 	args, env []string
 	maxOutput int
@@ -56,7 +61,7 @@ func New(args, pass []string, maxOutput int) (*Command, error) {
 			env = append(env, entry)
 		}
 	}
-	return &Command{path, args, env, maxOutput}, nil
+	return &Command{path: path, args: args, env: env, maxOutput: maxOutput}, nil
 }
 
 // Job is what differs from one run of a command to the next.
@@ -65,6 +70,9 @@ type Job struct {
 	Input string
 	// Env has more variables, as NAME=value.
 	Env []string
+	// Dir and Scratch are the job's folders, which a confined command may change. Its
+	// HOME and TMPDIR are then Scratch.
+	Dir, Scratch string
 	// OnLine is told of each line of the standard error.
 	OnLine func(string)
 }
@@ -77,6 +85,12 @@ func (c *Command) Run(ctx context.Context, job Job) (string, error) {
 
 	cmd := exec.CommandContext(ctx, c.path)
 	cmd.Args, cmd.Env, cmd.WaitDelay = c.args, slices.Concat(c.env, job.Env), pipeGrace
+	if c.Sandbox != nil {
+		policy := *c.Sandbox
+		policy.Write = slices.Concat(policy.Write, []string{job.Dir, job.Scratch})
+		policy.Confine(cmd)
+		cmd.Env = append(cmd.Env, "HOME="+job.Scratch, "TMPDIR="+job.Scratch)
+	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(job.Input), output, remarks
 	// A session of its own makes one process group, which the terminal's Ctrl-C doesn't reach.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
