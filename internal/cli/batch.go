@@ -128,7 +128,7 @@ func (b *batch) setBudget() (unplaced int, err error) {
 	if done := len(b.lines) - left; done > 0 {
 		b.say("an earlier run finished %d of the %d items, which are printed and not paid for again", done, len(b.lines))
 	}
-	b.say("%d items to do, for at most %s USDC", left, most)
+	b.say("%d of %d items to do, for at most %s USDC", left, len(b.lines), most)
 	if !b.cmd.Flags().Changed("max-spend") {
 		b.config.Budget.Total = uint64(signing)
 	} else if allowed := money.Amount(b.config.Budget.Total); most > allowed {

@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // maxBatchFile is the most bytes of a batch file, which is held whole.
@@ -25,6 +27,15 @@ type batchLine struct {
 	isJSON bool
 	// key is the same wherever the line stands, so an edit of the file leaves other items as they are.
 	key string
+}
+
+// digest is the same for a JSON value however a program orders its keys or escapes its text.
+func (l batchLine) digest() string {
+	content := jsontext.Value(l.text)
+	if l.isJSON {
+		_ = content.Format(jsontext.ReorderRawObjects(true)) // what it refuses stays as it is
+	}
+	return fmt.Sprintf("%.16x", sha256.Sum256(content))
 }
 
 // readBatch gives the items of a batch file, unless it or fits objects to any of them.
@@ -41,7 +52,7 @@ func readBatch(ctx context.Context, path string, stdin io.Reader, fits func(batc
 	)
 	for i, text := range strings.Split(content, "\n") {
 		// Files that were joined have a byte order mark each.
-		if text = strings.TrimPrefix(text, "\ufeff"); strings.TrimSpace(text) == "" {
+		if text = strings.TrimRight(strings.TrimPrefix(text, "\ufeff"), " "); strings.TrimSpace(text) == "" {
 			continue
 		}
 		line, err := newBatchLine(i+1, text, isJSON)
@@ -51,8 +62,9 @@ func readBatch(ctx context.Context, path string, stdin io.Reader, fits func(batc
 		if err != nil {
 			bad = append(bad, fmt.Errorf("%s, line %d: %w", path, line.number, err))
 		}
-		seen[line.text]++
-		line.key = fmt.Sprintf("%.16x-%d", sha256.Sum256([]byte(line.text)), seen[line.text])
+		digest := line.digest()
+		seen[digest]++
+		line.key = fmt.Sprintf("%s-%d", digest, seen[digest])
 		lines = append(lines, line)
 	}
 	const shown = 10

@@ -26,7 +26,7 @@ const (
 
 // do sees one item through, and gives it an outcome. After an error the item is left for the next run.
 func (b *batch) do(ctx context.Context, line batchLine, item *localstate.Item) error {
-	resumed, objection := item.MessageID != "", ""
+	resumed, objection := item.MessageID != "", b.reasonUnlessChecked(item.Outcome)
 	d, err := b.begin(ctx, line, item)
 	if err == nil && (d.Result == nil || d.State != pb.LifecycleState_LIFECYCLE_STATE_CLOSED) {
 		d, err = b.follow(ctx, d.Party, client.HireOptions{Review: b.review(line, &objection)})
@@ -41,7 +41,11 @@ func (b *batch) do(ctx context.Context, line batchLine, item *localstate.Item) e
 		return b.state.Save(localstate.Item{Key: item.Key})
 	case reason == pb.ErrorReason_ERROR_REASON_PURCHASE_FAILED, reason == pb.ErrorReason_ERROR_REASON_REWARD_BOUNCED,
 		reason == pb.ErrorReason_ERROR_REASON_GIG_ENDED && d != nil && d.State != pb.LifecycleState_LIFECYCLE_STATE_DELIVERED:
-		item.Outcome, err = &localstate.Outcome{Status: itemFailed, Reason: err.Error(), Cost: item.Fee}, nil
+		ended := &localstate.Outcome{Status: itemFailed, Reason: err.Error(), Cost: item.Fee}
+		if earlier := item.Outcome; earlier != nil && earlier.Status == itemDisputed {
+			ended.Status, ended.Result, ended.Reason = itemDisputed, earlier.Result, earlier.Reason
+		}
+		item.Outcome, err = ended, nil
 	case resumed && isErased(reason):
 		item.Outcome, err = afterErasure(*item, d, err), nil
 	}
@@ -49,6 +53,18 @@ func (b *batch) do(ctx context.Context, line batchLine, item *localstate.Item) e
 		return err
 	}
 	return b.state.Save(*item)
+}
+
+// reasonUnlessChecked gives the reason of an item that this run finds answered.
+func (b *batch) reasonUnlessChecked(earlier *localstate.Outcome) string {
+	switch {
+	case earlier != nil && earlier.Status != itemDelivered:
+		return earlier.Reason
+	case b.check != "":
+		return "it had been answered already, so the check was not run"
+	default:
+		return ""
+	}
 }
 
 // begin gives the item's gig, which it places unless an earlier run has.

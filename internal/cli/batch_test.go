@@ -95,7 +95,7 @@ func TestABatchOf500IsKilledTwiceAndPaysExactly500Prices(t *testing.T) {
 
 func TestBatchFilesAreReadAsPeopleSaveThem(t *testing.T) {
 	for _, c := range []struct{ name, content, want string }{
-		{"a.txt", "\ufeffone\r\n\r\n \t\r\n two 3.0 \r\n\ufeffone", `1 one|4  two 3.0 |5 one`},
+		{"a.txt", "\ufeffone\r\n\r\n \t\r\n two 3.0 \r\n\ufeffone", `1 one|4  two 3.0|5 one`},
 		{"a.txt", "\xff\xfea\x00\r\x00\n\x00b\x00", `1 a|2 b`},
 		{"A.JSONL", "\ufeff{ \"n\": 3.0, \"s\": \"\\\"3.0\" }\r\n\r\n[-10.00, 3.05, 1.0e3, 12345678901234567890.0]\r\n",
 			`1 {"n":3,"s":"\"3.0"}|3 [-10,3.05,1.0e3,12345678901234567890]`},
@@ -106,6 +106,20 @@ func TestBatchFilesAreReadAsPeopleSaveThem(t *testing.T) {
 		if got := strings.Join(each(lines, func(l batchLine) string { return fmt.Sprint(l.number, " ", l.text) }), "|"); got != c.want {
 			t.Errorf("%q gave %s, %v", c.content, got, err)
 		}
+	}
+}
+
+func TestAnItemIsKnownAgainAfterAnotherProgramHasWrittenIt(t *testing.T) {
+	digest := func(text string) string {
+		line, err := newBatchLine(1, text, true)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return line.digest()
+	}
+	want := digest(`{"name":"Zoë","n":12345678901234567890}`)
+	if digest(`{"n": 12345678901234567890.0, "name": "Zo\u00eb"}`) != want || digest(`{"name":"Zoë","n":12345678901234567891}`) == want {
+		t.Error("digests follow the spelling of a value, or miss a difference")
 	}
 }
 
@@ -180,8 +194,11 @@ func TestAnInterruptedBatchOfGigsPaysEachFeeAndRewardOnce(t *testing.T) {
 	}
 	checkRows(t, buyer.run(command...), `1 delivered "one" 0.06`, `2 delivered "two" 0.06`, `3 delivered "{\"n\":3}" 0.06`)
 	contains(t, buyer.fails(append(command, "--check", "exit 2")...), "exit status 2", "silence accepts it at 20")
-	checkRows(t, buyer.start(nil, append(command, "--check", "grep -v two")...).ends(1),
-		`1 accepted "one" 0.06`, `2 disputed "two" 0.01`, `3 accepted "{\"n\":3}" 0.06`)
+	out := buyer.start(nil, append(command, "--check", "grep -v two")...).ends(1)
+	checkRows(t, out, `1 accepted "one" 0.06`, `2 disputed "two" 0.01`, `3 accepted "{\"n\":3}" 0.06`)
+	if again := buyer.start(nil, command...).ends(1); again != out {
+		t.Errorf("it printed\n%sand then\n%s", out, again)
+	}
 	contains(t, buyer.run("wallet"), " 99.87 USDC")
 }
 
