@@ -17,8 +17,9 @@ var ErrUnsupported = errors.New("this board is too old")
 
 const featureOfferings = "offerings"
 
-// supports is what this package's workers can handle of that which gigs require.
-var supports = []string{"private", "result_schema", "files", "revisions"}
+// supports is what any handler can do of that which gigs require. Files and revisions need its
+// consent, in WorkOptions, since a handler that was written before them would ignore them.
+var supports = []string{"private", "result_schema"}
 
 // Require gives an error unless the board lists each of these features. The
 // Client's own methods call it; calls through [Client.Conn] don't.
