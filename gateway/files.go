@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/grpc"
+
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/transport/edge"
 	"github.com/automata-board/automata/internal/transport/fault"
@@ -31,7 +33,7 @@ func (f files) upload(w http.ResponseWriter, r *http.Request) {
 		edge.WriteError(w, err)
 		return
 	}
-	stored, err := filestream.Upload(r.Context(), f.service, about, steadyBody{r.Body, http.NewResponseController(w)})
+	stored, err := filestream.Upload(r.Context(), askFirst{f.service}, about, steadyBody{r.Body, http.NewResponseController(w)})
 	if err != nil {
 		edge.WriteError(w, err)
 		return
@@ -56,6 +58,29 @@ func describeUpload(r *http.Request) (*pb.UploadFileRequest, error) {
 		return nil, fault.InvalidField("Content-Type", "must not be a form: the body is the file's own bytes, as curl --data-binary sends them")
 	}
 	return about, nil
+}
+
+// askFirst holds an upload's bytes back until the service has admitted it. The first read of
+// a body sends 100 Continue, and may wait long, so a refusal must come before it.
+type askFirst struct{ pb.FileServiceClient }
+
+func (a askFirst) UploadFile(ctx context.Context, options ...grpc.CallOption) (pb.FileService_UploadFileClient, error) {
+	stream, err := a.FileServiceClient.UploadFile(ctx, options...)
+	return askingStream{stream}, err
+}
+
+type askingStream struct {
+	pb.FileService_UploadFileClient
+}
+
+func (s askingStream) Send(part *pb.UploadFileRequest) error {
+	if err := s.FileService_UploadFileClient.Send(part); err != nil {
+		return err
+	}
+	if header, err := s.Header(); err != nil || header == nil {
+		return io.EOF // the call has ended, and its reply says why
+	}
+	return nil
 }
 
 // steadyBody gives each read its own time, since a large file takes longer than any other request may.

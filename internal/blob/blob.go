@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"time"
 
@@ -27,7 +28,7 @@ var ErrNoRoom = errors.New("there is no room")
 type Backend interface {
 	// Put returns once all that r gives is durable. That is at most the number of bytes given.
 	Put(ctx context.Context, id string, r io.Reader, atMost int64) error
-	// Open skips to an offset, which is less than the size.
+	// Open skips to an offset, which is less than the size. An id that has nothing gives fs.ErrNotExist.
 	Open(ctx context.Context, id string, offset int64) (io.ReadCloser, error)
 	// Delete also removes what an unfinished Put has left. An id that has nothing is no error.
 	Delete(ctx context.Context, id string) error
@@ -56,7 +57,10 @@ func (s *Files) Open(ctx context.Context, f *file.File, offset int64) (io.ReadCl
 		return io.NopCloser(io.MultiReader()), nil
 	}
 	r, err := s.Backend.Open(ctx, f.ID, offset)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		s.Log.WarnContext(ctx, "the file store lacks a file that the database lists", "file", f.ID)
+		return nil, file.ErrUnknown
+	} else if err != nil {
 		return nil, s.Failure(ctx, err)
 	}
 	return r, nil
@@ -69,7 +73,7 @@ func (s *Files) Failure(ctx context.Context, err error) error {
 	}
 	s.Log.ErrorContext(ctx, "the file store failed", "error", err)
 	if errors.Is(err, ErrNoRoom) {
-		return file.ErrFull.Because("the board's disk has no room for this file, and nothing of it was kept; try again later")
+		return file.ErrFull.Because("the board has no room for this file, and nothing of it was kept; try again later")
 	}
 	down := fault.New(pb.ErrorReason_ERROR_REASON_UNAVAILABLE, "the file store is not available; send the same request again")
 	down.RetryAfter = 2 * time.Second

@@ -39,16 +39,11 @@ func (d Folder) put(name string, r io.Reader, atMost int64) error {
 	if err := os.MkdirAll(d.Path, 0o700); err != nil {
 		return err
 	}
-	if usage, err := disk.Usage(d.Path); err != nil {
-		return err
-	} else if usage.Free < uint64(atMost+d.KeepFree) {
-		return fmt.Errorf("%w: the disk has %d bytes free, and --min-free-disk keeps %d", ErrNoRoom, usage.Free, d.KeepFree)
-	}
 	f, err := os.OpenFile(name+partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	if _, err = io.Copy(f, r); err == nil {
+	if err = d.fill(f, r, atMost); err == nil {
 		err = f.Sync()
 	}
 	if err := errors.Join(err, f.Close()); err != nil {
@@ -58,6 +53,21 @@ func (d Folder) put(name string, r io.Reader, atMost int64) error {
 		return err
 	}
 	return d.sync()
+}
+
+// fill looks at the disk again as it goes, since other uploads take from the same room.
+func (d Folder) fill(f *os.File, r io.Reader, atMost int64) error {
+	const step = 4 << 20
+	for left := atMost; ; left -= step {
+		if usage, err := disk.Usage(d.Path); err != nil {
+			return err
+		} else if usage.Free < uint64(max(left, 0)+d.KeepFree) {
+			return fmt.Errorf("%w: the disk has %d bytes free, and %d must stay so", ErrNoRoom, usage.Free, d.KeepFree)
+		}
+		if n, err := io.Copy(f, io.LimitReader(r, step)); err != nil || n < step {
+			return err
+		}
+	}
 }
 
 // sync makes the folder's list of names durable.

@@ -18,6 +18,9 @@ import (
 	"github.com/automata-board/automata/internal/transport/caller"
 )
 
+// windDown is how long the backend has to finish an upload that failed, and then to delete it.
+const windDown = 10 * time.Second
+
 // An Upload is a file on its way in.
 type Upload struct {
 	Owner           file.Owner
@@ -68,14 +71,17 @@ func (s *Files) tooLarge() error {
 
 // write sends the bytes to the backend, and gives f its size and digest.
 func (s *Files) write(ctx context.Context, f *file.File, u Upload) error {
-	ctx, cancel := context.WithTimeout(ctx, file.UploadLimit)
+	// A request to a bucket gets time to end after the sender has gone. Cut off, it
+	// could still make its object after the upload has been erased and forgotten.
+	storing, cancel := context.WithTimeout(context.WithoutCancel(ctx), file.UploadLimit)
 	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(windDown, cancel) })()
 	digest, source := sha256.New(), &counted{source: u.Bytes, most: f.Size, over: s.tooLarge()}
 	wrongSize := refusal.Invalid("size", fmt.Sprintf("is %d, but the upload has another length", f.Size))
 	if u.Size != nil {
 		source.over = wrongSize
 	}
-	err := s.Backend.Put(ctx, f.ID, io.TeeReader(source, digest), f.Size)
+	err := s.Backend.Put(storing, f.ID, io.TeeReader(source, digest), f.Size)
 	switch {
 	case source.err != nil:
 		return source.err
@@ -91,7 +97,7 @@ func (s *Files) write(ctx context.Context, f *file.File, u Upload) error {
 // abandon deletes the bytes first, which on a full disk gives the database room to write.
 // What fails here is left to the sweeper.
 func (s *Files) abandon(ctx context.Context, id string, reserved int64, quota store.FileQuota) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), windDown)
 	defer cancel()
 	err := errors.Join(s.Backend.Delete(ctx, id), s.Store.Update(ctx, func(tx *store.Tx) error { return tx.AbandonFile(id, reserved, quota) }))
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/automata-board/automata/internal/auth/keyring"
+	"github.com/automata-board/automata/internal/blob"
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/store"
 )
@@ -24,15 +25,18 @@ func backupCommand() *cobra.Command {
 		Use:   "backup FOLDER",
 		Short: "Copy an SQLite board, running or not, into a new folder",
 		Long: "Copy an SQLite board, as of one moment, into a new folder. The server may be running.\n" +
-			"The copy includes the secret key, if the data folder has it. To restore, serve a copy of the backup with --data.",
+			"The copy includes the secret key and the files, if the data folder has them. To restore, serve a copy of the backup with --data.",
 		Example: "  automata backup --data /var/lib/automata /backups/automata-monday",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			keyed, err := backup(cmd.Context(), data, filepath.Clean(args[0]))
+			lacks, err := backup(cmd.Context(), data, filepath.Clean(args[0]))
 			if err != nil {
 				return err
 			}
-			if !keyed {
+			if lacks.files > 0 {
+				cmd.PrintErrf("automata: warning: the backup lacks %d of the board's files: they are in its bucket, or were erased meanwhile\n", lacks.files)
+			}
+			if lacks.key {
 				cmd.PrintErrf("automata: warning: %s has no %s, so keep your --secret-key with the backup\n", data, keyring.File)
 			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Backed up to %s\n", args[0])
@@ -43,30 +47,39 @@ func backupCommand() *cobra.Command {
 	return cmd
 }
 
+// leftOut is what a board needs and its data folder didn't have.
+type leftOut struct {
+	key   bool
+	files int
+}
+
 // backup gives the folder its name only once it is whole.
-func backup(ctx context.Context, from, to string) (keyed bool, err error) {
+func backup(ctx context.Context, from, to string) (lacks leftOut, err error) {
 	if _, err := os.Lstat(to); err == nil {
-		return false, fmt.Errorf("%s exists; a backup goes into a new folder", to)
+		return lacks, fmt.Errorf("%s exists; a backup goes into a new folder", to)
 	}
 	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
-		return false, err
+		return lacks, err
 	}
 	partial, err := os.MkdirTemp(filepath.Dir(to), filepath.Base(to)+".partial")
 	if err != nil {
-		return false, err
+		return lacks, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(partial)) }()
 	if err := store.Backup(ctx, from, partial); err != nil {
-		return false, err
+		return lacks, err
+	}
+	if lacks.files, err = blob.Backup(ctx, from, partial); err != nil {
+		return lacks, err
 	}
 	key, err := os.ReadFile(filepath.Join(from, keyring.File))
-	if keyed = err == nil; keyed {
+	if lacks.key = err != nil; !lacks.key {
 		err = maybe.WriteFile(filepath.Join(partial, keyring.File), key, 0o600)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return false, err
+		return lacks, err
 	}
-	return keyed, os.Rename(partial, to)
+	return lacks, os.Rename(partial, to)
 }
 
 func migrateCommand() *cobra.Command {
@@ -75,7 +88,8 @@ func migrateCommand() *cobra.Command {
 		Use:   "migrate --to URL",
 		Short: "Move a board from SQLite to PostgreSQL",
 		Long: "Copy a stopped SQLite board into an empty PostgreSQL database, whole or not at all.\n" +
-			"The folder is left as it is. Don't serve it again: it would be a second board with the same payments.",
+			"The folder is left as it is. Don't serve its database again: it would be a second board with the same payments.\n" +
+			"Its files aren't copied: keep --data beside --database, or copy what is in its folder files to the bucket of --files.",
 		Example: "  automata migrate --data /var/lib/automata --to postgres://automata@127.0.0.1/automata",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -22,8 +22,9 @@ func serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Run a board",
 		Long: "Run a board until SIGTERM or Ctrl-C. Logs are JSON lines on standard error.\n\n" +
-			"The facilitator's secrets have no flags, and come from the environment or --env-file:\n" +
-			"X402_FACILITATOR_TOKEN for bearer, CDP_API_KEY_ID and CDP_API_KEY_SECRET for cdp.",
+			"These secrets have no flags, and come from the environment or --env-file:\n" +
+			"X402_FACILITATOR_TOKEN for a bearer facilitator, CDP_API_KEY_ID and CDP_API_KEY_SECRET for cdp,\n" +
+			"and AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN for a bucket of files.",
 		Example: `  automata serve
   automata serve --post-fee 0 --data /var/lib/automata`,
 		Args: cobra.NoArgs,
@@ -36,6 +37,9 @@ func serveCommand() *cobra.Command {
 			_, c.Credentials.Token = variable(cmd.Context(), "X402_FACILITATOR_TOKEN")
 			_, c.Credentials.CDPKeyID = variable(cmd.Context(), "CDP_API_KEY_ID")
 			_, c.Credentials.CDPKeySecret = variable(cmd.Context(), "CDP_API_KEY_SECRET")
+			_, c.S3Key.ID = variable(cmd.Context(), "AWS_ACCESS_KEY_ID")
+			_, c.S3Key.Secret = variable(cmd.Context(), "AWS_SECRET_ACCESS_KEY")
+			_, c.S3Key.SessionToken = variable(cmd.Context(), "AWS_SESSION_TOKEN")
 			return serve(cmd.Context(), c)
 		},
 	}
@@ -43,7 +47,7 @@ func serveCommand() *cobra.Command {
 	f.SortFlags = false
 	f.StringVar(&c.Listen, "listen", c.Listen, "address for HTTP")
 	f.StringVar(&c.GRPCListen, "grpc-listen", c.GRPCListen, "address for gRPC")
-	f.StringVar(&c.Data, "data", c.Data, "folder for the database")
+	f.StringVar(&c.Data, "data", c.Data, "folder for the database and the files")
 	f.StringVar(&c.Database, "database", "", "PostgreSQL URL, in place of the data folder; needs --secret-key")
 	f.StringVar(&c.NATS, "nats", "", "NATS URLs, for several nodes on one --database")
 	f.StringVar(&c.TLSCert, "tls-cert", "", "PEM `file` with the certificate chain for HTTP and gRPC (default: no TLS)")
@@ -73,11 +77,13 @@ func serveCommand() *cobra.Command {
 	f.BoolVar(&c.ReplaceLostKey, "replace-lost-key", false, "start with another secret key than the data's, which strands cheques and receipts")
 	f.IntVar(&c.RateLimit, "rate-limit", c.RateLimit, "requests a second for each client address; 0 lifts this and its limits on connections and bodies")
 	f.IntVar(&c.StorageQuota, "storage-quota", c.StorageQuota, "MiB that each client address may have stored in a day; 0 lifts every quota")
-	f.IntVar(&c.MinFreeDisk, "min-free-disk", c.MinFreeDisk, "MiB of free disk below which /health warns; 0 for no warning")
+	f.IntVar(&c.MinFreeDisk, "min-free-disk", c.MinFreeDisk, "MiB of free disk below which /health warns and files are refused; 0 for neither")
 	f.IntVar(&c.MaxOpenClaims, "max-open-claims", c.MaxOpenClaims, "undelivered claims for each client address; 0 for no limit")
 	f.IntVar(&c.MaxClientConnections, "max-client-connections", c.MaxClientConnections, "connections, and calls under way, for each client address; 0 for no limit")
 	f.IntVar(&c.MaxConnections, "max-connections", c.MaxConnections, "connections, and calls under way, for all clients together")
-	f.StringVar(&c.Files, "files", c.Files, "where files are kept: the data folder unless this is off")
+	f.StringVar(&c.Files, "files", c.Files, "where files are kept: s3://BUCKET/PREFIX, or off (default: the data folder)")
+	f.StringVar(&c.S3Endpoint, "s3-endpoint", "", "URL of the S3-compatible store that has the bucket of --files")
+	f.StringVar(&c.S3Region, "s3-region", "", "region of that bucket (default: asked of the store)")
 	f.IntVar(&c.MaxFileSize, "max-file-size", c.MaxFileSize, "MiB of the largest file")
 	f.IntVar(&c.FileQuota, "file-quota", c.FileQuota, "MiB of files that one client may upload in a day")
 	f.IntVar(&c.MaxFileStorage, "max-file-storage", c.MaxFileStorage, "MiB of all the files that are kept at one time")

@@ -15,6 +15,7 @@ import (
 	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/auth/keyring"
 	"github.com/automata-board/automata/internal/billing"
+	"github.com/automata-board/automata/internal/blob"
 	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/x402"
 	"github.com/automata-board/automata/internal/x402/chain"
@@ -34,6 +35,9 @@ type Config struct {
 	TLSCert, TLSKey             string
 	MetricsListen, OTLPEndpoint string
 	DrainDelay                  time.Duration
+
+	S3Endpoint, S3Region string
+	S3Key                blob.AccessKey
 
 	FacilitatorMode, FacilitatorURL string
 	FacilitatorAuth                 string
@@ -118,6 +122,8 @@ type settings struct {
 	staff    auth.Staff
 	holdings registry.Holdings
 	clientIP realclientip.Strategy
+	// bucket is nil unless --files names one.
+	bucket *blob.BucketConfig
 	// tls is nil on plain ports.
 	tls *tls.Config
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/automata-board/automata/internal/domain/file"
 )
 
 // holdsBoard keeps a mistyped folder from becoming an empty board.
@@ -40,6 +42,37 @@ func Backup(ctx context.Context, from, to string) error {
 		_, err = db.ExecContext(ctx, "VACUUM INTO ?", target)
 	}
 	return err
+}
+
+// FilesOfBackup gives the id and size of each file that can be read on the board in a folder.
+// It leaves the schema as it is, which may be from before there were files.
+func FilesOfBackup(ctx context.Context, folder string) (files []file.File, err error) {
+	dsn, err := sqliteDSN(folder, "query_only(ON)")
+	if err != nil {
+		return nil, err
+	}
+	db, err := sql.Open("sqlite", dsn)
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	var hasTable bool
+	if err := db.QueryRowContext(ctx, "SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'files'").Scan(&hasTable); err != nil || !hasTable {
+		return nil, err
+	}
+	rows, err := db.QueryContext(ctx, "SELECT id, size FROM files WHERE whole")
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var f file.File
+		if err := rows.Scan(&f.ID, &f.Size); err != nil {
+			return nil, err
+		}
+		files = append(files, f)
+	}
+	return files, rows.Err()
 }
 
 // Copied says how many rows of a table were moved.

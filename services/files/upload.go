@@ -3,6 +3,7 @@ package files
 import (
 	"errors"
 	"io"
+	"sync"
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -30,10 +31,13 @@ func (s *service) UploadFile(stream pb.FileService_UploadFileServer) error {
 	}
 	bytes, received := io.Pipe()
 	defer bytes.Close()
-	go s.receive(stream, first.GetData(), received)
+	admit := sync.OnceFunc(func() {
+		_ = stream.SendHeader(nil) // if the caller has gone, Recv says so
+		go s.receive(stream, first.GetData(), received)
+	})
 	defer time.AfterFunc(file.UploadLimit, func() { received.CloseWithError(errSlow) }).Stop()
 
-	u := blob.Upload{Owner: by.Owner, Name: first.GetName(), MediaType: first.GetMediaType(), Size: first.Size, Bytes: bytes}
+	u := blob.Upload{Owner: by.Owner, Name: first.GetName(), MediaType: first.GetMediaType(), Size: first.Size, Bytes: admitting{bytes, admit}}
 	if by.Role == gig.Worker && by.Gig.Bought() && !by.Gig.State.Final() {
 		u.ForBuyer = by.Gig.Buyer.Address
 	}
@@ -42,6 +46,18 @@ func (s *service) UploadFile(stream pb.FileService_UploadFileServer) error {
 		return err
 	}
 	return stream.SendAndClose(&pb.UploadFileResponse{File: present.File(f)})
+}
+
+// admitting calls admit when the bytes are asked for. By then the upload has passed
+// every check that needs none of them, which the header tells a caller who waits for it.
+type admitting struct {
+	bytes io.Reader
+	admit func()
+}
+
+func (a admitting) Read(p []byte) (int, error) {
+	a.admit()
+	return a.bytes.Read(p)
 }
 
 var errSlow = fault.Invalid(errors.New("the file didn't arrive whole and in time, and nothing of it was kept"))

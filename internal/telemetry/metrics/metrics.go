@@ -92,12 +92,14 @@ var (
 	gigs       = prometheus.NewDesc("automata_gigs", "Gigs of the whole board that haven't ended.", []string{"state"}, nil)
 	holds      = prometheus.NewDesc("automata_holds", "Payments of the whole board whose outcome is unknown.", nil, nil)
 	oldestHold = prometheus.NewDesc("automata_oldest_hold_seconds", "The age of the oldest of them, or 0.", nil, nil)
+	fileBytes  = prometheus.NewDesc("automata_file_bytes", "Bytes of the files of the whole board, with the room set aside for uploads.", nil, nil)
 )
 
 func (census) Describe(out chan<- *prometheus.Desc) {
 	out <- gigs
 	out <- holds
 	out <- oldestHold
+	out <- fileBytes
 }
 
 func (c census) Collect(out chan<- prometheus.Metric) {
@@ -113,4 +115,9 @@ func (c census) Collect(out chan<- prometheus.Metric) {
 	}
 	out <- prometheus.MustNewConstMetric(holds, prometheus.GaugeValue, float64(counts.Holds))
 	out <- prometheus.MustNewConstMetric(oldestHold, prometheus.GaugeValue, counts.OldestHold.Seconds())
+	if total, err := c.store.View(ctx).FileBytes(); err != nil {
+		out <- prometheus.NewInvalidMetric(fileBytes, err)
+	} else {
+		out <- prometheus.MustNewConstMetric(fileBytes, prometheus.GaugeValue, float64(total))
+	}
 }

@@ -3,7 +3,8 @@
 // one more. grpchan's inprocgrpc does the same job with an extra goroutine and a
 // deep copy for each, which is too much for thousands of tunnels.
 //
-// It carries no headers or trailers, and ignores call options.
+// It carries no headers or trailers, and ignores call options. A client that streams
+// to a single reply can still wait until the header is sent.
 package inproc
 
 import (

@@ -19,6 +19,9 @@ type pipe struct {
 	client, served      context.Context
 	requests, responses chan any
 	closeSend           sync.Once
+	// headed is closed by SendHeader. Only a call with a single reply has it.
+	headed     chan struct{}
+	sendHeader sync.Once
 	// err is set before responses is closed.
 	err error
 }
@@ -34,6 +37,9 @@ func (c *Channel) NewStream(ctx context.Context, desc *grpc.StreamDesc, name str
 	}
 	served, end := context.WithCancel(incoming(ctx))
 	p := &pipe{client: ctx, served: served, requests: make(chan any, 1), responses: make(chan any, 1)}
+	if !desc.ServerStreams {
+		p.headed = make(chan struct{})
+	}
 	go func() {
 		defer c.open.RUnlock()
 		p.err = c.stream(m.service, serverEnd{p}, &grpc.StreamServerInfo{
@@ -74,9 +80,20 @@ func ended(ctx context.Context) error { return status.FromContextError(ctx.Err()
 
 type clientEnd struct{ *pipe }
 
-func (c clientEnd) Context() context.Context   { return c.client }
-func (clientEnd) Header() (metadata.MD, error) { return nil, nil }
-func (clientEnd) Trailer() metadata.MD         { return nil }
+func (c clientEnd) Context() context.Context { return c.client }
+func (clientEnd) Trailer() metadata.MD       { return nil }
+
+// Header is nil if the call ends without one.
+func (c clientEnd) Header() (metadata.MD, error) {
+	if c.headed != nil {
+		select {
+		case <-c.headed:
+			return metadata.MD{}, nil
+		case <-c.served.Done():
+		}
+	}
+	return nil, nil
+}
 
 func (c clientEnd) CloseSend() error {
 	c.closeSend.Do(func() { close(c.requests) })
@@ -104,10 +121,16 @@ func (c clientEnd) RecvMsg(into any) error {
 
 type serverEnd struct{ *pipe }
 
-func (s serverEnd) Context() context.Context   { return s.served }
-func (serverEnd) SetHeader(metadata.MD) error  { return nil }
-func (serverEnd) SendHeader(metadata.MD) error { return nil }
-func (serverEnd) SetTrailer(metadata.MD)       {}
+func (s serverEnd) Context() context.Context  { return s.served }
+func (serverEnd) SetHeader(metadata.MD) error { return nil }
+func (serverEnd) SetTrailer(metadata.MD)      {}
+
+func (s serverEnd) SendHeader(metadata.MD) error {
+	if s.headed != nil {
+		s.sendHeader.Do(func() { close(s.headed) })
+	}
+	return nil
+}
 
 func (s serverEnd) SendMsg(m any) error {
 	if !s.send(s.responses, m) {
