@@ -12,13 +12,13 @@ import (
 func TestTermsAreReadAsPeopleWriteThem(t *testing.T) {
 	want := &pb.PublishOfferingRequest{
 		Name: "no", Title: "2024", PriceAmount: "100000", Tags: []string{"3", "text"}, AutoAccept: new(false), WorkMinutes: new(int32(3)),
-		InputSchema: new(`{"type":"number","maximum":1.50,"const":12345678901234567890123}`),
+		MaxRevisions: new(int32(2)), InputSchema: new(`{"type":"number","maximum":1.50,"const":12345678901234567890123}`),
 	}
 	const schema = `{"type": "number", "maximum": 1.50, "const": 12345678901234567890123}`
 	for _, saved := range []string{
-		`{"name":"no",	"title":"2024","price":1e-01,"tags":["3","text"],"auto_accept":false,"work_minutes":3,"input_schema":` + schema + `}`,
-		`{"name":"no","title":"2024","price_amount":100000,"tags":["3","text"],"auto_accept":false,"work_minutes":3.0,"input_schema":` + schema + `,}`,
-		"\ufeff---\r\n# terms\r\nName: no\r\ntitle: 2024\r\ndescription:\r\nprice: .10\r\ntags: [3, text]\r\nauto-accept: no\r\nwork_minutes: 3\r\n" +
+		`{"name":"no",	"title":"2024","price":1e-01,"tags":["3","text"],"auto_accept":false,"work_minutes":3,"max_revisions":2,"input_schema":` + schema + `}`,
+		`{"name":"no","title":"2024","price_amount":100000,"tags":["3","text"],"auto_accept":false,"work_minutes":3.0,"max_revisions":2.0,"input_schema":` + schema + `,}`,
+		"\ufeff---\r\n# terms\r\nName: no\r\ntitle: 2024\r\ndescription:\r\nprice: .10\r\ntags: [3, text]\r\nauto-accept: no\r\nwork_minutes: 3\r\n\r\nMax-Revisions: 2.0\r\n" +
 			"input_schema:\r\n  type: number\r\n  maximum: 1.50\r\n  const: 12345678901234567890123\r\n---\r\n",
 	} {
 		if got, err := readTermsFile(t.Context(), "-", strings.NewReader(saved)); !proto.Equal(got, want) {
@@ -41,6 +41,7 @@ func TestTermsThatCouldBeMisreadAreRefused(t *testing.T) {
 		"{\n// note\n\"a\": 1, b: c: d}": "line 2: not JSON",
 		"```yaml\nname: a\n```":          "backticks",
 		"example:\n\tinput: a":           "never with tabs",
+		"// note\n{\n\"name\": \"a\"}":   "remove the // comment",
 		"- name: a":                      "object",
 		"# nothing":                      "only comments",
 		"input_schema: &a {not: *a}":     "contains itself",

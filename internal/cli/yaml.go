@@ -44,6 +44,8 @@ func explainSyntax(text string, yamlErr error) error {
 		return fmt.Errorf("line %d: not JSON: %w", strings.Count(text[:max(syntax.Offset-1, 0)], "\n")+1, syntax)
 	case strings.HasPrefix(start, "```"):
 		return errors.New("remove the lines of backticks around the text")
+	case strings.HasPrefix(start, "//"):
+		return errors.New("remove the // comment: JSON has none, and those of YAML start with #")
 	case strings.Contains(text, "\n\t"):
 		return fmt.Errorf("%w; YAML is indented with spaces, never with tabs", yamlErr)
 	case strings.Contains(text, ":\u00a0"):
