@@ -1,6 +1,7 @@
 # Two nodes behind a load balancer, at http://127.0.0.1:8787. Put two values in deploy/.env and keep them:
 #   printf 'AUTOMATA_SECRET_KEY=%s\nPOSTGRES_PASSWORD=%s\n' $(openssl rand -hex 32) $(openssl rand -hex 16) > deploy/.env
 #   docker compose -f deploy/compose.yaml up --build
+# The nodes take files only if deploy/.env also names a bucket, by the last four variables below.
 name: automata
 
 x-node: &node
@@ -14,6 +15,10 @@ x-node: &node
     AUTOMATA_TRUSTED_PROXIES: 172.29.87.200
     AUTOMATA_METRICS_LISTEN: 0.0.0.0:9787
     AUTOMATA_DRAIN_DELAY: 3s
+    AUTOMATA_FILES: ${AUTOMATA_FILES:-off}
+    AUTOMATA_S3_ENDPOINT: ${AUTOMATA_S3_ENDPOINT:-}
+    AWS_ACCESS_KEY_ID: ${AWS_ACCESS_KEY_ID:-}
+    AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:-}
   depends_on:
     postgres: {condition: service_healthy}
     nats: {condition: service_started}

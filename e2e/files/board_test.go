@@ -162,17 +162,17 @@ func (b *backend) start(tune ...func(*server.Config)) (*servertest.Server, *user
 }
 
 // serve runs the binary. A second call is a restart.
-func (b *backend) serve() *binarytest.Server {
+func (b *backend) serve(flags ...string) *binarytest.Server {
 	b.t.Helper()
 	if b.data == "" {
 		b.data = b.t.TempDir()
 	}
 	if b.bucket == nil {
-		return binarytest.Serve(b.t, b.data)
+		return binarytest.Serve(b.t, b.data, flags...)
 	}
 	secrets := filepath.Join(b.t.TempDir(), "secrets.env")
 	check(b.t, os.WriteFile(secrets, fmt.Appendf(nil, "AWS_ACCESS_KEY_ID=%s\nAWS_SECRET_ACCESS_KEY=%s\n", s3test.KeyID, s3test.Secret), 0o600))
-	return binarytest.Serve(b.t, b.data, "--files", b.bucket.URL, "--s3-endpoint", b.bucket.Endpoint, "--env-file", secrets)
+	return binarytest.Serve(b.t, b.data, append(flags, "--files", b.bucket.URL, "--s3-endpoint", b.bucket.Endpoint, "--env-file", secrets)...)
 }
 
 // countsBytes reports whether the board's gauge of files stands at a number below a million.

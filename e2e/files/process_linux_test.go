@@ -6,12 +6,15 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/testing/binarytest"
 	"github.com/automata-board/automata/internal/transport/filestream"
 )
 
@@ -42,14 +45,30 @@ func memory(t *testing.T, pid int, name string) (mb float64) {
 	return mb * 1024 / 1e6
 }
 
+// awaitRest waits until the collector has given up the allowance that the start earned it.
+// It asks less often than the collector is paced, since a scrape is work too.
+func awaitRest(t *testing.T, s *binarytest.Server) {
+	metrics := &user{t: t, url: regexp.MustCompile(`"metrics":"(.*?)"`).FindStringSubmatch(s.Logs())[1]}
+	tick := time.Tick(600 * time.Millisecond)
+	eventually(t, "the server is at rest", func() bool {
+		<-tick
+		_, line, _ := strings.Cut(metrics.send(http.MethodGet, "", nil, "Accept-Encoding", "identity").body, "\ngo_gc_gogc_percent ")
+		var percent int
+		_, err := fmt.Sscan(line, &percent)
+		check(t, err)
+		return percent < 50
+	})
+}
+
 func TestLargestFilePassesInLittleMemory(t *testing.T) {
 	onBothBackends(t, func(t *testing.T, b *backend) {
 		for _, protocol := range []string{"rest", "grpc"} {
-			s := b.serve()
+			s := b.serve("--metrics-listen", "127.0.0.1:0")
 			u := signIn(t, s.URL, s.GRPCAddr)
 			c := u.clients()[protocol]
 			// This brings in the pages of the binary that a transfer runs.
 			u.wantContent(c.Upload(u.ctx, "small", "text"), "text")
+			awaitRest(t, s)
 			before := memory(t, s.PID(), "VmRSS")
 
 			f, err := filestream.Upload(u.ctx, c, &pb.UploadFileRequest{Name: "large", Size: new(int64(100 * mib))}, noise(100*mib))

@@ -12,12 +12,12 @@ import (
 // up to 48 MiB, before it is collected. Go's default of doubling collects a small
 // busy heap all the time, and wastes memory on a large one. GOGC turns this off.
 //
-// Large buffers count for 8 MiB at most, or one passing file would fill the whole allowance.
+// Large buffers count for 4 MiB at most, or one passing file would fill the whole allowance.
 func paceCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	const interval, maxSlack, maxForLarge, minPercent = 500 * time.Millisecond, 48 << 20, 8 << 20, 15
+	const interval, maxSlack, maxForLarge, minPercent = 500 * time.Millisecond, 48 << 20, 4 << 20, 15
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/heap/allocs-by-size:bytes"}}
 	debug.FreeOSMemory()
 	metrics.Read(samples)

@@ -52,7 +52,7 @@ func start() (*server, error) {
 		s.cmd.Args = append(s.cmd.Args, fmt.Sprintf("-%s=%d", flag, port))
 	}
 	s.cmd.Dir, s.cmd.Stdout, s.cmd.Stderr = s.folder, &s.log, &s.log
-	// A new SeaweedFS waits 15 seconds before it makes a second volume.
+	// One volume is enough, and a new SeaweedFS waits before it makes a second.
 	s.cmd.Env = []string{"WEED_MASTER_VOLUME_GROWTH_COPY_1=1", "HOME=" + s.folder, "AWS_ACCESS_KEY_ID=" + KeyID, "AWS_SECRET_ACCESS_KEY=" + Secret}
 	if err := s.cmd.Start(); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(s.folder))
@@ -111,7 +111,7 @@ func (s *server) remove() {
 	_ = s.cmd.Process.Kill()
 	<-s.exited
 	_ = os.RemoveAll(s.folder)
-	// No flag moves these sockets.
+	// Some releases make these sockets, and no flag moves them.
 	for _, part := range parts {
 		_ = os.Remove(filepath.Join("/tmp", fmt.Sprintf("seaweedfs-%s-grpc-%d.sock", part, s.ports[part+".port.grpc"])))
 	}
