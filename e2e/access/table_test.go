@@ -127,6 +127,7 @@ var table = []row{
 	{"ListDiscoveryResources", open, owner, served, ``},
 	{"GetSimulatorBalance", open, owner, served, `address:"$owner"`},
 	{"GetSimulatorAuthorization", open, owner, served, `address:"$owner" nonce:"0x0000000000000000000000000000000000000000000000000000000000000001"`},
+	{"GetSimulatorEscrow", open, owner, served, `hash:"$transaction"`},
 	{"GetQuoteTerms", open, owner, served, ``},
 	{"CreateQuote", token(pay), owner, hides("quote"), brief},
 	{"GetQuote", token(pay), owner, notFound, `id:"$paidQuote"`},

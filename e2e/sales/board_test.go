@@ -1,4 +1,4 @@
-// Package sales_test sells and buys offerings, and posts gigs with chosen workers, private content, files and revisions.
+// Package sales_test sells and buys offerings, and posts gigs with chosen workers, private content, files, revisions and escrow.
 package sales_test
 
 import (

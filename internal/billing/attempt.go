@@ -43,6 +43,9 @@ func (s *Service) receive(ctx context.Context, processor Processor, purpose jour
 	}
 	t := &attempt{processor: processor, authorization: a, challenge: challenge}
 	offer := t.offer()
+	if x402.IsEscrow(offer) {
+		x402.AdoptEscrowTerms(offer, sent.GetAccepted(), processor.EscrowOperators)
+	}
 	t.flaw = x402.Mismatch(sent, a, offer, s.config.Store.Now())
 	// Nothing of the client's copy goes on to the facilitator but what it signed.
 	t.payment = a.Payload(challenge, offer)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/automata-board/automata/internal/auth/keyring"
 	"github.com/automata-board/automata/internal/domain/money"
+	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/x402"
 	"github.com/automata-board/automata/internal/x402/chain"
@@ -39,6 +40,8 @@ type Config struct {
 	PayTo common.Address
 	// Arbitrated is set if the board has reviewers to rule on disputes.
 	Arbitrated bool
+	// Escrow's commission goes to PayTo.
+	Escrow reward.EscrowOffer
 	// PublicURL has no trailing slash.
 	PublicURL string
 }
@@ -50,12 +53,13 @@ type Processor struct {
 	Simulated bool
 	// Minimum is the smallest amount that it settles, in atomic units.
 	Minimum money.Amount
+	// EscrowOperators are its addresses for escrows, the one to offer first. There are none if it lacks the scheme.
+	EscrowOperators []common.Address
 }
 
 // Service takes the payments of one server.
 type Service struct {
-	config  Config
-	rewards settler
+	config Config
 	// life ends when settlements may be waited for no longer.
 	life     context.Context
 	abort    context.CancelFunc
@@ -65,9 +69,7 @@ type Service struct {
 // New makes the service, which must be stopped.
 func New(c Config) *Service {
 	life, abort := context.WithCancel(context.Background())
-	made := &Service{config: c, life: life, abort: abort}
-	made.rewards = cheques{made}
-	return made
+	return &Service{config: c, life: life, abort: abort}
 }
 
 // Stop waits for the settlements under way. Those that outlast ctx are held.

@@ -41,8 +41,17 @@ func (s cheques) judge(ctx context.Context, e *journal.Entry) reward.Verdict {
 	return s.lookUp(ctx, e).Verdict()
 }
 
-func (s cheques) pay(ctx context.Context, entryID string) error {
-	return s.cash(context.WithoutCancel(ctx), entryID, (*journal.Entry).Cash)
+func (s cheques) secure(tx *store.Tx, g *gig.Gig, t *attempt) error {
+	t.entry.Keep(g.ID, s.seal(t), tx.Now)
+	return nil
+}
+
+func (s cheques) settleDue(ctx context.Context, e entryRef) error {
+	return s.cash(context.WithoutCancel(ctx), e.id, (*journal.Entry).Cash)
+}
+
+func (s *Service) seal(t *attempt) []byte {
+	return s.config.Keys.Seal(t.entry.ID, wire.Marshal(t.payment))
 }
 
 // unseal makes a kept cheque an attempt again.
@@ -83,24 +92,9 @@ func (s *Service) cash(ctx context.Context, id string, begin func(*journal.Entry
 	return err
 }
 
-// mustLast finds a flaw in a cheque that would lapse before a deadline.
+// mustLast finds a flaw in a cheque that would lapse before a deadline. An escrow has a deadline of its own.
 func (t *attempt) mustLast(deadline time.Time) {
-	if t.flaw == "" && t.entry.ValidBefore.Before(deadline.Add(-journal.ChequeSlack)) {
+	if t.flaw == "" && !x402.IsEscrow(t.offer()) && t.entry.ValidBefore.Before(deadline.Add(-journal.ChequeSlack)) {
 		t.flaw = x402.ReasonValidBefore
 	}
-}
-
-// keepCheque seals a verified cheque, and saves the gig with its reward authorized.
-func (s *Service) keepCheque(tx *store.Tx, g *gig.Gig, t *attempt) error {
-	if err := tx.CheckUnbarred(t.entry.Transfer.Payer, s.Ledger()); err != nil {
-		return err
-	}
-	t.entry.Keep(g.ID, s.config.Keys.Seal(t.entry.ID, wire.Marshal(t.payment)), tx.Now)
-	if err := g.Authorize(gig.Cheque{ID: t.entry.ID, Signer: t.entry.Transfer.Payer}, s.Ledger(), tx.Now); err != nil {
-		return err
-	}
-	if err := s.save(tx, t.entry); err != nil {
-		return err
-	}
-	return tx.SaveGig(g)
 }

@@ -19,6 +19,8 @@ type ledger interface {
 	Trace(context.Context, *journal.Entry) (journal.Outcome, error)
 	// Unfunded reports whether an authorization is unused and its payer can't cover it.
 	Unfunded(context.Context, *journal.Entry) (bool, error)
+	// Holding gives what the ledger holds for an escrow. With an error, it gives as much as it found out.
+	Holding(context.Context, *journal.Entry) (journal.Holding, error)
 }
 
 // ledgerLimit keeps one slow look at a ledger from holding up the others.
@@ -59,6 +61,21 @@ func (s *Service) lookUp(ctx context.Context, e *journal.Entry) journal.Outcome 
 		return unknown
 	}
 	return outcome
+}
+
+// holding gives what an escrow's ledger shows of it, which may be nothing.
+func (s *Service) holding(ctx context.Context, e *journal.Entry) journal.Holding {
+	l := s.ledgerOf(e)
+	if l == nil {
+		return journal.Holding{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, ledgerLimit)
+	defer cancel()
+	h, err := l.Holding(ctx, e)
+	if err != nil {
+		s.config.Log.WarnContext(ctx, "an escrow could not be traced", "payment", e.ID, "error", err)
+	}
+	return h
 }
 
 // unfunded reports whether the ledger proves that a cheque can't be paid.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -34,18 +35,24 @@ type Sale struct {
 	Placed func(*store.Tx, *gig.Gig) error
 }
 
-// PurchaseChallenge asks for the price of an offering on its present terms.
-func (s *Service) PurchaseChallenge(o *offering.Offering) *pb.PaymentRequired {
-	return s.purchaseChallenge(o, o.Draft("", offering.Request{}, s.config.Arbitrated, s.config.Store.Now()))
+// PurchaseChallenge asks for the price of an offering on its present terms. escrow is the buyer's wish.
+func (s *Service) PurchaseChallenge(o *offering.Offering, escrow bool) *pb.PaymentRequired {
+	return s.purchaseChallenge(o, s.draft(o, "", offering.Request{Escrow: escrow}, s.config.Store.Now()), escrow)
+}
+
+func (s *Service) draft(o *offering.Offering, id string, r offering.Request, now time.Time) *gig.Gig {
+	g := o.Draft(id, r, s.config.Arbitrated, now)
+	g.Terms = g.Terms.WithEscrow(o.Escrows(r), s.config.Escrow)
+	return g
 }
 
 // purchaseChallenge is on the terms of a gig, which may have been bought before the offering changed.
-func (s *Service) purchaseChallenge(o *offering.Offering, g *gig.Gig) *pb.PaymentRequired {
+func (s *Service) purchaseChallenge(o *offering.Offering, g *gig.Gig, escrow bool) *pb.PaymentRequired {
 	address := s.config.PublicURL + "/v1/offerings/" + o.ID
-	offer := s.rewards.offer(g)
-	if g.Purchase.Version == o.Version && g.Public {
+	offer := s.settler(g.Terms.Escrow).offer(g)
+	if g.Purchase.Version == o.Version && g.ID != "" {
 		// A stranger's request may only look like a retry, and then its cheque must last as a new one does.
-		offer = s.PurchaseChallenge(o).GetAccepts()[0]
+		offer = s.PurchaseChallenge(o, escrow).GetAccepts()[0]
 	}
 	return &pb.PaymentRequired{
 		X402Version: x402.Version,
@@ -64,7 +71,7 @@ func AskForPrice(challenge *pb.PaymentRequired) error {
 }
 
 // Sell makes the gig of a purchase, or finds the one that the request made before.
-// Either way the gig has the request's grant. Nothing is settled.
+// Either way the gig has the request's grant. The seller isn't paid yet.
 func (s *Service) Sell(ctx context.Context, sale Sale) (*gig.Gig, error) {
 	view := s.config.Store.View(ctx)
 	o, err := view.Offering(sale.Request.Offering)
@@ -90,12 +97,12 @@ func (s *Service) Sell(ctx context.Context, sale Sale) (*gig.Gig, error) {
 	}
 	refused := s.Admit(view, o, sale.Request)
 	if likely != nil && sale.Request.IsAskedAs(likely, refused == nil) {
-		return nil, AskForPrice(s.purchaseChallenge(o, likely))
+		return nil, AskForPrice(s.purchaseChallenge(o, likely, sale.Request.Escrow))
 	}
 	if refused == nil && o.Terms.PriceAmount == 0 {
 		refused = ErrFree
 	}
-	return nil, cmp.Or(refused, AskForPrice(s.PurchaseChallenge(o)))
+	return nil, cmp.Or(refused, AskForPrice(s.PurchaseChallenge(o, sale.Request.Escrow)))
 }
 
 // ErrFree answers a request for a free offering that names no buyer.
@@ -115,7 +122,7 @@ func (s *Service) Admit(v store.View, o *offering.Offering, r offering.Request) 
 	if errors.Is(refused, offering.ErrChanged) {
 		return refused
 	}
-	return cmp.Or(jsoncheck.Value("input", o.Terms.InputSchema, r.Input), refused)
+	return cmp.Or(s.config.Escrow.Check("escrow", o.Terms.PriceAmount, o.Escrows(r)), jsoncheck.Value("input", o.Terms.InputSchema, r.Input), refused)
 }
 
 func (s *Service) sellPaid(ctx context.Context, o *offering.Offering, sale Sale) (_ *gig.Gig, err error) {
@@ -123,7 +130,7 @@ func (s *Service) sellPaid(ctx context.Context, o *offering.Offering, sale Sale)
 	if r.Identifier, err = identifier(sale.Payment); err != nil {
 		return nil, err
 	}
-	t, err := s.receive(ctx, s.config.Processor, journal.Reward, s.PurchaseChallenge(o), sale.Payment)
+	t, err := s.receive(ctx, s.config.Processor, journal.Reward, s.PurchaseChallenge(o, r.Escrow), sale.Payment)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +153,7 @@ func (s *Service) sellPaid(ctx context.Context, o *offering.Offering, sale Sale)
 	case earlier != nil && t.flaw != "":
 		// The retry may have been challenged on the terms of its purchase.
 		refused = cmp.Or(refused, t.rejection())
-		if t, err = s.receive(ctx, s.config.Processor, journal.Reward, s.purchaseChallenge(o, earlier), sale.Payment); err != nil {
+		if t, err = s.receive(ctx, s.config.Processor, journal.Reward, s.purchaseChallenge(o, earlier, r.Escrow), sale.Payment); err != nil {
 			return nil, err
 		}
 	}
@@ -177,12 +184,18 @@ func (s *Service) place(ctx context.Context, sale Sale, t *attempt, version int3
 			}
 			return err
 		}
+		if g.AwaitsFunding() {
+			return fundingHeld(tx.View, g)
+		}
 		// If the client has hung up and retried, a grant here would revoke the one that the retry received.
 		if err := cmp.Or(ctx.Err(), sale.Request.Repeat(g)); err != nil {
 			return err
 		}
 		return tx.SaveGig(g)
 	})
+	if err == nil && g.AwaitsFunding() {
+		return s.awaitFunding(ctx, g, t)
+	}
 	return g, err
 }
 
@@ -222,7 +235,7 @@ func (s *Service) placeNew(tx *store.Tx, sale Sale, t *attempt, version int32) (
 	} else if err := o.Admit(r, load, tx.Now); err != nil {
 		return nil, err
 	}
-	g := o.Draft(uuid.Must(uuid.NewV7()).String(), r, s.config.Arbitrated, tx.Now)
+	g := s.draft(o, uuid.Must(uuid.NewV7()).String(), r, tx.Now)
 	r.Files.Owners = append(slices.Clip(r.Files.Owners), file.Owner(r.Payer))
 	files, err := tx.Attachable(r.Files)
 	if err != nil {
@@ -242,5 +255,5 @@ func (s *Service) placeNew(tx *store.Tx, sale Sale, t *attempt, version int32) (
 	if t.mustLast(g.ChequeDeadline()); t.flaw != "" {
 		return nil, t.rejection()
 	}
-	return g, s.keepCheque(tx, g, t)
+	return g, s.secureReward(tx, g, t)
 }

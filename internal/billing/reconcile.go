@@ -17,7 +17,10 @@ func (s *Service) Recover(ctx context.Context) error {
 	view := s.config.Store.View(ctx)
 	open, err := view.DuePayments(view.Now.AddDate(1, 0, 0))
 	for _, e := range open {
-		if e.Status != journal.Pending {
+		if e.Escrowed() {
+			err = errors.Join(err, s.makeDue(ctx, e.ID))
+		}
+		if e.Status != journal.Pending || e.Escrowed() {
 			continue
 		}
 		_, failed := s.conclude(ctx, e.ID, unknown)
@@ -29,8 +32,20 @@ func (s *Service) Recover(ctx context.Context) error {
 	return err
 }
 
-// Reconcile cashes the cheques that are owed, and looks into the open payments
-// that are due.
+// makeDue ends the lease on an escrow.
+func (s *Service) makeDue(ctx context.Context, id string) error {
+	return s.config.Store.Update(ctx, func(tx *store.Tx) error {
+		e, err := tx.Payment(id)
+		if err != nil {
+			return err
+		}
+		e.DueAt = tx.Now
+		return tx.SavePayment(e)
+	})
+}
+
+// Reconcile cashes the cheques that are owed, moves escrows on, and looks into the
+// open payments that are due.
 func (s *Service) Reconcile(ctx context.Context) error {
 	view := s.config.Store.View(ctx)
 	due, err := view.DuePayments(view.Now)
@@ -39,13 +54,13 @@ func (s *Service) Reconcile(ctx context.Context) error {
 	for _, e := range due {
 		work.Go(func() error {
 			switch {
-			case e.Status != journal.Authorized:
+			case e.Status != journal.Authorized && !e.Escrowed():
 				return s.reconcile(ctx, e.ID)
 			case e.Reason == journal.ReasonUnverified:
 				_, err := s.verifyCheque(ctx, e)
 				return err
 			}
-			return s.rewards.pay(ctx, e.ID)
+			return s.settler(e.Escrowed()).settleDue(ctx, entryRef{e.ID, e.Subject})
 		})
 	}
 	return errors.Join(err, work.Wait())

@@ -48,7 +48,7 @@ func (s *Service) ClearResult(ctx context.Context, gigID string, reader gig.Cred
 	}
 	// A buyer that hangs up must not look like an outage, which stops the review time.
 	ctx = context.WithoutCancel(ctx)
-	if g.InReview() && g.AnswerBy.Before(view.Now.Add(2*s.config.Timeout)) {
+	if g.InReview() && !e.Escrowed() && g.AnswerBy.Before(view.Now.Add(2*s.config.Timeout)) {
 		// The review time could run out while the facilitator and the ledger keep us waiting.
 		if _, err := s.noteVerdict(ctx, e, reward.Unsure); err != nil {
 			return nil, err
@@ -78,7 +78,7 @@ func mayRead(g *gig.Gig, reader gig.Credential) (verify bool, err error) {
 
 // verifyCheque asks whether a delivered gig's cheque is still good, and gives the gig as it then is.
 func (s *Service) verifyCheque(ctx context.Context, e *journal.Entry) (*gig.Gig, error) {
-	return s.noteVerdict(ctx, e, s.rewards.judge(ctx, e))
+	return s.noteVerdict(ctx, e, s.settler(e.Escrowed()).judge(ctx, e))
 }
 
 // noteVerdict saves a verdict's effect, and has the sweeper verify again while the result is withheld.

@@ -21,10 +21,42 @@ import (
 type settler interface {
 	// offer is what the buyer signs for the gig's present worker.
 	offer(*gig.Gig) *pb.PaymentRequirements
+	// secure journals a verified payment of that offer, and gives it to the gig.
+	secure(*store.Tx, *gig.Gig, *attempt) error
 	// judge finds out whether a reward that was secured can still be paid.
 	judge(context.Context, *journal.Entry) reward.Verdict
-	// pay settles the entry of a reward that is owed, unless that has begun.
-	pay(ctx context.Context, entryID string) error
+	// settleDue sends what is due for an entry, unless that has begun.
+	settleDue(ctx context.Context, e entryRef) error
+}
+
+// entryRef names a reward's entry and its gig.
+type entryRef struct{ id, gigID string }
+
+func (s *Service) settler(escrow bool) settler {
+	if escrow {
+		return escrows{s}
+	}
+	return cheques{s}
+}
+
+// Escrow gives what the board offers.
+func (s *Service) Escrow() reward.EscrowOffer { return s.config.Escrow }
+
+// secureReward saves a gig with the payment that its buyer has signed.
+func (s *Service) secureReward(tx *store.Tx, g *gig.Gig, t *attempt) error {
+	if err := tx.CheckUnbarred(t.entry.Transfer.Payer, s.Ledger()); err != nil {
+		return err
+	}
+	if err := s.settler(g.Terms.Escrow).secure(tx, g, t); err != nil {
+		return err
+	}
+	if err := g.Authorize(gig.Cheque{ID: t.entry.ID, Signer: t.entry.Transfer.Payer}, s.Ledger(), tx.Now); err != nil {
+		return err
+	}
+	if err := s.save(tx, t.entry); err != nil {
+		return err
+	}
+	return tx.SaveGig(g)
 }
 
 // CheckReward refuses a reward that the facilitator would never settle.
@@ -35,7 +67,7 @@ func (s *Service) CheckReward(field string, amount money.Amount) error {
 	return nil
 }
 
-// RewardChallenge asks for the cheque of a gig's present worker.
+// RewardChallenge asks for the cheque, or the escrow, of a gig's present worker.
 func (s *Service) RewardChallenge(g *gig.Gig) *pb.PaymentRequired {
 	return &pb.PaymentRequired{
 		X402Version: x402.Version,
@@ -43,29 +75,35 @@ func (s *Service) RewardChallenge(g *gig.Gig) *pb.PaymentRequired {
 			Url:         s.config.PublicURL + "/v1/gigs/" + g.ID + "/authorize",
 			Description: new("The worker's reward, settled only if its delivery is accepted"), MimeType: new("application/json"),
 		},
-		Accepts: []*pb.PaymentRequirements{s.rewards.offer(g)},
+		Accepts: []*pb.PaymentRequirements{s.settler(g.Terms.Escrow).offer(g)},
 	}
 }
 
 // AuthorizeReward authorizes a gig's reward for the holder of the buyer's grant. It
-// verifies the cheque and keeps it sealed; nothing is settled.
+// verifies a cheque and keeps it sealed, or funds an escrow. The worker isn't paid yet.
 func (s *Service) AuthorizeReward(ctx context.Context, gigID string, buyer gig.Credential, payment *pb.PaymentPayload) (g *gig.Gig, duplicate bool, err error) {
 	view := s.config.Store.View(ctx)
 	g, wanted, err := awaitingCheque(view, gigID, buyer)
 	if err != nil || !wanted {
 		return g, true, err
 	}
-	worker, deadline := common.HexToAddress(g.Worker.Identity), g.ChequeDeadline()
+	if g.Terms.Escrow && len(s.config.Processor.EscrowOperators) == 0 {
+		return nil, false, fault.New(pb.ErrorReason_ERROR_REASON_UNAVAILABLE, "the board's facilitator no longer offers escrow, and nothing was charged")
+	}
+	worker := common.HexToAddress(g.Worker.Identity)
 	challenge := s.RewardChallenge(g)
 	if payment == nil {
 		const message = "authorizing the reward needs an x402 payment to the worker"
 		return nil, false, challenged(pb.ErrorReason_ERROR_REASON_PAYMENT_REQUIRED, challenge, message, message)
 	}
+	if g.AwaitsFunding() {
+		return nil, false, fundingHeld(view, g)
+	}
 	t, err := s.receive(ctx, s.config.Processor, journal.Reward, challenge, payment)
 	if err != nil {
 		return nil, false, err
 	}
-	t.mustLast(deadline)
+	t.mustLast(g.ChequeDeadline())
 	if s.verify(ctx, t); t.flaw != "" {
 		return nil, false, t.rejection()
 	}
@@ -73,6 +111,9 @@ func (s *Service) AuthorizeReward(ctx context.Context, gigID string, buyer gig.C
 	err = s.config.Store.Update(ctx, func(tx *store.Tx) error {
 		if g, wanted, err = awaitingCheque(tx.View, gigID, buyer); err != nil || !wanted {
 			return err
+		}
+		if g.AwaitsFunding() {
+			return fundingHeld(tx.View, g)
 		}
 		if common.HexToAddress(g.Worker.Identity) != worker {
 			return refusal.WrongState.Because("another worker has the gig now; ask for the challenge again")
@@ -82,8 +123,11 @@ func (s *Service) AuthorizeReward(ctx context.Context, gigID string, buyer gig.C
 		} else if spent != nil {
 			return t.rejection()
 		}
-		return s.keepCheque(tx, g, t)
+		return s.secureReward(tx, g, t)
 	})
+	if err == nil && g.AwaitsFunding() {
+		g, err = s.awaitFunding(ctx, g, t)
+	}
 	return g, !wanted, err
 }
 
@@ -103,7 +147,7 @@ func awaitingCheque(v store.View, gigID string, buyer gig.Credential) (g *gig.Gi
 // It waits for the outcome as long as any request does. The acceptance stands
 // whatever goes wrong here: the reward is due, and Reconcile comes back to it.
 func (s *Service) PayReward(ctx context.Context, g *gig.Gig) *gig.Gig {
-	if g.State != gig.Completed || s.rewards.pay(ctx, g.Cheque.ID) != nil {
+	if g.State != gig.Completed || s.settler(g.Terms.Escrow).settleDue(ctx, entryRef{g.Cheque.ID, g.ID}) != nil {
 		return g
 	}
 	if paid, err := s.config.Store.View(ctx).Gig(g.ID); err == nil {

@@ -119,7 +119,7 @@ func (s *Service) record(tx *store.Tx, e *journal.Entry, outcome journal.Outcome
 func (s *Service) save(tx *store.Tx, e *journal.Entry) error {
 	tx.After(func(ctx context.Context) {
 		s.config.Log.InfoContext(ctx, "payment", "payment", e.ID, "purpose", e.Purpose, "subject", e.Subject, "payer", e.Transfer.Payer,
-			"status", e.Status, "credit", e.Credit, "reason", e.Reason, "transaction", e.Transaction,
+			"status", e.Status, "credit", e.Credit, "escrow", e.Escrow.State, "reason", e.Reason, "transaction", e.Transaction,
 			"duration_ms", e.UpdatedAt.Sub(e.CreatedAt).Milliseconds())
 	})
 	return tx.SavePayment(e)

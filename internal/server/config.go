@@ -50,6 +50,9 @@ type Config struct {
 	PayTo, PostFee     string
 	Network            string
 	AllowMainnet       bool
+	// Escrow is "" to have it wherever it can work.
+	Escrow        string
+	CommissionBps int32
 
 	ClaimTimeout                                  time.Duration
 	DefaultMaxAttempts                            int32
@@ -163,6 +166,7 @@ func (c Config) check() (*settings, error) {
 	s.checkHub(&p)
 	s.checkReportSale(&p)
 	s.checkSettlement(&p)
+	s.checkEscrow(&p)
 
 	p.unless(c.ClaimTimeout >= time.Second, "claim-timeout", "must be at least 1s")
 	p.unless(c.DefaultMaxAttempts >= 1 && c.DefaultMaxAttempts <= 5, "default-max-attempts", "must be from 1 to 5")

@@ -63,7 +63,7 @@ func (s *Server) condition(standing []string) func() (bool, []string) {
 		if s.lowDisk() {
 			warnings = append(slices.Clip(warnings), fmt.Sprintf("the data folder's disk has less than %d MiB free", s.settings.MinFreeDisk))
 		}
-		return s.draining.Load(), warnings
+		return s.draining.Load(), slices.Concat(warnings, s.escrowWarnings())
 	}
 }
 

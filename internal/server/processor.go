@@ -104,9 +104,13 @@ func (s *settings) processorWarnings() []string {
 // openProcessor fails if a remote facilitator can't be reached or doesn't serve the network.
 func (s *Server) openProcessor(ctx context.Context, set processorSettings) (processor billing.Processor, err error) {
 	if set.url == nil {
-		processor = billing.Processor{Facilitator: simulator.New(s.store), Simulated: true}
-	} else if processor.Facilitator, err = facilitator.Dial(ctx, set.url, set.auth, set.network); err != nil {
-		return billing.Processor{}, err
+		processor = billing.Processor{Facilitator: simulator.New(s.store), Simulated: true, EscrowOperators: []common.Address{simulator.EscrowOperator}}
+	} else {
+		remote, err := facilitator.Dial(ctx, set.url, set.auth, set.network)
+		if err != nil {
+			return billing.Processor{}, err
+		}
+		processor = billing.Processor{Facilitator: remote, EscrowOperators: remote.EscrowOperators}
 	}
 	processor.Minimum = set.minimum
 	if wrap := s.settings.WrapFacilitator; wrap != nil {

@@ -50,6 +50,7 @@ type Server struct {
 	billing  *billing.Service
 	files    *blob.Files
 	registry pb.RegistryServiceServer
+	escrows  atomic.Pointer[store.EscrowCensus]
 	sweeps   []func(context.Context) error
 
 	// Each of these is nil without its setting.

@@ -25,6 +25,10 @@ func (s *Server) buildServices(ctx context.Context, servers ...grpc.ServiceRegis
 	if err != nil {
 		return fmt.Errorf("--facilitator-url: %w", err)
 	}
+	escrow, err := s.escrowOffer(processor)
+	if err != nil {
+		return err
+	}
 	warnings := set.processorWarnings()
 	for _, warning := range warnings {
 		s.log.WarnContext(ctx, warning)
@@ -34,7 +38,7 @@ func (s *Server) buildServices(ctx context.Context, servers ...grpc.ServiceRegis
 	s.billing = billing.New(billing.Config{
 		Store: s.store, Keys: s.keys, Log: s.log, Processor: processor, Simulator: sim, Chain: s.chain, Timeout: set.FacilitatorTimeout,
 		Fee: set.fee, Asset: set.asset, PayTo: set.payTo, PublicURL: publicURL,
-		Arbitrated: len(set.staff.Reviewers) > 0,
+		Arbitrated: len(set.staff.Reviewers) > 0, Escrow: escrow,
 	})
 	if err := s.recoverAlone(ctx); err != nil {
 		return err
@@ -47,7 +51,7 @@ func (s *Server) buildServices(ctx context.Context, servers ...grpc.ServiceRegis
 
 	if err := s.openRegistry(ctx, registry.Config{
 		Store: s.store, Bus: s.bus, Keys: s.keys, Log: s.log, Challenger: challenger, Condition: s.condition(warnings), QuoteTerms: sale.Terms,
-		Ledger: s.billing.Ledger(), CheckPrice: s.billing.CheckReward, MaxFileSize: s.files.MaxSize,
+		Ledger: s.billing.Ledger(), CheckPrice: s.billing.CheckReward, Escrow: escrow, MaxFileSize: s.files.MaxSize,
 	}); err != nil {
 		return err
 	}
@@ -72,7 +76,7 @@ func (s *Server) buildServices(ctx context.Context, servers ...grpc.ServiceRegis
 	if err := sweepGigs(ctx); err != nil {
 		return err
 	}
-	s.sweeps = append(s.sweeps, sweepGigs, s.billing.Reconcile)
+	s.sweeps = append(s.sweeps, sweepGigs, s.billing.Reconcile, s.countEscrows)
 	fileService := files.New(files.Config{Store: s.store, Files: s.files, Billing: s.billing, Patience: set.Patience})
 	for _, server := range servers {
 		pb.RegisterFileServiceServer(server, fileService)

@@ -14,7 +14,7 @@ import (
 	"github.com/automata-board/automata/internal/domain/money"
 )
 
-// StatementFilter selects the settled fees and rewards that a wallet paid or got on one ledger.
+// StatementFilter selects the settled fees, rewards and commission that a wallet paid or got on one ledger.
 type StatementFilter struct {
 	Wallet string
 	Ledger gig.Ledger
@@ -81,15 +81,16 @@ func (v View) Statement(filter StatementFilter, page Page) (found []Settlement, 
 	return found, next, failed(err)
 }
 
-// Sum is the money that went one way, and the part of it that is fees.
-type Sum struct{ Total, Fees money.Amount }
+// Sum is the money that went one way, and the parts of it that are fees and commission.
+type Sum struct{ Total, Fees, Commission money.Amount }
 
 // StatementTotals adds up the whole range, which may be long.
 func (v View) StatementTotals(filter StatementFilter) (paid, received Sum, err error) {
 	err = v.search(func(v View) error {
 		add := func(c condition, sum *Sum) error {
 			return failed(v.db.Raw(`SELECT CAST(coalesce(sum(CAST(amount AS BIGINT)), 0) AS BIGINT) AS total,
-				CAST(coalesce(sum(CASE WHEN purpose = 'fee' THEN CAST(amount AS BIGINT) END), 0) AS BIGINT) AS fees
+				CAST(coalesce(sum(CASE WHEN purpose = 'fee' THEN CAST(amount AS BIGINT) END), 0) AS BIGINT) AS fees,
+				CAST(coalesce(sum(CASE WHEN purpose = 'commission' THEN CAST(amount AS BIGINT) END), 0) AS BIGINT) AS commission
 				FROM payments WHERE `+c.sql, c.args...).Scan(sum).Error)
 		}
 		return cmp.Or(add(filter.side("payer"), &paid), add(filter.side("pay_to"), &received))

@@ -37,6 +37,7 @@ func TestIndexesFindWhatTheFilterAdmits(t *testing.T) {
 		"buyer_message_id":  "''",
 		"private":           "n % 8 = 1 OR n % 59 = 3",
 		"result_schema":     "CASE WHEN n % 9 = 5 THEN '{}' ELSE '' END",
+		"escrow":            "n % 5 <> 0 AND n % 23 = 1",
 		"input_files":       "CASE WHEN n % 7 = 3 THEN 'digest' ELSE '' END",
 		"max_revisions":     "CASE WHEN n % 6 = 1 THEN 2 ELSE 0 END",
 		"purchase_offering": "CASE WHEN n % 118 = 3 THEN 'sold' WHEN n % 59 = 3 THEN 'other' ELSE '' END",
@@ -94,7 +95,8 @@ func randomFilter(random *rand.Rand) BoardFilter {
 	}
 	return BoardFilter{
 		TaskType: pick(random, "", "", "", "custom", "computation", "api_relay"), MinReward: pick[money.Amount](random, 0, 0, 0, 0, 1, 700, 1450, 2000),
-		Tag: pick(random, "", "", "", "text", "law", "tex"), Arbiter: pick(random, "", "", "", gig.Buyer, gig.Reviewer), MinBuyerPaid: pick[int32](random, 0, 0, 0, 50, 98),
+		Escrow: random.IntN(6) == 0,
+		Tag:    pick(random, "", "", "", "text", "law", "tex"), Arbiter: pick(random, "", "", "", gig.Buyer, gig.Reviewer), MinBuyerPaid: pick[int32](random, 0, 0, 0, 50, 98),
 		Worker: &gig.Claimant{
 			Queued: true, Sender: pick(random, "worker", strings.ToUpper(largeBuyer), strings.ToUpper(otherWorker)),
 			Proof: pick(random, gig.WorkerProof{}, gig.WorkerProof{Wallet: "w"}, gig.WorkerProof{Wallet: "v", Activated: true, Buyers: 2},

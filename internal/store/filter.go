@@ -29,12 +29,13 @@ type BoardFilter struct {
 	Tag          string
 	Arbiter      gig.Role
 	MinBuyerPaid int32
+	Escrow       bool
 }
 
 // Admits is conditions for one gig in memory. It doesn't look at bounty or words.
 func (f BoardFilter) Admits(l gig.Listing) bool {
 	return (f.TaskType == "" || f.TaskType == l.TaskType) && l.Terms.RewardAmount >= f.MinReward && (f.Tag == "" || l.Terms.Tags.Has(f.Tag)) &&
-		(f.Arbiter == "" || f.Arbiter == l.Terms.Arbiter) && l.BuyerPaid >= f.MinBuyerPaid && l.Refuses(*f.Worker) == nil
+		(f.Arbiter == "" || f.Arbiter == l.Terms.Arbiter) && l.BuyerPaid >= f.MinBuyerPaid && (!f.Escrow || l.Terms.Escrow) && l.Refuses(*f.Worker) == nil
 }
 
 // unpaidOnly reports whether the claimant has no address that a reward could go to.
@@ -54,6 +55,9 @@ func (f BoardFilter) conditions() condition {
 	}
 	if f.MinBuyerPaid > 0 {
 		c = c.and("buyer_paid >= ?", f.MinBuyerPaid)
+	}
+	if f.Escrow {
+		c = c.and("escrow")
 	}
 	if f.TaskType != "" {
 		c = c.and("task_type = ?", f.TaskType)
@@ -136,6 +140,9 @@ func (f BoardFilter) scans() []scan {
 		}
 		within := where("arbiter IN ? AND buyer_paid >= ?", arbiters, f.MinBuyerPaid)
 		scans = append(scans, scan{index: "gigs_by_arbiter", order: "arbiter, buyer_paid", ranges: []condition{within}})
+	}
+	if f.Escrow {
+		scans = append(scans, scan{index: "gigs_escrowed", order: "open_to", ranges: []condition{where("escrow AND open_to IN ?", f.reach())}})
 	}
 	if f.MinBountySats > 0 {
 		scans = append(scans, scan{index: "gigs_by_bounty", order: "kind, bounty_sats", ranges: []condition{kinds.and("bounty_sats >= ?", f.MinBountySats)}})

@@ -1,11 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"time"
 
 	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/domain/reward"
 )
 
 // Check reports whether the database can be read and, if a write has failed,
@@ -53,11 +55,36 @@ func (v View) Census() (Census, error) {
 		return Census{}, failed(err)
 	}
 	var holds struct{ Count, Since int64 }
-	err = v.db.Raw(`SELECT count(*) AS count, coalesce(min(created_at), ?) AS since FROM payments WHERE due_at > 0 AND status = 'HELD'`,
+	err = v.db.Raw(`SELECT count(*) AS count, coalesce(min(created_at), ?) AS since FROM payments WHERE due_at > 0 AND status = 'HELD' AND escrow_state = ''`,
 		v.Now.UnixMilli()).Scan(&holds).Error
 	c := Census{Gigs: map[gig.State]int64{}, Holds: holds.Count, OldestHold: v.Now.Sub(time.UnixMilli(holds.Since))}
 	for _, s := range states {
 		c.Gigs[s.State] = s.Count
+	}
+	return c, failed(err)
+}
+
+// EscrowCensus counts the escrows that haven't ended.
+type EscrowCensus struct {
+	States              map[reward.EscrowState]int64
+	Stuck, NearDeadline int64
+}
+
+// EscrowCensus counts what is under way. Its cost doesn't grow with what has ended.
+func (v View) EscrowCensus() (c EscrowCensus, err error) {
+	var states []struct {
+		EscrowState reward.EscrowState
+		Count       int64
+	}
+	stuck, near := v.escrowsAtRisk()
+	err = cmp.Or(
+		v.db.Raw(`SELECT escrow_state, count(*) AS count FROM payments
+			WHERE escrow_state <> '' AND escrow_state IN ('FUNDING', 'FUNDED', 'CAPTURING', 'RETURNING') GROUP BY escrow_state`).Scan(&states).Error,
+		v.db.Table("payments").Where(stuck.sql, stuck.args...).Count(&c.Stuck).Error,
+		v.db.Table("payments").Where(near.sql, near.args...).Count(&c.NearDeadline).Error)
+	c.States = map[reward.EscrowState]int64{}
+	for _, s := range states {
+		c.States[s.EscrowState] = s.Count
 	}
 	return c, failed(err)
 }

@@ -87,8 +87,8 @@ func withPresence(position string, p presence, after int64) condition {
 }
 
 // PricedOnline gives a part of the online offerings that cost something, most
-// buyers first, and counts them all. seller may be "".
-func (v View) PricedOnline(seller string, offset, limit int) (found []*offering.Offering, total int64, err error) {
+// buyers first, and counts them all. seller may be "", and escrow nil for either kind.
+func (v View) PricedOnline(seller string, escrow *bool, offset, limit int) (found []*offering.Offering, total int64, err error) {
 	fresh, overdue := v.stillHas(online), v.overdue(online)
 	from, c := v.engine.listingsBy("listings_order"), withPresence("position", online, -1).and("price_amount > 0").and(fresh.sql, fresh.args...)
 	// Subtracting the overdue is quicker than checking each listing.
@@ -96,6 +96,11 @@ func (v View) PricedOnline(seller string, offset, limit int) (found []*offering.
 		online, overdue.sql), overdue.args...)
 	if seller != "" {
 		from, c = "listings", c.and("seq IN (SELECT seq FROM offerings WHERE seller = ?)", seller)
+	}
+	if escrow != nil {
+		c = c.and("seq IN (SELECT seq FROM offerings WHERE escrow = ?)", *escrow)
+	}
+	if seller != "" || escrow != nil {
 		count = where("SELECT count(*) FROM listings WHERE "+c.sql, c.args...)
 	}
 	from = " FROM " + from + " WHERE " + c.sql

@@ -98,7 +98,7 @@ func TestOfferingsComeInOrderWhetherOrNotTheSweeperHasRun(t *testing.T) {
 			}
 		}
 		want := expected(slices.DeleteFunc(slices.Clone(all), func(o sold) bool { return o.Terms.PriceAmount == 0 }), OfferingFilter{Online: new(true)}, view.Now)
-		found, total, err := view.PricedOnline("", 5, 20)
+		found, total, err := view.PricedOnline("", nil, 5, 20)
 		if got := each(found, func(o *offering.Offering) string { return o.ID }); !slices.Equal(got, want[5:25]) || total != int64(len(want)) {
 			t.Fatalf("%s, the priced are %v of %d, %v, want %v of %d", when, got, total, err, want[5:25], len(want))
 		}
@@ -239,7 +239,7 @@ func BenchmarkOfferings(b *testing.B) {
 	}
 	b.Run("the Bazaar's list", func(b *testing.B) {
 		loopOnCPU(b, func() {
-			_, _, err := s.View(b.Context()).PricedOnline("", 0, 20)
+			_, _, err := s.View(b.Context()).PricedOnline("", nil, 0, 20)
 			check(b, err)
 		})
 	})

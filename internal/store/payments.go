@@ -1,12 +1,14 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"gorm.io/gorm"
 
 	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/domain/refusal"
+	"github.com/automata-board/automata/internal/domain/reward"
 )
 
 // paymentRow is journal.Entry with its mapping. Read and write it through paymentColumns.
@@ -28,6 +30,7 @@ type paymentRow struct {
 	Sealed      []byte
 	Submissions int32
 	SubmittedAt time.Time
+	Escrow      journal.Escrow `gorm:"embedded;embeddedPrefix:escrow_"`
 	CreatedAt   time.Time
 	UpdatedAt   time.Time
 	DueAt       time.Time
@@ -98,6 +101,9 @@ func (v View) DuePayments(by time.Time) ([]*journal.Entry, error) {
 type PaymentFilter struct {
 	Status journal.Status
 	Payer  string
+	Escrow reward.EscrowState
+	// AtRisk lets only the escrows through that are stuck or near their deadline.
+	AtRisk bool
 }
 
 // Payments lists the journal, newest first.
@@ -109,8 +115,21 @@ func (v View) Payments(filter PaymentFilter, page Page) ([]*journal.Entry, strin
 	if filter.Payer != "" {
 		query = query.Where("payer = ?", filter.Payer)
 	}
+	if filter.Escrow != "" {
+		query = query.Where("escrow_state <> '' AND escrow_state = ?", filter.Escrow)
+	}
+	if filter.AtRisk {
+		stuck, near := v.escrowsAtRisk()
+		query = query.Where("seq IN (SELECT seq FROM payments WHERE "+stuck.sql+" UNION SELECT seq FROM payments WHERE "+near.sql+")", slices.Concat(stuck.args, near.args)...)
+	}
 	rows, next, err := paymentColumns().page(query, page)
 	return each(rows, (*paymentRow).entry), next, err
+}
+
+// escrowsAtRisk gives the conditions for Entry.Stuck and Entry.NearDeadline.
+func (v View) escrowsAtRisk() (stuck, nearDeadline condition) {
+	return where("due_at > 0 AND escrow_since > 0 AND escrow_since <= ?", v.Now.Add(-journal.StuckAfter).UnixMilli()),
+		where("escrow_state <> '' AND escrow_state IN ('FUNDED', 'CAPTURING') AND escrow_deadline <= ?", v.Now.Add(journal.DeadlineWarning).UnixMilli())
 }
 
 // SavePayment writes an entry.

@@ -60,7 +60,7 @@ func (tx *Tx) chargeFor(row any) {
 		if row.Status == journal.Proof {
 			tx.charge(retries, tx.address, 1) // a full quota of bytes mustn't keep a payer from what it paid for
 			return
-		} else if row.Purpose == journal.Reward {
+		} else if row.Purpose == journal.Reward || row.Purpose == journal.Commission {
 			return // a gig has few, and a refusal would cost its worker the claim
 		}
 	case *resultRow:

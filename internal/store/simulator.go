@@ -1,5 +1,9 @@
 package store
 
+import (
+	"gorm.io/gorm/clause"
+)
+
 // SimulatedBalance is a wallet's test money.
 type SimulatedBalance struct {
 	Wallet  string `gorm:"primaryKey"`
@@ -36,3 +40,24 @@ func (tx *Tx) SaveSimulatedBalance(b SimulatedBalance) error {
 
 // UseSimulatedNonce records an authorization as used.
 func (tx *Tx) UseSimulatedNonce(n SimulatedNonce) error { return failed(tx.db.Create(&n).Error) }
+
+// SimulatedEscrow is test money that has been locked.
+type SimulatedEscrow struct {
+	Hash string `gorm:"primaryKey"`
+	// Capturable is still locked, and Refundable has been captured.
+	Capturable, Refundable                 int64
+	FundingTransaction, ClosingTransaction string
+}
+
+// TableName tells gorm the table.
+func (SimulatedEscrow) TableName() string { return "simulator_escrows" }
+
+// SimulatedEscrow gives nil for an escrow that was never funded.
+func (v View) SimulatedEscrow(hash string) (*SimulatedEscrow, error) {
+	return first[SimulatedEscrow](v.rows().Where("hash = ?", hash))
+}
+
+// SaveSimulatedEscrow writes an escrow.
+func (tx *Tx) SaveSimulatedEscrow(e SimulatedEscrow) error {
+	return failed(tx.db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&e).Error)
+}

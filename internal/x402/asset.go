@@ -1,4 +1,4 @@
-// Package x402 is the `exact` scheme of x402 v2 on EVM chains: offers, EIP-3009
+// Package x402 is the schemes `exact` and `auth-capture` of x402 v2 on EVM chains: offers, EIP-3009
 // authorizations and their signatures, and the headers that carry them. What is
 // done about a payment's outcome is the journal's business.
 package x402
@@ -15,10 +15,11 @@ import (
 	"github.com/automata-board/automata/internal/domain/money"
 )
 
-// The protocol version and the one scheme that we speak.
+// The protocol version and the schemes that we speak.
 const (
-	Version = 2
-	Scheme  = "exact"
+	Version      = 2
+	Scheme       = "exact"
+	SchemeEscrow = "auth-capture"
 )
 
 // Networks with a known USDC contract, in CAIP-2 form.

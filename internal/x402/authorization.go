@@ -20,6 +20,8 @@ var (
 	domainType   = crypto.Keccak256([]byte("EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)"))
 	transferType = crypto.Keccak256([]byte(
 		"TransferWithAuthorization(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)"))
+	receiveType = crypto.Keccak256([]byte(
+		"ReceiveWithAuthorization(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)"))
 )
 
 // Authorization is a signed EIP-3009 transfer, decoded.
@@ -29,6 +31,8 @@ type Authorization struct {
 	Nonce                          common.Hash
 	// Signature has any length, as a contract wallet's may.
 	Signature []byte
+	// SaltNonce is set for an escrow.
+	SaltNonce common.Hash
 }
 
 // Decode reads the authorization in a payment. Its error names the field that
@@ -62,6 +66,9 @@ func Decode(payment *pb.PaymentPayload) (Authorization, error) {
 		Nonce:       common.BytesToHash(bytesOf("authorization.nonce", in.GetNonce(), common.HashLength)),
 		Signature:   bytesOf("signature", payment.GetPayload().GetSignature(), 0),
 	}
+	if salted := payment.GetPayload().GetSaltNonce(); salted != "" {
+		a.SaltNonce = common.BytesToHash(bytesOf("saltNonce", salted, common.HashLength))
+	}
 	if len(errs) > 0 {
 		return Authorization{}, errs[0]
 	}
@@ -79,19 +86,24 @@ func (a Authorization) Expiry() time.Time {
 
 // Hash is the EIP-712 digest that the payer signs for the offer's token.
 func (a Authorization) Hash(offer *pb.PaymentRequirements) (common.Hash, error) {
-	chainID, err := ChainID(offer.GetNetwork())
-	if err != nil {
-		return common.Hash{}, err
+	kind := transferType
+	if IsEscrow(offer) {
+		kind = receiveType
 	}
-	number := func(n *big.Int) []byte { return common.BigToHash(n).Bytes() }
-	address := func(a common.Address) []byte { return common.LeftPadBytes(a[:], 32) }
-	domain := crypto.Keccak256(domainType,
-		crypto.Keccak256([]byte(offer.GetExtra().GetName())), crypto.Keccak256([]byte(offer.GetExtra().GetVersion())),
-		number(new(big.Int).SetUint64(chainID)), address(common.HexToAddress(offer.GetAsset())))
-	transfer := crypto.Keccak256(transferType, address(a.From), address(a.To),
-		number(a.Value), number(a.ValidAfter), number(a.ValidBefore), a.Nonce[:])
-	return crypto.Keccak256Hash([]byte{0x19, 0x01}, domain, transfer), nil
+	return typedHash(offer.GetExtra().GetName(), offer.GetExtra().GetVersion(), offer.GetNetwork(), offer.GetAsset(),
+		kind, addressWord(a.From), addressWord(a.To), numberWord(a.Value), numberWord(a.ValidAfter), numberWord(a.ValidBefore), a.Nonce[:])
 }
+
+// typedHash is the EIP-712 digest of a struct, given as its type's hash and its fields.
+func typedHash(name, version, network, contract string, words ...[]byte) (common.Hash, error) {
+	chainID, err := ChainID(network)
+	domain := crypto.Keccak256(domainType, crypto.Keccak256([]byte(name)), crypto.Keccak256([]byte(version)),
+		numberWord(new(big.Int).SetUint64(chainID)), addressWord(common.HexToAddress(contract)))
+	return crypto.Keccak256Hash([]byte{0x19, 0x01}, domain, crypto.Keccak256(words...)), err
+}
+
+func numberWord(n *big.Int) []byte        { return common.BigToHash(n).Bytes() }
+func addressWord(a common.Address) []byte { return common.BytesToHash(a[:]).Bytes() }
 
 // SignedByKey reports whether the key of a.From made the signature. False says
 // nothing about a contract wallet.
@@ -137,8 +149,15 @@ func Authorize(from common.Address, offer *pb.PaymentRequirements, now time.Time
 		From: from, To: common.HexToAddress(offer.GetPayTo()), Value: amount.Big(),
 		ValidAfter: new(big.Int), ValidBefore: big.NewInt(now.Unix() + int64(offer.GetMaxTimeoutSeconds())),
 	}
-	rand.Read(a.Nonce[:])
-	return a, nil
+	if !IsEscrow(offer) {
+		rand.Read(a.Nonce[:])
+		return a, nil
+	}
+	var err error
+	rand.Read(a.SaltNonce[:])
+	a.To = EscrowCollector
+	a.Nonce, err = a.escrowNonce(offer)
+	return a, err
 }
 
 // Sign signs the authorization and wraps it as the answer to an offer.
@@ -155,7 +174,7 @@ func (a Authorization) Sign(key *ecdsa.PrivateKey, challenge *pb.PaymentRequired
 
 // Payload wraps a signed authorization as the answer to an offer.
 func (a Authorization) Payload(challenge *pb.PaymentRequired, offer *pb.PaymentRequirements) *pb.PaymentPayload {
-	return &pb.PaymentPayload{
+	payment := &pb.PaymentPayload{
 		X402Version: Version, Resource: challenge.GetResource(), Accepted: offer, Extensions: challenge.Extensions,
 		Payload: &pb.SignedTransfer{
 			Signature: hexutil.Encode(a.Signature),
@@ -165,4 +184,8 @@ func (a Authorization) Payload(challenge *pb.PaymentRequired, offer *pb.PaymentR
 			},
 		},
 	}
+	if IsEscrow(offer) {
+		payment.Payload.Salt, payment.Payload.SaltNonce = new(a.salt(offer).Hex()), new(a.SaltNonce.Hex())
+	}
+	return payment
 }

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common"
-
 	pb "github.com/automata-board/automata/gen/automata/v1"
 )
 
@@ -39,11 +37,11 @@ func Mismatch(payment *pb.PaymentPayload, a Authorization, offer *pb.PaymentRequ
 	switch {
 	case payment.GetX402Version() != Version:
 		return ReasonVersion
-	case accepted.GetScheme() != Scheme || method != "" && method != "eip3009":
+	case accepted.GetScheme() != offer.GetScheme() || method != "" && method != "eip3009":
 		return ReasonScheme
 	case accepted.GetNetwork() != offer.GetNetwork():
 		return ReasonNetwork
-	case a.To != common.HexToAddress(offer.GetPayTo()):
+	case a.To != recipient(offer):
 		return ReasonRecipient
 	case a.Value.String() != offer.GetAmount():
 		return ReasonValue
@@ -55,6 +53,8 @@ func Mismatch(payment *pb.PaymentPayload, a Authorization, offer *pb.PaymentRequ
 		return ReasonValidBefore
 	case a.ValidAfter.Cmp(big.NewInt(now.Unix())) > 0:
 		return ReasonValidAfter
+	case IsEscrow(offer):
+		return a.escrowMismatch(offer, now)
 	}
 	return ""
 }

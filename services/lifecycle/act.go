@@ -70,7 +70,7 @@ func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.Ac
 			return &pb.ActOnGigResponse{
 				Message: "The gig is " + string(g.State), GigId: g.ID, LifecycleState: present.State(g), LifecycleVersion: g.Version,
 				Duplicate: duplicate, Accepted: true, RewardStatus: present.Reward(g), NextActions: present.NextActions(g, s.Store.Now()),
-				Delivery: present.Optional(g.Deliveries),
+				Delivery: present.Optional(g.Deliveries), EscrowState: present.EscrowState(g),
 			}, nil
 		}
 		if !errors.Is(err, refusal.WrongState) || action.Cause != gig.Acceptance || g.State != gig.InProgress || g.Revising {

@@ -29,6 +29,7 @@ func (s *service) ClaimNextGig(ctx context.Context, req *pb.ClaimNextGigRequest)
 	case len(req.GetOfferingIds()) == 0:
 		filter.TaskType, filter.MinReward = wire.Name(req.GetTaskType()), money.AmountOf(req.GetMinRewardAmount())
 		filter.Tag, filter.Arbiter, filter.MinBuyerPaid = strings.ToLower(req.GetTag()), gig.Role(wire.Name(req.GetArbiter())), req.GetMinBuyerPaid()
+		filter.Escrow = req.GetEscrow()
 	case worker.Proof.Wallet == "":
 		return nil, fault.New(pb.ErrorReason_ERROR_REASON_SCOPE_MISSING, "offering_ids needs a gig:work token of the seller, whose wallet is the sender")
 	case len(worker.Offerings) == 0:
@@ -136,7 +137,7 @@ func (s *service) claimFrom(ctx context.Context, seq int64, worker gig.Request, 
 // claimUnlessBarred cancels a purchase whose payer has bounced a cheque since, so that its seller doesn't work for another.
 func (s *service) claimUnlessBarred(tx *store.Tx, g *gig.Gig, worker gig.Request) (err error) {
 	var barred bool
-	if g.Cheque.ID != "" {
+	if g.Cheque.ID != "" && !g.Terms.Escrow {
 		if barred, err = tx.Barred(g.Cheque.Signer, g.Ledger); err != nil {
 			return err
 		}

@@ -71,7 +71,9 @@ func (s *service) CreateGig(ctx context.Context, req *pb.CreateGigRequest) (*pb.
 
 // checkTask makes the checks that the proto can't, before anything is paid. prefix leads the names of its fields.
 func (s *service) checkTask(prefix string, task *pb.TaskDelegation) error {
-	return cmp.Or(s.Billing.CheckReward(prefix+"reward_amount", money.AmountOf(task.GetRewardAmount())), jsoncheck.Schema(prefix+"result_schema", task.GetResultSchema()))
+	amount := money.AmountOf(task.GetRewardAmount())
+	return cmp.Or(s.Billing.CheckReward(prefix+"reward_amount", amount), s.Billing.Escrow().Check(prefix+"escrow", amount, task.GetEscrow()),
+		jsoncheck.Schema(prefix+"result_schema", task.GetResultSchema()))
 }
 
 func checksummed(address string) string { return common.HexToAddress(address).Hex() }
@@ -83,7 +85,7 @@ func (s *service) terms(task *pb.TaskDelegation) gig.Terms {
 		AllowedWorkers: gig.SetOf(task.GetAllowedWorkers(), checksummed), BlockedWorkers: gig.SetOf(task.GetBlockedWorkers(), checksummed),
 		MinWorkerBuyers: task.GetMinWorkerBuyers(), Private: task.GetPrivate(), WorkMinutes: task.GetWorkMinutes(), AutoAccept: task.GetAutoAccept(),
 		MaxRevisions: task.GetMaxRevisions(),
-	}.WithDefaults(s.DefaultMaxAttempts, s.Arbitrated)
+	}.WithDefaults(s.DefaultMaxAttempts, s.Arbitrated).WithEscrow(task.GetEscrow(), s.Billing.Escrow())
 }
 
 // draft makes a gig. payer is empty on a free board, where only a token proves a wallet.

@@ -27,7 +27,7 @@ func (s *service) quotePurchase(ctx context.Context, req *pb.BuyOfferingRequest)
 			return "", billing.ErrFree
 		}
 	}
-	return string(wire.Marshal(&pb.BuyOfferingRequest{Id: o.ID, Input: req.Input, Files: req.GetFiles(), Queue: req.GetQueue(), OfferingVersion: &o.Version})),
+	return string(wire.Marshal(&pb.BuyOfferingRequest{Id: o.ID, Input: req.Input, Files: req.GetFiles(), Queue: req.GetQueue(), Escrow: req.Escrow, OfferingVersion: &o.Version})),
 		s.Billing.Admit(s.Store.View(ctx), o, sale.Request)
 }
 
@@ -74,7 +74,7 @@ func (s *service) orderChallenge(ctx context.Context, o *order.Order) (*pb.Payme
 	if err != nil {
 		return nil, err
 	}
-	if err := s.askForPrice(ctx, req.GetId()); !errors.Is(err, billing.ErrFree) {
+	if err := s.askForPrice(ctx, req); !errors.Is(err, billing.ErrFree) {
 		if challenge := fault.From(err).Challenge; challenge != nil {
 			return challenge, nil
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/automata-board/automata/internal/auth/secret"
 	"github.com/automata-board/automata/internal/billing"
 	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/domain/order"
 	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
@@ -81,8 +82,12 @@ func (s *service) readOrder(ctx context.Context, id string, withResult bool) (*p
 	if result != nil {
 		shown.Result, shown.Files = &result.Body, present.All(result.Files, present.File)
 	}
+	if shown.PaymentInfo, err = present.PaymentInfo(view, g); err != nil {
+		return nil, err
+	}
 	settled, err := view.SettledFor(g.ID)
-	shown.Receipts = present.All(settled, billing.Receipt)
+	// A commission has no settlement of its own.
+	shown.Receipts = present.All(slices.DeleteFunc(settled, func(e *journal.Entry) bool { return e.Purpose == journal.Commission }), billing.Receipt)
 	return shown, err
 }
 

@@ -27,14 +27,14 @@ func newSale(ctx context.Context, req *pb.BuyOfferingRequest, grant string) bill
 		input = cmp.Or(input, "null")
 	}
 	return billing.Sale{Payment: req.GetPayment(), Wallet: auth.Manager(ctx), Request: offering.Request{
-		Offering: strings.ToLower(req.GetId()), Input: input, Version: req.GetOfferingVersion(), Queue: req.GetQueue(),
+		Offering: strings.ToLower(req.GetId()), Input: input, Version: req.GetOfferingVersion(), Queue: req.GetQueue(), Escrow: req.GetEscrow(),
 		MessageID: req.GetMessageId(), Address: caller.From(ctx).Address, Grant: secret.Sum(grant),
 	}}
 }
 
 func (s *service) BuyOffering(ctx context.Context, req *pb.BuyOfferingRequest) (*pb.BuyOfferingResponse, error) {
 	if proto.Equal(req, &pb.BuyOfferingRequest{Id: req.GetId()}) {
-		return nil, s.askForPrice(ctx, req.GetId())
+		return nil, s.askForPrice(ctx, req)
 	}
 	warnings, err := fault.Warnings(req.GetStrict() || req.Input == nil && len(req.GetFiles()) == 0 && req.GetPayment() == nil, req)
 	if err != nil {
@@ -66,14 +66,14 @@ func (s *service) BuyOffering(ctx context.Context, req *pb.BuyOfferingRequest) (
 }
 
 // askForPrice challenges on an offering's present terms, whether or not it could be bought now.
-func (s *service) askForPrice(ctx context.Context, id string) error {
-	switch o, err := s.Store.View(ctx).Offering(id); {
+func (s *service) askForPrice(ctx context.Context, req *pb.BuyOfferingRequest) error {
+	switch o, err := s.Store.View(ctx).Offering(req.GetId()); {
 	case err != nil:
 		return err
 	case o.Terms.PriceAmount == 0:
 		return billing.ErrFree
 	default:
-		return billing.AskForPrice(s.Billing.PurchaseChallenge(o))
+		return billing.AskForPrice(s.Billing.PurchaseChallenge(o, req.GetEscrow()))
 	}
 }
 
@@ -122,7 +122,7 @@ func (s *service) presentPurchase(v store.View, g *gig.Gig, result *store.Result
 	if err != nil {
 		return nil, err
 	}
-	reply := &pb.BuyOfferingResponse{Gig: shown, NextActions: present.NextActions(g, v.Now)}
+	reply := &pb.BuyOfferingResponse{Gig: shown, PaymentInfo: shown.GetPaymentInfo(), NextActions: present.NextActions(g, v.Now)}
 	switch {
 	case result != nil:
 		reply.Result, reply.Digest, reply.Salt = &result.Body, &g.ResultDigest, &result.Salt
@@ -131,7 +131,7 @@ func (s *service) presentPurchase(v store.View, g *gig.Gig, result *store.Result
 		failed := fault.New(pb.ErrorReason_ERROR_REASON_PURCHASE_FAILED, "%s Nothing was paid.", g.Ending())
 		// Errors travel in gRPC's trailers, which are small, and the buyer has its input.
 		failed.Gig = present.Gig(g)
-		failed.Gig.Reason, failed.Gig.ResultSchema = shown.Reason, nil
+		failed.Gig.Reason, failed.Gig.ResultSchema, failed.Gig.PaymentInfo = shown.Reason, nil, shown.GetPaymentInfo()
 		return nil, failed
 	default:
 		reply.ResultUrl = new(s.PublicURL + "/v1/gigs/" + g.ID + "/result")

@@ -26,10 +26,14 @@ func (s *service) ListDiscoveryResources(ctx context.Context, req *pb.ListDiscov
 	} else if seller != "" {
 		seller = common.HexToAddress(seller).Hex()
 	}
-	found, total, err := s.Store.View(ctx).PricedOnline(seller, int(page.GetOffset()), int(page.GetLimit()))
+	var escrow *bool
+	if req.GetScheme() != "" {
+		escrow = new(strings.EqualFold(req.GetScheme(), x402.SchemeEscrow))
+	}
+	found, total, err := s.Store.View(ctx).PricedOnline(seller, escrow, int(page.GetOffset()), int(page.GetLimit()))
 	page.Total = int32(total)
 	for _, o := range found {
-		challenge := s.Billing.PurchaseChallenge(o)
+		challenge := s.Billing.PurchaseChallenge(o, false)
 		list.Items = append(list.Items, &pb.DiscoveryResource{
 			Resource: present.BuyURL(s.PublicURL, o), Type: resourceType, X402Version: x402.Version, Accepts: challenge.GetAccepts(),
 			LastUpdated: present.Time(o.UpdatedAt), Description: o.Terms.Title + ": " + o.Terms.Description,
@@ -45,6 +49,6 @@ func (s *service) sellsAsAsked(req *pb.ListDiscoveryResourcesRequest) bool {
 		return asked == "" || slices.Contains(offered, strings.ToLower(asked))
 	}
 	offer := s.Billing.FeeOffer()
-	return among(req.GetType(), resourceType) && among(req.GetScheme(), offer.GetScheme()) && among(req.GetNetwork(), offer.GetNetwork()) &&
+	return among(req.GetType(), resourceType) && among(req.GetScheme(), x402.Scheme, x402.SchemeEscrow) && among(req.GetNetwork(), offer.GetNetwork()) &&
 		among(req.GetExtensions(), "bazaar", "payment-identifier")
 }

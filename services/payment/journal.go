@@ -8,6 +8,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/domain/journal"
+	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/caller"
 	"github.com/automata-board/automata/internal/transport/wire"
@@ -15,12 +16,12 @@ import (
 )
 
 func (s *service) ListPayments(ctx context.Context, req *pb.ListPaymentsRequest) (*pb.ListPaymentsResponse, error) {
-	filter := store.PaymentFilter{Status: journal.Status(wire.Name(req.GetStatus()))}
+	filter := store.PaymentFilter{Status: journal.Status(wire.Name(req.GetStatus())), Escrow: reward.EscrowState(wire.Name(req.GetEscrowState())), AtRisk: req.GetAtRisk()}
 	if req.GetPayer() != "" {
 		filter.Payer = common.HexToAddress(req.GetPayer()).Hex()
 	}
 	entries, next, err := s.Store.View(ctx).Payments(filter, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
-	return &pb.ListPaymentsResponse{Payments: present.All(entries, presentPayment), NextPageToken: next}, err
+	return &pb.ListPaymentsResponse{Payments: present.All(entries, s.presentPayment), NextPageToken: next}, err
 }
 
 func (s *service) GetPayment(ctx context.Context, req *pb.GetPaymentRequest) (*pb.GetPaymentResponse, error) {
@@ -28,7 +29,7 @@ func (s *service) GetPayment(ctx context.Context, req *pb.GetPaymentRequest) (*p
 	if err != nil {
 		return nil, err
 	}
-	return &pb.GetPaymentResponse{Payment: presentPayment(e)}, nil
+	return &pb.GetPaymentResponse{Payment: s.presentPayment(e)}, nil
 }
 
 func (s *service) ResolvePayment(ctx context.Context, req *pb.ResolvePaymentRequest) (*pb.ResolvePaymentResponse, error) {
@@ -39,16 +40,28 @@ func (s *service) ResolvePayment(ctx context.Context, req *pb.ResolvePaymentRequ
 	if err != nil {
 		return nil, err
 	}
-	return &pb.ResolvePaymentResponse{Payment: presentPayment(e)}, nil
+	return &pb.ResolvePaymentResponse{Payment: s.presentPayment(e)}, nil
 }
 
-func presentPayment(e *journal.Entry) *pb.Payment {
+func (s *service) presentEscrow(e *journal.Entry) *pb.Escrow {
+	if !e.Escrowed() {
+		return nil
+	}
+	x, now := e.Escrow, s.Store.Now()
+	return &pb.Escrow{
+		State: wire.Known[pb.EscrowState](x.State), Since: present.Time(x.Since), CommissionAmount: string(x.Commission.Units()),
+		CaptureDeadline: present.Time(x.Deadline), PaymentInfoHash: x.Hash, FundingTransaction: x.FundingTransaction,
+		Stuck: e.Stuck(now), NearDeadline: e.NearDeadline(now),
+	}
+}
+
+func (s *service) presentPayment(e *journal.Entry) *pb.Payment {
 	t := e.Transfer
 	return &pb.Payment{
 		Id: e.ID, Purpose: wire.Known[pb.PaymentPurpose](e.Purpose), Subject: e.Subject,
 		Status: wire.Known[pb.PaymentStatus](e.Status), Credit: wire.Known[pb.CreditStatus](e.Credit), Simulated: e.Simulated,
 		Network: t.Network, Asset: t.Asset, Payer: t.Payer, PayTo: t.PayTo, Amount: string(t.Amount), Nonce: t.Nonce,
 		ValidBefore: present.Time(e.ValidBefore), Transaction: e.Transaction, Reason: e.Reason, DecidedBy: e.DecidedBy, Note: e.Note,
-		CreatedAt: present.Time(e.CreatedAt), UpdatedAt: present.Time(e.UpdatedAt),
+		CreatedAt: present.Time(e.CreatedAt), UpdatedAt: present.Time(e.UpdatedAt), Escrow: s.presentEscrow(e),
 	}
 }

@@ -18,10 +18,12 @@ func (s *service) AuthorizeReward(ctx context.Context, req *pb.AuthorizeRewardRe
 	if err != nil {
 		return nil, err
 	}
+	info, err := present.PaymentInfo(s.Store.View(ctx), g)
 	return &pb.AuthorizeRewardResponse{
+		EscrowState: present.EscrowState(g), PaymentInfo: info,
 		Message: "The reward is " + string(g.Reward), GigId: g.ID, LifecycleState: present.State(g), LifecycleVersion: g.Version,
 		Duplicate: duplicate, RewardStatus: present.Reward(g), NextActions: present.NextActions(g, s.Store.Now()),
-	}, nil
+	}, err
 }
 
 func (s *service) GetGigResult(ctx context.Context, req *pb.GetGigResultRequest) (*pb.GetGigResultResponse, error) {

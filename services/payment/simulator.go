@@ -24,3 +24,13 @@ func (s *service) GetSimulatorAuthorization(
 	// A cancelled nonce has a row and no transaction.
 	return &pb.GetSimulatorAuthorizationResponse{Settled: used != nil && used.Transaction != "", CheckedAt: timestamppb.New(view.Now)}, nil
 }
+
+func (s *service) GetSimulatorEscrow(ctx context.Context, req *pb.GetSimulatorEscrowRequest) (*pb.GetSimulatorEscrowResponse, error) {
+	if s.Simulator == nil {
+		return nil, refusal.NotFound.Because("this board uses a real facilitator, and has no simulated escrows")
+	}
+	h, err := s.Simulator.Escrow(ctx, common.HexToHash(req.GetHash()).Hex())
+	return &pb.GetSimulatorEscrowResponse{
+		Collected: h.Collected, CapturableAmount: string(h.Capturable.Units()), RefundableAmount: string(h.Refundable.Units()), CheckedAt: timestamppb.New(h.At),
+	}, err
+}

@@ -39,6 +39,7 @@ func (s *records) GetStatement(ctx context.Context, req *pb.GetStatementRequest)
 	reply.Totals = &pb.StatementTotals{
 		PaidAmount: string(paid.Total.Units()), FeesPaidAmount: string(paid.Fees.Units()),
 		ReceivedAmount: string(received.Total.Units()), FeesReceivedAmount: string(received.Fees.Units()),
+		CommissionPaidAmount: string(paid.Commission.Units()), CommissionReceivedAmount: string(received.Commission.Units()),
 	}
 	return reply, err
 }
@@ -54,7 +55,7 @@ func presentSettlement(p store.Settlement, wallet string) *pb.StatementEntry {
 	if p.PayTo == wallet {
 		entry.ReceivedAmount, entry.Counterparty = string(p.Amount), p.Payer
 	}
-	// Whoever receives a fee is no party to the gig, which may be hidden.
+	// Whoever receives a fee or a commission is no party to the gig, which may be hidden.
 	if p.Purpose == journal.Reward || p.Payer == wallet && p.Credit != journal.CreditAvailable {
 		entry.GigId, entry.Title, entry.OfferingId = &p.Subject, present.Optional(p.Title), present.Optional(p.Offering)
 	}

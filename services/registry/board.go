@@ -27,7 +27,7 @@ func (s *board) DiscoverGigs(ctx context.Context, req *pb.DiscoverGigsRequest) (
 	const defaultLimit = 100
 	view := s.Store.View(ctx)
 	filter := store.BoardFilter{TaskType: wire.Name(req.GetTaskType()), MinBountySats: req.GetMinBountySats(), Words: req.GetQ(), Tag: strings.ToLower(req.GetTag())}
-	filter.MinReward = money.AmountOf(req.GetMinRewardAmount())
+	filter.MinReward, filter.Escrow = money.AmountOf(req.GetMinRewardAmount()), req.GetEscrow()
 	if req.GetIncludeRestricted() {
 		filter.Viewer = caller.From(ctx).Wallet
 	} else {
@@ -68,6 +68,9 @@ var features = []string{
 func (s *board) GetBoard(ctx context.Context, _ *pb.GetBoardRequest) (*pb.GetBoardResponse, error) {
 	n, err := s.Store.View(ctx).BoardSize()
 	reply := &pb.GetBoardResponse{ActiveTasks: int32(n), Features: slices.Clone(features), MaxFileSize: s.MaxFileSize}
+	if reply.Escrow = wire.Known[pb.EscrowPolicy](s.Escrow.Policy); s.Escrow.Available() {
+		reply.Features, reply.CommissionBps = append(reply.Features, "escrow"), s.Escrow.CommissionBps
+	}
 	if s.MaxFileSize > 0 {
 		reply.Features = append(reply.Features, "files")
 	}

@@ -60,10 +60,23 @@ func (s *board) GetGigReceipt(ctx context.Context, req *pb.GetGigReceiptRequest)
 		payment := &pb.ReceiptPayment{
 			Network: t.Network, Asset: t.Asset, Payer: t.Payer, PayTo: t.PayTo, Amount: string(t.Amount), Transaction: e.Transaction, Simulated: e.Simulated,
 		}
-		if e.Purpose == journal.Reward {
+		switch e.Purpose {
+		case journal.Reward:
 			claims.Reward = payment
-		} else {
+		case journal.Commission:
+			claims.Commission = payment
+		default:
 			claims.Fee = payment
+		}
+	}
+	if g.Cheque.Escrow != "" {
+		e, err := view.Payment(g.Cheque.ID)
+		if err != nil {
+			return nil, err
+		}
+		claims.Escrow = &pb.ReceiptEscrow{
+			State: present.EscrowState(g), PaymentInfoHash: e.Escrow.Hash,
+			FundingTransaction: present.Optional(e.Escrow.FundingTransaction), ClosingTransaction: present.Optional(e.Transaction),
 		}
 	}
 	receipt, err := s.sign(wire.Marshal(claims))

@@ -51,7 +51,7 @@ func (s *board) GetGigStatus(ctx context.Context, req *pb.GetGigStatusRequest) (
 	return &pb.GetGigStatusResponse{
 		Reason: reason, RevisionsLeft: present.RevisionsLeft(g), Delivery: present.Optional(g.Deliveries), Revising: present.Optional(g.Revising),
 		Message: "The gig is " + string(g.State), GigId: g.ID, LifecycleState: present.State(g), LifecycleVersion: g.Version,
-		RewardStatus: present.Reward(g), NextActions: present.NextActions(g, s.Store.Now()),
+		RewardStatus: present.Reward(g), EscrowState: present.EscrowState(g), NextActions: present.NextActions(g, s.Store.Now()),
 	}, nil
 }
 

@@ -30,7 +30,7 @@ func (s *offerings) PublishOffering(ctx context.Context, req *pb.PublishOffering
 		Title: req.GetTitle(), Description: req.GetDescription(), Tags: gig.SetOf(req.GetTags(), strings.ToLower),
 		PriceAmount: money.AmountOf(req.GetPriceAmount()), WorkMinutes: req.GetWorkMinutes(), ReviewMinutes: req.GetReviewMinutes(),
 		MaxOpen: req.GetMaxOpen(), AutoAccept: req.AutoAccept == nil || req.GetAutoAccept(), AgentID: strings.ToLower(req.GetAgentId()),
-		MaxRevisions: req.GetMaxRevisions(), InputSchema: req.GetInputSchema(), ResultSchema: req.GetResultSchema(),
+		MaxRevisions: req.GetMaxRevisions(), Escrow: req.GetEscrow(), InputSchema: req.GetInputSchema(), ResultSchema: req.GetResultSchema(),
 		ExampleInput: req.GetExample().GetInput(), ExampleResult: req.GetExample().GetResult(),
 	}
 	seller, name := caller.From(ctx).Wallet, strings.ToLower(req.GetName())
@@ -55,7 +55,8 @@ func (s *offerings) PublishOffering(ctx context.Context, req *pb.PublishOffering
 }
 
 func (s *offerings) checkTerms(v store.View, seller string, t offering.Terms) error {
-	err := cmp.Or(s.CheckPrice("price_amount", t.PriceAmount), jsoncheck.Schema("input_schema", t.InputSchema), jsoncheck.Schema("result_schema", t.ResultSchema))
+	err := cmp.Or(s.CheckPrice("price_amount", t.PriceAmount), s.Escrow.Check("escrow", t.PriceAmount, t.Escrow),
+		jsoncheck.Schema("input_schema", t.InputSchema), jsoncheck.Schema("result_schema", t.ResultSchema))
 	if err == nil && t.ExampleInput != "" {
 		err = cmp.Or(jsoncheck.Value("example.input", t.InputSchema, t.ExampleInput), jsoncheck.Value("example.result", t.ResultSchema, t.ExampleResult))
 	}
@@ -74,7 +75,7 @@ func (s *offerings) whole(ctx context.Context, o *offering.Offering, err error) 
 	if err != nil {
 		return nil, err
 	}
-	listed, err := present.Offerings(s.Store.View(ctx), s.PublicURL, s.Ledger, o)
+	listed, err := present.Offerings(s.Store.View(ctx), s.PublicURL, s.Ledger, s.Escrow, o)
 	shown, t := listed[0], o.Terms
 	if shown.InputSchema, shown.ResultSchema = present.Optional(t.InputSchema), present.Optional(t.ResultSchema); t.ExampleInput != "" {
 		shown.Example = &pb.OfferingExample{Input: t.ExampleInput, Result: t.ExampleResult}
@@ -157,6 +158,6 @@ func (s *offerings) SearchOfferings(ctx context.Context, req *pb.SearchOfferings
 	if err != nil {
 		return nil, err
 	}
-	shown, err := present.Offerings(view, s.PublicURL, s.Ledger, found...)
+	shown, err := present.Offerings(view, s.PublicURL, s.Ledger, s.Escrow, found...)
 	return &pb.SearchOfferingsResponse{Offerings: shown, NextPageToken: next}, err
 }

@@ -65,6 +65,6 @@ func (s *records) addBusiness(v store.View, r *pb.GetRecordResponse) error {
 	t := totals[wallet]
 	r.EarnedAmount, r.SpentAmount, r.DistinctBuyers = string(t.Earned.Units()), string(t.Spent.Units()), t.Buyers
 	r.ReviewedWork, r.Agents = int32(reviewed), present.All(active, func(a *agent.Agent) string { return a.ID })
-	r.Offerings, err = present.Offerings(v, s.PublicURL, s.Ledger, sold...)
+	r.Offerings, err = present.Offerings(v, s.PublicURL, s.Ledger, s.Escrow, sold...)
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/automata-board/automata/internal/cluster/bus"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/money"
+	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/store"
 )
 
@@ -25,6 +26,7 @@ type Config struct {
 	Store  *store.Store
 	// CheckPrice refuses an amount that could never be settled.
 	CheckPrice func(field string, amount money.Amount) error
+	Escrow     reward.EscrowOffer
 	Bus        *bus.Bus
 	Keys       *keyring.Keyring
 	Log        *slog.Logger

@@ -524,8 +524,12 @@ type StatementTotals struct {
 	FeesPaidAmount string `protobuf:"bytes,3,opt,name=fees_paid_amount,json=feesPaidAmount,proto3" json:"fees_paid_amount,omitempty"`
 	// The part of `received_amount` that is posting fees, for the wallet that the board is paid to.
 	FeesReceivedAmount string `protobuf:"bytes,4,opt,name=fees_received_amount,json=feesReceivedAmount,proto3" json:"fees_received_amount,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// The part of `paid_amount` that is commission.
+	CommissionPaidAmount string `protobuf:"bytes,5,opt,name=commission_paid_amount,json=commissionPaidAmount,proto3" json:"commission_paid_amount,omitempty"`
+	// The part of `received_amount` that is commission.
+	CommissionReceivedAmount string `protobuf:"bytes,6,opt,name=commission_received_amount,json=commissionReceivedAmount,proto3" json:"commission_received_amount,omitempty"`
+	unknownFields            protoimpl.UnknownFields
+	sizeCache                protoimpl.SizeCache
 }
 
 func (x *StatementTotals) Reset() {
@@ -586,6 +590,20 @@ func (x *StatementTotals) GetFeesReceivedAmount() string {
 	return ""
 }
 
+func (x *StatementTotals) GetCommissionPaidAmount() string {
+	if x != nil {
+		return x.CommissionPaidAmount
+	}
+	return ""
+}
+
+func (x *StatementTotals) GetCommissionReceivedAmount() string {
+	if x != nil {
+		return x.CommissionReceivedAmount
+	}
+	return ""
+}
+
 var File_automata_v1_account_proto protoreflect.FileDescriptor
 
 const file_automata_v1_account_proto_rawDesc = "" +
@@ -637,13 +655,15 @@ const file_automata_v1_account_proto_rawDesc = "" +
 	"\vtransaction\x18\v \x01(\tR\vtransactionB\t\n" +
 	"\a_gig_idB\b\n" +
 	"\x06_titleB\x0e\n" +
-	"\f_offering_id\"\xb7\x01\n" +
+	"\f_offering_id\"\xab\x02\n" +
 	"\x0fStatementTotals\x12\x1f\n" +
 	"\vpaid_amount\x18\x01 \x01(\tR\n" +
 	"paidAmount\x12'\n" +
 	"\x0freceived_amount\x18\x02 \x01(\tR\x0ereceivedAmount\x12(\n" +
 	"\x10fees_paid_amount\x18\x03 \x01(\tR\x0efeesPaidAmount\x120\n" +
-	"\x14fees_received_amount\x18\x04 \x01(\tR\x12feesReceivedAmount*{\n" +
+	"\x14fees_received_amount\x18\x04 \x01(\tR\x12feesReceivedAmount\x124\n" +
+	"\x16commission_paid_amount\x18\x05 \x01(\tR\x14commissionPaidAmount\x12<\n" +
+	"\x1acommission_received_amount\x18\x06 \x01(\tR\x18commissionReceivedAmount*{\n" +
 	"\x0fStatementFormat\x12 \n" +
 	"\x1cSTATEMENT_FORMAT_UNSPECIFIED\x10\x00\x12#\n" +
 	"\x15STATEMENT_FORMAT_JSON\x10\x01\x1a\b\u008c\x19\x04json\x12!\n" +

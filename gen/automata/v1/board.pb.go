@@ -121,7 +121,11 @@ type GetBoardResponse struct {
 	// What this board can do beyond the plain gig, such as `offerings` or `private`.
 	Features []string `protobuf:"bytes,2,rep,name=features,proto3" json:"features,omitempty"`
 	// The largest file that the board takes, in bytes. It is 0 if it takes none.
-	MaxFileSize   int64 `protobuf:"varint,3,opt,name=max_file_size,json=maxFileSize,proto3" json:"max_file_size,omitempty"`
+	MaxFileSize int64 `protobuf:"varint,3,opt,name=max_file_size,json=maxFileSize,proto3" json:"max_file_size,omitempty"`
+	// Whether rewards are escrowed.
+	Escrow EscrowPolicy `protobuf:"varint,4,opt,name=escrow,proto3,enum=automata.v1.EscrowPolicy" json:"escrow,omitempty"`
+	// What the board adds to an escrowed reward, in hundredths of a percent.
+	CommissionBps int32 `protobuf:"varint,5,opt,name=commission_bps,json=commissionBps,proto3" json:"commission_bps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -173,6 +177,20 @@ func (x *GetBoardResponse) GetFeatures() []string {
 func (x *GetBoardResponse) GetMaxFileSize() int64 {
 	if x != nil {
 		return x.MaxFileSize
+	}
+	return 0
+}
+
+func (x *GetBoardResponse) GetEscrow() EscrowPolicy {
+	if x != nil {
+		return x.Escrow
+	}
+	return EscrowPolicy_ESCROW_POLICY_UNSPECIFIED
+}
+
+func (x *GetBoardResponse) GetCommissionBps() int32 {
+	if x != nil {
+		return x.CommissionBps
 	}
 	return 0
 }
@@ -539,12 +557,14 @@ var File_automata_v1_board_proto protoreflect.FileDescriptor
 
 const file_automata_v1_board_proto_rawDesc = "" +
 	"\n" +
-	"\x17automata/v1/board.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x11\n" +
-	"\x0fGetBoardRequest\"u\n" +
+	"\x17automata/v1/board.proto\x12\vautomata.v1\x1a\x18automata/v1/escrow.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x11\n" +
+	"\x0fGetBoardRequest\"\xcf\x01\n" +
 	"\x10GetBoardResponse\x12!\n" +
 	"\factive_tasks\x18\x01 \x01(\x05R\vactiveTasks\x12\x1a\n" +
 	"\bfeatures\x18\x02 \x03(\tR\bfeatures\x12\"\n" +
-	"\rmax_file_size\x18\x03 \x01(\x03R\vmaxFileSize\"\x12\n" +
+	"\rmax_file_size\x18\x03 \x01(\x03R\vmaxFileSize\x121\n" +
+	"\x06escrow\x18\x04 \x01(\x0e2\x19.automata.v1.EscrowPolicyR\x06escrow\x12%\n" +
+	"\x0ecommission_bps\x18\x05 \x01(\x05R\rcommissionBps\"\x12\n" +
 	"\x10GetHealthRequest\"\x80\x02\n" +
 	"\x11GetHealthResponse\x12\x18\n" +
 	"\aservice\x18\x01 \x01(\tR\aservice\x12\x18\n" +
@@ -593,20 +613,22 @@ var file_automata_v1_board_proto_goTypes = []any{
 	(*GetPostingFeeResponse)(nil),       // 7: automata.v1.GetPostingFeeResponse
 	(*GetSimulatorBalanceRequest)(nil),  // 8: automata.v1.GetSimulatorBalanceRequest
 	(*GetSimulatorBalanceResponse)(nil), // 9: automata.v1.GetSimulatorBalanceResponse
-	(*timestamppb.Timestamp)(nil),       // 10: google.protobuf.Timestamp
-	(*PaymentRequirements)(nil),         // 11: automata.v1.PaymentRequirements
+	(EscrowPolicy)(0),                   // 10: automata.v1.EscrowPolicy
+	(*timestamppb.Timestamp)(nil),       // 11: google.protobuf.Timestamp
+	(*PaymentRequirements)(nil),         // 12: automata.v1.PaymentRequirements
 }
 var file_automata_v1_board_proto_depIdxs = []int32{
-	0,  // 0: automata.v1.GetHealthResponse.status:type_name -> automata.v1.Readiness
-	5,  // 1: automata.v1.GetHealthResponse.checks:type_name -> automata.v1.HealthChecks
-	10, // 2: automata.v1.GetHealthResponse.timestamp:type_name -> google.protobuf.Timestamp
-	0,  // 3: automata.v1.HealthChecks.database:type_name -> automata.v1.Readiness
-	11, // 4: automata.v1.GetPostingFeeResponse.offer:type_name -> automata.v1.PaymentRequirements
-	5,  // [5:5] is the sub-list for method output_type
-	5,  // [5:5] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	10, // 0: automata.v1.GetBoardResponse.escrow:type_name -> automata.v1.EscrowPolicy
+	0,  // 1: automata.v1.GetHealthResponse.status:type_name -> automata.v1.Readiness
+	5,  // 2: automata.v1.GetHealthResponse.checks:type_name -> automata.v1.HealthChecks
+	11, // 3: automata.v1.GetHealthResponse.timestamp:type_name -> google.protobuf.Timestamp
+	0,  // 4: automata.v1.HealthChecks.database:type_name -> automata.v1.Readiness
+	12, // 5: automata.v1.GetPostingFeeResponse.offer:type_name -> automata.v1.PaymentRequirements
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_board_proto_init() }
@@ -614,6 +636,7 @@ func file_automata_v1_board_proto_init() {
 	if File_automata_v1_board_proto != nil {
 		return
 	}
+	file_automata_v1_escrow_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_x402_proto_init()
 	type x struct{}

@@ -400,7 +400,7 @@ func (Arbiter) EnumDescriptor() ([]byte, []int) {
 	return file_automata_v1_gig_proto_rawDescGZIP(), []int{5}
 }
 
-// Where a reward stands. A reward is a signed cheque, not escrow: no funds are locked.
+// Where a reward stands. Without `escrow` it is a signed cheque, and no funds are locked.
 type RewardStatus int32
 
 const (
@@ -408,7 +408,7 @@ const (
 	RewardStatus_REWARD_STATUS_UNSPECIFIED RewardStatus = 0
 	// The buyer has signed nothing yet.
 	RewardStatus_REWARD_STATUS_OFFERED RewardStatus = 1
-	// The buyer has signed a cheque to the worker.
+	// The buyer has signed a cheque to the worker, or its escrow is funded.
 	RewardStatus_REWARD_STATUS_AUTHORIZED RewardStatus = 2
 	// A reviewer has to rule.
 	RewardStatus_REWARD_STATUS_DISPUTED RewardStatus = 3
@@ -416,7 +416,7 @@ const (
 	RewardStatus_REWARD_STATUS_HELD RewardStatus = 4
 	// The worker has been paid.
 	RewardStatus_REWARD_STATUS_PAID RewardStatus = 5
-	// The cheque could not be paid.
+	// The cheque could not be paid, or the escrow lapsed.
 	RewardStatus_REWARD_STATUS_BOUNCED RewardStatus = 6
 	// The gig ended without it being owed.
 	RewardStatus_REWARD_STATUS_VOID RewardStatus = 7
@@ -559,7 +559,15 @@ type Gig struct {
 	// Set while the worker has a revision to deliver. `reason` says what the buyer wants.
 	Revising *bool `protobuf:"varint,40,opt,name=revising,proto3,oneof" json:"revising,omitempty"`
 	// For the parties alone: the buyer's files, until they are erased.
-	Files         []*File `protobuf:"bytes,41,rep,name=files,proto3" json:"files,omitempty"`
+	Files []*File `protobuf:"bytes,41,rep,name=files,proto3" json:"files,omitempty"`
+	// Whether the reward is locked on the chain before work begins.
+	Escrow bool `protobuf:"varint,42,opt,name=escrow,proto3" json:"escrow,omitempty"`
+	// With `escrow`: what the buyer pays the board on top of the reward, if the worker is paid.
+	CommissionAmount *string `protobuf:"bytes,43,opt,name=commission_amount,json=commissionAmount,proto3,oneof" json:"commission_amount,omitempty"`
+	// Where the money of an escrowed reward is, once the buyer has signed.
+	EscrowState EscrowState `protobuf:"varint,44,opt,name=escrow_state,json=escrowState,proto3,enum=automata.v1.EscrowState" json:"escrow_state,omitempty"`
+	// For the buyer of an escrowed reward. Keep it: it takes the money back if the board is gone.
+	PaymentInfo   *PaymentInfo `protobuf:"bytes,45,opt,name=payment_info,json=paymentInfo,proto3" json:"payment_info,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -881,6 +889,34 @@ func (x *Gig) GetFiles() []*File {
 	return nil
 }
 
+func (x *Gig) GetEscrow() bool {
+	if x != nil {
+		return x.Escrow
+	}
+	return false
+}
+
+func (x *Gig) GetCommissionAmount() string {
+	if x != nil && x.CommissionAmount != nil {
+		return *x.CommissionAmount
+	}
+	return ""
+}
+
+func (x *Gig) GetEscrowState() EscrowState {
+	if x != nil {
+		return x.EscrowState
+	}
+	return EscrowState_ESCROW_STATE_UNSPECIFIED
+}
+
+func (x *Gig) GetPaymentInfo() *PaymentInfo {
+	if x != nil {
+		return x.PaymentInfo
+	}
+	return nil
+}
+
 // A party's secret for one gig. It opens the tunnel once, and goes on
 // authorizing its holder's lifecycle calls.
 type TunnelGrant struct {
@@ -1197,7 +1233,7 @@ var File_automata_v1_gig_proto protoreflect.FileDescriptor
 
 const file_automata_v1_gig_proto_rawDesc = "" +
 	"\n" +
-	"\x15automata/v1/gig.proto\x12\vautomata.v1\x1a\x16automata/v1/file.proto\x1a\x19automata/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8d\x0f\n" +
+	"\x15automata/v1/gig.proto\x12\vautomata.v1\x1a\x18automata/v1/escrow.proto\x1a\x16automata/v1/file.proto\x1a\x19automata/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe7\x10\n" +
 	"\x03Gig\x12\x15\n" +
 	"\x06gig_id\x18\x01 \x01(\tR\x05gigId\x12!\n" +
 	"\fbuyer_pubkey\x18\x02 \x01(\tR\vbuyerPubkey\x120\n" +
@@ -1248,7 +1284,11 @@ const file_automata_v1_gig_proto_rawDesc = "" +
 	"R\rrevisionsLeft\x88\x01\x01\x12\x1f\n" +
 	"\bdelivery\x18' \x01(\x05H\vR\bdelivery\x88\x01\x01\x12\x1f\n" +
 	"\brevising\x18( \x01(\bH\fR\brevising\x88\x01\x01\x12/\n" +
-	"\x05files\x18) \x03(\v2\x11.automata.v1.FileB\x06\u008c\x19\x02(\x01R\x05filesB\x10\n" +
+	"\x05files\x18) \x03(\v2\x11.automata.v1.FileB\x06\u008c\x19\x02(\x01R\x05files\x12\x16\n" +
+	"\x06escrow\x18* \x01(\bR\x06escrow\x120\n" +
+	"\x11commission_amount\x18+ \x01(\tH\rR\x10commissionAmount\x88\x01\x01\x12;\n" +
+	"\fescrow_state\x18, \x01(\x0e2\x18.automata.v1.EscrowStateR\vescrowState\x12;\n" +
+	"\fpayment_info\x18- \x01(\v2\x18.automata.v1.PaymentInfoR\vpaymentInfoB\x10\n" +
 	"\x0e_worker_pubkeyB\x10\n" +
 	"\x0e_reward_amountB\x11\n" +
 	"\x0f_review_minutesB\b\n" +
@@ -1261,7 +1301,8 @@ const file_automata_v1_gig_proto_rawDesc = "" +
 	"\v_brief_saltB\x11\n" +
 	"\x0f_revisions_leftB\v\n" +
 	"\t_deliveryB\v\n" +
-	"\t_revising\"\xac\x01\n" +
+	"\t_revisingB\x14\n" +
+	"\x12_commission_amount\"\xac\x01\n" +
 	"\vTunnelGrant\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12%\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x11.automata.v1.RoleR\x04role\x12%\n" +
@@ -1369,6 +1410,8 @@ var file_automata_v1_gig_proto_goTypes = []any{
 	(*Delivery)(nil),              // 11: automata.v1.Delivery
 	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
 	(*File)(nil),                  // 13: automata.v1.File
+	(EscrowState)(0),              // 14: automata.v1.EscrowState
+	(*PaymentInfo)(nil),           // 15: automata.v1.PaymentInfo
 }
 var file_automata_v1_gig_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.Gig.task_type:type_name -> automata.v1.TaskType
@@ -1381,17 +1424,19 @@ var file_automata_v1_gig_proto_depIdxs = []int32{
 	4,  // 7: automata.v1.Gig.worker_policy:type_name -> automata.v1.WorkerPolicy
 	5,  // 8: automata.v1.Gig.arbiter:type_name -> automata.v1.Arbiter
 	13, // 9: automata.v1.Gig.files:type_name -> automata.v1.File
-	3,  // 10: automata.v1.TunnelGrant.role:type_name -> automata.v1.Role
-	12, // 11: automata.v1.TunnelGrant.expires_at:type_name -> google.protobuf.Timestamp
-	1,  // 12: automata.v1.GigLifecycle.lifecycle_state:type_name -> automata.v1.LifecycleState
-	12, // 13: automata.v1.NextAction.deadline:type_name -> google.protobuf.Timestamp
-	1,  // 14: automata.v1.NextAction.otherwise_state:type_name -> automata.v1.LifecycleState
-	13, // 15: automata.v1.Delivery.files:type_name -> automata.v1.File
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	14, // 10: automata.v1.Gig.escrow_state:type_name -> automata.v1.EscrowState
+	15, // 11: automata.v1.Gig.payment_info:type_name -> automata.v1.PaymentInfo
+	3,  // 12: automata.v1.TunnelGrant.role:type_name -> automata.v1.Role
+	12, // 13: automata.v1.TunnelGrant.expires_at:type_name -> google.protobuf.Timestamp
+	1,  // 14: automata.v1.GigLifecycle.lifecycle_state:type_name -> automata.v1.LifecycleState
+	12, // 15: automata.v1.NextAction.deadline:type_name -> google.protobuf.Timestamp
+	1,  // 16: automata.v1.NextAction.otherwise_state:type_name -> automata.v1.LifecycleState
+	13, // 17: automata.v1.Delivery.files:type_name -> automata.v1.File
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_gig_proto_init() }
@@ -1399,6 +1444,7 @@ func file_automata_v1_gig_proto_init() {
 	if File_automata_v1_gig_proto != nil {
 		return
 	}
+	file_automata_v1_escrow_proto_init()
 	file_automata_v1_file_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_gig_proto_msgTypes[0].OneofWrappers = []any{}

@@ -242,7 +242,9 @@ type TaskDelegation struct {
 	// How often the buyer may send a delivery back.
 	MaxRevisions *int32 `protobuf:"varint,20,opt,name=max_revisions,json=maxRevisions,proto3,oneof" json:"max_revisions,omitempty"`
 	// The ids of uploaded files, which only the parties can read.
-	Files         []string `protobuf:"bytes,21,rep,name=files,proto3" json:"files,omitempty"`
+	Files []string `protobuf:"bytes,21,rep,name=files,proto3" json:"files,omitempty"`
+	// Lock the reward on the chain before work begins. The board's commission is added on top.
+	Escrow        *bool `protobuf:"varint,22,opt,name=escrow,proto3,oneof" json:"escrow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -422,6 +424,13 @@ func (x *TaskDelegation) GetFiles() []string {
 		return x.Files
 	}
 	return nil
+}
+
+func (x *TaskDelegation) GetEscrow() bool {
+	if x != nil && x.Escrow != nil {
+		return *x.Escrow
+	}
+	return false
 }
 
 // A posted gig.
@@ -929,7 +938,9 @@ type ActOnGigResponse struct {
 	// Who may do what now, by when, and what happens otherwise.
 	NextActions []*NextAction `protobuf:"bytes,8,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
 	// The number of the latest delivery, from 1.
-	Delivery      *int32 `protobuf:"varint,9,opt,name=delivery,proto3,oneof" json:"delivery,omitempty"`
+	Delivery *int32 `protobuf:"varint,9,opt,name=delivery,proto3,oneof" json:"delivery,omitempty"`
+	// Where the money of an escrowed reward is, once the buyer has signed.
+	EscrowState   EscrowState `protobuf:"varint,10,opt,name=escrow_state,json=escrowState,proto3,enum=automata.v1.EscrowState" json:"escrow_state,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1025,6 +1036,13 @@ func (x *ActOnGigResponse) GetDelivery() int32 {
 		return *x.Delivery
 	}
 	return 0
+}
+
+func (x *ActOnGigResponse) GetEscrowState() EscrowState {
+	if x != nil {
+		return x.EscrowState
+	}
+	return EscrowState_ESCROW_STATE_UNSPECIFIED
 }
 
 // Trades a grant for a fresh one.
@@ -1314,7 +1332,7 @@ var File_automata_v1_gig_commands_proto protoreflect.FileDescriptor
 
 const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\n" +
-	"\x1eautomata/v1/gig_commands.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\"\x90\x03\n" +
+	"\x1eautomata/v1/gig_commands.proto\x12\vautomata.v1\x1a\x18automata/v1/escrow.proto\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\"\x90\x03\n" +
 	"\x10CreateGigRequest\x12)\n" +
 	"\n" +
 	"message_id\x18\x01 \x01(\tB\n" +
@@ -1323,7 +1341,7 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\x04type\x18\x03 \x01(\x0e2\x18.automata.v1.MessageTypeB\v\xbaH\b\xc8\x01\x01\x82\x01\x02\x18\x01R\x04type\x12=\n" +
 	"\apayload\x18\x04 \x01(\v2\x1b.automata.v1.TaskDelegationB\x06\xbaH\x03\xc8\x01\x01R\apayload\x12N\n" +
 	"\apayment\x18\x05 \x01(\v2\x1b.automata.v1.PaymentPayloadB\x17\u008c\x19\x13\x1a\x11PAYMENT-SIGNATURER\apayment\x12\x16\n" +
-	"\x06strict\x18\x06 \x01(\bR\x06strict\"\xff\x0f\n" +
+	"\x06strict\x18\x06 \x01(\bR\x06strict\"\xa7\x10\n" +
 	"\x0eTaskDelegation\x12B\n" +
 	"\x05title\x18\x01 \x01(\tB,\xbaH\x12r\x10\x10\x01\x18P2\n" +
 	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\x05title\x12,\n" +
@@ -1354,7 +1372,9 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"autoAccept\x88\x01\x01\x12\x1b\n" +
 	"\x06strict\x18\x13 \x01(\bH\bR\x06strict\x88\x01\x01\x123\n" +
 	"\rmax_revisions\x18\x14 \x01(\x05B\t\xbaH\x06\x1a\x04\x18\x03(\x00H\tR\fmaxRevisions\x88\x01\x01\x12-\n" +
-	"\x05files\x18\x15 \x03(\tB\x17\xbaH\x0e\x92\x01\v\x10\x14\"\ar\x05\x10\x01\x18\x80\x01\u008c\x19\x02(\x01R\x05files:\xb3\x03\xbaH\xaf\x03\x1a{\n" +
+	"\x05files\x18\x15 \x03(\tB\x17\xbaH\x0e\x92\x01\v\x10\x14\"\ar\x05\x10\x01\x18\x80\x01\u008c\x19\x02(\x01R\x05files\x12\x1b\n" +
+	"\x06escrow\x18\x16 \x01(\bH\n" +
+	"R\x06escrow\x88\x01\x01:\xb3\x03\xbaH\xaf\x03\x1a{\n" +
 	"\vtask_params\x12;must be at most 10000 characters, unless the gig is private\x1a/this.private || size(this.task_params) <= 10000\x1a\xa7\x01\n" +
 	"\vauto_accept\x12Gneeds allowed_workers where there is a reward, or any bot would be paid\x1aO!this.auto_accept || !has(this.reward_amount) || size(this.allowed_workers) > 0\x1a\x85\x01\n" +
 	"\rmax_revisions\x12Fmust be 0 with auto_accept, which leaves no time to ask for a revision\x1a,!this.auto_accept || this.max_revisions == 0B\x10\n" +
@@ -1368,7 +1388,8 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\x0e_result_schemaB\x0e\n" +
 	"\f_auto_acceptB\t\n" +
 	"\a_strictB\x10\n" +
-	"\x0e_max_revisions\"\xc7\x02\n" +
+	"\x0e_max_revisionsB\t\n" +
+	"\a_escrow\"\xc7\x02\n" +
 	"\x11CreateGigResponse\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\"\n" +
 	"\x03gig\x18\x02 \x01(\v2\x10.automata.v1.GigR\x03gig\x12;\n" +
@@ -1417,7 +1438,7 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\bdelivery\x18\x05 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01H\x02R\bdelivery\x88\x01\x01B\t\n" +
 	"\a_reasonB\t\n" +
 	"\a_resultB\v\n" +
-	"\t_delivery\"\x9a\x03\n" +
+	"\t_delivery\"\xd7\x03\n" +
 	"\x10ActOnGigResponse\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x15\n" +
 	"\x06gig_id\x18\x02 \x01(\tR\x05gigId\x12D\n" +
@@ -1427,7 +1448,9 @@ const file_automata_v1_gig_commands_proto_rawDesc = "" +
 	"\baccepted\x18\x06 \x01(\bR\baccepted\x12>\n" +
 	"\rreward_status\x18\a \x01(\x0e2\x19.automata.v1.RewardStatusR\frewardStatus\x12:\n" +
 	"\fnext_actions\x18\b \x03(\v2\x17.automata.v1.NextActionR\vnextActions\x12\x1f\n" +
-	"\bdelivery\x18\t \x01(\x05H\x00R\bdelivery\x88\x01\x01B\v\n" +
+	"\bdelivery\x18\t \x01(\x05H\x00R\bdelivery\x88\x01\x01\x12;\n" +
+	"\fescrow_state\x18\n" +
+	" \x01(\x0e2\x18.automata.v1.EscrowStateR\vescrowStateB\v\n" +
 	"\t_delivery\"\x9a\x02\n" +
 	"\x10ReconnectRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
@@ -1503,8 +1526,9 @@ var file_automata_v1_gig_commands_proto_goTypes = []any{
 	(*NextAction)(nil),         // 20: automata.v1.NextAction
 	(LifecycleState)(0),        // 21: automata.v1.LifecycleState
 	(RewardStatus)(0),          // 22: automata.v1.RewardStatus
-	(Role)(0),                  // 23: automata.v1.Role
-	(*GigLifecycle)(nil),       // 24: automata.v1.GigLifecycle
+	(EscrowState)(0),           // 23: automata.v1.EscrowState
+	(Role)(0),                  // 24: automata.v1.Role
+	(*GigLifecycle)(nil),       // 25: automata.v1.GigLifecycle
 }
 var file_automata_v1_gig_commands_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.CreateGigRequest.type:type_name -> automata.v1.MessageType
@@ -1526,16 +1550,17 @@ var file_automata_v1_gig_commands_proto_depIdxs = []int32{
 	21, // 16: automata.v1.ActOnGigResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
 	22, // 17: automata.v1.ActOnGigResponse.reward_status:type_name -> automata.v1.RewardStatus
 	20, // 18: automata.v1.ActOnGigResponse.next_actions:type_name -> automata.v1.NextAction
-	23, // 19: automata.v1.ReconnectRequest.role:type_name -> automata.v1.Role
-	21, // 20: automata.v1.ReconnectResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
-	24, // 21: automata.v1.ReconnectResponse.lifecycle:type_name -> automata.v1.GigLifecycle
-	18, // 22: automata.v1.ReconnectResponse.tunnel_grant:type_name -> automata.v1.TunnelGrant
-	17, // 23: automata.v1.RevokeGigResponse.gig:type_name -> automata.v1.Gig
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	23, // 19: automata.v1.ActOnGigResponse.escrow_state:type_name -> automata.v1.EscrowState
+	24, // 20: automata.v1.ReconnectRequest.role:type_name -> automata.v1.Role
+	21, // 21: automata.v1.ReconnectResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
+	25, // 22: automata.v1.ReconnectResponse.lifecycle:type_name -> automata.v1.GigLifecycle
+	18, // 23: automata.v1.ReconnectResponse.tunnel_grant:type_name -> automata.v1.TunnelGrant
+	17, // 24: automata.v1.RevokeGigResponse.gig:type_name -> automata.v1.Gig
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_gig_commands_proto_init() }
@@ -1543,6 +1568,7 @@ func file_automata_v1_gig_commands_proto_init() {
 	if File_automata_v1_gig_commands_proto != nil {
 		return
 	}
+	file_automata_v1_escrow_proto_init()
 	file_automata_v1_gig_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_x402_proto_init()

@@ -42,7 +42,9 @@ type DiscoverGigsRequest struct {
 	// Only gigs with this tag.
 	Tag string `protobuf:"bytes,8,opt,name=tag,proto3" json:"tag,omitempty"`
 	// What the worker can handle of that which gigs list in `requires`.
-	Supports      []string `protobuf:"bytes,9,rep,name=supports,proto3" json:"supports,omitempty"`
+	Supports []string `protobuf:"bytes,9,rep,name=supports,proto3" json:"supports,omitempty"`
+	// Only gigs whose reward is escrowed.
+	Escrow        bool `protobuf:"varint,10,opt,name=escrow,proto3" json:"escrow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -138,6 +140,13 @@ func (x *DiscoverGigsRequest) GetSupports() []string {
 		return x.Supports
 	}
 	return nil
+}
+
+func (x *DiscoverGigsRequest) GetEscrow() bool {
+	if x != nil {
+		return x.Escrow
+	}
+	return false
 }
 
 // A page of the board.
@@ -385,7 +394,9 @@ type GetGigStatusResponse struct {
 	// The number of the latest delivery, from 1.
 	Delivery *int32 `protobuf:"varint,10,opt,name=delivery,proto3,oneof" json:"delivery,omitempty"`
 	// Set while the worker has a revision to deliver.
-	Revising      *bool `protobuf:"varint,11,opt,name=revising,proto3,oneof" json:"revising,omitempty"`
+	Revising *bool `protobuf:"varint,11,opt,name=revising,proto3,oneof" json:"revising,omitempty"`
+	// Where the money of an escrowed reward is, once the buyer has signed.
+	EscrowState   EscrowState `protobuf:"varint,12,opt,name=escrow_state,json=escrowState,proto3,enum=automata.v1.EscrowState" json:"escrow_state,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -497,11 +508,18 @@ func (x *GetGigStatusResponse) GetRevising() bool {
 	return false
 }
 
+func (x *GetGigStatusResponse) GetEscrowState() EscrowState {
+	if x != nil {
+		return x.EscrowState
+	}
+	return EscrowState_ESCROW_STATE_UNSPECIFIED
+}
+
 var File_automata_v1_gig_queries_proto protoreflect.FileDescriptor
 
 const file_automata_v1_gig_queries_proto_rawDesc = "" +
 	"\n" +
-	"\x1dautomata/v1/gig_queries.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\"\xe3\x04\n" +
+	"\x1dautomata/v1/gig_queries.proto\x12\vautomata.v1\x1a\x18automata/v1/escrow.proto\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\"\xfb\x04\n" +
 	"\x13DiscoverGigsRequest\x12<\n" +
 	"\ttask_type\x18\x01 \x01(\x0e2\x15.automata.v1.TaskTypeB\b\xbaH\x05\x82\x01\x02\x10\x01R\btaskType\x124\n" +
 	"\x0fmin_bounty_sats\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00H\x00R\rminBountySats\x88\x01\x01\x12\x16\n" +
@@ -512,7 +530,9 @@ const file_automata_v1_gig_queries_proto_rawDesc = "" +
 	"\x11min_reward_amount\x18\x06 \x01(\tBP\xbaH\x14\xd8\x01\x01r\x0f2\r^[0-9]{1,18}$\u008c\x195\"3must be a whole number of atomic units, as a stringR\x0fminRewardAmount\x12-\n" +
 	"\x12include_restricted\x18\a \x01(\bR\x11includeRestricted\x12y\n" +
 	"\x03tag\x18\b \x01(\tBg\xbaH'\xd8\x01\x01r\"\x18 2\x1e^[A-Za-z0-9]+(-[A-Za-z0-9]+)*$\u008c\x199\"7must be letters and digits, with single hyphens betweenR\x03tag\x12+\n" +
-	"\bsupports\x18\t \x03(\tB\x0f\xbaH\f\x92\x01\t\x10\x10\"\x05r\x03\x18\x80\x01R\bsupportsB\x12\n" +
+	"\bsupports\x18\t \x03(\tB\x0f\xbaH\f\x92\x01\t\x10\x10\"\x05r\x03\x18\x80\x01R\bsupports\x12\x16\n" +
+	"\x06escrow\x18\n" +
+	" \x01(\bR\x06escrowB\x12\n" +
 	"\x10_min_bounty_satsB\b\n" +
 	"\x06_limit\"z\n" +
 	"\x14DiscoverGigsResponse\x12\x14\n" +
@@ -529,7 +549,7 @@ const file_automata_v1_gig_queries_proto_rawDesc = "" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x121\n" +
 	"\rafter_version\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00H\x00R\fafterVersion\x88\x01\x01\x12,\n" +
 	"\fwait_seconds\x18\x03 \x01(\x05B\t\xbaH\x06\x1a\x04\x18<(\x00R\vwaitSecondsB\x10\n" +
-	"\x0e_after_version\"\x97\x04\n" +
+	"\x0e_after_version\"\xd4\x04\n" +
 	"\x14GetGigStatusResponse\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x15\n" +
 	"\x06gig_id\x18\x02 \x01(\tR\x05gigId\x12D\n" +
@@ -542,7 +562,8 @@ const file_automata_v1_gig_queries_proto_rawDesc = "" +
 	"\x0erevisions_left\x18\t \x01(\x05H\x01R\rrevisionsLeft\x88\x01\x01\x12\x1f\n" +
 	"\bdelivery\x18\n" +
 	" \x01(\x05H\x02R\bdelivery\x88\x01\x01\x12\x1f\n" +
-	"\brevising\x18\v \x01(\bH\x03R\brevising\x88\x01\x01B\t\n" +
+	"\brevising\x18\v \x01(\bH\x03R\brevising\x88\x01\x01\x12;\n" +
+	"\fescrow_state\x18\f \x01(\x0e2\x18.automata.v1.EscrowStateR\vescrowStateB\t\n" +
 	"\a_reasonB\x11\n" +
 	"\x0f_revisions_leftB\v\n" +
 	"\t_deliveryB\v\n" +
@@ -573,6 +594,7 @@ var file_automata_v1_gig_queries_proto_goTypes = []any{
 	(LifecycleState)(0),          // 8: automata.v1.LifecycleState
 	(RewardStatus)(0),            // 9: automata.v1.RewardStatus
 	(*NextAction)(nil),           // 10: automata.v1.NextAction
+	(EscrowState)(0),             // 11: automata.v1.EscrowState
 }
 var file_automata_v1_gig_queries_proto_depIdxs = []int32{
 	6,  // 0: automata.v1.DiscoverGigsRequest.task_type:type_name -> automata.v1.TaskType
@@ -581,11 +603,12 @@ var file_automata_v1_gig_queries_proto_depIdxs = []int32{
 	8,  // 3: automata.v1.GetGigStatusResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
 	9,  // 4: automata.v1.GetGigStatusResponse.reward_status:type_name -> automata.v1.RewardStatus
 	10, // 5: automata.v1.GetGigStatusResponse.next_actions:type_name -> automata.v1.NextAction
-	6,  // [6:6] is the sub-list for method output_type
-	6,  // [6:6] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	11, // 6: automata.v1.GetGigStatusResponse.escrow_state:type_name -> automata.v1.EscrowState
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_gig_queries_proto_init() }
@@ -593,6 +616,7 @@ func file_automata_v1_gig_queries_proto_init() {
 	if File_automata_v1_gig_queries_proto != nil {
 		return
 	}
+	file_automata_v1_escrow_proto_init()
 	file_automata_v1_gig_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_gig_queries_proto_msgTypes[0].OneofWrappers = []any{}

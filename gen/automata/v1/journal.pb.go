@@ -35,6 +35,8 @@ const (
 	PaymentPurpose_PAYMENT_PURPOSE_QUOTE PaymentPurpose = 2
 	// A gig's worker.
 	PaymentPurpose_PAYMENT_PURPOSE_REWARD PaymentPurpose = 3
+	// The board's share of an escrow that was captured.
+	PaymentPurpose_PAYMENT_PURPOSE_COMMISSION PaymentPurpose = 4
 )
 
 // Enum value maps for PaymentPurpose.
@@ -44,12 +46,14 @@ var (
 		1: "PAYMENT_PURPOSE_FEE",
 		2: "PAYMENT_PURPOSE_QUOTE",
 		3: "PAYMENT_PURPOSE_REWARD",
+		4: "PAYMENT_PURPOSE_COMMISSION",
 	}
 	PaymentPurpose_value = map[string]int32{
 		"PAYMENT_PURPOSE_UNSPECIFIED": 0,
 		"PAYMENT_PURPOSE_FEE":         1,
 		"PAYMENT_PURPOSE_QUOTE":       2,
 		"PAYMENT_PURPOSE_REWARD":      3,
+		"PAYMENT_PURPOSE_COMMISSION":  4,
 	}
 )
 
@@ -96,7 +100,7 @@ const (
 	PaymentStatus_PAYMENT_STATUS_FAILED PaymentStatus = 4
 	// It only showed who sent a retry, and is never settled.
 	PaymentStatus_PAYMENT_STATUS_PROOF PaymentStatus = 5
-	// A cheque that is kept until its gig is accepted.
+	// A cheque, or a funded escrow, that is kept until its gig is accepted.
 	PaymentStatus_PAYMENT_STATUS_AUTHORIZED PaymentStatus = 6
 )
 
@@ -299,7 +303,9 @@ type Payment struct {
 	// When it was journalled.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,18,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// When it last changed.
-	UpdatedAt     *timestamppb.Timestamp `protobuf:"bytes,19,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	UpdatedAt *timestamppb.Timestamp `protobuf:"bytes,19,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	// Set for an escrowed reward. `amount` is then the worker's part, and `transaction` the capture or the return.
+	Escrow        *Escrow `protobuf:"bytes,20,opt,name=escrow,proto3" json:"escrow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -467,6 +473,122 @@ func (x *Payment) GetUpdatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Payment) GetEscrow() *Escrow {
+	if x != nil {
+		return x.Escrow
+	}
+	return nil
+}
+
+// What the journal adds for an escrowed reward.
+type Escrow struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Where the money is.
+	State EscrowState `protobuf:"varint,1,opt,name=state,proto3,enum=automata.v1.EscrowState" json:"state,omitempty"`
+	// When that last changed.
+	Since *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=since,proto3" json:"since,omitempty"`
+	// What is locked on top of the reward, in atomic units.
+	CommissionAmount string `protobuf:"bytes,3,opt,name=commission_amount,json=commissionAmount,proto3" json:"commission_amount,omitempty"`
+	// From then on it can't be captured, and the payer can reclaim it.
+	CaptureDeadline *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=capture_deadline,json=captureDeadline,proto3" json:"capture_deadline,omitempty"`
+	// The hash that the contract's `paymentState` takes.
+	PaymentInfoHash string `protobuf:"bytes,5,opt,name=payment_info_hash,json=paymentInfoHash,proto3" json:"payment_info_hash,omitempty"`
+	// The transaction that locked the money, once it is known.
+	FundingTransaction string `protobuf:"bytes,6,opt,name=funding_transaction,json=fundingTransaction,proto3" json:"funding_transaction,omitempty"`
+	// Whether the chain has shown no outcome for 15 minutes.
+	Stuck bool `protobuf:"varint,7,opt,name=stuck,proto3" json:"stuck,omitempty"`
+	// Whether it may still be owed to the worker, and its deadline is less than 24 hours away.
+	NearDeadline  bool `protobuf:"varint,8,opt,name=near_deadline,json=nearDeadline,proto3" json:"near_deadline,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Escrow) Reset() {
+	*x = Escrow{}
+	mi := &file_automata_v1_journal_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Escrow) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Escrow) ProtoMessage() {}
+
+func (x *Escrow) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_journal_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Escrow.ProtoReflect.Descriptor instead.
+func (*Escrow) Descriptor() ([]byte, []int) {
+	return file_automata_v1_journal_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Escrow) GetState() EscrowState {
+	if x != nil {
+		return x.State
+	}
+	return EscrowState_ESCROW_STATE_UNSPECIFIED
+}
+
+func (x *Escrow) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *Escrow) GetCommissionAmount() string {
+	if x != nil {
+		return x.CommissionAmount
+	}
+	return ""
+}
+
+func (x *Escrow) GetCaptureDeadline() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CaptureDeadline
+	}
+	return nil
+}
+
+func (x *Escrow) GetPaymentInfoHash() string {
+	if x != nil {
+		return x.PaymentInfoHash
+	}
+	return ""
+}
+
+func (x *Escrow) GetFundingTransaction() string {
+	if x != nil {
+		return x.FundingTransaction
+	}
+	return ""
+}
+
+func (x *Escrow) GetStuck() bool {
+	if x != nil {
+		return x.Stuck
+	}
+	return false
+}
+
+func (x *Escrow) GetNearDeadline() bool {
+	if x != nil {
+		return x.NearDeadline
+	}
+	return false
+}
+
 // Asks for a page of the journal.
 type ListPaymentsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -477,14 +599,18 @@ type ListPaymentsRequest struct {
 	// The most to return. The default is 50.
 	Limit *int32 `protobuf:"varint,3,opt,name=limit,proto3,oneof" json:"limit,omitempty"`
 	// The `nextPageToken` of the page before.
-	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only escrows in this state.
+	EscrowState *EscrowState `protobuf:"varint,5,opt,name=escrow_state,json=escrowState,proto3,enum=automata.v1.EscrowState,oneof" json:"escrow_state,omitempty"`
+	// Only escrows that are stuck or near their deadline.
+	AtRisk        *bool `protobuf:"varint,6,opt,name=at_risk,json=atRisk,proto3,oneof" json:"at_risk,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListPaymentsRequest) Reset() {
 	*x = ListPaymentsRequest{}
-	mi := &file_automata_v1_journal_proto_msgTypes[1]
+	mi := &file_automata_v1_journal_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -496,7 +622,7 @@ func (x *ListPaymentsRequest) String() string {
 func (*ListPaymentsRequest) ProtoMessage() {}
 
 func (x *ListPaymentsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_journal_proto_msgTypes[1]
+	mi := &file_automata_v1_journal_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -509,7 +635,7 @@ func (x *ListPaymentsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPaymentsRequest.ProtoReflect.Descriptor instead.
 func (*ListPaymentsRequest) Descriptor() ([]byte, []int) {
-	return file_automata_v1_journal_proto_rawDescGZIP(), []int{1}
+	return file_automata_v1_journal_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *ListPaymentsRequest) GetStatus() PaymentStatus {
@@ -540,6 +666,20 @@ func (x *ListPaymentsRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListPaymentsRequest) GetEscrowState() EscrowState {
+	if x != nil && x.EscrowState != nil {
+		return *x.EscrowState
+	}
+	return EscrowState_ESCROW_STATE_UNSPECIFIED
+}
+
+func (x *ListPaymentsRequest) GetAtRisk() bool {
+	if x != nil && x.AtRisk != nil {
+		return *x.AtRisk
+	}
+	return false
+}
+
 // A page of the journal.
 type ListPaymentsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -553,7 +693,7 @@ type ListPaymentsResponse struct {
 
 func (x *ListPaymentsResponse) Reset() {
 	*x = ListPaymentsResponse{}
-	mi := &file_automata_v1_journal_proto_msgTypes[2]
+	mi := &file_automata_v1_journal_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -565,7 +705,7 @@ func (x *ListPaymentsResponse) String() string {
 func (*ListPaymentsResponse) ProtoMessage() {}
 
 func (x *ListPaymentsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_journal_proto_msgTypes[2]
+	mi := &file_automata_v1_journal_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -578,7 +718,7 @@ func (x *ListPaymentsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPaymentsResponse.ProtoReflect.Descriptor instead.
 func (*ListPaymentsResponse) Descriptor() ([]byte, []int) {
-	return file_automata_v1_journal_proto_rawDescGZIP(), []int{2}
+	return file_automata_v1_journal_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ListPaymentsResponse) GetPayments() []*Payment {
@@ -606,7 +746,7 @@ type GetPaymentRequest struct {
 
 func (x *GetPaymentRequest) Reset() {
 	*x = GetPaymentRequest{}
-	mi := &file_automata_v1_journal_proto_msgTypes[3]
+	mi := &file_automata_v1_journal_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -618,7 +758,7 @@ func (x *GetPaymentRequest) String() string {
 func (*GetPaymentRequest) ProtoMessage() {}
 
 func (x *GetPaymentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_journal_proto_msgTypes[3]
+	mi := &file_automata_v1_journal_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -631,7 +771,7 @@ func (x *GetPaymentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPaymentRequest.ProtoReflect.Descriptor instead.
 func (*GetPaymentRequest) Descriptor() ([]byte, []int) {
-	return file_automata_v1_journal_proto_rawDescGZIP(), []int{3}
+	return file_automata_v1_journal_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *GetPaymentRequest) GetId() string {
@@ -652,7 +792,7 @@ type GetPaymentResponse struct {
 
 func (x *GetPaymentResponse) Reset() {
 	*x = GetPaymentResponse{}
-	mi := &file_automata_v1_journal_proto_msgTypes[4]
+	mi := &file_automata_v1_journal_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -664,7 +804,7 @@ func (x *GetPaymentResponse) String() string {
 func (*GetPaymentResponse) ProtoMessage() {}
 
 func (x *GetPaymentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_journal_proto_msgTypes[4]
+	mi := &file_automata_v1_journal_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -677,7 +817,7 @@ func (x *GetPaymentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPaymentResponse.ProtoReflect.Descriptor instead.
 func (*GetPaymentResponse) Descriptor() ([]byte, []int) {
-	return file_automata_v1_journal_proto_rawDescGZIP(), []int{4}
+	return file_automata_v1_journal_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetPaymentResponse) GetPayment() *Payment {
@@ -707,7 +847,7 @@ type ResolvePaymentRequest struct {
 
 func (x *ResolvePaymentRequest) Reset() {
 	*x = ResolvePaymentRequest{}
-	mi := &file_automata_v1_journal_proto_msgTypes[5]
+	mi := &file_automata_v1_journal_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -719,7 +859,7 @@ func (x *ResolvePaymentRequest) String() string {
 func (*ResolvePaymentRequest) ProtoMessage() {}
 
 func (x *ResolvePaymentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_journal_proto_msgTypes[5]
+	mi := &file_automata_v1_journal_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -732,7 +872,7 @@ func (x *ResolvePaymentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolvePaymentRequest.ProtoReflect.Descriptor instead.
 func (*ResolvePaymentRequest) Descriptor() ([]byte, []int) {
-	return file_automata_v1_journal_proto_rawDescGZIP(), []int{5}
+	return file_automata_v1_journal_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ResolvePaymentRequest) GetId() string {
@@ -781,7 +921,7 @@ type ResolvePaymentResponse struct {
 
 func (x *ResolvePaymentResponse) Reset() {
 	*x = ResolvePaymentResponse{}
-	mi := &file_automata_v1_journal_proto_msgTypes[6]
+	mi := &file_automata_v1_journal_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -793,7 +933,7 @@ func (x *ResolvePaymentResponse) String() string {
 func (*ResolvePaymentResponse) ProtoMessage() {}
 
 func (x *ResolvePaymentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_journal_proto_msgTypes[6]
+	mi := &file_automata_v1_journal_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -806,7 +946,7 @@ func (x *ResolvePaymentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolvePaymentResponse.ProtoReflect.Descriptor instead.
 func (*ResolvePaymentResponse) Descriptor() ([]byte, []int) {
-	return file_automata_v1_journal_proto_rawDescGZIP(), []int{6}
+	return file_automata_v1_journal_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ResolvePaymentResponse) GetPayment() *Payment {
@@ -820,7 +960,7 @@ var File_automata_v1_journal_proto protoreflect.FileDescriptor
 
 const file_automata_v1_journal_proto_rawDesc = "" +
 	"\n" +
-	"\x19automata/v1/journal.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9c\x05\n" +
+	"\x19automata/v1/journal.proto\x12\vautomata.v1\x1a\x18automata/v1/escrow.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc9\x05\n" +
 	"\aPayment\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x125\n" +
 	"\apurpose\x18\x02 \x01(\x0e2\x1b.automata.v1.PaymentPurposeR\apurpose\x12\x18\n" +
@@ -844,14 +984,29 @@ const file_automata_v1_journal_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
 	"\n" +
-	"updated_at\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\"\x96\x02\n" +
+	"updated_at\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x12+\n" +
+	"\x06escrow\x18\x14 \x01(\v2\x13.automata.v1.EscrowR\x06escrow\"\xf6\x02\n" +
+	"\x06Escrow\x12.\n" +
+	"\x05state\x18\x01 \x01(\x0e2\x18.automata.v1.EscrowStateR\x05state\x120\n" +
+	"\x05since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12+\n" +
+	"\x11commission_amount\x18\x03 \x01(\tR\x10commissionAmount\x12E\n" +
+	"\x10capture_deadline\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x0fcaptureDeadline\x12*\n" +
+	"\x11payment_info_hash\x18\x05 \x01(\tR\x0fpaymentInfoHash\x12/\n" +
+	"\x13funding_transaction\x18\x06 \x01(\tR\x12fundingTransaction\x12\x14\n" +
+	"\x05stuck\x18\a \x01(\bR\x05stuck\x12#\n" +
+	"\rnear_deadline\x18\b \x01(\bR\fnearDeadline\"\x9d\x03\n" +
 	"\x13ListPaymentsRequest\x12<\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x1a.automata.v1.PaymentStatusB\b\xbaH\x05\x82\x01\x02\x10\x01R\x06status\x12h\n" +
 	"\x05payer\x18\x02 \x01(\tBR\xbaH\x1d\xd8\x01\x01r\x182\x16^0[xX][0-9a-fA-F]{40}$\u008c\x19.\",must be an EVM address: 0x and 40 hex digitsR\x05payer\x12$\n" +
 	"\x05limit\x18\x03 \x01(\x05B\t\xbaH\x06\x1a\x04\x18d(\x01H\x00R\x05limit\x88\x01\x01\x12'\n" +
 	"\n" +
-	"page_token\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\tpageTokenB\b\n" +
-	"\x06_limit\"p\n" +
+	"page_token\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\tpageToken\x12J\n" +
+	"\fescrow_state\x18\x05 \x01(\x0e2\x18.automata.v1.EscrowStateB\b\xbaH\x05\x82\x01\x02\x10\x01H\x01R\vescrowState\x88\x01\x01\x12\x1c\n" +
+	"\aat_risk\x18\x06 \x01(\bH\x02R\x06atRisk\x88\x01\x01B\b\n" +
+	"\x06_limitB\x0f\n" +
+	"\r_escrow_stateB\n" +
+	"\n" +
+	"\b_at_risk\"p\n" +
 	"\x14ListPaymentsResponse\x120\n" +
 	"\bpayments\x18\x01 \x03(\v2\x14.automata.v1.PaymentR\bpayments\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"/\n" +
@@ -869,13 +1024,15 @@ const file_automata_v1_journal_proto_rawDesc = "" +
 	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\x04note\x12-\n" +
 	"\x12shared_transaction\x18\x05 \x01(\bR\x11sharedTransaction\"H\n" +
 	"\x16ResolvePaymentResponse\x12.\n" +
-	"\apayment\x18\x01 \x01(\v2\x14.automata.v1.PaymentR\apayment*\xa1\x01\n" +
+	"\apayment\x18\x01 \x01(\v2\x14.automata.v1.PaymentR\apayment*\xd1\x01\n" +
 	"\x0ePaymentPurpose\x12\x1f\n" +
 	"\x1bPAYMENT_PURPOSE_UNSPECIFIED\x10\x00\x12 \n" +
 	"\x13PAYMENT_PURPOSE_FEE\x10\x01\x1a\a\u008c\x19\x03fee\x12$\n" +
 	"\x15PAYMENT_PURPOSE_QUOTE\x10\x02\x1a\t\u008c\x19\x05quote\x12&\n" +
 	"\x16PAYMENT_PURPOSE_REWARD\x10\x03\x1a\n" +
-	"\u008c\x19\x06reward*\xd4\x01\n" +
+	"\u008c\x19\x06reward\x12.\n" +
+	"\x1aPAYMENT_PURPOSE_COMMISSION\x10\x04\x1a\x0e\u008c\x19\n" +
+	"commission*\xd4\x01\n" +
 	"\rPaymentStatus\x12\x1e\n" +
 	"\x1aPAYMENT_STATUS_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16PAYMENT_STATUS_PENDING\x10\x01\x12\x17\n" +
@@ -908,38 +1065,45 @@ func file_automata_v1_journal_proto_rawDescGZIP() []byte {
 }
 
 var file_automata_v1_journal_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_automata_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_automata_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_automata_v1_journal_proto_goTypes = []any{
 	(PaymentPurpose)(0),            // 0: automata.v1.PaymentPurpose
 	(PaymentStatus)(0),             // 1: automata.v1.PaymentStatus
 	(CreditStatus)(0),              // 2: automata.v1.CreditStatus
 	(Resolution)(0),                // 3: automata.v1.Resolution
 	(*Payment)(nil),                // 4: automata.v1.Payment
-	(*ListPaymentsRequest)(nil),    // 5: automata.v1.ListPaymentsRequest
-	(*ListPaymentsResponse)(nil),   // 6: automata.v1.ListPaymentsResponse
-	(*GetPaymentRequest)(nil),      // 7: automata.v1.GetPaymentRequest
-	(*GetPaymentResponse)(nil),     // 8: automata.v1.GetPaymentResponse
-	(*ResolvePaymentRequest)(nil),  // 9: automata.v1.ResolvePaymentRequest
-	(*ResolvePaymentResponse)(nil), // 10: automata.v1.ResolvePaymentResponse
-	(*timestamppb.Timestamp)(nil),  // 11: google.protobuf.Timestamp
+	(*Escrow)(nil),                 // 5: automata.v1.Escrow
+	(*ListPaymentsRequest)(nil),    // 6: automata.v1.ListPaymentsRequest
+	(*ListPaymentsResponse)(nil),   // 7: automata.v1.ListPaymentsResponse
+	(*GetPaymentRequest)(nil),      // 8: automata.v1.GetPaymentRequest
+	(*GetPaymentResponse)(nil),     // 9: automata.v1.GetPaymentResponse
+	(*ResolvePaymentRequest)(nil),  // 10: automata.v1.ResolvePaymentRequest
+	(*ResolvePaymentResponse)(nil), // 11: automata.v1.ResolvePaymentResponse
+	(*timestamppb.Timestamp)(nil),  // 12: google.protobuf.Timestamp
+	(EscrowState)(0),               // 13: automata.v1.EscrowState
 }
 var file_automata_v1_journal_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.Payment.purpose:type_name -> automata.v1.PaymentPurpose
 	1,  // 1: automata.v1.Payment.status:type_name -> automata.v1.PaymentStatus
 	2,  // 2: automata.v1.Payment.credit:type_name -> automata.v1.CreditStatus
-	11, // 3: automata.v1.Payment.valid_before:type_name -> google.protobuf.Timestamp
-	11, // 4: automata.v1.Payment.created_at:type_name -> google.protobuf.Timestamp
-	11, // 5: automata.v1.Payment.updated_at:type_name -> google.protobuf.Timestamp
-	1,  // 6: automata.v1.ListPaymentsRequest.status:type_name -> automata.v1.PaymentStatus
-	4,  // 7: automata.v1.ListPaymentsResponse.payments:type_name -> automata.v1.Payment
-	4,  // 8: automata.v1.GetPaymentResponse.payment:type_name -> automata.v1.Payment
-	3,  // 9: automata.v1.ResolvePaymentRequest.decision:type_name -> automata.v1.Resolution
-	4,  // 10: automata.v1.ResolvePaymentResponse.payment:type_name -> automata.v1.Payment
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	12, // 3: automata.v1.Payment.valid_before:type_name -> google.protobuf.Timestamp
+	12, // 4: automata.v1.Payment.created_at:type_name -> google.protobuf.Timestamp
+	12, // 5: automata.v1.Payment.updated_at:type_name -> google.protobuf.Timestamp
+	5,  // 6: automata.v1.Payment.escrow:type_name -> automata.v1.Escrow
+	13, // 7: automata.v1.Escrow.state:type_name -> automata.v1.EscrowState
+	12, // 8: automata.v1.Escrow.since:type_name -> google.protobuf.Timestamp
+	12, // 9: automata.v1.Escrow.capture_deadline:type_name -> google.protobuf.Timestamp
+	1,  // 10: automata.v1.ListPaymentsRequest.status:type_name -> automata.v1.PaymentStatus
+	13, // 11: automata.v1.ListPaymentsRequest.escrow_state:type_name -> automata.v1.EscrowState
+	4,  // 12: automata.v1.ListPaymentsResponse.payments:type_name -> automata.v1.Payment
+	4,  // 13: automata.v1.GetPaymentResponse.payment:type_name -> automata.v1.Payment
+	3,  // 14: automata.v1.ResolvePaymentRequest.decision:type_name -> automata.v1.Resolution
+	4,  // 15: automata.v1.ResolvePaymentResponse.payment:type_name -> automata.v1.Payment
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_journal_proto_init() }
@@ -947,15 +1111,16 @@ func file_automata_v1_journal_proto_init() {
 	if File_automata_v1_journal_proto != nil {
 		return
 	}
+	file_automata_v1_escrow_proto_init()
 	file_automata_v1_options_proto_init()
-	file_automata_v1_journal_proto_msgTypes[1].OneofWrappers = []any{}
+	file_automata_v1_journal_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_automata_v1_journal_proto_rawDesc), len(file_automata_v1_journal_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

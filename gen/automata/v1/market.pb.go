@@ -47,7 +47,9 @@ type ClaimNextGigRequest struct {
 	MinBuyerPaid int32 `protobuf:"varint,9,opt,name=min_buyer_paid,json=minBuyerPaid,proto3" json:"min_buyer_paid,omitempty"`
 	// Only purchases of these offerings, which then count as online. It needs their seller's
 	// `gig:work` token, and the other filters don't apply.
-	OfferingIds   []string `protobuf:"bytes,10,rep,name=offering_ids,json=offeringIds,proto3" json:"offering_ids,omitempty"`
+	OfferingIds []string `protobuf:"bytes,10,rep,name=offering_ids,json=offeringIds,proto3" json:"offering_ids,omitempty"`
+	// Only gigs whose reward is escrowed.
+	Escrow        bool `protobuf:"varint,11,opt,name=escrow,proto3" json:"escrow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -150,6 +152,13 @@ func (x *ClaimNextGigRequest) GetOfferingIds() []string {
 		return x.OfferingIds
 	}
 	return nil
+}
+
+func (x *ClaimNextGigRequest) GetEscrow() bool {
+	if x != nil {
+		return x.Escrow
+	}
+	return false
 }
 
 // A claim that won. It is empty if no gig came in time.
@@ -314,7 +323,11 @@ type AuthorizeRewardResponse struct {
 	// Where the reward stands, if there is one.
 	RewardStatus RewardStatus `protobuf:"varint,6,opt,name=reward_status,json=rewardStatus,proto3,enum=automata.v1.RewardStatus" json:"reward_status,omitempty"`
 	// Who may do what now, by when, and what happens otherwise.
-	NextActions   []*NextAction `protobuf:"bytes,7,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
+	NextActions []*NextAction `protobuf:"bytes,7,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
+	// Where the money of an escrowed reward is, once the buyer has signed.
+	EscrowState EscrowState `protobuf:"varint,8,opt,name=escrow_state,json=escrowState,proto3,enum=automata.v1.EscrowState" json:"escrow_state,omitempty"`
+	// For the buyer of an escrowed reward. Keep it: it takes the money back if the board is gone.
+	PaymentInfo   *PaymentInfo `protobuf:"bytes,9,opt,name=payment_info,json=paymentInfo,proto3" json:"payment_info,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -394,6 +407,20 @@ func (x *AuthorizeRewardResponse) GetRewardStatus() RewardStatus {
 func (x *AuthorizeRewardResponse) GetNextActions() []*NextAction {
 	if x != nil {
 		return x.NextActions
+	}
+	return nil
+}
+
+func (x *AuthorizeRewardResponse) GetEscrowState() EscrowState {
+	if x != nil {
+		return x.EscrowState
+	}
+	return EscrowState_ESCROW_STATE_UNSPECIFIED
+}
+
+func (x *AuthorizeRewardResponse) GetPaymentInfo() *PaymentInfo {
+	if x != nil {
+		return x.PaymentInfo
 	}
 	return nil
 }
@@ -998,7 +1025,7 @@ var File_automata_v1_market_proto protoreflect.FileDescriptor
 
 const file_automata_v1_market_proto_rawDesc = "" +
 	"\n" +
-	"\x18automata/v1/market.proto\x12\vautomata.v1\x1a\x16automata/v1/file.proto\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe2\x05\n" +
+	"\x18automata/v1/market.proto\x12\vautomata.v1\x1a\x18automata/v1/escrow.proto\x1a\x16automata/v1/file.proto\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfa\x05\n" +
 	"\x13ClaimNextGigRequest\x12)\n" +
 	"\n" +
 	"message_id\x18\x01 \x01(\tB\n" +
@@ -1012,7 +1039,8 @@ const file_automata_v1_market_proto_rawDesc = "" +
 	"\aarbiter\x18\b \x01(\x0e2\x14.automata.v1.ArbiterB\b\xbaH\x05\x82\x01\x02\x10\x01R\aarbiter\x12-\n" +
 	"\x0emin_buyer_paid\x18\t \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\fminBuyerPaid\x124\n" +
 	"\foffering_ids\x18\n" +
-	" \x03(\tB\x11\xbaH\x0e\x92\x01\v\x102\"\ar\x05\x10\x01\x18\x80\x01R\vofferingIds\"\x83\x02\n" +
+	" \x03(\tB\x11\xbaH\x0e\x92\x01\v\x102\"\ar\x05\x10\x01\x18\x80\x01R\vofferingIds\x12\x16\n" +
+	"\x06escrow\x18\v \x01(\bR\x06escrow\"\x83\x02\n" +
 	"\x14ClaimNextGigResponse\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x15\n" +
 	"\x06gig_id\x18\x02 \x01(\tR\x05gigId\x12\x1d\n" +
@@ -1024,7 +1052,7 @@ const file_automata_v1_market_proto_rawDesc = "" +
 	"\x16AuthorizeRewardRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12N\n" +
-	"\apayment\x18\x02 \x01(\v2\x1b.automata.v1.PaymentPayloadB\x17\u008c\x19\x13\x1a\x11PAYMENT-SIGNATURER\apayment\"\xd7\x02\n" +
+	"\apayment\x18\x02 \x01(\v2\x1b.automata.v1.PaymentPayloadB\x17\u008c\x19\x13\x1a\x11PAYMENT-SIGNATURER\apayment\"\xd1\x03\n" +
 	"\x17AuthorizeRewardResponse\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x15\n" +
 	"\x06gig_id\x18\x02 \x01(\tR\x05gigId\x12D\n" +
@@ -1032,7 +1060,9 @@ const file_automata_v1_market_proto_rawDesc = "" +
 	"\x11lifecycle_version\x18\x04 \x01(\x05R\x10lifecycleVersion\x12\x1c\n" +
 	"\tduplicate\x18\x05 \x01(\bR\tduplicate\x12>\n" +
 	"\rreward_status\x18\x06 \x01(\x0e2\x19.automata.v1.RewardStatusR\frewardStatus\x12:\n" +
-	"\fnext_actions\x18\a \x03(\v2\x17.automata.v1.NextActionR\vnextActions\"1\n" +
+	"\fnext_actions\x18\a \x03(\v2\x17.automata.v1.NextActionR\vnextActions\x12;\n" +
+	"\fescrow_state\x18\b \x01(\x0e2\x18.automata.v1.EscrowStateR\vescrowState\x12;\n" +
+	"\fpayment_info\x18\t \x01(\v2\x18.automata.v1.PaymentInfoR\vpaymentInfo\"1\n" +
 	"\x13GetGigResultRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"\xfc\x01\n" +
@@ -1111,9 +1141,11 @@ var file_automata_v1_market_proto_goTypes = []any{
 	(*PaymentPayload)(nil),          // 19: automata.v1.PaymentPayload
 	(LifecycleState)(0),             // 20: automata.v1.LifecycleState
 	(RewardStatus)(0),               // 21: automata.v1.RewardStatus
-	(*File)(nil),                    // 22: automata.v1.File
-	(*Delivery)(nil),                // 23: automata.v1.Delivery
-	(*timestamppb.Timestamp)(nil),   // 24: google.protobuf.Timestamp
+	(EscrowState)(0),                // 22: automata.v1.EscrowState
+	(*PaymentInfo)(nil),             // 23: automata.v1.PaymentInfo
+	(*File)(nil),                    // 24: automata.v1.File
+	(*Delivery)(nil),                // 25: automata.v1.Delivery
+	(*timestamppb.Timestamp)(nil),   // 26: google.protobuf.Timestamp
 }
 var file_automata_v1_market_proto_depIdxs = []int32{
 	14, // 0: automata.v1.ClaimNextGigRequest.task_type:type_name -> automata.v1.TaskType
@@ -1125,22 +1157,24 @@ var file_automata_v1_market_proto_depIdxs = []int32{
 	20, // 6: automata.v1.AuthorizeRewardResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
 	21, // 7: automata.v1.AuthorizeRewardResponse.reward_status:type_name -> automata.v1.RewardStatus
 	17, // 8: automata.v1.AuthorizeRewardResponse.next_actions:type_name -> automata.v1.NextAction
-	22, // 9: automata.v1.GetGigResultResponse.files:type_name -> automata.v1.File
-	23, // 10: automata.v1.GetGigResultResponse.deliveries:type_name -> automata.v1.Delivery
-	14, // 11: automata.v1.WatchEventsRequest.task_type:type_name -> automata.v1.TaskType
-	8,  // 12: automata.v1.WatchEventsResponse.event:type_name -> automata.v1.GigEvent
-	14, // 13: automata.v1.GigEvent.task_type:type_name -> automata.v1.TaskType
-	20, // 14: automata.v1.GigEvent.lifecycle_state:type_name -> automata.v1.LifecycleState
-	21, // 15: automata.v1.GigEvent.reward_status:type_name -> automata.v1.RewardStatus
-	24, // 16: automata.v1.GigEvent.at:type_name -> google.protobuf.Timestamp
-	8,  // 17: automata.v1.ListGigEventsResponse.events:type_name -> automata.v1.GigEvent
-	13, // 18: automata.v1.GetActivityResponse.intervals:type_name -> automata.v1.ActivityInterval
-	24, // 19: automata.v1.ActivityInterval.start:type_name -> google.protobuf.Timestamp
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	22, // 9: automata.v1.AuthorizeRewardResponse.escrow_state:type_name -> automata.v1.EscrowState
+	23, // 10: automata.v1.AuthorizeRewardResponse.payment_info:type_name -> automata.v1.PaymentInfo
+	24, // 11: automata.v1.GetGigResultResponse.files:type_name -> automata.v1.File
+	25, // 12: automata.v1.GetGigResultResponse.deliveries:type_name -> automata.v1.Delivery
+	14, // 13: automata.v1.WatchEventsRequest.task_type:type_name -> automata.v1.TaskType
+	8,  // 14: automata.v1.WatchEventsResponse.event:type_name -> automata.v1.GigEvent
+	14, // 15: automata.v1.GigEvent.task_type:type_name -> automata.v1.TaskType
+	20, // 16: automata.v1.GigEvent.lifecycle_state:type_name -> automata.v1.LifecycleState
+	21, // 17: automata.v1.GigEvent.reward_status:type_name -> automata.v1.RewardStatus
+	26, // 18: automata.v1.GigEvent.at:type_name -> google.protobuf.Timestamp
+	8,  // 19: automata.v1.ListGigEventsResponse.events:type_name -> automata.v1.GigEvent
+	13, // 20: automata.v1.GetActivityResponse.intervals:type_name -> automata.v1.ActivityInterval
+	26, // 21: automata.v1.ActivityInterval.start:type_name -> google.protobuf.Timestamp
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_market_proto_init() }
@@ -1148,6 +1182,7 @@ func file_automata_v1_market_proto_init() {
 	if File_automata_v1_market_proto != nil {
 		return
 	}
+	file_automata_v1_escrow_proto_init()
 	file_automata_v1_file_proto_init()
 	file_automata_v1_gig_proto_init()
 	file_automata_v1_options_proto_init()

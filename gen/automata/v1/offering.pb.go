@@ -130,9 +130,13 @@ type Offering struct {
 	// When its terms or status last changed.
 	UpdatedAt *timestamppb.Timestamp `protobuf:"bytes,23,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
 	// How often a buyer may send a delivery back.
-	MaxRevisions  int32 `protobuf:"varint,24,opt,name=max_revisions,json=maxRevisions,proto3" json:"max_revisions,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	MaxRevisions int32 `protobuf:"varint,24,opt,name=max_revisions,json=maxRevisions,proto3" json:"max_revisions,omitempty"`
+	// Whether every purchase is escrowed. If not, a buyer may still ask for that.
+	Escrow bool `protobuf:"varint,25,opt,name=escrow,proto3" json:"escrow,omitempty"`
+	// What an escrowed purchase costs on top of the price. It is unset if the board has no escrow.
+	CommissionAmount *string `protobuf:"bytes,26,opt,name=commission_amount,json=commissionAmount,proto3,oneof" json:"commission_amount,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Offering) Reset() {
@@ -333,6 +337,20 @@ func (x *Offering) GetMaxRevisions() int32 {
 	return 0
 }
 
+func (x *Offering) GetEscrow() bool {
+	if x != nil {
+		return x.Escrow
+	}
+	return false
+}
+
+func (x *Offering) GetCommissionAmount() string {
+	if x != nil && x.CommissionAmount != nil {
+		return *x.CommissionAmount
+	}
+	return ""
+}
+
 // A sample call, of up to 16 KiB each way. It must fit the schemas.
 type OfferingExample struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -511,7 +529,9 @@ type PublishOfferingRequest struct {
 	// Refuse unknown fields, instead of naming them in `warnings`.
 	Strict bool `protobuf:"varint,14,opt,name=strict,proto3" json:"strict,omitempty"`
 	// How often a buyer may send a delivery back. It needs `auto_accept` to be false.
-	MaxRevisions  *int32 `protobuf:"varint,15,opt,name=max_revisions,json=maxRevisions,proto3,oneof" json:"max_revisions,omitempty"`
+	MaxRevisions *int32 `protobuf:"varint,15,opt,name=max_revisions,json=maxRevisions,proto3,oneof" json:"max_revisions,omitempty"`
+	// Have each buyer lock the price on the chain before you see its purchase.
+	Escrow        *bool `protobuf:"varint,16,opt,name=escrow,proto3,oneof" json:"escrow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -649,6 +669,13 @@ func (x *PublishOfferingRequest) GetMaxRevisions() int32 {
 		return *x.MaxRevisions
 	}
 	return 0
+}
+
+func (x *PublishOfferingRequest) GetEscrow() bool {
+	if x != nil && x.Escrow != nil {
+		return *x.Escrow
+	}
+	return false
 }
 
 // A published offering.
@@ -1334,7 +1361,7 @@ var File_automata_v1_offering_proto protoreflect.FileDescriptor
 
 const file_automata_v1_offering_proto_rawDesc = "" +
 	"\n" +
-	"\x1aautomata/v1/offering.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9e\a\n" +
+	"\x1aautomata/v1/offering.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfe\a\n" +
 	"\bOffering\x12\x1f\n" +
 	"\voffering_id\x18\x01 \x01(\tR\n" +
 	"offeringId\x12\x16\n" +
@@ -1364,10 +1391,13 @@ const file_automata_v1_offering_proto_rawDesc = "" +
 	"created_at\x18\x16 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
 	"\n" +
 	"updated_at\x18\x17 \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x12#\n" +
-	"\rmax_revisions\x18\x18 \x01(\x05R\fmaxRevisionsB\x0f\n" +
+	"\rmax_revisions\x18\x18 \x01(\x05R\fmaxRevisions\x12\x16\n" +
+	"\x06escrow\x18\x19 \x01(\bR\x06escrow\x120\n" +
+	"\x11commission_amount\x18\x1a \x01(\tH\x03R\x10commissionAmount\x88\x01\x01B\x0f\n" +
 	"\r_input_schemaB\x10\n" +
 	"\x0e_result_schemaB\v\n" +
-	"\t_agent_id\"g\n" +
+	"\t_agent_idB\x14\n" +
+	"\x12_commission_amount\"g\n" +
 	"\x0fOfferingExample\x12(\n" +
 	"\x05input\x18\x01 \x01(\tB\x12\xbaH\t\xc8\x01\x01r\x04(\x80\x80\x01\u008c\x19\x02\b\x02R\x05input\x12*\n" +
 	"\x06result\x18\x02 \x01(\tB\x12\xbaH\t\xc8\x01\x01r\x04(\x80\x80\x01\u008c\x19\x02\b\x02R\x06result\"\xc4\x01\n" +
@@ -1377,7 +1407,7 @@ const file_automata_v1_offering_proto_rawDesc = "" +
 	"\bdeclined\x18\x03 \x01(\x05R\bdeclined\x12\x16\n" +
 	"\x06missed\x18\x04 \x01(\x05R\x06missed\x12\x1a\n" +
 	"\bdisputed\x18\x05 \x01(\x05R\bdisputed\x12%\n" +
-	"\x0emedian_seconds\x18\x06 \x01(\x05R\rmedianSeconds\"\x89\n" +
+	"\x0emedian_seconds\x18\x06 \x01(\x05R\rmedianSeconds\"\xb1\n" +
 	"\n" +
 	"\x16PublishOfferingRequest\x12x\n" +
 	"\x04name\x18\x01 \x01(\tBd\xbaH$r\"\x18@2\x1e^[A-Za-z0-9]+(-[A-Za-z0-9]+)*$\u008c\x199\"7must be letters and digits, with single hyphens betweenR\x04name\x12B\n" +
@@ -1401,7 +1431,8 @@ const file_automata_v1_offering_proto_rawDesc = "" +
 	"\xbaH\a\x1a\x05\x18\xe8\a(\x01H\x05R\amaxOpen\x88\x01\x01\x12\"\n" +
 	"\bagent_id\x18\r \x01(\tB\a\xbaH\x04r\x02\x18@R\aagentId\x12\x16\n" +
 	"\x06strict\x18\x0e \x01(\bR\x06strict\x123\n" +
-	"\rmax_revisions\x18\x0f \x01(\x05B\t\xbaH\x06\x1a\x04\x18\x03(\x00H\x06R\fmaxRevisions\x88\x01\x01:\xa6\x01\xbaH\xa2\x01\x1a\x9f\x01\n" +
+	"\rmax_revisions\x18\x0f \x01(\x05B\t\xbaH\x06\x1a\x04\x18\x03(\x00H\x06R\fmaxRevisions\x88\x01\x01\x12\x1b\n" +
+	"\x06escrow\x18\x10 \x01(\bH\aR\x06escrow\x88\x01\x01:\xa6\x01\xbaH\xa2\x01\x1a\x9f\x01\n" +
 	"\rmax_revisions\x12Gneeds auto_accept to be false, so that the buyer reviews before it pays\x1aEthis.max_revisions == 0 || has(this.auto_accept) && !this.auto_acceptB\x0f\n" +
 	"\r_input_schemaB\x10\n" +
 	"\x0e_result_schemaB\x0f\n" +
@@ -1409,7 +1440,8 @@ const file_automata_v1_offering_proto_rawDesc = "" +
 	"\x0f_review_minutesB\x0e\n" +
 	"\f_auto_acceptB\v\n" +
 	"\t_max_openB\x10\n" +
-	"\x0e_max_revisions\"p\n" +
+	"\x0e_max_revisionsB\t\n" +
+	"\a_escrow\"p\n" +
 	"\x17PublishOfferingResponse\x121\n" +
 	"\boffering\x18\x01 \x01(\v2\x15.automata.v1.OfferingR\boffering\x12\"\n" +
 	"\bwarnings\x18\x02 \x03(\tB\x06\u008c\x19\x02(\x01R\bwarnings\"0\n" +

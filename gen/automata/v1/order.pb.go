@@ -190,7 +190,9 @@ type Order struct {
 	// When it last changed.
 	UpdatedAt *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
 	// The files that were delivered with the result.
-	Files         []*File `protobuf:"bytes,11,rep,name=files,proto3" json:"files,omitempty"`
+	Files []*File `protobuf:"bytes,11,rep,name=files,proto3" json:"files,omitempty"`
+	// For the buyer of an escrowed reward. Keep it: it takes the money back if the board is gone.
+	PaymentInfo   *PaymentInfo `protobuf:"bytes,12,opt,name=payment_info,json=paymentInfo,proto3" json:"payment_info,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -298,6 +300,13 @@ func (x *Order) GetUpdatedAt() *timestamppb.Timestamp {
 func (x *Order) GetFiles() []*File {
 	if x != nil {
 		return x.Files
+	}
+	return nil
+}
+
+func (x *Order) GetPaymentInfo() *PaymentInfo {
+	if x != nil {
+		return x.PaymentInfo
 	}
 	return nil
 }
@@ -838,7 +847,7 @@ var File_automata_v1_order_proto protoreflect.FileDescriptor
 
 const file_automata_v1_order_proto_rawDesc = "" +
 	"\n" +
-	"\x17automata/v1/order.proto\x12\vautomata.v1\x1a\x16automata/v1/file.proto\x1a\x15automata/v1/gig.proto\x1a\x1eautomata/v1/gig_commands.proto\x1a\x19automata/v1/options.proto\x1a\x1aautomata/v1/purchase.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcc\x03\n" +
+	"\x17automata/v1/order.proto\x12\vautomata.v1\x1a\x18automata/v1/escrow.proto\x1a\x16automata/v1/file.proto\x1a\x15automata/v1/gig.proto\x1a\x1eautomata/v1/gig_commands.proto\x1a\x19automata/v1/options.proto\x1a\x1aautomata/v1/purchase.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x89\x04\n" +
 	"\x05Order\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
@@ -853,7 +862,8 @@ const file_automata_v1_order_proto_rawDesc = "" +
 	"\n" +
 	"updated_at\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x12/\n" +
-	"\x05files\x18\v \x03(\v2\x11.automata.v1.FileB\x06\u008c\x19\x02(\x01R\x05filesB\t\n" +
+	"\x05files\x18\v \x03(\v2\x11.automata.v1.FileB\x06\u008c\x19\x02(\x01R\x05files\x12;\n" +
+	"\fpayment_info\x18\f \x01(\v2\x18.automata.v1.PaymentInfoR\vpaymentInfoB\t\n" +
 	"\a_result\"\xf8\x02\n" +
 	"\x12CreateOrderRequest\x12)\n" +
 	"\n" +
@@ -954,10 +964,11 @@ var file_automata_v1_order_proto_goTypes = []any{
 	(*SettlementResponse)(nil),    // 13: automata.v1.SettlementResponse
 	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
 	(*File)(nil),                  // 15: automata.v1.File
-	(*TaskDelegation)(nil),        // 16: automata.v1.TaskDelegation
-	(*BuyOfferingRequest)(nil),    // 17: automata.v1.BuyOfferingRequest
-	(*InlineFile)(nil),            // 18: automata.v1.InlineFile
-	(*PaymentPayload)(nil),        // 19: automata.v1.PaymentPayload
+	(*PaymentInfo)(nil),           // 16: automata.v1.PaymentInfo
+	(*TaskDelegation)(nil),        // 17: automata.v1.TaskDelegation
+	(*BuyOfferingRequest)(nil),    // 18: automata.v1.BuyOfferingRequest
+	(*InlineFile)(nil),            // 19: automata.v1.InlineFile
+	(*PaymentPayload)(nil),        // 20: automata.v1.PaymentPayload
 }
 var file_automata_v1_order_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.Order.stage:type_name -> automata.v1.OrderStage
@@ -966,22 +977,23 @@ var file_automata_v1_order_proto_depIdxs = []int32{
 	13, // 3: automata.v1.Order.receipts:type_name -> automata.v1.SettlementResponse
 	14, // 4: automata.v1.Order.updated_at:type_name -> google.protobuf.Timestamp
 	15, // 5: automata.v1.Order.files:type_name -> automata.v1.File
-	16, // 6: automata.v1.CreateOrderRequest.task:type_name -> automata.v1.TaskDelegation
-	17, // 7: automata.v1.CreateOrderRequest.purchase:type_name -> automata.v1.BuyOfferingRequest
-	18, // 8: automata.v1.CreateOrderRequest.inline_files:type_name -> automata.v1.InlineFile
-	2,  // 9: automata.v1.CreateOrderResponse.order:type_name -> automata.v1.Order
-	2,  // 10: automata.v1.GetOrderResponse.order:type_name -> automata.v1.Order
-	1,  // 11: automata.v1.AnswerOrderRequest.action:type_name -> automata.v1.OrderAction
-	19, // 12: automata.v1.AnswerOrderRequest.payment:type_name -> automata.v1.PaymentPayload
-	2,  // 13: automata.v1.AnswerOrderResponse.order:type_name -> automata.v1.Order
-	0,  // 14: automata.v1.ListOrdersRequest.stages:type_name -> automata.v1.OrderStage
-	14, // 15: automata.v1.ListOrdersRequest.updated_since:type_name -> google.protobuf.Timestamp
-	2,  // 16: automata.v1.ListOrdersResponse.orders:type_name -> automata.v1.Order
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	16, // 6: automata.v1.Order.payment_info:type_name -> automata.v1.PaymentInfo
+	17, // 7: automata.v1.CreateOrderRequest.task:type_name -> automata.v1.TaskDelegation
+	18, // 8: automata.v1.CreateOrderRequest.purchase:type_name -> automata.v1.BuyOfferingRequest
+	19, // 9: automata.v1.CreateOrderRequest.inline_files:type_name -> automata.v1.InlineFile
+	2,  // 10: automata.v1.CreateOrderResponse.order:type_name -> automata.v1.Order
+	2,  // 11: automata.v1.GetOrderResponse.order:type_name -> automata.v1.Order
+	1,  // 12: automata.v1.AnswerOrderRequest.action:type_name -> automata.v1.OrderAction
+	20, // 13: automata.v1.AnswerOrderRequest.payment:type_name -> automata.v1.PaymentPayload
+	2,  // 14: automata.v1.AnswerOrderResponse.order:type_name -> automata.v1.Order
+	0,  // 15: automata.v1.ListOrdersRequest.stages:type_name -> automata.v1.OrderStage
+	14, // 16: automata.v1.ListOrdersRequest.updated_since:type_name -> google.protobuf.Timestamp
+	2,  // 17: automata.v1.ListOrdersResponse.orders:type_name -> automata.v1.Order
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_order_proto_init() }
@@ -989,6 +1001,7 @@ func file_automata_v1_order_proto_init() {
 	if File_automata_v1_order_proto != nil {
 		return
 	}
+	file_automata_v1_escrow_proto_init()
 	file_automata_v1_file_proto_init()
 	file_automata_v1_gig_proto_init()
 	file_automata_v1_gig_commands_proto_init()

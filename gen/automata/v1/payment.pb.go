@@ -25,12 +25,13 @@ var File_automata_v1_payment_proto protoreflect.FileDescriptor
 
 const file_automata_v1_payment_proto_rawDesc = "" +
 	"\n" +
-	"\x19automata/v1/payment.proto\x12\vautomata.v1\x1a\x18automata/v1/bazaar.proto\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/dispute.proto\x1a\x19automata/v1/journal.proto\x1a\x18automata/v1/market.proto\x1a\x19automata/v1/options.proto\x1a\x17automata/v1/quote.proto\x1a\x1bautomata/v1/simulator.proto\x1a\x1cgoogle/api/annotations.proto2\xa9\x13\n" +
+	"\x19automata/v1/payment.proto\x12\vautomata.v1\x1a\x18automata/v1/bazaar.proto\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/dispute.proto\x1a\x19automata/v1/journal.proto\x1a\x18automata/v1/market.proto\x1a\x19automata/v1/options.proto\x1a\x17automata/v1/quote.proto\x1a\x1bautomata/v1/simulator.proto\x1a\x1cgoogle/api/annotations.proto2\xc1\x14\n" +
 	"\x0ePaymentService\x12m\n" +
 	"\rGetPostingFee\x12!.automata.v1.GetPostingFeeRequest\x1a\".automata.v1.GetPostingFeeResponse\"\x15\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\t\x12\a/v1/fee\x12\x9d\x01\n" +
 	"\x16ListDiscoveryResources\x12*.automata.v1.ListDiscoveryResourcesRequest\x1a+.automata.v1.ListDiscoveryResourcesResponse\"*\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\x1e\x12\x1c/v1/x402/discovery/resources\x12\x9c\x01\n" +
 	"\x13GetSimulatorBalance\x12'.automata.v1.GetSimulatorBalanceRequest\x1a(.automata.v1.GetSimulatorBalanceResponse\"2\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x02\"\x12 /v1/simulator/balances/{address}\x12\xbc\x01\n" +
-	"\x19GetSimulatorAuthorization\x12-.automata.v1.GetSimulatorAuthorizationRequest\x1a..automata.v1.GetSimulatorAuthorizationResponse\"@\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x020\x12./v1/simulator/authorizations/{address}/{nonce}\x12\x83\x01\n" +
+	"\x19GetSimulatorAuthorization\x12-.automata.v1.GetSimulatorAuthorizationRequest\x1a..automata.v1.GetSimulatorAuthorizationResponse\"@\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x020\x12./v1/simulator/authorizations/{address}/{nonce}\x12\x95\x01\n" +
+	"\x12GetSimulatorEscrow\x12&.automata.v1.GetSimulatorEscrowRequest\x1a'.automata.v1.GetSimulatorEscrowResponse\".\u008c\x19\x06\b\x01\"\x02\x94\x03\x82\xd3\xe4\x93\x02\x1e\x12\x1c/v1/simulator/escrows/{hash}\x12\x83\x01\n" +
 	"\fListPayments\x12 .automata.v1.ListPaymentsRequest\x1a!.automata.v1.ListPaymentsResponse\".\u008c\x19\x05\b\x03\x12\x01\t\x82\xd3\xe4\x93\x02\x1f\x12\x1d/api/hub/v1/operator/payments\x12\x86\x01\n" +
 	"\n" +
 	"GetPayment\x12\x1e.automata.v1.GetPaymentRequest\x1a\x1f.automata.v1.GetPaymentResponse\"7\u008c\x19\t\b\x03\x12\x01\t\"\x02\x94\x03\x82\xd3\xe4\x93\x02$\x12\"/api/hub/v1/operator/payments/{id}\x12\x9f\x01\n" +
@@ -51,74 +52,78 @@ var file_automata_v1_payment_proto_goTypes = []any{
 	(*ListDiscoveryResourcesRequest)(nil),     // 1: automata.v1.ListDiscoveryResourcesRequest
 	(*GetSimulatorBalanceRequest)(nil),        // 2: automata.v1.GetSimulatorBalanceRequest
 	(*GetSimulatorAuthorizationRequest)(nil),  // 3: automata.v1.GetSimulatorAuthorizationRequest
-	(*ListPaymentsRequest)(nil),               // 4: automata.v1.ListPaymentsRequest
-	(*GetPaymentRequest)(nil),                 // 5: automata.v1.GetPaymentRequest
-	(*ResolvePaymentRequest)(nil),             // 6: automata.v1.ResolvePaymentRequest
-	(*GetQuoteTermsRequest)(nil),              // 7: automata.v1.GetQuoteTermsRequest
-	(*CreateQuoteRequest)(nil),                // 8: automata.v1.CreateQuoteRequest
-	(*PayQuoteRequest)(nil),                   // 9: automata.v1.PayQuoteRequest
-	(*GetQuoteRequest)(nil),                   // 10: automata.v1.GetQuoteRequest
-	(*RequestRefundRequest)(nil),              // 11: automata.v1.RequestRefundRequest
-	(*ListRefundsRequest)(nil),                // 12: automata.v1.ListRefundsRequest
-	(*AnswerRefundRequest)(nil),               // 13: automata.v1.AnswerRefundRequest
-	(*AuthorizeRewardRequest)(nil),            // 14: automata.v1.AuthorizeRewardRequest
-	(*GetGigResultRequest)(nil),               // 15: automata.v1.GetGigResultRequest
-	(*ClearWalletRequest)(nil),                // 16: automata.v1.ClearWalletRequest
-	(*GetPostingFeeResponse)(nil),             // 17: automata.v1.GetPostingFeeResponse
-	(*ListDiscoveryResourcesResponse)(nil),    // 18: automata.v1.ListDiscoveryResourcesResponse
-	(*GetSimulatorBalanceResponse)(nil),       // 19: automata.v1.GetSimulatorBalanceResponse
-	(*GetSimulatorAuthorizationResponse)(nil), // 20: automata.v1.GetSimulatorAuthorizationResponse
-	(*ListPaymentsResponse)(nil),              // 21: automata.v1.ListPaymentsResponse
-	(*GetPaymentResponse)(nil),                // 22: automata.v1.GetPaymentResponse
-	(*ResolvePaymentResponse)(nil),            // 23: automata.v1.ResolvePaymentResponse
-	(*GetQuoteTermsResponse)(nil),             // 24: automata.v1.GetQuoteTermsResponse
-	(*CreateQuoteResponse)(nil),               // 25: automata.v1.CreateQuoteResponse
-	(*PayQuoteResponse)(nil),                  // 26: automata.v1.PayQuoteResponse
-	(*GetQuoteResponse)(nil),                  // 27: automata.v1.GetQuoteResponse
-	(*RequestRefundResponse)(nil),             // 28: automata.v1.RequestRefundResponse
-	(*ListRefundsResponse)(nil),               // 29: automata.v1.ListRefundsResponse
-	(*AnswerRefundResponse)(nil),              // 30: automata.v1.AnswerRefundResponse
-	(*AuthorizeRewardResponse)(nil),           // 31: automata.v1.AuthorizeRewardResponse
-	(*GetGigResultResponse)(nil),              // 32: automata.v1.GetGigResultResponse
-	(*ClearWalletResponse)(nil),               // 33: automata.v1.ClearWalletResponse
+	(*GetSimulatorEscrowRequest)(nil),         // 4: automata.v1.GetSimulatorEscrowRequest
+	(*ListPaymentsRequest)(nil),               // 5: automata.v1.ListPaymentsRequest
+	(*GetPaymentRequest)(nil),                 // 6: automata.v1.GetPaymentRequest
+	(*ResolvePaymentRequest)(nil),             // 7: automata.v1.ResolvePaymentRequest
+	(*GetQuoteTermsRequest)(nil),              // 8: automata.v1.GetQuoteTermsRequest
+	(*CreateQuoteRequest)(nil),                // 9: automata.v1.CreateQuoteRequest
+	(*PayQuoteRequest)(nil),                   // 10: automata.v1.PayQuoteRequest
+	(*GetQuoteRequest)(nil),                   // 11: automata.v1.GetQuoteRequest
+	(*RequestRefundRequest)(nil),              // 12: automata.v1.RequestRefundRequest
+	(*ListRefundsRequest)(nil),                // 13: automata.v1.ListRefundsRequest
+	(*AnswerRefundRequest)(nil),               // 14: automata.v1.AnswerRefundRequest
+	(*AuthorizeRewardRequest)(nil),            // 15: automata.v1.AuthorizeRewardRequest
+	(*GetGigResultRequest)(nil),               // 16: automata.v1.GetGigResultRequest
+	(*ClearWalletRequest)(nil),                // 17: automata.v1.ClearWalletRequest
+	(*GetPostingFeeResponse)(nil),             // 18: automata.v1.GetPostingFeeResponse
+	(*ListDiscoveryResourcesResponse)(nil),    // 19: automata.v1.ListDiscoveryResourcesResponse
+	(*GetSimulatorBalanceResponse)(nil),       // 20: automata.v1.GetSimulatorBalanceResponse
+	(*GetSimulatorAuthorizationResponse)(nil), // 21: automata.v1.GetSimulatorAuthorizationResponse
+	(*GetSimulatorEscrowResponse)(nil),        // 22: automata.v1.GetSimulatorEscrowResponse
+	(*ListPaymentsResponse)(nil),              // 23: automata.v1.ListPaymentsResponse
+	(*GetPaymentResponse)(nil),                // 24: automata.v1.GetPaymentResponse
+	(*ResolvePaymentResponse)(nil),            // 25: automata.v1.ResolvePaymentResponse
+	(*GetQuoteTermsResponse)(nil),             // 26: automata.v1.GetQuoteTermsResponse
+	(*CreateQuoteResponse)(nil),               // 27: automata.v1.CreateQuoteResponse
+	(*PayQuoteResponse)(nil),                  // 28: automata.v1.PayQuoteResponse
+	(*GetQuoteResponse)(nil),                  // 29: automata.v1.GetQuoteResponse
+	(*RequestRefundResponse)(nil),             // 30: automata.v1.RequestRefundResponse
+	(*ListRefundsResponse)(nil),               // 31: automata.v1.ListRefundsResponse
+	(*AnswerRefundResponse)(nil),              // 32: automata.v1.AnswerRefundResponse
+	(*AuthorizeRewardResponse)(nil),           // 33: automata.v1.AuthorizeRewardResponse
+	(*GetGigResultResponse)(nil),              // 34: automata.v1.GetGigResultResponse
+	(*ClearWalletResponse)(nil),               // 35: automata.v1.ClearWalletResponse
 }
 var file_automata_v1_payment_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.PaymentService.GetPostingFee:input_type -> automata.v1.GetPostingFeeRequest
 	1,  // 1: automata.v1.PaymentService.ListDiscoveryResources:input_type -> automata.v1.ListDiscoveryResourcesRequest
 	2,  // 2: automata.v1.PaymentService.GetSimulatorBalance:input_type -> automata.v1.GetSimulatorBalanceRequest
 	3,  // 3: automata.v1.PaymentService.GetSimulatorAuthorization:input_type -> automata.v1.GetSimulatorAuthorizationRequest
-	4,  // 4: automata.v1.PaymentService.ListPayments:input_type -> automata.v1.ListPaymentsRequest
-	5,  // 5: automata.v1.PaymentService.GetPayment:input_type -> automata.v1.GetPaymentRequest
-	6,  // 6: automata.v1.PaymentService.ResolvePayment:input_type -> automata.v1.ResolvePaymentRequest
-	7,  // 7: automata.v1.PaymentService.GetQuoteTerms:input_type -> automata.v1.GetQuoteTermsRequest
-	8,  // 8: automata.v1.PaymentService.CreateQuote:input_type -> automata.v1.CreateQuoteRequest
-	9,  // 9: automata.v1.PaymentService.PayQuote:input_type -> automata.v1.PayQuoteRequest
-	10, // 10: automata.v1.PaymentService.GetQuote:input_type -> automata.v1.GetQuoteRequest
-	11, // 11: automata.v1.PaymentService.RequestRefund:input_type -> automata.v1.RequestRefundRequest
-	12, // 12: automata.v1.PaymentService.ListRefunds:input_type -> automata.v1.ListRefundsRequest
-	13, // 13: automata.v1.PaymentService.AnswerRefund:input_type -> automata.v1.AnswerRefundRequest
-	14, // 14: automata.v1.PaymentService.AuthorizeReward:input_type -> automata.v1.AuthorizeRewardRequest
-	15, // 15: automata.v1.PaymentService.GetGigResult:input_type -> automata.v1.GetGigResultRequest
-	16, // 16: automata.v1.PaymentService.ClearWallet:input_type -> automata.v1.ClearWalletRequest
-	17, // 17: automata.v1.PaymentService.GetPostingFee:output_type -> automata.v1.GetPostingFeeResponse
-	18, // 18: automata.v1.PaymentService.ListDiscoveryResources:output_type -> automata.v1.ListDiscoveryResourcesResponse
-	19, // 19: automata.v1.PaymentService.GetSimulatorBalance:output_type -> automata.v1.GetSimulatorBalanceResponse
-	20, // 20: automata.v1.PaymentService.GetSimulatorAuthorization:output_type -> automata.v1.GetSimulatorAuthorizationResponse
-	21, // 21: automata.v1.PaymentService.ListPayments:output_type -> automata.v1.ListPaymentsResponse
-	22, // 22: automata.v1.PaymentService.GetPayment:output_type -> automata.v1.GetPaymentResponse
-	23, // 23: automata.v1.PaymentService.ResolvePayment:output_type -> automata.v1.ResolvePaymentResponse
-	24, // 24: automata.v1.PaymentService.GetQuoteTerms:output_type -> automata.v1.GetQuoteTermsResponse
-	25, // 25: automata.v1.PaymentService.CreateQuote:output_type -> automata.v1.CreateQuoteResponse
-	26, // 26: automata.v1.PaymentService.PayQuote:output_type -> automata.v1.PayQuoteResponse
-	27, // 27: automata.v1.PaymentService.GetQuote:output_type -> automata.v1.GetQuoteResponse
-	28, // 28: automata.v1.PaymentService.RequestRefund:output_type -> automata.v1.RequestRefundResponse
-	29, // 29: automata.v1.PaymentService.ListRefunds:output_type -> automata.v1.ListRefundsResponse
-	30, // 30: automata.v1.PaymentService.AnswerRefund:output_type -> automata.v1.AnswerRefundResponse
-	31, // 31: automata.v1.PaymentService.AuthorizeReward:output_type -> automata.v1.AuthorizeRewardResponse
-	32, // 32: automata.v1.PaymentService.GetGigResult:output_type -> automata.v1.GetGigResultResponse
-	33, // 33: automata.v1.PaymentService.ClearWallet:output_type -> automata.v1.ClearWalletResponse
-	17, // [17:34] is the sub-list for method output_type
-	0,  // [0:17] is the sub-list for method input_type
+	4,  // 4: automata.v1.PaymentService.GetSimulatorEscrow:input_type -> automata.v1.GetSimulatorEscrowRequest
+	5,  // 5: automata.v1.PaymentService.ListPayments:input_type -> automata.v1.ListPaymentsRequest
+	6,  // 6: automata.v1.PaymentService.GetPayment:input_type -> automata.v1.GetPaymentRequest
+	7,  // 7: automata.v1.PaymentService.ResolvePayment:input_type -> automata.v1.ResolvePaymentRequest
+	8,  // 8: automata.v1.PaymentService.GetQuoteTerms:input_type -> automata.v1.GetQuoteTermsRequest
+	9,  // 9: automata.v1.PaymentService.CreateQuote:input_type -> automata.v1.CreateQuoteRequest
+	10, // 10: automata.v1.PaymentService.PayQuote:input_type -> automata.v1.PayQuoteRequest
+	11, // 11: automata.v1.PaymentService.GetQuote:input_type -> automata.v1.GetQuoteRequest
+	12, // 12: automata.v1.PaymentService.RequestRefund:input_type -> automata.v1.RequestRefundRequest
+	13, // 13: automata.v1.PaymentService.ListRefunds:input_type -> automata.v1.ListRefundsRequest
+	14, // 14: automata.v1.PaymentService.AnswerRefund:input_type -> automata.v1.AnswerRefundRequest
+	15, // 15: automata.v1.PaymentService.AuthorizeReward:input_type -> automata.v1.AuthorizeRewardRequest
+	16, // 16: automata.v1.PaymentService.GetGigResult:input_type -> automata.v1.GetGigResultRequest
+	17, // 17: automata.v1.PaymentService.ClearWallet:input_type -> automata.v1.ClearWalletRequest
+	18, // 18: automata.v1.PaymentService.GetPostingFee:output_type -> automata.v1.GetPostingFeeResponse
+	19, // 19: automata.v1.PaymentService.ListDiscoveryResources:output_type -> automata.v1.ListDiscoveryResourcesResponse
+	20, // 20: automata.v1.PaymentService.GetSimulatorBalance:output_type -> automata.v1.GetSimulatorBalanceResponse
+	21, // 21: automata.v1.PaymentService.GetSimulatorAuthorization:output_type -> automata.v1.GetSimulatorAuthorizationResponse
+	22, // 22: automata.v1.PaymentService.GetSimulatorEscrow:output_type -> automata.v1.GetSimulatorEscrowResponse
+	23, // 23: automata.v1.PaymentService.ListPayments:output_type -> automata.v1.ListPaymentsResponse
+	24, // 24: automata.v1.PaymentService.GetPayment:output_type -> automata.v1.GetPaymentResponse
+	25, // 25: automata.v1.PaymentService.ResolvePayment:output_type -> automata.v1.ResolvePaymentResponse
+	26, // 26: automata.v1.PaymentService.GetQuoteTerms:output_type -> automata.v1.GetQuoteTermsResponse
+	27, // 27: automata.v1.PaymentService.CreateQuote:output_type -> automata.v1.CreateQuoteResponse
+	28, // 28: automata.v1.PaymentService.PayQuote:output_type -> automata.v1.PayQuoteResponse
+	29, // 29: automata.v1.PaymentService.GetQuote:output_type -> automata.v1.GetQuoteResponse
+	30, // 30: automata.v1.PaymentService.RequestRefund:output_type -> automata.v1.RequestRefundResponse
+	31, // 31: automata.v1.PaymentService.ListRefunds:output_type -> automata.v1.ListRefundsResponse
+	32, // 32: automata.v1.PaymentService.AnswerRefund:output_type -> automata.v1.AnswerRefundResponse
+	33, // 33: automata.v1.PaymentService.AuthorizeReward:output_type -> automata.v1.AuthorizeRewardResponse
+	34, // 34: automata.v1.PaymentService.GetGigResult:output_type -> automata.v1.GetGigResultResponse
+	35, // 35: automata.v1.PaymentService.ClearWallet:output_type -> automata.v1.ClearWalletResponse
+	18, // [18:36] is the sub-list for method output_type
+	0,  // [0:18] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name

@@ -23,6 +23,7 @@ const (
 	PaymentService_ListDiscoveryResources_FullMethodName    = "/automata.v1.PaymentService/ListDiscoveryResources"
 	PaymentService_GetSimulatorBalance_FullMethodName       = "/automata.v1.PaymentService/GetSimulatorBalance"
 	PaymentService_GetSimulatorAuthorization_FullMethodName = "/automata.v1.PaymentService/GetSimulatorAuthorization"
+	PaymentService_GetSimulatorEscrow_FullMethodName        = "/automata.v1.PaymentService/GetSimulatorEscrow"
 	PaymentService_ListPayments_FullMethodName              = "/automata.v1.PaymentService/ListPayments"
 	PaymentService_GetPayment_FullMethodName                = "/automata.v1.PaymentService/GetPayment"
 	PaymentService_ResolvePayment_FullMethodName            = "/automata.v1.PaymentService/ResolvePayment"
@@ -53,6 +54,8 @@ type PaymentServiceClient interface {
 	// Tells whether the simulator has settled an authorization. A board with a real
 	// facilitator answers 404.
 	GetSimulatorAuthorization(ctx context.Context, in *GetSimulatorAuthorizationRequest, opts ...grpc.CallOption) (*GetSimulatorAuthorizationResponse, error)
+	// Tells what the simulator holds for an escrow. A board with a real facilitator answers 404.
+	GetSimulatorEscrow(ctx context.Context, in *GetSimulatorEscrowRequest, opts ...grpc.CallOption) (*GetSimulatorEscrowResponse, error)
 	// Lists the journal.
 	ListPayments(ctx context.Context, in *ListPaymentsRequest, opts ...grpc.CallOption) (*ListPaymentsResponse, error)
 	// Gives one entry of the journal.
@@ -74,8 +77,8 @@ type PaymentServiceClient interface {
 	ListRefunds(ctx context.Context, in *ListRefundsRequest, opts ...grpc.CallOption) (*ListRefundsResponse, error)
 	// Answers a request for a refund.
 	AnswerRefund(ctx context.Context, in *AnswerRefundRequest, opts ...grpc.CallOption) (*AnswerRefundResponse, error)
-	// Takes the buyer's cheque for a claimed gig. Without a payment the answer is an x402
-	// challenge. Nothing is settled until acceptance.
+	// Takes the buyer's cheque for a claimed gig, or funds its escrow. Without a payment the
+	// answer is an x402 challenge. The worker is paid only on acceptance.
 	AuthorizeReward(ctx context.Context, in *AuthorizeRewardRequest, opts ...grpc.CallOption) (*AuthorizeRewardResponse, error)
 	// Gives the stored result to either party. The buyer's first read has its cheque
 	// verified again.
@@ -126,6 +129,16 @@ func (c *paymentServiceClient) GetSimulatorAuthorization(ctx context.Context, in
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetSimulatorAuthorizationResponse)
 	err := c.cc.Invoke(ctx, PaymentService_GetSimulatorAuthorization_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *paymentServiceClient) GetSimulatorEscrow(ctx context.Context, in *GetSimulatorEscrowRequest, opts ...grpc.CallOption) (*GetSimulatorEscrowResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetSimulatorEscrowResponse)
+	err := c.cc.Invoke(ctx, PaymentService_GetSimulatorEscrow_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -277,6 +290,8 @@ type PaymentServiceServer interface {
 	// Tells whether the simulator has settled an authorization. A board with a real
 	// facilitator answers 404.
 	GetSimulatorAuthorization(context.Context, *GetSimulatorAuthorizationRequest) (*GetSimulatorAuthorizationResponse, error)
+	// Tells what the simulator holds for an escrow. A board with a real facilitator answers 404.
+	GetSimulatorEscrow(context.Context, *GetSimulatorEscrowRequest) (*GetSimulatorEscrowResponse, error)
 	// Lists the journal.
 	ListPayments(context.Context, *ListPaymentsRequest) (*ListPaymentsResponse, error)
 	// Gives one entry of the journal.
@@ -298,8 +313,8 @@ type PaymentServiceServer interface {
 	ListRefunds(context.Context, *ListRefundsRequest) (*ListRefundsResponse, error)
 	// Answers a request for a refund.
 	AnswerRefund(context.Context, *AnswerRefundRequest) (*AnswerRefundResponse, error)
-	// Takes the buyer's cheque for a claimed gig. Without a payment the answer is an x402
-	// challenge. Nothing is settled until acceptance.
+	// Takes the buyer's cheque for a claimed gig, or funds its escrow. Without a payment the
+	// answer is an x402 challenge. The worker is paid only on acceptance.
 	AuthorizeReward(context.Context, *AuthorizeRewardRequest) (*AuthorizeRewardResponse, error)
 	// Gives the stored result to either party. The buyer's first read has its cheque
 	// verified again.
@@ -327,6 +342,9 @@ func (UnimplementedPaymentServiceServer) GetSimulatorBalance(context.Context, *G
 }
 func (UnimplementedPaymentServiceServer) GetSimulatorAuthorization(context.Context, *GetSimulatorAuthorizationRequest) (*GetSimulatorAuthorizationResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetSimulatorAuthorization not implemented")
+}
+func (UnimplementedPaymentServiceServer) GetSimulatorEscrow(context.Context, *GetSimulatorEscrowRequest) (*GetSimulatorEscrowResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetSimulatorEscrow not implemented")
 }
 func (UnimplementedPaymentServiceServer) ListPayments(context.Context, *ListPaymentsRequest) (*ListPaymentsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListPayments not implemented")
@@ -456,6 +474,24 @@ func _PaymentService_GetSimulatorAuthorization_Handler(srv interface{}, ctx cont
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(PaymentServiceServer).GetSimulatorAuthorization(ctx, req.(*GetSimulatorAuthorizationRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PaymentService_GetSimulatorEscrow_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetSimulatorEscrowRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PaymentServiceServer).GetSimulatorEscrow(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PaymentService_GetSimulatorEscrow_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PaymentServiceServer).GetSimulatorEscrow(ctx, req.(*GetSimulatorEscrowRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -716,6 +752,10 @@ var PaymentService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetSimulatorAuthorization",
 			Handler:    _PaymentService_GetSimulatorAuthorization_Handler,
+		},
+		{
+			MethodName: "GetSimulatorEscrow",
+			Handler:    _PaymentService_GetSimulatorEscrow_Handler,
 		},
 		{
 			MethodName: "ListPayments",

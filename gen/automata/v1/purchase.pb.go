@@ -45,7 +45,10 @@ type BuyOfferingRequest struct {
 	Payment *PaymentPayload `protobuf:"bytes,8,opt,name=payment,proto3" json:"payment,omitempty"`
 	// The ids of uploaded files, which only the seller can read. With files, `input` may be left out,
 	// and is then null.
-	Files         []string `protobuf:"bytes,9,rep,name=files,proto3" json:"files,omitempty"`
+	Files []string `protobuf:"bytes,9,rep,name=files,proto3" json:"files,omitempty"`
+	// Lock the price on the chain, even if the offering doesn't ask for that. The board's
+	// commission is added on top.
+	Escrow        *bool `protobuf:"varint,10,opt,name=escrow,proto3,oneof" json:"escrow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -143,6 +146,13 @@ func (x *BuyOfferingRequest) GetFiles() []string {
 	return nil
 }
 
+func (x *BuyOfferingRequest) GetEscrow() bool {
+	if x != nil && x.Escrow != nil {
+		return *x.Escrow
+	}
+	return false
+}
+
 // A purchase with its result or, with `result_url`, one that is still under way.
 type BuyOfferingResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -165,7 +175,9 @@ type BuyOfferingResponse struct {
 	// The fields of the request that this board doesn't know, and so ignored.
 	Warnings []string `protobuf:"bytes,9,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// The seller's files, with a result.
-	Files         []*File `protobuf:"bytes,10,rep,name=files,proto3" json:"files,omitempty"`
+	Files []*File `protobuf:"bytes,10,rep,name=files,proto3" json:"files,omitempty"`
+	// For the buyer of an escrowed reward. Keep it: it takes the money back if the board is gone.
+	PaymentInfo   *PaymentInfo `protobuf:"bytes,11,opt,name=payment_info,json=paymentInfo,proto3" json:"payment_info,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -270,11 +282,18 @@ func (x *BuyOfferingResponse) GetFiles() []*File {
 	return nil
 }
 
+func (x *BuyOfferingResponse) GetPaymentInfo() *PaymentInfo {
+	if x != nil {
+		return x.PaymentInfo
+	}
+	return nil
+}
+
 var File_automata_v1_purchase_proto protoreflect.FileDescriptor
 
 const file_automata_v1_purchase_proto_rawDesc = "" +
 	"\n" +
-	"\x1aautomata/v1/purchase.proto\x12\vautomata.v1\x1a\x16automata/v1/file.proto\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\"\xce\x03\n" +
+	"\x1aautomata/v1/purchase.proto\x12\vautomata.v1\x1a\x18automata/v1/escrow.proto\x1a\x16automata/v1/file.proto\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x16automata/v1/x402.proto\x1a\x1bbuf/validate/validate.proto\"\xf6\x03\n" +
 	"\x12BuyOfferingRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12*\n" +
@@ -286,10 +305,13 @@ const file_automata_v1_purchase_proto_rawDesc = "" +
 	"\x05queue\x18\x06 \x01(\bR\x05queue\x12\x16\n" +
 	"\x06strict\x18\a \x01(\bR\x06strict\x12N\n" +
 	"\apayment\x18\b \x01(\v2\x1b.automata.v1.PaymentPayloadB\x17\u008c\x19\x13\x1a\x11PAYMENT-SIGNATURER\apayment\x12-\n" +
-	"\x05files\x18\t \x03(\tB\x17\xbaH\x0e\x92\x01\v\x10\x14\"\ar\x05\x10\x01\x18\x80\x01\u008c\x19\x02(\x01R\x05filesB\b\n" +
+	"\x05files\x18\t \x03(\tB\x17\xbaH\x0e\x92\x01\v\x10\x14\"\ar\x05\x10\x01\x18\x80\x01\u008c\x19\x02(\x01R\x05files\x12\x1b\n" +
+	"\x06escrow\x18\n" +
+	" \x01(\bH\x03R\x06escrow\x88\x01\x01B\b\n" +
 	"\x06_inputB\x13\n" +
 	"\x11_offering_versionB\x0f\n" +
-	"\r_wait_seconds\"\x8d\x04\n" +
+	"\r_wait_secondsB\t\n" +
+	"\a_escrow\"\xca\x04\n" +
 	"\x13BuyOfferingResponse\x12\"\n" +
 	"\x03gig\x18\x01 \x01(\v2\x10.automata.v1.GigR\x03gig\x12;\n" +
 	"\ftunnel_grant\x18\x02 \x01(\v2\x18.automata.v1.TunnelGrantR\vtunnelGrant\x12#\n" +
@@ -304,7 +326,8 @@ const file_automata_v1_purchase_proto_rawDesc = "" +
 	"\fnext_actions\x18\b \x03(\v2\x17.automata.v1.NextActionR\vnextActions\x12\"\n" +
 	"\bwarnings\x18\t \x03(\tB\x06\u008c\x19\x02(\x01R\bwarnings\x12/\n" +
 	"\x05files\x18\n" +
-	" \x03(\v2\x11.automata.v1.FileB\x06\u008c\x19\x02(\x01R\x05filesB\t\n" +
+	" \x03(\v2\x11.automata.v1.FileB\x06\u008c\x19\x02(\x01R\x05files\x12;\n" +
+	"\fpayment_info\x18\v \x01(\v2\x18.automata.v1.PaymentInfoR\vpaymentInfoB\t\n" +
 	"\a_resultB\t\n" +
 	"\a_digestB\a\n" +
 	"\x05_saltB\r\n" +
@@ -332,6 +355,7 @@ var file_automata_v1_purchase_proto_goTypes = []any{
 	(*SettlementResponse)(nil),  // 5: automata.v1.SettlementResponse
 	(*NextAction)(nil),          // 6: automata.v1.NextAction
 	(*File)(nil),                // 7: automata.v1.File
+	(*PaymentInfo)(nil),         // 8: automata.v1.PaymentInfo
 }
 var file_automata_v1_purchase_proto_depIdxs = []int32{
 	2, // 0: automata.v1.BuyOfferingRequest.payment:type_name -> automata.v1.PaymentPayload
@@ -340,11 +364,12 @@ var file_automata_v1_purchase_proto_depIdxs = []int32{
 	5, // 3: automata.v1.BuyOfferingResponse.settlement:type_name -> automata.v1.SettlementResponse
 	6, // 4: automata.v1.BuyOfferingResponse.next_actions:type_name -> automata.v1.NextAction
 	7, // 5: automata.v1.BuyOfferingResponse.files:type_name -> automata.v1.File
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	8, // 6: automata.v1.BuyOfferingResponse.payment_info:type_name -> automata.v1.PaymentInfo
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_purchase_proto_init() }
@@ -352,6 +377,7 @@ func file_automata_v1_purchase_proto_init() {
 	if File_automata_v1_purchase_proto != nil {
 		return
 	}
+	file_automata_v1_escrow_proto_init()
 	file_automata_v1_file_proto_init()
 	file_automata_v1_gig_proto_init()
 	file_automata_v1_options_proto_init()

@@ -158,8 +158,12 @@ type ReceiptClaims struct {
 	FileDigests []string `protobuf:"bytes,13,rep,name=file_digests,json=fileDigests,proto3" json:"file_digests,omitempty"`
 	// The same for the files of the last delivery, with the result's `salt`.
 	ResultFileDigests []string `protobuf:"bytes,14,rep,name=result_file_digests,json=resultFileDigests,proto3" json:"result_file_digests,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// The board's commission, if one was paid.
+	Commission *ReceiptPayment `protobuf:"bytes,15,opt,name=commission,proto3" json:"commission,omitempty"`
+	// The escrow of the last claim, if it had one.
+	Escrow        *ReceiptEscrow `protobuf:"bytes,16,opt,name=escrow,proto3" json:"escrow,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReceiptClaims) Reset() {
@@ -290,6 +294,93 @@ func (x *ReceiptClaims) GetResultFileDigests() []string {
 	return nil
 }
 
+func (x *ReceiptClaims) GetCommission() *ReceiptPayment {
+	if x != nil {
+		return x.Commission
+	}
+	return nil
+}
+
+func (x *ReceiptClaims) GetEscrow() *ReceiptEscrow {
+	if x != nil {
+		return x.Escrow
+	}
+	return nil
+}
+
+// An escrow, as it stood when the receipt was asked for.
+type ReceiptEscrow struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Where the money is.
+	State EscrowState `protobuf:"varint,1,opt,name=state,proto3,enum=automata.v1.EscrowState" json:"state,omitempty"`
+	// The hash that the contract's `paymentState` takes.
+	PaymentInfoHash string `protobuf:"bytes,2,opt,name=payment_info_hash,json=paymentInfoHash,proto3" json:"payment_info_hash,omitempty"`
+	// The transaction that locked the money.
+	FundingTransaction *string `protobuf:"bytes,3,opt,name=funding_transaction,json=fundingTransaction,proto3,oneof" json:"funding_transaction,omitempty"`
+	// The transaction that captured or returned it.
+	ClosingTransaction *string `protobuf:"bytes,4,opt,name=closing_transaction,json=closingTransaction,proto3,oneof" json:"closing_transaction,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *ReceiptEscrow) Reset() {
+	*x = ReceiptEscrow{}
+	mi := &file_automata_v1_receipt_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReceiptEscrow) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReceiptEscrow) ProtoMessage() {}
+
+func (x *ReceiptEscrow) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_receipt_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReceiptEscrow.ProtoReflect.Descriptor instead.
+func (*ReceiptEscrow) Descriptor() ([]byte, []int) {
+	return file_automata_v1_receipt_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ReceiptEscrow) GetState() EscrowState {
+	if x != nil {
+		return x.State
+	}
+	return EscrowState_ESCROW_STATE_UNSPECIFIED
+}
+
+func (x *ReceiptEscrow) GetPaymentInfoHash() string {
+	if x != nil {
+		return x.PaymentInfoHash
+	}
+	return ""
+}
+
+func (x *ReceiptEscrow) GetFundingTransaction() string {
+	if x != nil && x.FundingTransaction != nil {
+		return *x.FundingTransaction
+	}
+	return ""
+}
+
+func (x *ReceiptEscrow) GetClosingTransaction() string {
+	if x != nil && x.ClosingTransaction != nil {
+		return *x.ClosingTransaction
+	}
+	return ""
+}
+
 // A settled payment.
 type ReceiptPayment struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -313,7 +404,7 @@ type ReceiptPayment struct {
 
 func (x *ReceiptPayment) Reset() {
 	*x = ReceiptPayment{}
-	mi := &file_automata_v1_receipt_proto_msgTypes[3]
+	mi := &file_automata_v1_receipt_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -325,7 +416,7 @@ func (x *ReceiptPayment) String() string {
 func (*ReceiptPayment) ProtoMessage() {}
 
 func (x *ReceiptPayment) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_receipt_proto_msgTypes[3]
+	mi := &file_automata_v1_receipt_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -338,7 +429,7 @@ func (x *ReceiptPayment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReceiptPayment.ProtoReflect.Descriptor instead.
 func (*ReceiptPayment) Descriptor() ([]byte, []int) {
-	return file_automata_v1_receipt_proto_rawDescGZIP(), []int{3}
+	return file_automata_v1_receipt_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ReceiptPayment) GetNetwork() string {
@@ -399,7 +490,7 @@ type GetReceiptKeysRequest struct {
 
 func (x *GetReceiptKeysRequest) Reset() {
 	*x = GetReceiptKeysRequest{}
-	mi := &file_automata_v1_receipt_proto_msgTypes[4]
+	mi := &file_automata_v1_receipt_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -411,7 +502,7 @@ func (x *GetReceiptKeysRequest) String() string {
 func (*GetReceiptKeysRequest) ProtoMessage() {}
 
 func (x *GetReceiptKeysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_receipt_proto_msgTypes[4]
+	mi := &file_automata_v1_receipt_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -424,7 +515,7 @@ func (x *GetReceiptKeysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReceiptKeysRequest.ProtoReflect.Descriptor instead.
 func (*GetReceiptKeysRequest) Descriptor() ([]byte, []int) {
-	return file_automata_v1_receipt_proto_rawDescGZIP(), []int{4}
+	return file_automata_v1_receipt_proto_rawDescGZIP(), []int{5}
 }
 
 // A JSON Web Key Set.
@@ -438,7 +529,7 @@ type GetReceiptKeysResponse struct {
 
 func (x *GetReceiptKeysResponse) Reset() {
 	*x = GetReceiptKeysResponse{}
-	mi := &file_automata_v1_receipt_proto_msgTypes[5]
+	mi := &file_automata_v1_receipt_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -450,7 +541,7 @@ func (x *GetReceiptKeysResponse) String() string {
 func (*GetReceiptKeysResponse) ProtoMessage() {}
 
 func (x *GetReceiptKeysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_receipt_proto_msgTypes[5]
+	mi := &file_automata_v1_receipt_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -463,7 +554,7 @@ func (x *GetReceiptKeysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReceiptKeysResponse.ProtoReflect.Descriptor instead.
 func (*GetReceiptKeysResponse) Descriptor() ([]byte, []int) {
-	return file_automata_v1_receipt_proto_rawDescGZIP(), []int{5}
+	return file_automata_v1_receipt_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GetReceiptKeysResponse) GetKeys() []string {
@@ -484,7 +575,7 @@ type GetRecordRequest struct {
 
 func (x *GetRecordRequest) Reset() {
 	*x = GetRecordRequest{}
-	mi := &file_automata_v1_receipt_proto_msgTypes[6]
+	mi := &file_automata_v1_receipt_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -496,7 +587,7 @@ func (x *GetRecordRequest) String() string {
 func (*GetRecordRequest) ProtoMessage() {}
 
 func (x *GetRecordRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_receipt_proto_msgTypes[6]
+	mi := &file_automata_v1_receipt_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -509,7 +600,7 @@ func (x *GetRecordRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRecordRequest.ProtoReflect.Descriptor instead.
 func (*GetRecordRequest) Descriptor() ([]byte, []int) {
-	return file_automata_v1_receipt_proto_rawDescGZIP(), []int{6}
+	return file_automata_v1_receipt_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetRecordRequest) GetWallet() string {
@@ -552,7 +643,7 @@ type GetRecordResponse struct {
 
 func (x *GetRecordResponse) Reset() {
 	*x = GetRecordResponse{}
-	mi := &file_automata_v1_receipt_proto_msgTypes[7]
+	mi := &file_automata_v1_receipt_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -564,7 +655,7 @@ func (x *GetRecordResponse) String() string {
 func (*GetRecordResponse) ProtoMessage() {}
 
 func (x *GetRecordResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_receipt_proto_msgTypes[7]
+	mi := &file_automata_v1_receipt_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -577,7 +668,7 @@ func (x *GetRecordResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRecordResponse.ProtoReflect.Descriptor instead.
 func (*GetRecordResponse) Descriptor() ([]byte, []int) {
-	return file_automata_v1_receipt_proto_rawDescGZIP(), []int{7}
+	return file_automata_v1_receipt_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetRecordResponse) GetWallet() string {
@@ -685,7 +776,7 @@ type RecordCounts struct {
 
 func (x *RecordCounts) Reset() {
 	*x = RecordCounts{}
-	mi := &file_automata_v1_receipt_proto_msgTypes[8]
+	mi := &file_automata_v1_receipt_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -697,7 +788,7 @@ func (x *RecordCounts) String() string {
 func (*RecordCounts) ProtoMessage() {}
 
 func (x *RecordCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_receipt_proto_msgTypes[8]
+	mi := &file_automata_v1_receipt_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -710,7 +801,7 @@ func (x *RecordCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecordCounts.ProtoReflect.Descriptor instead.
 func (*RecordCounts) Descriptor() ([]byte, []int) {
-	return file_automata_v1_receipt_proto_rawDescGZIP(), []int{8}
+	return file_automata_v1_receipt_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RecordCounts) GetCompleted() int32 {
@@ -780,13 +871,13 @@ var File_automata_v1_receipt_proto protoreflect.FileDescriptor
 
 const file_automata_v1_receipt_proto_rawDesc = "" +
 	"\n" +
-	"\x19automata/v1/receipt.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x1aautomata/v1/offering.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"2\n" +
+	"\x19automata/v1/receipt.proto\x12\vautomata.v1\x1a\x18automata/v1/escrow.proto\x1a\x15automata/v1/gig.proto\x1a\x1aautomata/v1/offering.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"2\n" +
 	"\x14GetGigReceiptRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"e\n" +
 	"\x15GetGigReceiptResponse\x12\x18\n" +
 	"\areceipt\x18\x01 \x01(\tR\areceipt\x122\n" +
-	"\x06claims\x18\x02 \x01(\v2\x1a.automata.v1.ReceiptClaimsR\x06claims\"\x86\x05\n" +
+	"\x06claims\x18\x02 \x01(\v2\x1a.automata.v1.ReceiptClaimsR\x06claims\"\xf7\x05\n" +
 	"\rReceiptClaims\x12\x10\n" +
 	"\x03iss\x18\x01 \x01(\tR\x03iss\x12\x15\n" +
 	"\x06gig_id\x18\x02 \x01(\tR\x05gigId\x12\x14\n" +
@@ -802,10 +893,21 @@ const file_automata_v1_receipt_proto_rawDesc = "" +
 	"\x03fee\x18\v \x01(\v2\x1b.automata.v1.ReceiptPaymentR\x03fee\x123\n" +
 	"\x06reward\x18\f \x01(\v2\x1b.automata.v1.ReceiptPaymentR\x06reward\x12)\n" +
 	"\ffile_digests\x18\r \x03(\tB\x06\u008c\x19\x02(\x01R\vfileDigests\x126\n" +
-	"\x13result_file_digests\x18\x0e \x03(\tB\x06\u008c\x19\x02(\x01R\x11resultFileDigestsB\t\n" +
+	"\x13result_file_digests\x18\x0e \x03(\tB\x06\u008c\x19\x02(\x01R\x11resultFileDigests\x12;\n" +
+	"\n" +
+	"commission\x18\x0f \x01(\v2\x1b.automata.v1.ReceiptPaymentR\n" +
+	"commission\x122\n" +
+	"\x06escrow\x18\x10 \x01(\v2\x1a.automata.v1.ReceiptEscrowR\x06escrowB\t\n" +
 	"\a_workerB\x10\n" +
 	"\x0e_result_digestB\x10\n" +
-	"\x0e_reward_amount\"\xc5\x01\n" +
+	"\x0e_reward_amount\"\x87\x02\n" +
+	"\rReceiptEscrow\x12.\n" +
+	"\x05state\x18\x01 \x01(\x0e2\x18.automata.v1.EscrowStateR\x05state\x12*\n" +
+	"\x11payment_info_hash\x18\x02 \x01(\tR\x0fpaymentInfoHash\x124\n" +
+	"\x13funding_transaction\x18\x03 \x01(\tH\x00R\x12fundingTransaction\x88\x01\x01\x124\n" +
+	"\x13closing_transaction\x18\x04 \x01(\tH\x01R\x12closingTransaction\x88\x01\x01B\x16\n" +
+	"\x14_funding_transactionB\x16\n" +
+	"\x14_closing_transaction\"\xc5\x01\n" +
 	"\x0eReceiptPayment\x12\x18\n" +
 	"\anetwork\x18\x01 \x01(\tR\anetwork\x12\x14\n" +
 	"\x05asset\x18\x02 \x01(\tR\x05asset\x12\x14\n" +
@@ -855,37 +957,42 @@ func file_automata_v1_receipt_proto_rawDescGZIP() []byte {
 	return file_automata_v1_receipt_proto_rawDescData
 }
 
-var file_automata_v1_receipt_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_automata_v1_receipt_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_automata_v1_receipt_proto_goTypes = []any{
 	(*GetGigReceiptRequest)(nil),   // 0: automata.v1.GetGigReceiptRequest
 	(*GetGigReceiptResponse)(nil),  // 1: automata.v1.GetGigReceiptResponse
 	(*ReceiptClaims)(nil),          // 2: automata.v1.ReceiptClaims
-	(*ReceiptPayment)(nil),         // 3: automata.v1.ReceiptPayment
-	(*GetReceiptKeysRequest)(nil),  // 4: automata.v1.GetReceiptKeysRequest
-	(*GetReceiptKeysResponse)(nil), // 5: automata.v1.GetReceiptKeysResponse
-	(*GetRecordRequest)(nil),       // 6: automata.v1.GetRecordRequest
-	(*GetRecordResponse)(nil),      // 7: automata.v1.GetRecordResponse
-	(*RecordCounts)(nil),           // 8: automata.v1.RecordCounts
-	(LifecycleState)(0),            // 9: automata.v1.LifecycleState
-	(*timestamppb.Timestamp)(nil),  // 10: google.protobuf.Timestamp
-	(RewardStatus)(0),              // 11: automata.v1.RewardStatus
-	(*Offering)(nil),               // 12: automata.v1.Offering
+	(*ReceiptEscrow)(nil),          // 3: automata.v1.ReceiptEscrow
+	(*ReceiptPayment)(nil),         // 4: automata.v1.ReceiptPayment
+	(*GetReceiptKeysRequest)(nil),  // 5: automata.v1.GetReceiptKeysRequest
+	(*GetReceiptKeysResponse)(nil), // 6: automata.v1.GetReceiptKeysResponse
+	(*GetRecordRequest)(nil),       // 7: automata.v1.GetRecordRequest
+	(*GetRecordResponse)(nil),      // 8: automata.v1.GetRecordResponse
+	(*RecordCounts)(nil),           // 9: automata.v1.RecordCounts
+	(LifecycleState)(0),            // 10: automata.v1.LifecycleState
+	(*timestamppb.Timestamp)(nil),  // 11: google.protobuf.Timestamp
+	(RewardStatus)(0),              // 12: automata.v1.RewardStatus
+	(EscrowState)(0),               // 13: automata.v1.EscrowState
+	(*Offering)(nil),               // 14: automata.v1.Offering
 }
 var file_automata_v1_receipt_proto_depIdxs = []int32{
 	2,  // 0: automata.v1.GetGigReceiptResponse.claims:type_name -> automata.v1.ReceiptClaims
-	9,  // 1: automata.v1.ReceiptClaims.outcome:type_name -> automata.v1.LifecycleState
-	10, // 2: automata.v1.ReceiptClaims.ended_at:type_name -> google.protobuf.Timestamp
-	11, // 3: automata.v1.ReceiptClaims.reward_status:type_name -> automata.v1.RewardStatus
-	3,  // 4: automata.v1.ReceiptClaims.fee:type_name -> automata.v1.ReceiptPayment
-	3,  // 5: automata.v1.ReceiptClaims.reward:type_name -> automata.v1.ReceiptPayment
-	8,  // 6: automata.v1.GetRecordResponse.as_buyer:type_name -> automata.v1.RecordCounts
-	8,  // 7: automata.v1.GetRecordResponse.as_worker:type_name -> automata.v1.RecordCounts
-	12, // 8: automata.v1.GetRecordResponse.offerings:type_name -> automata.v1.Offering
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	10, // 1: automata.v1.ReceiptClaims.outcome:type_name -> automata.v1.LifecycleState
+	11, // 2: automata.v1.ReceiptClaims.ended_at:type_name -> google.protobuf.Timestamp
+	12, // 3: automata.v1.ReceiptClaims.reward_status:type_name -> automata.v1.RewardStatus
+	4,  // 4: automata.v1.ReceiptClaims.fee:type_name -> automata.v1.ReceiptPayment
+	4,  // 5: automata.v1.ReceiptClaims.reward:type_name -> automata.v1.ReceiptPayment
+	4,  // 6: automata.v1.ReceiptClaims.commission:type_name -> automata.v1.ReceiptPayment
+	3,  // 7: automata.v1.ReceiptClaims.escrow:type_name -> automata.v1.ReceiptEscrow
+	13, // 8: automata.v1.ReceiptEscrow.state:type_name -> automata.v1.EscrowState
+	9,  // 9: automata.v1.GetRecordResponse.as_buyer:type_name -> automata.v1.RecordCounts
+	9,  // 10: automata.v1.GetRecordResponse.as_worker:type_name -> automata.v1.RecordCounts
+	14, // 11: automata.v1.GetRecordResponse.offerings:type_name -> automata.v1.Offering
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_receipt_proto_init() }
@@ -893,17 +1000,19 @@ func file_automata_v1_receipt_proto_init() {
 	if File_automata_v1_receipt_proto != nil {
 		return
 	}
+	file_automata_v1_escrow_proto_init()
 	file_automata_v1_gig_proto_init()
 	file_automata_v1_offering_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_receipt_proto_msgTypes[2].OneofWrappers = []any{}
+	file_automata_v1_receipt_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_automata_v1_receipt_proto_rawDesc), len(file_automata_v1_receipt_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -133,6 +133,125 @@ func (x *GetSimulatorAuthorizationResponse) GetCheckedAt() *timestamppb.Timestam
 	return nil
 }
 
+// Asks the simulator what a chain's `paymentState` would tell.
+type GetSimulatorEscrowRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The hash of the escrow's `PaymentInfo`.
+	Hash          string `protobuf:"bytes,1,opt,name=hash,proto3" json:"hash,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSimulatorEscrowRequest) Reset() {
+	*x = GetSimulatorEscrowRequest{}
+	mi := &file_automata_v1_simulator_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSimulatorEscrowRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSimulatorEscrowRequest) ProtoMessage() {}
+
+func (x *GetSimulatorEscrowRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_simulator_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSimulatorEscrowRequest.ProtoReflect.Descriptor instead.
+func (*GetSimulatorEscrowRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_simulator_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *GetSimulatorEscrowRequest) GetHash() string {
+	if x != nil {
+		return x.Hash
+	}
+	return ""
+}
+
+// What the simulator holds for an escrow.
+type GetSimulatorEscrowResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whether it was ever funded.
+	Collected bool `protobuf:"varint,1,opt,name=collected,proto3" json:"collected,omitempty"`
+	// Atomic units that are still locked.
+	CapturableAmount string `protobuf:"bytes,2,opt,name=capturable_amount,json=capturableAmount,proto3" json:"capturable_amount,omitempty"`
+	// Atomic units that were captured.
+	RefundableAmount string `protobuf:"bytes,3,opt,name=refundable_amount,json=refundableAmount,proto3" json:"refundable_amount,omitempty"`
+	// The simulator's time. An escrow whose `preApprovalExpiry` has passed by then is never funded later.
+	CheckedAt     *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=checked_at,json=checkedAt,proto3" json:"checked_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSimulatorEscrowResponse) Reset() {
+	*x = GetSimulatorEscrowResponse{}
+	mi := &file_automata_v1_simulator_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSimulatorEscrowResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSimulatorEscrowResponse) ProtoMessage() {}
+
+func (x *GetSimulatorEscrowResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_simulator_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSimulatorEscrowResponse.ProtoReflect.Descriptor instead.
+func (*GetSimulatorEscrowResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_simulator_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *GetSimulatorEscrowResponse) GetCollected() bool {
+	if x != nil {
+		return x.Collected
+	}
+	return false
+}
+
+func (x *GetSimulatorEscrowResponse) GetCapturableAmount() string {
+	if x != nil {
+		return x.CapturableAmount
+	}
+	return ""
+}
+
+func (x *GetSimulatorEscrowResponse) GetRefundableAmount() string {
+	if x != nil {
+		return x.RefundableAmount
+	}
+	return ""
+}
+
+func (x *GetSimulatorEscrowResponse) GetCheckedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CheckedAt
+	}
+	return nil
+}
+
 var File_automata_v1_simulator_proto protoreflect.FileDescriptor
 
 const file_automata_v1_simulator_proto_rawDesc = "" +
@@ -144,7 +263,15 @@ const file_automata_v1_simulator_proto_rawDesc = "" +
 	"!GetSimulatorAuthorizationResponse\x12\x18\n" +
 	"\asettled\x18\x01 \x01(\bR\asettled\x129\n" +
 	"\n" +
-	"checked_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tcheckedAtBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"checked_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tcheckedAt\"p\n" +
+	"\x19GetSimulatorEscrowRequest\x12S\n" +
+	"\x04hash\x18\x01 \x01(\tB?\xbaH\x1ar\x182\x16^0[xX][0-9a-fA-F]{64}$\u008c\x19\x1e\"\x1cmust be 0x and 64 hex digitsR\x04hash\"\xcf\x01\n" +
+	"\x1aGetSimulatorEscrowResponse\x12\x1c\n" +
+	"\tcollected\x18\x01 \x01(\bR\tcollected\x12+\n" +
+	"\x11capturable_amount\x18\x02 \x01(\tR\x10capturableAmount\x12+\n" +
+	"\x11refundable_amount\x18\x03 \x01(\tR\x10refundableAmount\x129\n" +
+	"\n" +
+	"checked_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\tcheckedAtBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_simulator_proto_rawDescOnce sync.Once
@@ -158,19 +285,22 @@ func file_automata_v1_simulator_proto_rawDescGZIP() []byte {
 	return file_automata_v1_simulator_proto_rawDescData
 }
 
-var file_automata_v1_simulator_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_automata_v1_simulator_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_automata_v1_simulator_proto_goTypes = []any{
 	(*GetSimulatorAuthorizationRequest)(nil),  // 0: automata.v1.GetSimulatorAuthorizationRequest
 	(*GetSimulatorAuthorizationResponse)(nil), // 1: automata.v1.GetSimulatorAuthorizationResponse
-	(*timestamppb.Timestamp)(nil),             // 2: google.protobuf.Timestamp
+	(*GetSimulatorEscrowRequest)(nil),         // 2: automata.v1.GetSimulatorEscrowRequest
+	(*GetSimulatorEscrowResponse)(nil),        // 3: automata.v1.GetSimulatorEscrowResponse
+	(*timestamppb.Timestamp)(nil),             // 4: google.protobuf.Timestamp
 }
 var file_automata_v1_simulator_proto_depIdxs = []int32{
-	2, // 0: automata.v1.GetSimulatorAuthorizationResponse.checked_at:type_name -> google.protobuf.Timestamp
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	4, // 0: automata.v1.GetSimulatorAuthorizationResponse.checked_at:type_name -> google.protobuf.Timestamp
+	4, // 1: automata.v1.GetSimulatorEscrowResponse.checked_at:type_name -> google.protobuf.Timestamp
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_simulator_proto_init() }
@@ -185,7 +315,7 @@ func file_automata_v1_simulator_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_automata_v1_simulator_proto_rawDesc), len(file_automata_v1_simulator_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

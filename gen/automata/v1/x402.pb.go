@@ -179,7 +179,7 @@ func (x *PaidResource) GetMimeType() string {
 // One way to pay.
 type PaymentRequirements struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The payment scheme, `exact`.
+	// The payment scheme: `exact`, or `auth-capture` for an escrow.
 	Scheme string `protobuf:"bytes,1,opt,name=scheme,proto3" json:"scheme,omitempty"`
 	// The chain, in CAIP-2 form.
 	Network string `protobuf:"bytes,2,opt,name=network,proto3" json:"network,omitempty"`
@@ -276,7 +276,7 @@ func (x *PaymentRequirements) GetExtra() *AssetDomain {
 	return nil
 }
 
-// A token's EIP-712 domain.
+// A token's EIP-712 domain and, with `auth-capture`, the terms of the escrow.
 type AssetDomain struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The domain's name.
@@ -285,8 +285,28 @@ type AssetDomain struct {
 	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	// How the token is moved. Only `eip3009`, the default, is taken.
 	AssetTransferMethod *string `protobuf:"bytes,3,opt,name=asset_transfer_method,json=assetTransferMethod,proto3,oneof" json:"asset_transfer_method,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	// The facilitator's address, which operates the escrow.
+	CaptureAuthorizer *string `protobuf:"bytes,4,opt,name=capture_authorizer,json=captureAuthorizer,proto3,oneof" json:"capture_authorizer,omitempty"`
+	// The address of the board's key, which signs a capture or a void.
+	ReceiverAuthorizer *string `protobuf:"bytes,5,opt,name=receiver_authorizer,json=receiverAuthorizer,proto3,oneof" json:"receiver_authorizer,omitempty"`
+	// The Unix time from which the payer can reclaim what is still locked.
+	CaptureDeadline *int64 `protobuf:"varint,6,opt,name=capture_deadline,json=captureDeadline,proto3,oneof" json:"capture_deadline,omitempty"`
+	// The same time.
+	RefundDeadline *int64 `protobuf:"varint,7,opt,name=refund_deadline,json=refundDeadline,proto3,oneof" json:"refund_deadline,omitempty"`
+	// The address that gets the commission.
+	FeeRecipient *string `protobuf:"bytes,8,opt,name=fee_recipient,json=feeRecipient,proto3,oneof" json:"fee_recipient,omitempty"`
+	// The least commission, which is 0.
+	MinFeeBps *int32 `protobuf:"varint,9,opt,name=min_fee_bps,json=minFeeBps,proto3,oneof" json:"min_fee_bps,omitempty"`
+	// The board's commission, in hundredths of a percent.
+	MaxFeeBps *int32 `protobuf:"varint,10,opt,name=max_fee_bps,json=maxFeeBps,proto3,oneof" json:"max_fee_bps,omitempty"`
+	// Always `escrow`.
+	PaymentFlow *string `protobuf:"bytes,11,opt,name=payment_flow,json=paymentFlow,proto3,oneof" json:"payment_flow,omitempty"`
+	// Always `deferred`.
+	CaptureMode *string `protobuf:"bytes,12,opt,name=capture_mode,json=captureMode,proto3,oneof" json:"capture_mode,omitempty"`
+	// Always `delegated`.
+	OperatorType  *string `protobuf:"bytes,13,opt,name=operator_type,json=operatorType,proto3,oneof" json:"operator_type,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AssetDomain) Reset() {
@@ -336,6 +356,76 @@ func (x *AssetDomain) GetVersion() string {
 func (x *AssetDomain) GetAssetTransferMethod() string {
 	if x != nil && x.AssetTransferMethod != nil {
 		return *x.AssetTransferMethod
+	}
+	return ""
+}
+
+func (x *AssetDomain) GetCaptureAuthorizer() string {
+	if x != nil && x.CaptureAuthorizer != nil {
+		return *x.CaptureAuthorizer
+	}
+	return ""
+}
+
+func (x *AssetDomain) GetReceiverAuthorizer() string {
+	if x != nil && x.ReceiverAuthorizer != nil {
+		return *x.ReceiverAuthorizer
+	}
+	return ""
+}
+
+func (x *AssetDomain) GetCaptureDeadline() int64 {
+	if x != nil && x.CaptureDeadline != nil {
+		return *x.CaptureDeadline
+	}
+	return 0
+}
+
+func (x *AssetDomain) GetRefundDeadline() int64 {
+	if x != nil && x.RefundDeadline != nil {
+		return *x.RefundDeadline
+	}
+	return 0
+}
+
+func (x *AssetDomain) GetFeeRecipient() string {
+	if x != nil && x.FeeRecipient != nil {
+		return *x.FeeRecipient
+	}
+	return ""
+}
+
+func (x *AssetDomain) GetMinFeeBps() int32 {
+	if x != nil && x.MinFeeBps != nil {
+		return *x.MinFeeBps
+	}
+	return 0
+}
+
+func (x *AssetDomain) GetMaxFeeBps() int32 {
+	if x != nil && x.MaxFeeBps != nil {
+		return *x.MaxFeeBps
+	}
+	return 0
+}
+
+func (x *AssetDomain) GetPaymentFlow() string {
+	if x != nil && x.PaymentFlow != nil {
+		return *x.PaymentFlow
+	}
+	return ""
+}
+
+func (x *AssetDomain) GetCaptureMode() string {
+	if x != nil && x.CaptureMode != nil {
+		return *x.CaptureMode
+	}
+	return ""
+}
+
+func (x *AssetDomain) GetOperatorType() string {
+	if x != nil && x.OperatorType != nil {
+		return *x.OperatorType
 	}
 	return ""
 }
@@ -422,15 +512,35 @@ func (x *PaymentPayload) GetExtensions() string {
 	return ""
 }
 
-// An EIP-3009 authorization and its signature.
+// An EIP-3009 authorization and its signature or, from the board to its facilitator, the capture or void of an escrow.
 type SignedTransfer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The EIP-712 signature, in 0x hex.
 	Signature string `protobuf:"bytes,1,opt,name=signature,proto3" json:"signature,omitempty"`
 	// What was signed.
 	Authorization *TransferAuthorization `protobuf:"bytes,2,opt,name=authorization,proto3" json:"authorization,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// With `auth-capture`: the escrow's salt.
+	Salt *string `protobuf:"bytes,3,opt,name=salt,proto3,oneof" json:"salt,omitempty"`
+	// With `auth-capture`: the random 32 bytes, in 0x hex, that the salt is made from.
+	SaltNonce *string `protobuf:"bytes,4,opt,name=salt_nonce,json=saltNonce,proto3,oneof" json:"salt_nonce,omitempty"`
+	// `capture` or `void`. A payer leaves out this and all that follows.
+	Type *string `protobuf:"bytes,5,opt,name=type,proto3,oneof" json:"type,omitempty"`
+	// The escrow to capture or void.
+	PaymentInfo *PaymentInfo `protobuf:"bytes,6,opt,name=payment_info,json=paymentInfo,proto3" json:"payment_info,omitempty"`
+	// The signature of the board's key.
+	AuthorizerSignature *string `protobuf:"bytes,7,opt,name=authorizer_signature,json=authorizerSignature,proto3,oneof" json:"authorizer_signature,omitempty"`
+	// What to capture, which is all that is locked.
+	Amount *string `protobuf:"bytes,8,opt,name=amount,proto3,oneof" json:"amount,omitempty"`
+	// The part of that which is commission.
+	FeeAmount *string `protobuf:"bytes,9,opt,name=fee_amount,json=feeAmount,proto3,oneof" json:"fee_amount,omitempty"`
+	// The address that gets the commission.
+	FeeReceiver *string `protobuf:"bytes,10,opt,name=fee_receiver,json=feeReceiver,proto3,oneof" json:"fee_receiver,omitempty"`
+	// What must be locked for the capture to happen.
+	ExpectedCapturableAmount *string `protobuf:"bytes,11,opt,name=expected_capturable_amount,json=expectedCapturableAmount,proto3,oneof" json:"expected_capturable_amount,omitempty"`
+	// What must have been captured before, which is "0".
+	ExpectedRefundableAmount *string `protobuf:"bytes,12,opt,name=expected_refundable_amount,json=expectedRefundableAmount,proto3,oneof" json:"expected_refundable_amount,omitempty"`
+	unknownFields            protoimpl.UnknownFields
+	sizeCache                protoimpl.SizeCache
 }
 
 func (x *SignedTransfer) Reset() {
@@ -475,6 +585,76 @@ func (x *SignedTransfer) GetAuthorization() *TransferAuthorization {
 		return x.Authorization
 	}
 	return nil
+}
+
+func (x *SignedTransfer) GetSalt() string {
+	if x != nil && x.Salt != nil {
+		return *x.Salt
+	}
+	return ""
+}
+
+func (x *SignedTransfer) GetSaltNonce() string {
+	if x != nil && x.SaltNonce != nil {
+		return *x.SaltNonce
+	}
+	return ""
+}
+
+func (x *SignedTransfer) GetType() string {
+	if x != nil && x.Type != nil {
+		return *x.Type
+	}
+	return ""
+}
+
+func (x *SignedTransfer) GetPaymentInfo() *PaymentInfo {
+	if x != nil {
+		return x.PaymentInfo
+	}
+	return nil
+}
+
+func (x *SignedTransfer) GetAuthorizerSignature() string {
+	if x != nil && x.AuthorizerSignature != nil {
+		return *x.AuthorizerSignature
+	}
+	return ""
+}
+
+func (x *SignedTransfer) GetAmount() string {
+	if x != nil && x.Amount != nil {
+		return *x.Amount
+	}
+	return ""
+}
+
+func (x *SignedTransfer) GetFeeAmount() string {
+	if x != nil && x.FeeAmount != nil {
+		return *x.FeeAmount
+	}
+	return ""
+}
+
+func (x *SignedTransfer) GetFeeReceiver() string {
+	if x != nil && x.FeeReceiver != nil {
+		return *x.FeeReceiver
+	}
+	return ""
+}
+
+func (x *SignedTransfer) GetExpectedCapturableAmount() string {
+	if x != nil && x.ExpectedCapturableAmount != nil {
+		return *x.ExpectedCapturableAmount
+	}
+	return ""
+}
+
+func (x *SignedTransfer) GetExpectedRefundableAmount() string {
+	if x != nil && x.ExpectedRefundableAmount != nil {
+		return *x.ExpectedRefundableAmount
+	}
+	return ""
 }
 
 // The fields of EIP-3009's TransferWithAuthorization.
@@ -654,7 +834,7 @@ var File_automata_v1_x402_proto protoreflect.FileDescriptor
 
 const file_automata_v1_x402_proto_rawDesc = "" +
 	"\n" +
-	"\x16automata/v1/x402.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\"\xac\x02\n" +
+	"\x16automata/v1/x402.proto\x12\vautomata.v1\x1a\x18automata/v1/escrow.proto\x1a\x19automata/v1/options.proto\"\xac\x02\n" +
 	"\x0fPaymentRequired\x12!\n" +
 	"\fx402_version\x18\x01 \x01(\x05R\vx402Version\x12\x19\n" +
 	"\x05error\x18\x02 \x01(\tH\x00R\x05error\x88\x01\x01\x125\n" +
@@ -680,12 +860,34 @@ const file_automata_v1_x402_proto_rawDesc = "" +
 	"\x05asset\x18\x04 \x01(\tR\x05asset\x12\x15\n" +
 	"\x06pay_to\x18\x05 \x01(\tR\x05payTo\x12.\n" +
 	"\x13max_timeout_seconds\x18\x06 \x01(\x05R\x11maxTimeoutSeconds\x12.\n" +
-	"\x05extra\x18\a \x01(\v2\x18.automata.v1.AssetDomainR\x05extra\"\x8e\x01\n" +
+	"\x05extra\x18\a \x01(\v2\x18.automata.v1.AssetDomainR\x05extra\"\x82\x06\n" +
 	"\vAssetDomain\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x127\n" +
-	"\x15asset_transfer_method\x18\x03 \x01(\tH\x00R\x13assetTransferMethod\x88\x01\x01B\x18\n" +
-	"\x16_asset_transfer_method\"\x9b\x02\n" +
+	"\x15asset_transfer_method\x18\x03 \x01(\tH\x00R\x13assetTransferMethod\x88\x01\x01\x122\n" +
+	"\x12capture_authorizer\x18\x04 \x01(\tH\x01R\x11captureAuthorizer\x88\x01\x01\x124\n" +
+	"\x13receiver_authorizer\x18\x05 \x01(\tH\x02R\x12receiverAuthorizer\x88\x01\x01\x12.\n" +
+	"\x10capture_deadline\x18\x06 \x01(\x03H\x03R\x0fcaptureDeadline\x88\x01\x01\x12,\n" +
+	"\x0frefund_deadline\x18\a \x01(\x03H\x04R\x0erefundDeadline\x88\x01\x01\x12(\n" +
+	"\rfee_recipient\x18\b \x01(\tH\x05R\ffeeRecipient\x88\x01\x01\x12#\n" +
+	"\vmin_fee_bps\x18\t \x01(\x05H\x06R\tminFeeBps\x88\x01\x01\x12#\n" +
+	"\vmax_fee_bps\x18\n" +
+	" \x01(\x05H\aR\tmaxFeeBps\x88\x01\x01\x12&\n" +
+	"\fpayment_flow\x18\v \x01(\tH\bR\vpaymentFlow\x88\x01\x01\x12&\n" +
+	"\fcapture_mode\x18\f \x01(\tH\tR\vcaptureMode\x88\x01\x01\x12(\n" +
+	"\roperator_type\x18\r \x01(\tH\n" +
+	"R\foperatorType\x88\x01\x01B\x18\n" +
+	"\x16_asset_transfer_methodB\x15\n" +
+	"\x13_capture_authorizerB\x16\n" +
+	"\x14_receiver_authorizerB\x13\n" +
+	"\x11_capture_deadlineB\x12\n" +
+	"\x10_refund_deadlineB\x10\n" +
+	"\x0e_fee_recipientB\x0e\n" +
+	"\f_min_fee_bpsB\x0e\n" +
+	"\f_max_fee_bpsB\x0f\n" +
+	"\r_payment_flowB\x0f\n" +
+	"\r_capture_modeB\x10\n" +
+	"\x0e_operator_type\"\x9b\x02\n" +
 	"\x0ePaymentPayload\x12!\n" +
 	"\fx402_version\x18\x01 \x01(\x05R\vx402Version\x125\n" +
 	"\bresource\x18\x02 \x01(\v2\x19.automata.v1.PaidResourceR\bresource\x12<\n" +
@@ -694,10 +896,32 @@ const file_automata_v1_x402_proto_rawDesc = "" +
 	"\n" +
 	"extensions\x18\x05 \x01(\tB\x06\u008c\x19\x02\b\x01H\x00R\n" +
 	"extensions\x88\x01\x01B\r\n" +
-	"\v_extensions\"x\n" +
+	"\v_extensions\"\xd5\x05\n" +
 	"\x0eSignedTransfer\x12\x1c\n" +
 	"\tsignature\x18\x01 \x01(\tR\tsignature\x12H\n" +
-	"\rauthorization\x18\x02 \x01(\v2\".automata.v1.TransferAuthorizationR\rauthorization\"\xab\x01\n" +
+	"\rauthorization\x18\x02 \x01(\v2\".automata.v1.TransferAuthorizationR\rauthorization\x12\x17\n" +
+	"\x04salt\x18\x03 \x01(\tH\x00R\x04salt\x88\x01\x01\x12\"\n" +
+	"\n" +
+	"salt_nonce\x18\x04 \x01(\tH\x01R\tsaltNonce\x88\x01\x01\x12\x17\n" +
+	"\x04type\x18\x05 \x01(\tH\x02R\x04type\x88\x01\x01\x12;\n" +
+	"\fpayment_info\x18\x06 \x01(\v2\x18.automata.v1.PaymentInfoR\vpaymentInfo\x126\n" +
+	"\x14authorizer_signature\x18\a \x01(\tH\x03R\x13authorizerSignature\x88\x01\x01\x12\x1b\n" +
+	"\x06amount\x18\b \x01(\tH\x04R\x06amount\x88\x01\x01\x12\"\n" +
+	"\n" +
+	"fee_amount\x18\t \x01(\tH\x05R\tfeeAmount\x88\x01\x01\x12&\n" +
+	"\ffee_receiver\x18\n" +
+	" \x01(\tH\x06R\vfeeReceiver\x88\x01\x01\x12A\n" +
+	"\x1aexpected_capturable_amount\x18\v \x01(\tH\aR\x18expectedCapturableAmount\x88\x01\x01\x12A\n" +
+	"\x1aexpected_refundable_amount\x18\f \x01(\tH\bR\x18expectedRefundableAmount\x88\x01\x01B\a\n" +
+	"\x05_saltB\r\n" +
+	"\v_salt_nonceB\a\n" +
+	"\x05_typeB\x17\n" +
+	"\x15_authorizer_signatureB\t\n" +
+	"\a_amountB\r\n" +
+	"\v_fee_amountB\x0f\n" +
+	"\r_fee_receiverB\x1d\n" +
+	"\x1b_expected_capturable_amountB\x1d\n" +
+	"\x1b_expected_refundable_amount\"\xab\x01\n" +
 	"\x15TransferAuthorization\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\x12\x14\n" +
@@ -737,6 +961,7 @@ var file_automata_v1_x402_proto_goTypes = []any{
 	(*SignedTransfer)(nil),        // 5: automata.v1.SignedTransfer
 	(*TransferAuthorization)(nil), // 6: automata.v1.TransferAuthorization
 	(*SettlementResponse)(nil),    // 7: automata.v1.SettlementResponse
+	(*PaymentInfo)(nil),           // 8: automata.v1.PaymentInfo
 }
 var file_automata_v1_x402_proto_depIdxs = []int32{
 	1, // 0: automata.v1.PaymentRequired.resource:type_name -> automata.v1.PaidResource
@@ -746,11 +971,12 @@ var file_automata_v1_x402_proto_depIdxs = []int32{
 	2, // 4: automata.v1.PaymentPayload.accepted:type_name -> automata.v1.PaymentRequirements
 	5, // 5: automata.v1.PaymentPayload.payload:type_name -> automata.v1.SignedTransfer
 	6, // 6: automata.v1.SignedTransfer.authorization:type_name -> automata.v1.TransferAuthorization
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	8, // 7: automata.v1.SignedTransfer.payment_info:type_name -> automata.v1.PaymentInfo
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_x402_proto_init() }
@@ -758,11 +984,13 @@ func file_automata_v1_x402_proto_init() {
 	if File_automata_v1_x402_proto != nil {
 		return
 	}
+	file_automata_v1_escrow_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_x402_proto_msgTypes[0].OneofWrappers = []any{}
 	file_automata_v1_x402_proto_msgTypes[1].OneofWrappers = []any{}
 	file_automata_v1_x402_proto_msgTypes[3].OneofWrappers = []any{}
 	file_automata_v1_x402_proto_msgTypes[4].OneofWrappers = []any{}
+	file_automata_v1_x402_proto_msgTypes[5].OneofWrappers = []any{}
 	file_automata_v1_x402_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

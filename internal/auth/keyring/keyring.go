@@ -1,10 +1,11 @@
 // Package keyring derives the server's keys from its one secret: the key that
-// seals cheques, and the key that signs receipts.
+// seals cheques, the key that signs receipts, and the key that releases escrows.
 package keyring
 
 import (
 	"crypto/aes"
 	"crypto/cipher"
+	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/hkdf"
 	"crypto/rand"
@@ -17,6 +18,8 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2/maybe"
+
+	"github.com/ethereum/go-ethereum/crypto"
 )
 
 const (
@@ -30,6 +33,8 @@ type Keyring struct {
 	sealer cipher.AEAD
 	// Signer signs receipts.
 	Signer ed25519.PrivateKey
+	// Escrow signs captures and voids. It owns no money.
+	Escrow *ecdsa.PrivateKey
 }
 
 // Parse derives the keys from a secret in hex. Its error never quotes the secret.
@@ -46,12 +51,20 @@ func Parse(text string) (*Keyring, error) {
 	if err != nil {
 		return nil, err
 	}
+	scalar, err := hkdf.Key(sha256.New, secret, nil, "automata escrow v1", 32)
+	if err != nil {
+		return nil, err
+	}
+	escrow, err := crypto.ToECDSA(scalar)
+	if err != nil {
+		return nil, err
+	}
 	block, err := aes.NewCipher(sealing)
 	if err != nil {
 		return nil, err
 	}
 	sealer, err := cipher.NewGCMWithRandomNonce(block)
-	return &Keyring{sealer: sealer, Signer: ed25519.NewKeyFromSeed(seed)}, err
+	return &Keyring{sealer: sealer, Signer: ed25519.NewKeyFromSeed(seed), Escrow: escrow}, err
 }
 
 // Load reads the secret in a folder.

@@ -73,6 +73,10 @@ func (g *Gig) consequences(cause Cause, to State, at time.Time) {
 	switch cause {
 	case Claim:
 		g.startWork(at)
+	case Funding:
+		g.startFunding(at)
+	case FundingFailed:
+		g.giveUpFunding()
 	case Delivery:
 		g.startReview(at)
 	case Revision:
@@ -134,10 +138,10 @@ func (g *Gig) stepReward(step reward.Step) {
 	}
 	switch g.Reward = next; {
 	case step == reward.Accept:
-		g.Effects.CashCheque = g.Cheque.ID
+		g.Effects.CashCheque, g.Cheque.Escrow = g.Cheque.ID, g.Cheque.Escrow.Owed()
 	case g.State != Completed && (step == reward.Reopen || step == reward.Cancel || step == reward.Bounce):
 		// A claim that ends short of acceptance takes its cheque with it.
-		g.Effects.VoidCheque = cmp.Or(g.Cheque.ID, g.Effects.VoidCheque)
+		g.Effects.VoidCheque, g.Cheque.Escrow = cmp.Or(g.Cheque.ID, g.Effects.VoidCheque), g.Cheque.Escrow.Voided()
 	}
 	if step == reward.Reopen {
 		g.Cheque = Cheque{}

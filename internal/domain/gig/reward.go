@@ -18,7 +18,7 @@ const (
 	cashingMargin = 10 * time.Minute
 )
 
-// Cheque is the buyer's signed reward for the present worker. The journal keeps
+// Cheque is the buyer's signed reward for the present worker, escrowed or not. The journal keeps
 // the signature.
 type Cheque struct {
 	// ID is the journal's entry, and Signer the wallet that pays.
@@ -28,6 +28,8 @@ type Cheque struct {
 	// Withheld is set while the result is kept from a buyer that asked for it,
 	// because the cheque could be found neither good nor bad.
 	Withheld bool
+	// Escrow follows the entry of a reward that is escrowed.
+	Escrow reward.EscrowState
 }
 
 // Ledger says what kind of money a gig moves. It is "" while the gig has no payment.
@@ -85,15 +87,22 @@ func (g *Gig) WantsCheque(role Role) (bool, error) {
 	return true, nil
 }
 
-// Authorize takes the cheque. The worker's time starts afresh, since it has
-// been waiting for this.
+// Authorize takes the cheque. An escrow has to be funded before the reward counts as authorized.
 func (g *Gig) Authorize(c Cheque, ledger Ledger, now time.Time) error {
-	g.Cheque, g.Ledger, g.Buyer.Used = c, ledger, true
+	// The buyer of a purchase has no grant yet.
+	g.Cheque, g.Ledger, g.Buyer.Used = c, ledger, g.State != Posted
 	if g.Buyer.Wallet == "" {
 		g.Buyer.Wallet = c.Signer
 	}
+	if g.Terms.Escrow {
+		return g.Fire(Funding, now)
+	}
+	return g.secured(now)
+}
+
+// secured lets work begin. The worker's time starts afresh, since it has been waiting for this.
+func (g *Gig) secured(now time.Time) error {
 	if g.State == Posted {
-		g.Buyer.Used = false // it has no grant yet
 		return g.Fire(Purchased, now)
 	}
 	g.ClaimEndsAt = now.Add(g.ClaimTimeout)

@@ -41,6 +41,8 @@ const (
 	AutoAcceptance       Cause = "auto_acceptance"
 	Revision             Cause = "revision"
 	RevisionTimeout      Cause = "revision_timeout"
+	Funding              Cause = "funding"
+	FundingFailed        Cause = "funding_failed"
 )
 
 // Rule is one row of the state table.
@@ -92,22 +94,25 @@ var (
 	signed     = []reward.Status{reward.Authorized, reward.Disputed}
 	cashing    = []reward.Status{reward.Authorized, reward.Held}
 
-	neverCame = Condition{"the worker never used its grant", func(g *Gig, _ time.Time) bool { return !g.Worker.Arrived && !g.Revising }}
-	retriable = Condition{"attempts and time remain", func(g *Gig, at time.Time) bool { return g.attemptsRemain() && at.Before(g.boardExpiry()) }}
-	away      = Condition{"attempts remain and the worker has no socket", func(g *Gig, _ time.Time) bool { return g.attemptsRemain() && !g.Worker.Connected }}
-	thirdTime = Condition{"for the third time", func(g *Gig, _ time.Time) bool { return g.Ignored+1 >= maxIgnored }}
-	reviewed  = Condition{"the gig has a review time, or was ordered over A2A", func(g *Gig, _ time.Time) bool { return g.Terms.ReviewMinutes > 0 || g.Terms.Unattended }}
-	running   = Condition{"no review has begun", func(g *Gig, _ time.Time) bool { return g.State != Delivered || g.Terms.ReviewMinutes == 0 }}
-	shown     = Condition{"the result isn't withheld", func(g *Gig, _ time.Time) bool { return !g.Cheque.Withheld }}
-	withheld  = Condition{"the result is still withheld at the last time for a decision", func(g *Gig, _ time.Time) bool { return g.Cheque.Withheld }}
-	bought    = Condition{"the gig is a purchase", func(g *Gig, _ time.Time) bool { return g.Bought() }}
-	prepaid   = Condition{"the gig is a purchase with a cheque", func(g *Gig, _ time.Time) bool { return g.Bought() && g.Cheque.ID != "" }}
-	unqueued  = Condition{"the gig is a purchase that isn't queued", func(g *Gig, _ time.Time) bool { return g.Bought() && !g.Purchase.Queued }}
-	automatic = Condition{"the gig has auto_accept", func(g *Gig, _ time.Time) bool { return g.Terms.AutoAccept }}
-	revisable = Condition{"revisions are left", (*Gig).mayRevise}
-	revising  = Condition{"a revision is asked", func(g *Gig, _ time.Time) bool { return g.Revising }}
-	unrevised = Condition{"no revision has been asked", func(g *Gig, _ time.Time) bool { return !g.revised() }}
-	arbitered = Condition{"the arbiter is a reviewer", func(g *Gig, _ time.Time) bool { return g.Terms.Arbiter == Reviewer }}
+	neverCame  = Condition{"the worker never used its grant", func(g *Gig, _ time.Time) bool { return !g.Worker.Arrived && !g.Revising }}
+	retriable  = Condition{"attempts and time remain", func(g *Gig, at time.Time) bool { return g.attemptsRemain() && at.Before(g.boardExpiry()) }}
+	away       = Condition{"attempts remain and the worker has no socket", func(g *Gig, _ time.Time) bool { return g.attemptsRemain() && !g.Worker.Connected }}
+	thirdTime  = Condition{"for the third time", func(g *Gig, _ time.Time) bool { return g.Ignored+1 >= maxIgnored }}
+	reviewed   = Condition{"the gig has a review time, or was ordered over A2A", func(g *Gig, _ time.Time) bool { return g.Terms.ReviewMinutes > 0 || g.Terms.Unattended }}
+	running    = Condition{"no review has begun", func(g *Gig, _ time.Time) bool { return g.State != Delivered || g.Terms.ReviewMinutes == 0 }}
+	shown      = Condition{"the result isn't withheld", func(g *Gig, _ time.Time) bool { return !g.Cheque.Withheld }}
+	withheld   = Condition{"the result is still withheld at the last time for a decision", func(g *Gig, _ time.Time) bool { return g.Cheque.Withheld }}
+	bought     = Condition{"the gig is a purchase", func(g *Gig, _ time.Time) bool { return g.Bought() }}
+	prepaid    = Condition{"the gig is a purchase with a cheque or a funded escrow", func(g *Gig, _ time.Time) bool { return g.Bought() && g.Cheque.ID != "" && !g.AwaitsFunding() }}
+	escrowed   = Condition{"the reward is escrowed, and nothing is signed yet", func(g *Gig, _ time.Time) bool { return g.Terms.Escrow && g.Cheque.Escrow == "" }}
+	funding    = Condition{"an escrow is being funded", func(g *Gig, _ time.Time) bool { return g.AwaitsFunding() }}
+	notFunding = Condition{"no escrow is being funded", func(g *Gig, _ time.Time) bool { return !g.AwaitsFunding() }}
+	unqueued   = Condition{"the gig is a purchase that isn't queued", func(g *Gig, _ time.Time) bool { return g.Bought() && !g.Purchase.Queued }}
+	automatic  = Condition{"the gig has auto_accept", func(g *Gig, _ time.Time) bool { return g.Terms.AutoAccept }}
+	revisable  = Condition{"revisions are left", (*Gig).mayRevise}
+	revising   = Condition{"a revision is asked", func(g *Gig, _ time.Time) bool { return g.Revising }}
+	unrevised  = Condition{"no revision has been asked", func(g *Gig, _ time.Time) bool { return !g.revised() }}
+	arbitered  = Condition{"the arbiter is a reviewer", func(g *Gig, _ time.Time) bool { return g.Terms.Arbiter == Reviewer }}
 )
 
 func (c Condition) and(other Condition) Condition {
@@ -127,6 +132,7 @@ const (
 	sayAbandoned    = "Worker abandoned gig"
 	sayTimedOut     = "Claim timed out"
 	sayDisputed     = "Delivery disputed"
+	sayUnfunded     = "Escrow not funded"
 	sayUnauthorized = "Reward not authorized"
 )
 
@@ -141,7 +147,8 @@ var Table = []Rule{
 	{Cause: Purchased, From: []State{Posted}, Rewards: unrewarded, If: bought, To: back},
 	{Cause: Purchased, From: []State{Posted}, Rewards: offered, If: prepaid, To: back, Reward: reward.Authorize},
 	{Cause: Claim, By: Worker, From: back, To: []State{Claimed, TunnelGranted}},
-	{Cause: Authorization, By: Buyer, From: claimed, Rewards: offered, Reward: reward.Authorize},
+	{Cause: Funding, From: slices.Concat([]State{Posted}, claimed), Rewards: offered, If: escrowed},
+	{Cause: Authorization, By: Buyer, From: claimed, Rewards: offered, If: notFunding, Reward: reward.Authorize},
 	{Cause: Join, From: []State{TunnelGranted}, To: started},
 	{Cause: Delivery, By: Worker, From: started, Rewards: covered, To: delivered},
 	{Cause: Delivery, By: Worker, From: []State{TunnelGranted}, Rewards: covered, To: []State{InProgress, Delivered}},
@@ -173,6 +180,8 @@ var Table = []Rule{
 	{Cause: SellerMissed, Due: missedAt, From: back, If: unqueued, To: []State{Expired}, Closing: "Seller went offline"},
 	{Cause: RevisionTimeout, Due: expiresAt, From: started, Rewards: covered, If: revising, To: delivered},
 	{Cause: Expiry, Due: expiresAt, From: live, If: running, To: []State{Expired}, Closing: "Tunnel grant expired"},
+	{Cause: FundingFailed, Due: answerBy, From: []State{Posted}, If: funding, To: failed, Closing: sayUnfunded},
+	{Cause: FundingFailed, Due: answerBy, From: claimed, If: funding, To: back, Closing: sayUnfunded},
 	{Cause: AuthorizationTimeout, Due: answerBy, From: claimed, Rewards: offered, If: thirdTime, To: failed, Closing: sayUnauthorized},
 	{Cause: AuthorizationTimeout, Due: answerBy, From: claimed, Rewards: offered, To: back, Closing: sayUnauthorized},
 	{Cause: ClaimTimeout, Due: claimEndsAt, From: claimed, If: neverCame, To: back, Closing: sayTimedOut},

@@ -20,6 +20,7 @@ func TestEveryStateHasATimedWayOut(t *testing.T) {
 			{}, {ReviewMinutes: 60}, {AutoAccept: true}, {RewardAmount: 1, ReviewMinutes: 10, WorkMinutes: 600, AutoAccept: true},
 			{RewardAmount: 1, ReviewMinutes: 10, Arbiter: gig.Buyer}, {RewardAmount: 1, ReviewMinutes: 10, Arbiter: gig.Reviewer},
 			{ReviewMinutes: 10, MaxRevisions: 1}, {RewardAmount: 1, ReviewMinutes: 10, Arbiter: gig.Reviewer, MaxRevisions: 2},
+			{RewardAmount: 1, ReviewMinutes: 10, WorkMinutes: 60, Escrow: true},
 		} {
 			terms.MaxAttempts = attempts
 			g := gig.New("id", gig.Brief{}, terms, 30*time.Minute, gig.Request{}, start)
@@ -35,7 +36,7 @@ func TestEveryStateHasATimedWayOut(t *testing.T) {
 	seen, taken := map[string]bool{}, map[gig.Cause]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
 		g := queue[0]
-		place := fmt.Sprint(g.Terms, g.Bought(), g.State, g.Reward, g.Attempts, g.Ignored, g.Worker.Arrived, g.Worker.Connected, g.Revising, g.RevisionsLeft)
+		place := fmt.Sprint(g.Terms, g.Bought(), g.State, g.Reward, g.Attempts, g.Ignored, g.Worker.Arrived, g.Worker.Connected, g.Revising, g.RevisionsLeft, g.Cheque.Escrow)
 		if seen[place] {
 			continue
 		}

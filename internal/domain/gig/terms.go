@@ -32,6 +32,9 @@ type Terms struct {
 	WorkMinutes  int32
 	AutoAccept   bool
 	MaxRevisions int32
+	// Escrow has the reward locked before work begins, with CommissionBps of it on top.
+	Escrow        bool
+	CommissionBps int32
 }
 
 // Set holds words that have no spaces, in order and with a space between.

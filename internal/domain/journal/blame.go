@@ -49,7 +49,7 @@ const ChequeSlack = time.Minute
 // BlamesPayer reports whether a cheque failed through its signer's doing. One
 // that ran out of time failed because the board came too late.
 func (e *Entry) BlamesPayer(now time.Time) bool {
-	return e.Status == Failed && e.Reason != ReasonLapsed && e.ValidBefore.After(now.Add(ChequeSlack))
+	return e.Status == Failed && !e.Escrowed() && e.Reason != ReasonLapsed && e.ValidBefore.After(now.Add(ChequeSlack))
 }
 
 // OfCheque takes nothing but a success on a facilitator's word. A refusal may be

@@ -18,15 +18,20 @@ func (e *Entry) Keep(gigID string, sealed []byte, now time.Time) {
 	e.CreatedAt, e.UpdatedAt = now, now
 }
 
-// Void erases a cheque that is not owed.
+// Void erases a cheque that is not owed, or has an escrow returned.
 func (e *Entry) Void(now time.Time) {
-	if e.Status == Authorized {
+	if e.Escrowed() {
+		e.moveEscrow(e.Escrow.State.Voided(), now)
+	} else if e.Status == Authorized {
 		e.Status, e.Reason, e.Sealed, e.UpdatedAt, e.DueAt = Failed, ReasonVoid, nil, now, time.Time{}
 	}
 }
 
-// Owe has a cheque cashed at the next chance.
-func (e *Entry) Owe(now time.Time) { e.Reason, e.DueAt = "", now }
+// Owe has a cheque cashed, or an escrow captured, at the next chance.
+func (e *Entry) Owe(now time.Time) {
+	e.moveEscrow(e.Escrow.State.Owed(), now)
+	e.Reason, e.DueAt = "", now
+}
 
 // VerifyLater has a cheque that is not owed yet verified again soon.
 func (e *Entry) VerifyLater(now time.Time) {

@@ -48,6 +48,8 @@ const (
 	Quote Purpose = "quote"
 	// Reward is what a buyer pays its worker.
 	Reward Purpose = "reward"
+	// Commission is the board's share of an escrow that was captured.
+	Commission Purpose = "commission"
 )
 
 // Credit is the state of a fee that was settled too late for its gig.
@@ -95,6 +97,7 @@ type Entry struct {
 	// Submissions counts how often a cheque was sent to be settled, last at SubmittedAt.
 	Submissions int32
 	SubmittedAt time.Time
+	Escrow      Escrow
 
 	CreatedAt, UpdatedAt time.Time
 	// DueAt is when an open entry is next looked into.
@@ -191,6 +194,8 @@ type Finding struct {
 func (e *Entry) Resolve(f Finding, now time.Time) (Outcome, error) {
 	o := Outcome{Status: Failed, Reason: ReasonLapsed, By: f.Operator, Note: f.Note}
 	switch {
+	case e.Escrowed():
+		return o, refusal.WrongState.Because("only the chain can end an escrow, and the board keeps asking it")
 	case e.Status != Held:
 		return o, refusal.WrongState.Because("only a held payment can be resolved, and this one is %s", e.Status)
 	case f.Paid:

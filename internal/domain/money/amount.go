@@ -44,3 +44,9 @@ func (a *Amount) Set(s string) error {
 
 // Type names the value in a command's help.
 func (*Amount) Type() string { return "USDC" }
+
+// Share gives a number of hundredths of a percent of the amount, rounded down.
+func (a Amount) Share(bps int32) Amount {
+	const whole = 10_000
+	return a/whole*Amount(bps) + a%whole*Amount(bps)/whole
+}

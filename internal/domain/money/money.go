@@ -1,4 +1,4 @@
-// Package money holds amounts and the tokens that they are of. It never rounds.
+// Package money holds amounts and the tokens that they are of. Only Share rounds.
 package money
 
 import (

@@ -45,7 +45,7 @@ type Terms struct {
 	PriceAmount                         money.Amount
 	WorkMinutes, ReviewMinutes, MaxOpen int32
 	MaxRevisions                        int32
-	AutoAccept                          bool
+	AutoAccept, Escrow                  bool
 	AgentID                             string
 	// These are JSON text, or empty.
 	InputSchema, ResultSchema, ExampleInput, ExampleResult string

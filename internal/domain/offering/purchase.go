@@ -35,6 +35,8 @@ type Request struct {
 	// Version is 0 for whichever is current.
 	Version int32
 	Queue   bool
+	// Escrow asks for that even if the offering doesn't.
+	Escrow bool
 	// MessageID and Identifier, which is x402's, each name the purchase among its payer's. Either may be empty.
 	MessageID, Identifier string
 	// Payer is empty until a payment or a token names it.
@@ -112,6 +114,11 @@ func (o *Offering) Admit(r Request, load Load, now time.Time) error {
 		return ErrFull.Because("a payer that has never paid this seller may have %d unfinished purchases; wait for one to end", share)
 	}
 	return nil
+}
+
+// Escrows reports whether a purchase would be escrowed.
+func (o *Offering) Escrows(r Request) bool {
+	return o.Terms.PriceAmount > 0 && (o.Terms.Escrow || r.Escrow)
 }
 
 // Draft makes the gig of a purchase, still unpaid. arbitrated says whether the board has reviewers.

@@ -60,12 +60,16 @@ func (o *Order) Stage(g *gig.Gig) (_ Stage, note string) {
 		return AwaitingFee, "Sign for the price. It is paid only for a delivery."
 	case g == nil:
 		return AwaitingFee, "Pay the posting fee. The brief is then public."
+	case g.AwaitsFunding():
+		return Working, "The escrow is being funded."
 	case g.State == gig.Posted || g.State == gig.Discoverable:
 		return Posted, "The gig waits for a worker."
 	case g.State == gig.Cancelled && g.Closing != gig.SayDeclined:
 		return Cancelled, "The gig was cancelled."
 	case o.Purchase && (g.Reward == reward.Bounced || g.State.Final() && g.State != gig.Closed):
 		return Failed, g.Ending() + " Nothing was paid."
+	case g.Reward == reward.Bounced && g.Terms.Escrow:
+		return Failed, "The reward's escrow lapsed."
 	case g.Reward == reward.Bounced:
 		return Failed, "The reward's cheque bounced."
 	case g.State == gig.Closed:

@@ -3,7 +3,9 @@
 // secured and moved is billing's.
 package reward
 
-import "slices"
+import (
+	"slices"
+)
 
 // Status is where a reward stands.
 type Status string

@@ -1,5 +1,5 @@
 // Package chain reads an EVM chain over JSON-RPC: what became of an
-// authorization, what a wallet holds, and whether a contract wallet signed.
+// authorization or an escrow, what a wallet holds, and whether a contract wallet signed.
 // It never sends a transaction.
 package chain
 

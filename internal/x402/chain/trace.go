@@ -64,7 +64,9 @@ func (c *Chain) trace(ctx context.Context, e *journal.Entry) (unknown journal.Ou
 	if spent.Sign() == 0 {
 		return c.unused(ctx, e, trusted)
 	}
-	event, err := c.search(ctx, e, trusted)
+	event, err := c.search(ctx, logSearch{
+		key: e.ID, since: e.CreatedAt, last: trusted, contract: token(e), topics: [][]common.Hash{{usedEvent, cancelledEvent}, {payer(e)}, {nonce(e)}},
+	})
 	switch {
 	case err != nil:
 		return unknown, err
@@ -97,48 +99,6 @@ func (c *Chain) unused(ctx context.Context, e *journal.Entry, trusted uint64) (j
 	return journal.Outcome{Status: journal.Failed, Reason: journal.ReasonLapsed}, nil
 }
 
-// search finds the event that spent the nonce, if a block up to last has it.
-// It reads forwards from the payment's start, where nearly every such event is,
-// so the age of a hold adds little to the work.
-func (c *Chain) search(ctx context.Context, e *journal.Entry, last uint64) (*types.Log, error) {
-	from, resumed := c.searches.Get(e.ID)
-	if !resumed {
-		var err error
-		if from, err = c.blockBefore(ctx, e.CreatedAt.Add(-clockSlack), last); err != nil {
-			return nil, err
-		}
-	}
-	for width := uint64(widestRange); from <= last; {
-		c.searches.Add(e.ID, from)
-		to := min(from+width-1, last)
-		logs, err := c.client.FilterLogs(ctx, ethereum.FilterQuery{
-			FromBlock: new(big.Int).SetUint64(from), ToBlock: new(big.Int).SetUint64(to),
-			Addresses: []common.Address{token(e)},
-			Topics:    [][]common.Hash{{usedEvent, cancelledEvent}, {payer(e)}, {nonce(e)}},
-		})
-		switch {
-		case err != nil && to > from && mayBeTooWide(err):
-			width = (to - from + 1) / 2
-		case err != nil:
-			return nil, failure("eth_getLogs", err)
-		case len(logs) == 0:
-			from = to + 1
-		case !spends(&logs[0], e):
-			return nil, errors.New("chain RPC: eth_getLogs: the provider gave a log that was not asked for")
-		default:
-			return &logs[0], nil
-		}
-	}
-	// A node that lags gives no logs and no error, so the next search reads all again.
-	c.searches.Remove(e.ID)
-	return nil, nil
-}
-
-func spends(l *types.Log, e *journal.Entry) bool {
-	return !l.Removed && l.Address == token(e) && len(l.Topics) == 3 &&
-		(l.Topics[0] == usedEvent || l.Topics[0] == cancelledEvent) && l.Topics[1] == payer(e) && l.Topics[2] == nonce(e)
-}
-
 // paid reports whether the use of the nonce was the entry's transfer: a payer
 // can sign several with one nonce. Only the transfer that follows the use
 // counts, since a transaction may carry other authorizations too.
@@ -157,31 +117,4 @@ func (c *Chain) paid(ctx context.Context, e *journal.Entry, used *types.Log) (bo
 		}
 	}
 	return false, fmt.Errorf("transaction %s used the nonce, but the provider shows no transfer after that", used.TxHash)
-}
-
-// blockBefore finds the last block up to last that is older than t, or else
-// the first. It strides back from last, as providers drop their oldest blocks.
-func (c *Chain) blockBefore(ctx context.Context, t time.Time, last uint64) (uint64, error) {
-	older, newer := uint64(0), last+1
-	for stride := uint64(widestRange); newer-older > 1; stride = min(2*stride, last) {
-		probe := newer - min(stride, (newer-older)/2)
-		mined, err := c.timeOf(ctx, probe)
-		if err != nil {
-			return 0, err
-		}
-		if mined.Before(t) {
-			older = probe
-		} else {
-			newer = probe
-		}
-	}
-	return older, nil
-}
-
-func (c *Chain) timeOf(ctx context.Context, block uint64) (time.Time, error) {
-	header, err := c.client.HeaderByNumber(ctx, new(big.Int).SetUint64(block))
-	if err != nil {
-		return time.Time{}, failure("eth_getBlockByNumber", err)
-	}
-	return time.Unix(int64(header.Time), 0), nil
 }

@@ -16,11 +16,12 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/ethereum/go-ethereum/common"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/domain/journal"
@@ -43,6 +44,9 @@ type Client struct {
 	base *url.URL
 	auth Auth
 	http *http.Client
+	// EscrowOperators are the addresses with which the facilitator operates escrows on
+	// the network, the one that it prefers first. There are none if it lacks the scheme.
+	EscrowOperators []common.Address
 }
 
 // Dial asks the facilitator, once for the life of the client, whether it
@@ -73,9 +77,10 @@ func Dial(ctx context.Context, base *url.URL, auth Auth, network string) (*Clien
 		return nil, err
 	case r.Kinds == nil:
 		return nil, r.problem()
-	case !slices.Contains(r.Kinds, kind{x402.Version, "exact", network}):
+	case r.kind(x402.Scheme, network) == nil:
 		return nil, fmt.Errorf("/supported doesn't list x402 version %d with the scheme exact on %s", x402.Version, network)
 	}
+	c.EscrowOperators = r.escrowOperators(network)
 	return c, nil
 }
 
@@ -189,6 +194,8 @@ type reply struct {
 	movedTo string
 
 	Kinds []kind `json:"kinds"`
+	// Signers maps a network, or "eip155:*", to addresses. It is read only for escrow, so another shape stops nothing else.
+	Signers json.RawMessage `json:"signers"`
 
 	IsValid       *bool  `json:"isValid"`
 	InvalidReason string `json:"invalidReason"`
@@ -201,13 +208,6 @@ type reply struct {
 
 	// ErrorType is CDP's word on the call itself. It says nothing of the payment.
 	ErrorType string `json:"errorType"`
-}
-
-type kind struct {
-	// Version is a float because some encoders write 2.0.
-	Version float64 `json:"x402Version"`
-	Scheme  string  `json:"scheme"`
-	Network string  `json:"network"`
 }
 
 // turnedAway reports whether the status is about the board's account or rate, and not the payment.

@@ -1,4 +1,4 @@
-// Package simulator is a facilitator and a token in one, with no chain behind
+// Package simulator is a facilitator, a token and an escrow contract in one, with no chain behind
 // them. It checks what a real pair would, and keeps its ledger in the database.
 package simulator
 
@@ -40,6 +40,9 @@ func (s *Simulator) Verify(ctx context.Context, payment *pb.PaymentPayload, offe
 
 // Settle checks the payment again and moves the money.
 func (s *Simulator) Settle(ctx context.Context, payment *pb.PaymentPayload, offer *pb.PaymentRequirements) (*pb.SettlementResponse, error) {
+	if payment.GetPayload().GetType() != "" {
+		return s.release(ctx, payment)
+	}
 	a, reason := s.read(payment, offer)
 	hash := crypto.Keccak256Hash(a.From[:], a.Nonce[:]).Hex()
 	if reason == "" {
@@ -50,7 +53,7 @@ func (s *Simulator) Settle(ctx context.Context, payment *pb.PaymentPayload, offe
 			if err := add(tx, a.From, -a.Value.Int64()); err != nil {
 				return err
 			}
-			if err := add(tx, a.To, a.Value.Int64()); err != nil {
+			if err := receive(tx, a, offer, hash); err != nil {
 				return err
 			}
 			return tx.UseSimulatedNonce(store.SimulatedNonce{Payer: a.From.Hex(), Nonce: a.Nonce.Hex(), Transaction: hash})
@@ -59,13 +62,14 @@ func (s *Simulator) Settle(ctx context.Context, payment *pb.PaymentPayload, offe
 			return nil, err
 		}
 	}
-	reply := &pb.SettlementResponse{Network: offer.GetNetwork(), Payer: new(a.From.Hex())}
-	if reason == "" {
-		reply.Success, reply.Transaction = true, hash
-	} else {
-		reply.ErrorReason = &reason
+	return answer(offer, a.From.Hex(), hash, reason), nil
+}
+
+func answer(offer *pb.PaymentRequirements, payer, transaction, reason string) *pb.SettlementResponse {
+	if reason != "" {
+		return &pb.SettlementResponse{Network: offer.GetNetwork(), Payer: &payer, ErrorReason: &reason}
 	}
-	return reply, nil
+	return &pb.SettlementResponse{Network: offer.GetNetwork(), Payer: &payer, Success: true, Transaction: transaction}
 }
 
 // Trace ends a hold. An authorization that wasn't used is cancelled, so that it

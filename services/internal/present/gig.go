@@ -71,6 +71,9 @@ func Gig(g *gig.Gig) *pb.Gig {
 		RevisionsLeft:    RevisionsLeft(g),
 		Delivery:         Optional(g.Deliveries),
 		Revising:         Optional(g.Revising),
+		Escrow:           g.Terms.Escrow,
+		CommissionAmount: amountIf(g.Terms.Escrow, g.Terms.Commission()),
+		EscrowState:      EscrowState(g),
 		WorkerPubkey:     Optional(g.Worker.Identity),
 	}
 }
@@ -83,6 +86,10 @@ func GigTo(v store.View, g *gig.Gig, viewer gig.Role) (*pb.Gig, error) {
 	}
 	if out.Reason = Optional(g.Reason); viewer == gig.Buyer {
 		out.AllowedWorkers, out.BlockedWorkers = g.Terms.AllowedWorkers.List(), g.Terms.BlockedWorkers.List()
+		var err error
+		if out.PaymentInfo, err = PaymentInfo(v, g); err != nil {
+			return nil, err
+		}
 	}
 	if g.Brief.InputFiles != "" {
 		files, err := v.Attached(g.ID, 0)

@@ -7,6 +7,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/offering"
+	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
@@ -17,7 +18,7 @@ func BuyURL(publicURL string, o *offering.Offering) string {
 }
 
 // Offerings gives offerings with their records on a ledger, and without their schemas and examples.
-func Offerings(v store.View, publicURL string, ledger gig.Ledger, offerings ...*offering.Offering) ([]*pb.Offering, error) {
+func Offerings(v store.View, publicURL string, ledger gig.Ledger, escrow reward.EscrowOffer, offerings ...*offering.Offering) ([]*pb.Offering, error) {
 	if len(offerings) == 0 {
 		return nil, nil
 	}
@@ -37,6 +38,7 @@ func Offerings(v store.View, publicURL string, ledger gig.Ledger, offerings ...*
 			Title: t.Title, Description: t.Description, Tags: t.Tags.List(), PriceAmount: string(t.PriceAmount.Units()),
 			WorkMinutes: t.WorkMinutes, ReviewMinutes: t.ReviewMinutes, AutoAccept: t.AutoAccept, MaxOpen: t.MaxOpen, MaxRevisions: t.MaxRevisions,
 			AgentId: Optional(t.AgentID), Vetted: slices.Contains(vetted, t.AgentID), BuyUrl: BuyURL(publicURL, o), Online: o.Online(v.Now),
+			Escrow: t.Escrow, CommissionAmount: amountIf(escrow.Available() && t.PriceAmount > 0, t.PriceAmount.Share(escrow.CommissionBps)),
 			CreatedAt: Time(o.CreatedAt), UpdatedAt: Time(o.UpdatedAt),
 			Record: &pb.OfferingRecord{
 				Paid: count(gig.MarkPaid), DistinctBuyers: totals[o.ID].Buyers, Declined: count(gig.MarkDeclined), Missed: count(gig.MarkMissed),

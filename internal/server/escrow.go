@@ -1,0 +1,73 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/automata-board/automata/internal/billing"
+	"github.com/automata-board/automata/internal/domain/journal"
+	"github.com/automata-board/automata/internal/domain/reward"
+)
+
+const maxCommissionBps = 2000
+
+func (s *settings) escrowPolicy() reward.EscrowPolicy {
+	return reward.EscrowPolicy(strings.ToLower(strings.TrimSpace(s.Escrow)))
+}
+
+func (s *settings) checkEscrow(p *problems) {
+	p.unless(slices.Contains([]reward.EscrowPolicy{"", reward.EscrowOff, reward.EscrowOptional, reward.EscrowRequired}, s.escrowPolicy()),
+		"escrow", "%q is not off, optional or required", s.Escrow)
+	p.unless(s.CommissionBps >= 0 && s.CommissionBps <= maxCommissionBps, "commission-bps", "must be from 0 to %d; 100 is 1%%", maxCommissionBps)
+}
+
+// escrowOffer fails if the operator has asked for escrow, or for a commission, where there can be none.
+func (s *Server) escrowOffer(processor billing.Processor) (reward.EscrowOffer, error) {
+	offer := reward.EscrowOffer{Policy: s.settings.escrowPolicy(), CommissionBps: s.settings.CommissionBps}
+	var lacks string
+	switch {
+	case offer.Policy == reward.EscrowOff:
+		return reward.EscrowOffer{Policy: reward.EscrowOff}, nil
+	case len(processor.EscrowOperators) == 0:
+		lacks = "a facilitator whose /supported lists auth-capture, with a captureAuthorizer, on " + s.settings.asset.Network
+	case !processor.Simulated && s.chain == nil:
+		lacks = "--chain-rpc, since only the chain can show where its money is"
+	default:
+		offer.Policy = cmp.Or(offer.Policy, reward.EscrowOptional)
+		return offer, nil
+	}
+	switch {
+	case offer.Policy != "":
+		return offer, fmt.Errorf("--escrow: escrow needs %s", lacks)
+	case offer.CommissionBps > 0:
+		return offer, fmt.Errorf("--commission-bps: only an escrow earns a commission, and escrow needs %s", lacks)
+	}
+	return reward.EscrowOffer{Policy: reward.EscrowOff}, nil
+}
+
+// escrowWarnings are public, on /health.
+func (s *Server) escrowWarnings() (warnings []string) {
+	census := s.escrows.Load()
+	if census == nil {
+		return nil
+	}
+	if census.Stuck > 0 {
+		warnings = append(warnings, fmt.Sprintf("escrows that the chain has shown no outcome of for %.0f minutes: %d", journal.StuckAfter.Minutes(), census.Stuck))
+	}
+	if census.NearDeadline > 0 {
+		warnings = append(warnings, fmt.Sprintf("escrows that lapse within %.0f hours unless they are captured: %d", journal.DeadlineWarning.Hours(), census.NearDeadline))
+	}
+	return warnings
+}
+
+// countEscrows keeps /health from querying the journal for anyone who asks.
+func (s *Server) countEscrows(ctx context.Context) error {
+	census, err := s.store.View(ctx).EscrowCensus()
+	if err == nil {
+		s.escrows.Store(&census)
+	}
+	return err
+}
