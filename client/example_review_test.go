@@ -58,7 +58,7 @@ func carelessWorker(url string) func(*pb.GetGigStatusResponse) {
 		text := "Hello"
 		switch {
 		case job == nil:
-			job = must(worker.Claim(ctx, s.GetGigId()))
+			job = must(worker.ClaimWith(ctx, s.GetGigId(), client.WorkOptions{Files: true, Revisions: true}))
 			return
 		case must(job.Status(ctx)).GetRevising():
 			text = "HELLO"

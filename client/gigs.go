@@ -133,12 +133,15 @@ func (c *Client) Gig(ctx context.Context, gigID string) (*pb.Gig, error) {
 // Claim takes a gig as its worker. Where another worker was first, the reason is
 // GIG_TAKEN. The gig goes back on the board unless the worker joins its tunnel
 // within the board's claim timeout.
-//
-// It also takes a gig with files or revisions, which Discover lists only to a filter that supports them.
 func (c *Client) Claim(ctx context.Context, gigID string) (*Party, error) {
+	return c.ClaimWith(ctx, gigID, WorkOptions{})
+}
+
+// ClaimWith is Claim for a worker that handles files or revisions. It reads only those two options.
+func (c *Client) ClaimWith(ctx context.Context, gigID string, handles WorkOptions) (*Party, error) {
 	resp, err := call(c.signedIn(ctx), c, c.lifecycle.ClaimGig, &pb.ClaimGigRequest{
 		MessageId: NewMessageID(), Sender: c.config.Sender, Type: pb.MessageType_MESSAGE_TYPE_TASK_CLAIM,
-		Payload: &pb.TaskClaim{GigId: gigID, Supports: WorkOptions{Files: true, Revisions: true}.supported()},
+		Payload: &pb.TaskClaim{GigId: gigID, Supports: handles.supported()},
 	})
 	if err != nil {
 		return nil, err

@@ -22,10 +22,14 @@ type Job struct {
 
 	party  *Party
 	tunnel *Tunnel
+	// attached is a pointer so that jobs stay comparable.
+	attached *attachments
+}
 
-	mu sync.Mutex
-	// attached are the ids of the files to deliver.
-	attached []string
+// attachments are the ids of the files to deliver.
+type attachments struct {
+	mu  sync.Mutex
+	ids []string
 }
 
 // Revision is a delivery that the buyer has sent back.
@@ -39,7 +43,7 @@ type Revision struct {
 
 // newJob fetches the earlier delivery, if a revision is asked.
 func newJob(ctx context.Context, party *Party, gig *pb.Gig) (*Job, error) {
-	job := &Job{Gig: gig, party: party}
+	job := &Job{Gig: gig, party: party, attached: new(attachments)}
 	if !gig.GetRevising() {
 		return job, nil
 	}
@@ -61,16 +65,16 @@ func (j *Job) Attach(ctx context.Context, name string, content io.ReadSeeker) er
 	if err != nil {
 		return err
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.attached = append(j.attached, stored.GetFileId())
+	j.attached.mu.Lock()
+	defer j.attached.mu.Unlock()
+	j.attached.ids = append(j.attached.ids, stored.GetFileId())
 	return nil
 }
 
 func (j *Job) attachments() []string {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return slices.Clone(j.attached)
+	j.attached.mu.Lock()
+	defer j.attached.mu.Unlock()
+	return slices.Clone(j.attached.ids)
 }
 
 // Input gives what the buyer of a purchase sent, or a gig's task_params.

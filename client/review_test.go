@@ -23,7 +23,7 @@ func claimed(t *testing.T, s *servertest.Server, dial dialer, task *pb.TaskDeleg
 	t.Helper()
 	task.MaxRevisions = &revisions
 	buyer = must(dial(withWallet(s, 2*reward)).Post(t.Context(), task)).Party
-	worker = must(dial(withWallet(s, 0)).Claim(t.Context(), buyer.GigID()))
+	worker = must(dial(withWallet(s, 0)).ClaimWith(t.Context(), buyer.GigID(), client.WorkOptions{Files: true, Revisions: true}))
 	if task.GetRewardAmount() != "" {
 		must(buyer.Authorize(t.Context()))
 	}
