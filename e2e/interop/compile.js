@@ -1,5 +1,6 @@
 // Compiles the test contracts: `node compile.js SOURCES OUTPUT` writes
 // OUTPUT/NAME.json for each SOURCES/NAME.sol.
+import { readFileSync } from "node:fs";
 import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import solc from "solc";
@@ -22,6 +23,7 @@ for (const file of (await readdir(sources)).filter((name) => name.endsWith(".sol
           outputSelection: { "*": { "*": ["abi", "evm.bytecode.object", "evm.deployedBytecode.object"] } },
         },
       }),
+      { import: (/** @type {string} */ path) => ({ contents: readFileSync(join(sources, path), "utf8") }) },
     ),
   );
   for (const { severity, formattedMessage } of errors) {

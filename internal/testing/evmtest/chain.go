@@ -9,6 +9,7 @@ import (
 	"math/big"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -49,15 +50,23 @@ type Chain struct {
 	beacon *catalyst.SimulatedBeacon
 }
 
+// An Option changes the accounts that a chain starts with.
+type Option func(types.GenesisAlloc)
+
 // Start starts a chain. It joins the parts of ethclient/simulated itself, as
 // that package keeps its RPC handler private.
-func Start(t testing.TB) *Chain {
+func Start(t testing.TB, options ...Option) *Chain {
 	t.Helper()
 	c := &Chain{t: t}
 	c.Asset, _ = x402.USDC(x402.BaseSepolia)
 	alloc := core.SystemContractAllocs()
 	alloc[c.Asset.Address] = types.Account{Code: token.Runtime, Balance: new(big.Int)}
+	alloc[x402.EscrowContract] = types.Account{Code: escrow.Runtime, Balance: new(big.Int)}
+	alloc[x402.EscrowCollector] = types.Account{Code: collector.Runtime, Balance: new(big.Int)}
 	c.relayer, c.settler = c.endow(alloc), c.endow(alloc)
+	for _, option := range options {
+		option(alloc)
+	}
 
 	rules := *params.AllDevChainProtocolChanges
 	rules.ChainID = big.NewInt(chainID)
@@ -144,27 +153,43 @@ func (c *Chain) Now() time.Time {
 	return time.Unix(int64(head.Time), 0)
 }
 
+// GiveGas sends a wallet enough ether for a test's transactions.
+func (c *Chain) GiveGas(to common.Address) {
+	c.t.Helper()
+	_, err := c.transact(c.relayer, ethereum.CallMsg{To: &to, Value: big.NewInt(params.Ether / 10)})
+	c.must(err)
+}
+
 // send mines a transaction that must succeed. With no recipient, it deploys data.
 func (c *Chain) send(to *common.Address, data []byte) *types.Receipt {
 	c.t.Helper()
+	receipt, err := c.transact(c.relayer, ethereum.CallMsg{To: to, Data: data})
+	c.must(err)
+	return receipt
+}
+
+// transact mines a call from the key's wallet. Its error is that of a call that would revert.
+func (c *Chain) transact(key *ecdsa.PrivateKey, call ethereum.CallMsg) (*types.Receipt, error) {
+	c.t.Helper()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	ctx, from := c.t.Context(), crypto.PubkeyToAddress(c.relayer.PublicKey)
-	nonce, err := c.client.NonceAt(ctx, from, nil)
+	ctx := c.t.Context()
+	call.From = crypto.PubkeyToAddress(key.PublicKey)
+	nonce, err := c.client.NonceAt(ctx, call.From, nil)
 	c.must(err)
-	gas, err := c.client.EstimateGas(ctx, ethereum.CallMsg{From: from, To: to, Data: data})
-	c.must(err)
-	tx, err := types.SignNewTx(c.relayer, types.LatestSignerForChainID(big.NewInt(chainID)),
-		&types.LegacyTx{Nonce: nonce, GasPrice: big.NewInt(2 * params.GWei), Gas: gas, To: to, Data: data})
+	gas, err := c.client.EstimateGas(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	tx, err := types.SignNewTx(key, types.LatestSignerForChainID(big.NewInt(chainID)),
+		&types.LegacyTx{Nonce: nonce, GasPrice: big.NewInt(2 * params.GWei), Gas: gas, To: call.To, Value: call.Value, Data: call.Data})
 	c.must(err)
 	c.must(c.client.SendTransaction(ctx, tx))
 	receipts, err := c.client.BlockReceipts(ctx, rpc.BlockNumberOrHashWithHash(c.beacon.Commit(), true))
 	c.must(err)
-	for _, receipt := range receipts {
-		if receipt.TxHash == tx.Hash() && receipt.Status == types.ReceiptStatusSuccessful {
-			return receipt
-		}
+	i := slices.IndexFunc(receipts, func(r *types.Receipt) bool { return r.TxHash == tx.Hash() })
+	if i < 0 || receipts[i].Status != types.ReceiptStatusSuccessful {
+		c.t.Fatalf("transaction %s failed or was not mined", tx.Hash())
 	}
-	c.t.Fatalf("transaction %s failed or was not mined", tx.Hash())
-	return nil
+	return receipts[i], nil
 }

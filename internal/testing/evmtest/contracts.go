@@ -23,7 +23,10 @@ import (
 //go:embed contracts/*.json
 var compiled embed.FS
 
-var token, wallet, factory = load("Token"), load("Wallet"), load("Factory")
+var (
+	token, wallet, factory = load("Token"), load("Wallet"), load("Factory")
+	escrow, collector      = load("Escrow"), load("Collector")
+)
 
 type contract struct {
 	ABI               abi.ABI
@@ -65,6 +68,15 @@ func (c *Chain) Mint(to common.Address, amount int64) {
 func (c *Chain) Balance(of common.Address) int64 {
 	c.t.Helper()
 	return new(big.Int).SetBytes(c.read("balanceOf", of)).Int64()
+}
+
+// Spend sends all the tokens of the key's wallet to a stranger.
+func (c *Chain) Spend(key *ecdsa.PrivateKey) {
+	c.t.Helper()
+	from := crypto.PubkeyToAddress(key.PublicKey)
+	c.GiveGas(from)
+	_, err := c.transact(key, ethereum.CallMsg{To: &c.Asset.Address, Data: c.pack("transfer", common.Address{0xde, 0xad}, big.NewInt(c.Balance(from)))})
+	c.must(err)
 }
 
 // Submit mines signed authorizations in one transaction, and gives its hash.

@@ -1,5 +1,6 @@
 // Package evmtest runs a real EVM for a test: go-ethereum's simulated chain,
-// posing as Base Sepolia, with a token of our own in the place of its USDC. With
+// posing as Base Sepolia, with a token of our own in the place of its USDC, and
+// stand-ins for the escrow and its collector at their real addresses. With
 // Node, it also runs the official x402 facilitator against that chain.
 //
 // A whole Ethereum node is slow to build twice, so the race detector's build
