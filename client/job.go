@@ -106,6 +106,6 @@ func (j *Job) Text() string {
 // or when the claim is lost. If a revision fails, the earlier delivery stands.
 type Handler func(ctx context.Context, job *Job) (json.RawMessage, error)
 
-// ErrSuspended, from a handler, neither delivers its gig nor gives it up. A program that is
-// about to exit uses it to keep the claim for [WorkOptions.Resume].
+// ErrSuspended is what a handler returns to neither deliver its gig nor give it up. A program
+// that is about to exit uses it to keep the claim for [WorkOptions.Resume].
 var ErrSuspended = errors.New("the claim is kept for the next start")

@@ -150,16 +150,16 @@ func (p *awaiting) withResumeHint(ctx context.Context, id string, err error) err
 }
 
 func (p *awaiting) resumeCommand(id string) string {
-	again := "automata " + p.cmd.Name() + " --resume " + id
+	again := []string{"automata", p.cmd.Name(), "--resume", id}
 	if p.accept {
-		again += " --accept"
+		again = append(again, "--accept")
 	}
 	for _, name := range []string{"check", "out"} {
 		if value := p.cmd.Flag(name).Value.String(); value != "" {
-			again += " --" + name + " '" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+			again = append(again, "--"+name, "'"+strings.ReplaceAll(value, "'", `'\''`)+"'")
 		}
 	}
-	return again
+	return strings.Join(again, " ")
 }
 
 func isAccepted(state pb.LifecycleState) bool {

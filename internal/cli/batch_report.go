@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -123,14 +124,14 @@ func (r *batchReport) end(stopped error) error {
 			stopped = cmp.Or(stopped, r.print(row))
 		}
 	}
-	summary := ""
+	var summary []string
 	for _, status := range []string{itemAccepted, itemDelivered, itemDisputed, itemFailed} {
 		if n := r.counts[status]; n > 0 {
-			summary += fmt.Sprintf("%d %s, ", n, status)
+			summary = append(summary, fmt.Sprint(n, " ", status))
 		}
 	}
-	if summary != "" {
-		r.say("%sfor %s USDC in all", summary, r.cost)
+	if len(summary) > 0 {
+		r.say("%s, for %s USDC in all", strings.Join(summary, ", "), r.cost)
 	}
 	if r.counts[itemDelivered] > 0 {
 		r.say("silence accepts what is delivered; to answer it sooner, run the same command with --accept or --check")

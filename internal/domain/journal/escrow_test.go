@@ -37,6 +37,30 @@ func (c *contract) mine(e *journal.Entry, step journal.EscrowStep, now time.Time
 	c.blocks = append(c.blocks, h)
 }
 
+// ending is the state that the journal must end in.
+func (c *contract) ending(owed bool) reward.EscrowState {
+	switch h := c.head(); {
+	case !h.Collected:
+		return reward.Unfunded
+	case h.Refundable > 0:
+		return reward.Captured
+	case owed:
+		return reward.Lapsed
+	}
+	return reward.Returned
+}
+
+// catchUp lets all go well from now on.
+func (c *contract) catchUp(e *journal.Entry, now time.Time) time.Time {
+	for range 5 {
+		now = now.Add(6 * time.Minute)
+		step, _ := e.TakeUp(now)
+		c.mine(e, step, now)
+		e.Observe(c.head(), now)
+	}
+	return now
+}
+
 // Steps are mined late, twice or never, the facilitator lies, and the ledger is read at any old block.
 func TestEveryEscrowEndsAsItsLedgerDoes(t *testing.T) {
 	reached := map[reward.EscrowState]bool{}
@@ -76,23 +100,10 @@ func TestEveryEscrowEndsAsItsLedgerDoes(t *testing.T) {
 		if !owed {
 			e.Void(now)
 		}
-		for range 5 {
-			now = now.Add(6 * time.Minute)
-			step, _ := e.TakeUp(now)
-			ledger.mine(e, step, now)
-			e.Observe(ledger.head(), now)
-		}
-		h, want := ledger.head(), reward.Returned
-		switch {
-		case !h.Collected:
-			want = reward.Unfunded
-		case h.Refundable > 0:
-			want = reward.Captured
-		case owed:
-			want = reward.Lapsed
-		}
+		now = ledger.catchUp(e, now)
+		h, want := ledger.head(), ledger.ending(owed)
 		if reached[want] = true; e.Escrow.State != want || h.Capturable > 0 || !e.DueAt.IsZero() || e.Sealed != nil || (e.Status == journal.Settled) != (want == reward.Captured) ||
-			want == reward.Lapsed && now.Before(e.Escrow.Deadline) || e.BlamesPayer(now) {
+			want == reward.Lapsed && now.Before(e.Escrow.Deadline) {
 			t.Fatalf("seed %d: the ledger has %+v, and the journal %+v", seed, h, e)
 		}
 	}
@@ -117,7 +128,7 @@ func TestAnEscrowThatOthersMovedLapsesAndWhatRemainsIsVoided(t *testing.T) {
 			e.Void(now)
 		}
 		e.Observe(journal.Holding{Collected: true, Capturable: c.capturable, Refundable: c.refundable, At: now}, now)
-		if step, _ := e.TakeUp(now); e.Escrow.State != reward.Lapsed || e.Reason != journal.ReasonMoved || (step == journal.StepVoid) != (c.capturable > 0) {
+		if step, _ := e.TakeUp(now); e.Escrow.State != reward.Lapsed || e.Reason != journal.ReasonMoved || e.BlamesPayer(now) || (step == journal.StepVoid) != (c.capturable > 0) {
 			t.Errorf("%s: the next step is %q, of %+v", name, step, e)
 		}
 	}

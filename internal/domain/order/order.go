@@ -76,6 +76,13 @@ func (o *Order) Stage(g *gig.Gig) (_ Stage, note string) {
 		return Completed, "The result was accepted."
 	case g.State.Final():
 		return Failed, g.Ending()
+	}
+	return claimedStage(g)
+}
+
+// claimedStage is Stage for a gig that a worker has.
+func claimedStage(g *gig.Gig) (_ Stage, note string) {
+	switch {
 	case g.Reward == reward.Offered:
 		return AwaitingReward, "A worker has claimed the gig. Authorize its reward within 2 minutes; it is paid only on acceptance."
 	case g.Reward == reward.Disputed:

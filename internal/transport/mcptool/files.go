@@ -24,8 +24,10 @@ const (
 	MaxInlineFile = 256 << 10
 	inlineLimit   = "256 KiB"
 
-	// PathArgument names a local file to upload, and SaveArgument asks for a download to one. Only stdio has them.
-	PathArgument, SaveArgument = "path", "save"
+	// PathArgument names a local file to upload. Only stdio has it.
+	PathArgument = "path"
+	// SaveArgument asks for a download to a local file. Only stdio has it.
+	SaveArgument = "save"
 )
 
 var (
