@@ -36,7 +36,8 @@ func connect(t *testing.T, s *binarytest.Server, protocol string) *client {
 func TestKillLosesNoAcknowledgedChange(t *testing.T) {
 	t.Parallel()
 	data := t.TempDir()
-	s := binarytest.Serve(t, data, "--rate-limit", "0")
+	// With attempts left, the next start has to find the workers whose sockets died.
+	s := binarytest.Serve(t, data, "--rate-limit", "0", "--default-max-attempts", "3")
 	c := connect(t, s, "rest")
 	key, req := newBuyer()
 	paid := c.Signed(key, req)

@@ -37,13 +37,11 @@ func (tx *Tx) DropNodes(ids ...string) error {
 	if err := tx.db.Where("id IN ?", ids).Delete(&Node{}).Error; err != nil {
 		return failed(err)
 	}
-	var rows []*gigRow
-	err := failed(tx.rows().Where("state IN ('TUNNEL_GRANTED', 'IN_PROGRESS') AND worker_connected AND max_attempts > 1").
-		Where("host NOT IN (SELECT id FROM nodes)").Find(&rows).Error)
-	for i := 0; err == nil && i < len(rows); i++ {
-		g := tx.current(rows[i])
-		g.Disconnect(tx.Now)
-		err = tx.SaveGig(g)
+	orphans, err := tx.allGigs(tx.rows().Where("state IN ('TUNNEL_GRANTED', 'IN_PROGRESS') AND worker_connected AND max_attempts > 1").
+		Where("host NOT IN (SELECT id FROM nodes)"))
+	for i := 0; err == nil && i < len(orphans); i++ {
+		orphans[i].Disconnect(tx.Now)
+		err = tx.SaveGig(orphans[i])
 	}
 	return err
 }
