@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/domain/period"
 	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/transport/sheet"
@@ -20,8 +21,9 @@ import (
 func statementCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "statement",
-		Short: "List the fees and rewards that the wallet paid and got, with totals",
-		Long: `List the settled fees and rewards that the wallet paid and got, newest first.
+		Short: "List the fees, rewards and commission that the wallet paid and got, with totals",
+		Long: `List the settled fees, rewards and commission that the wallet paid and got,
+newest first. An escrow is listed once it is captured, and never if it is returned.
 
 A date is in your time zone: 2026-03-31, 31 Mar 2026, 2026-03, 2026, today,
 yesterday, "7 days ago", "last month", or a time such as "2026-03-31 14:00".
@@ -84,15 +86,23 @@ func printStatement(ctx context.Context, registry pb.RegistryServiceClient, req 
 	if whole.GetSimulated() {
 		unit += " (simulated)"
 	}
-	return p.table(whole, append(listing(statementColumns, whole.GetEntries()),
-		[]string{"Total", "", inUSDC(totals.GetPaidAmount()), inUSDC(totals.GetReceivedAmount()), unit}))
+	rows := append(listing(statementColumns, whole.GetEntries()), []string{"Total", "", inUSDC(totals.GetPaidAmount()), inUSDC(totals.GetReceivedAmount()), unit})
+	if paid, got := money.AmountOf(totals.GetCommissionPaidAmount()), money.AmountOf(totals.GetCommissionReceivedAmount()); paid > 0 || got > 0 {
+		rows = append(rows, []string{"Of which", "commission", paid.String(), got.String(), unit})
+	}
+	return p.table(whole, rows)
 }
 
 var statementColumns = []column[*pb.StatementEntry]{
 	{"SETTLED", func(e *pb.StatementEntry) string {
 		return e.GetSettledAt().AsTime().Local().Format("2006-01-02 15:04 MST")
 	}},
-	{"FOR", func(e *pb.StatementEntry) string { return wire.Name(e.GetPurpose()) }},
+	{"FOR", func(e *pb.StatementEntry) string {
+		if e.GetEscrow() && e.GetPurpose() == pb.PaymentPurpose_PAYMENT_PURPOSE_REWARD {
+			return "reward (escrow)"
+		}
+		return wire.Name(e.GetPurpose())
+	}},
 	{"PAID", func(e *pb.StatementEntry) string { return inUSDC(e.GetPaidAmount()) }},
 	{"RECEIVED", func(e *pb.StatementEntry) string { return inUSDC(e.GetReceivedAmount()) }},
 	{"COUNTERPARTY", (*pb.StatementEntry).GetCounterparty},

@@ -12,6 +12,7 @@ import (
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/domain/money"
+	"github.com/automata-board/automata/internal/domain/reward"
 )
 
 // StatementFilter selects the settled fees, rewards and commission that a wallet paid or got on one ledger.
@@ -43,6 +44,8 @@ type Settlement struct {
 	Credit                                 journal.Credit
 	Payer, PayTo, Network, TransactionHash string
 	Amount                                 money.Units
+	// Escrow is set for a reward that was escrowed.
+	Escrow reward.EscrowState
 	// Title and Offering are the subject's, while that gig is kept.
 	Title, Offering string
 }
@@ -72,7 +75,7 @@ func (v View) Statement(filter StatementFilter, page Page) (found []Settlement, 
 		return "SELECT settled_at, seq FROM (SELECT settled_at, seq FROM payments WHERE " + c.sql + newest + ") AS side"
 	}
 	err = v.db.Raw(`SELECT p.seq, p.settled_at, p.id, p.subject, p.purpose, p.credit, p.payer, p.pay_to, p.network, p.transaction_hash, p.amount,
-		coalesce(g.title, '') AS title, coalesce(g.purchase_offering, '') AS offering
+		p.escrow_state AS escrow, coalesce(g.title, '') AS title, coalesce(g.purchase_offering, '') AS offering
 		FROM (`+side(paid)+" UNION "+side(received)+newest+`) AS page JOIN payments AS p ON p.seq = page.seq LEFT JOIN gigs AS g ON g.id = p.subject
 		ORDER BY page.settled_at DESC, page.seq DESC`, slices.Concat(paid.args, received.args)...).Scan(&found).Error
 	if len(found) > limit {

@@ -48,6 +48,7 @@ func presentSettlement(p store.Settlement, wallet string) *pb.StatementEntry {
 	entry := &pb.StatementEntry{
 		PaymentId: p.ID, SettledAt: present.Time(time.UnixMilli(p.SettledAt)), Purpose: wire.Known[pb.PaymentPurpose](p.Purpose),
 		PaidAmount: "0", ReceivedAmount: "0", Network: p.Network, Transaction: p.TransactionHash,
+		Escrow: p.Escrow != "" || p.Purpose == journal.Commission,
 	}
 	if p.Payer == wallet {
 		entry.PaidAmount, entry.Counterparty = string(p.Amount), p.PayTo

@@ -384,7 +384,7 @@ type StatementEntry struct {
 	PaymentId string `protobuf:"bytes,1,opt,name=payment_id,json=paymentId,proto3" json:"payment_id,omitempty"`
 	// When the board learnt that it was settled.
 	SettledAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=settled_at,json=settledAt,proto3" json:"settled_at,omitempty"`
-	// A posting fee or a reward. The price of a purchase is a reward.
+	// A posting fee, a reward or a commission. The price of a purchase is a reward.
 	Purpose PaymentPurpose `protobuf:"varint,3,opt,name=purpose,proto3,enum=automata.v1.PaymentPurpose" json:"purpose,omitempty"`
 	// Atomic units that left the wallet, or "0".
 	PaidAmount string `protobuf:"bytes,4,opt,name=paid_amount,json=paidAmount,proto3" json:"paid_amount,omitempty"`
@@ -401,7 +401,9 @@ type StatementEntry struct {
 	// The chain, in CAIP-2 form.
 	Network string `protobuf:"bytes,10,opt,name=network,proto3" json:"network,omitempty"`
 	// The transfer's hash.
-	Transaction   string `protobuf:"bytes,11,opt,name=transaction,proto3" json:"transaction,omitempty"`
+	Transaction string `protobuf:"bytes,11,opt,name=transaction,proto3" json:"transaction,omitempty"`
+	// Whether it was paid out of an escrow, as a commission always is.
+	Escrow        bool `protobuf:"varint,12,opt,name=escrow,proto3" json:"escrow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -511,6 +513,13 @@ func (x *StatementEntry) GetTransaction() string {
 		return x.Transaction
 	}
 	return ""
+}
+
+func (x *StatementEntry) GetEscrow() bool {
+	if x != nil {
+		return x.Escrow
+	}
+	return false
 }
 
 // The sums of a statement, in atomic units.
@@ -635,7 +644,7 @@ const file_automata_v1_account_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x16\n" +
 	"\x06wallet\x18\x03 \x01(\tR\x06wallet\x12\x1c\n" +
 	"\tsimulated\x18\x04 \x01(\bR\tsimulated\x124\n" +
-	"\x06totals\x18\x05 \x01(\v2\x1c.automata.v1.StatementTotalsR\x06totals\"\xcd\x03\n" +
+	"\x06totals\x18\x05 \x01(\v2\x1c.automata.v1.StatementTotalsR\x06totals\"\xe5\x03\n" +
 	"\x0eStatementEntry\x12\x1d\n" +
 	"\n" +
 	"payment_id\x18\x01 \x01(\tR\tpaymentId\x129\n" +
@@ -652,7 +661,8 @@ const file_automata_v1_account_proto_rawDesc = "" +
 	"offeringId\x88\x01\x01\x12\x18\n" +
 	"\anetwork\x18\n" +
 	" \x01(\tR\anetwork\x12 \n" +
-	"\vtransaction\x18\v \x01(\tR\vtransactionB\t\n" +
+	"\vtransaction\x18\v \x01(\tR\vtransaction\x12\x16\n" +
+	"\x06escrow\x18\f \x01(\bR\x06escrowB\t\n" +
 	"\a_gig_idB\b\n" +
 	"\x06_titleB\x0e\n" +
 	"\f_offering_id\"\xab\x02\n" +

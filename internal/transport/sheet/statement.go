@@ -45,6 +45,7 @@ func WriteStatement(out io.Writer, pages iter.Seq2[*pb.GetStatementResponse, err
 	w := NewWriter(out)
 	rows := [][]string{{
 		"settled_at", "purpose", "paid_usdc", "received_usdc", "simulated", "counterparty", "title", "gig_id", "offering_id", "network", "transaction", "payment_id",
+		"escrow",
 	}}
 	total := make([]string, len(rows[0]))
 	var allPaid, allReceived money.Amount
@@ -59,6 +60,7 @@ func WriteStatement(out io.Writer, pages iter.Seq2[*pb.GetStatementResponse, err
 			row := []string{
 				e.GetSettledAt().AsTime().Format(time.RFC3339), wire.Name(e.GetPurpose()), paid.String(), received.String(), simulated,
 				e.GetCounterparty(), e.GetTitle(), e.GetGigId(), e.GetOfferingId(), e.GetNetwork(), e.GetTransaction(), e.GetPaymentId(),
+				strconv.FormatBool(e.GetEscrow()),
 			}
 			for i := range row {
 				row[i] = Cell(row[i])
