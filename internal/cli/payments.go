@@ -30,12 +30,13 @@ func paymentsCommand() *cobra.Command {
 board's --operators, or the token must have the scope hub:operate.`,
 		Example: `  automata payments list --status held
   automata payments resolve ID paid --transaction 0x… --note "seen on the explorer"
+  automata payments escrows --at-risk
   automata payments export > payments.csv`,
 		Args: cobra.NoArgs,
 		RunE: showHelp,
 	}
 	s := addSessionFlags(cmd.PersistentFlags())
-	cmd.AddCommand(listPaymentsCommand(s), showPaymentCommand(s), resolvePaymentCommand(s), exportPaymentsCommand(s))
+	cmd.AddCommand(listPaymentsCommand(s), listEscrowsCommand(s), showPaymentCommand(s), resolvePaymentCommand(s), exportPaymentsCommand(s))
 	return cmd
 }
 
@@ -80,7 +81,9 @@ func resolvePaymentCommand(s *session) *cobra.Command {
   paid       The transfer was mined. A fee becomes the payer's credit.
   not-paid   The authorization lapsed unused. Refused while it is still valid.
   cancelled  The payer cancelled it, or used its nonce for something else,
-             or can't cover a cheque. A cheque then bounces and bars its wallet.`,
+             or can't cover a cheque. A cheque then bounces and bars its wallet.
+
+` + escrowsEndByChain,
 		Args: cobra.MatchAll(cobra.ExactArgs(2), func(_ *cobra.Command, args []string) error { return decision.Set(args[1]) }),
 	}
 	note := cmd.Flags().String("note", "", "how this is known; it is required, and kept")
@@ -134,7 +137,10 @@ func addPaymentFilterFlags(flags *pflag.FlagSet) *paymentFilter {
 
 // fetch gives up to limit payments.
 func (f *paymentFilter) fetch(ctx context.Context, conn grpc.ClientConnInterface, limit int) (*pb.ListPaymentsResponse, error) {
-	req := &pb.ListPaymentsRequest{Status: f.status.value, Payer: strings.TrimSpace(f.payer)}
+	return fetchPayments(ctx, conn, &pb.ListPaymentsRequest{Status: f.status.value, Payer: strings.TrimSpace(f.payer)}, limit)
+}
+
+func fetchPayments(ctx context.Context, conn grpc.ClientConnInterface, req *pb.ListPaymentsRequest, limit int) (*pb.ListPaymentsResponse, error) {
 	reply, err := (&pager{limit: limit, all: true}).fetch(req, func() (proto.Message, error) {
 		return pb.NewPaymentServiceClient(conn).ListPayments(ctx, req)
 	})
@@ -147,8 +153,9 @@ var paymentSummary = []column[*pb.Payment]{
 	{"CREATED", func(p *pb.Payment) string { return utc(p.GetCreatedAt()) }},
 	{"STATUS", func(p *pb.Payment) string { return wire.Name(p.GetStatus()) }},
 	{"CREDIT", func(p *pb.Payment) string { return wire.Name(p.GetCredit()) }},
-	{"AMOUNT", price},
+	{"AMOUNT", func(p *pb.Payment) string { return price(p, p.GetAmount()) }},
 	{"PAYER", (*pb.Payment).GetPayer},
+	{"ESCROW", escrowStateOf},
 }
 
 var paymentFacts = []column[*pb.Payment]{
@@ -160,7 +167,7 @@ var paymentFacts = []column[*pb.Payment]{
 	{"status", func(p *pb.Payment) string { return wire.Name(p.GetStatus()) }},
 	{"credit", func(p *pb.Payment) string { return wire.Name(p.GetCredit()) }},
 	{"simulated", func(p *pb.Payment) string { return strconv.FormatBool(p.GetSimulated()) }},
-	{"amount_usdc", paymentInUSDC},
+	{"amount_usdc", func(p *pb.Payment) string { return paymentInUSDC(p, p.GetAmount()) }},
 	{"amount_atomic", (*pb.Payment).GetAmount},
 	{"network", (*pb.Payment).GetNetwork},
 	{"asset", (*pb.Payment).GetAsset},
@@ -172,21 +179,29 @@ var paymentFacts = []column[*pb.Payment]{
 	{"reason", (*pb.Payment).GetReason},
 	{"decided_by", (*pb.Payment).GetDecidedBy},
 	{"note", (*pb.Payment).GetNote},
+	{"escrow_state", escrowStateOf},
+	{"escrow_since", func(p *pb.Payment) string { return utc(p.GetEscrow().GetSince()) }},
+	{"escrow_risk", escrowRisk},
+	{"commission_usdc", func(p *pb.Payment) string { return paymentInUSDC(p, p.GetEscrow().GetCommissionAmount()) }},
+	{"commission_atomic", func(p *pb.Payment) string { return p.GetEscrow().GetCommissionAmount() }},
+	{"capture_deadline", func(p *pb.Payment) string { return utc(p.GetEscrow().GetCaptureDeadline()) }},
+	{"payment_info_hash", func(p *pb.Payment) string { return p.GetEscrow().GetPaymentInfoHash() }},
+	{"funding_transaction", func(p *pb.Payment) string { return p.GetEscrow().GetFundingTransaction() }},
 }
 
-// paymentInUSDC is empty for another token, whose decimals the journal doesn't tell.
-func paymentInUSDC(p *pb.Payment) string {
+// paymentInUSDC converts units of a payment's token. It is empty for another token, whose decimals the journal doesn't tell.
+func paymentInUSDC(p *pb.Payment, units string) string {
 	asset, known := x402.USDC(p.GetNetwork())
-	atomic, err := strconv.ParseUint(p.GetAmount(), 10, 64)
+	atomic, err := strconv.ParseUint(units, 10, 64)
 	if !known || err != nil || !strings.EqualFold(p.GetAsset(), asset.Address.Hex()) {
 		return ""
 	}
 	return money.Amount(atomic).String()
 }
 
-func price(p *pb.Payment) string {
-	amount := p.GetAmount() + " atomic units"
-	if usdc := paymentInUSDC(p); usdc != "" {
+func price(p *pb.Payment, units string) string {
+	amount := units + " atomic units"
+	if usdc := paymentInUSDC(p, units); usdc != "" {
 		amount = usdc + " USDC"
 	}
 	if p.GetSimulated() {

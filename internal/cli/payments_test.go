@@ -24,9 +24,9 @@ type operated struct {
 	facilitator facilitatortest.Faults
 }
 
-func operate(t *testing.T) *operated {
+func operate(t *testing.T, tune ...func(*server.Config)) *operated {
 	o := &operated{t: t}
-	o.Server = servertest.Start(t, o.facilitator.Use)
+	o.Server = servertest.Start(t, append(tune, o.facilitator.Use)...)
 	t.Setenv("AUTOMATA_URL", o.URL)
 	t.Setenv("AUTOMATA_TOKEN", o.SignIn(o.Operator, pb.Scope_SCOPE_HUB_OPERATE))
 	return o

@@ -43,7 +43,7 @@ func (s *Server) buildProtocols(ctx context.Context) error {
 		Rate: limit.NewRate(set.RateLimit, set.Now), Calls: set.pool("calls under way", set.MaxClientConnections, set.MaxConnections), Patience: set.Patience,
 	}
 	if s.metricsListener != nil {
-		s.metrics = metrics.New(metrics.Sources{Store: s.store, Relay: s.relay, Ready: s.ready.Load, Cut: s.cut})
+		s.metrics = metrics.New(metrics.Sources{Store: s.store, Relay: s.relay, Ready: s.ready.Load, Cut: s.cut, Escrows: s.escrows.Load})
 		gateConfig.Count = s.metrics.Call
 	}
 	gate := intercept.New(gateConfig)

@@ -27,6 +27,8 @@ type Sources struct {
 	Ready func() bool
 	// Cut reports whether NATS is lost.
 	Cut func() bool
+	// Escrows gives the sweeper's latest count, or nil before its first.
+	Escrows func() *store.EscrowCensus
 }
 
 // Metrics serves /metrics, and Go's profiles under /debug/pprof/.
@@ -40,7 +42,8 @@ type Metrics struct {
 // New makes the metrics of one server.
 func New(from Sources) *Metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), census{from.Store})
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		census{from.Store}, escrowCensus{from.Escrows})
 	add := promauto.With(registry)
 	gauge := func(name, help string, read func() float64) {
 		add.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, read)
