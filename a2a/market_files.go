@@ -57,12 +57,10 @@ func (m marketAgent) download(ctx context.Context, f *pb.File) ([]byte, error) {
 }
 
 // offerFiles adds files to a card of one skill, if the board takes any.
-func (m *Market) offerFiles(ctx context.Context, card *a2a.AgentCard) error {
-	board, err := pb.NewRegistryServiceClient(m.services).GetBoard(ctx, new(pb.GetBoardRequest))
+func offerFiles(card *a2a.AgentCard, board *pb.GetBoardResponse) {
 	if board.GetMaxFileSize() > 0 {
 		card.DefaultInputModes, card.DefaultOutputModes = append(card.DefaultInputModes, "*/*"), append(card.DefaultOutputModes, "*/*")
 		// It goes first, since an offering's description ends with its seller's schemas.
 		card.Skills[0].Description = howToSendFiles + card.Skills[0].Description
 	}
-	return err
 }

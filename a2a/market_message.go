@@ -40,8 +40,8 @@ func (m marketAgent) receive(ctx context.Context, req *a2a.SendMessageRequest) (
 	order := &pb.CreateOrderRequest{MessageId: message.ID, ContextId: message.ContextID, InlineFiles: said.files}
 	if m.sale != nil {
 		order.Purchase, err = m.sale.purchase(message, said)
-	} else {
-		order.Task, err = delegation(said.text, said.data)
+	} else if order.Task, err = delegation(said.text, said.data); err == nil {
+		err = readEscrow(message, order.GetTask())
 	}
 	if err != nil {
 		return nil, nil, err
@@ -148,8 +148,7 @@ func answerIn(message *a2a.Message, said content) (*pb.AnswerOrderRequest, error
 }
 
 func (m marketAgent) answer(ctx context.Context, message *a2a.Message, said content) (*a2a.Task, *pb.Order, error) {
-	current := &pb.GetOrderRequest{Id: string(message.TaskID)}
-	task, order, err := m.order(ctx, current)
+	task, order, err := m.order(ctx, &pb.GetOrderRequest{Id: string(message.TaskID)})
 	switch {
 	case err != nil:
 		return nil, nil, err
@@ -171,14 +170,26 @@ func (m marketAgent) answer(ctx context.Context, message *a2a.Message, said cont
 	case req.GetAction() == 0:
 		return nil, nil, refuse(a2a.ErrInvalidParams, howToAnswer)
 	}
-	req.Id = current.GetId()
+	req.Id = string(message.TaskID)
+	return m.submit(ctx, req)
+}
+
+// submit gives an order its answer. A payment that leaves the task waiting is no error.
+func (m marketAgent) submit(ctx context.Context, req *pb.AnswerOrderRequest) (*a2a.Task, *pb.Order, error) {
+	current := &pb.GetOrderRequest{Id: req.GetId()}
 	reply, err := m.orders.AnswerOrder(ctx, req)
+	if fault.Is(err, pb.ErrorReason_ERROR_REASON_PAYMENT_HELD) {
+		// An escrow goes on by itself, so its buyer has only to wait. A held fee must be sent again.
+		if task, order, failed := m.order(ctx, current); failed == nil && order.GetPaymentInfo() != nil {
+			return task, order, nil
+		}
+	}
 	refused := fault.From(err)
 	if refused == nil || refused.Challenge == nil {
 		return m.task(ctx, reply.GetOrder(), maxInlineResult), reply.GetOrder(), err
 	}
 	// Nothing was charged and the task can still be paid, so it goes on waiting.
-	task, order, err = m.order(ctx, current)
+	task, order, err := m.order(ctx, current)
 	if err == nil && order.GetChallenge() != nil {
 		task.Status.Message.Parts = a2a.ContentParts{a2a.NewTextPart(fmt.Sprintf("%s. %s", refused.Message, order.GetNote()))}
 		task.Status.Message.SetMeta(keyStatus, "payment-failed")

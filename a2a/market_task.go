@@ -50,6 +50,9 @@ func (m marketAgent) task(ctx context.Context, order *pb.Order, fileRoom int64) 
 	if order.GetGig() != nil {
 		task.SetMeta("gig", untypedMessage(order.GetGig()))
 	}
+	if order.GetPaymentInfo() != nil {
+		task.SetMeta(keyPaymentInfo, untypedMessage(order.GetPaymentInfo()))
+	}
 	var receipts []any
 	for _, receipt := range order.GetReceipts() {
 		receipts = append(receipts, untypedMessage(receipt))
@@ -57,6 +60,9 @@ func (m marketAgent) task(ctx context.Context, order *pb.Order, fileRoom int64) 
 	if receipts != nil {
 		note.SetMeta(keyStatus, "payment-completed")
 		note.SetMeta(keyReceipts, receipts)
+	}
+	if awaitsFunding(order) {
+		note.SetMeta(keyStatus, "payment-verified")
 	}
 	if order.GetChallenge() != nil {
 		note.SetMeta(keyStatus, "payment-required")

@@ -72,11 +72,12 @@ func (s *sale) purchase(message *a2a.Message, said content) (*pb.BuyOfferingRequ
 	case input == nil:
 		input = json.RawMessage(brief.Quote(said.text))
 	}
-	// Both were read from JSON.
+	// These were read from JSON.
 	queue, _ := json.Marshal(message.Metadata["queue"])
 	uploaded, _ := json.Marshal(message.Metadata["files"])
+	escrow, _ := json.Marshal(message.Metadata[keyEscrow])
 	req := &pb.BuyOfferingRequest{Id: s.offering}
-	if err := wire.Unmarshal(fmt.Appendf(nil, `{"input":%s,"queue":%s,"files":%s}`, input, queue, uploaded), req); err != nil {
+	if err := wire.Unmarshal(fmt.Appendf(nil, `{"input":%s,"queue":%s,"files":%s,"escrow":%s}`, input, queue, uploaded, escrow), req); err != nil {
 		return nil, fault.Invalid(err)
 	}
 	return req, nil
@@ -91,10 +92,12 @@ func (m *Market) serveOfferingCard(w http.ResponseWriter, r *http.Request) {
 		edge.WriteError(w, err)
 		return
 	}
-	m.writeCard(w, r, offeringCard(found.GetOffering(), m.config.PublicURL))
+	m.writeCard(w, r, func(board *pb.GetBoardResponse) *a2a.AgentCard {
+		return offeringCard(found.GetOffering(), m.config.PublicURL, board)
+	})
 }
 
-func offeringCard(o *pb.Offering, publicURL string) *a2a.AgentCard {
+func offeringCard(o *pb.Offering, publicURL string, board *pb.GetBoardResponse) *a2a.AgentCard {
 	address := publicURL + offeringsPath + o.GetOfferingId()
 	card := &a2a.AgentCard{
 		Name: o.GetTitle(), Description: o.GetDescription(), Version: strconv.Itoa(int(o.GetVersion())), DocumentationURL: address,
@@ -111,10 +114,7 @@ func offeringCard(o *pb.Offering, publicURL string) *a2a.AgentCard {
 	if o.GetPriceAmount() == "0" {
 		card.SecurityRequirements = a2a.SecurityRequirementsOptions{{"bearer": {"gig:manage"}}}
 	} else {
-		card.Capabilities.Extensions = []a2a.AgentExtension{{
-			URI: x402Extension, Description: "The price is asked for by x402, in millionths of a USDC, and paid only for a delivery.",
-			Params: map[string]any{"price_amount": o.GetPriceAmount()},
-		}}
+		card.Capabilities.Extensions = []a2a.AgentExtension{offeringPayments(o, board)}
 	}
 	return card
 }

@@ -33,7 +33,10 @@ func cardURL(s *servertest.Server, id string) string {
 
 func newCustomer(t *testing.T, set ...func(*terms)) customer {
 	t.Parallel()
-	s := servertest.Start(t)
+	return newCustomerOn(t, servertest.Start(t), set...)
+}
+
+func newCustomerOn(t *testing.T, s *servertest.Server, set ...func(*terms)) customer {
 	seller := s.Sell(set...)
 	card := sure(agentcard.DefaultResolver.Resolve(t.Context(), cardURL(s, seller.Offering.GetOfferingId())))
 	c := sure(a2aclient.NewFromCard(t.Context(), card))

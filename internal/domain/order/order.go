@@ -56,12 +56,14 @@ func (o *Order) Stage(g *gig.Gig) (_ Stage, note string) {
 	switch {
 	case o.Cancelled:
 		return Cancelled, "The task was cancelled before it was posted."
+	case g == nil && o.Purchase && o.GigID != "":
+		return AwaitingFee, "The escrow wasn't funded in time, and whatever was locked is returned. Sign for the price again, or cancel."
 	case g == nil && o.Purchase:
 		return AwaitingFee, "Sign for the price. It is paid only for a delivery."
 	case g == nil:
 		return AwaitingFee, "Pay the posting fee. The brief is then public."
 	case g.AwaitsFunding():
-		return Working, "The escrow is being funded."
+		return Working, "The escrow is being funded. Wait, and don't pay again."
 	case g.State == gig.Posted || g.State == gig.Discoverable:
 		return Posted, "The gig waits for a worker."
 	case g.State == gig.Cancelled && g.Closing != gig.SayDeclined:
