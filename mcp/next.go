@@ -33,7 +33,7 @@ func nextSteps(reply proto.Message) string {
 	if r.GetRevising() {
 		b.WriteString(mcptool.HowToRevise(r) + " ")
 	}
-	b.WriteString("Next: ")
+	b.WriteString(mcptool.WhileFunding(r) + "Next: ")
 	for _, party := range []string{"buyer", "worker"} {
 		var tools []string
 		for _, next := range r.GetNextActions() {

@@ -55,11 +55,23 @@ func StatusIn(reply proto.Message) *pb.GetGigStatusResponse {
 	if r, tells := reply.(interface{ GetRevising() bool }); tells {
 		revising = r.GetRevising()
 	}
-	return &pb.GetGigStatusResponse{
+	status := &pb.GetGigStatusResponse{
 		Delivery: new(gig.GetDelivery()), Revising: &revising,
 		LifecycleState: gig.GetLifecycleState(), LifecycleVersion: gig.GetLifecycleVersion(),
 		RewardStatus: gig.GetRewardStatus(), NextActions: actions.GetNextActions(),
 	}
+	if r, tells := reply.(interface{ GetEscrowState() pb.EscrowState }); tells {
+		status.EscrowState = r.GetEscrowState()
+	}
+	return status
+}
+
+// WhileFunding tells both parties to wait for an escrow. It is empty unless one is being funded.
+func WhileFunding(s *pb.GetGigStatusResponse) string {
+	if s.GetEscrowState() != pb.EscrowState_ESCROW_STATE_FUNDING {
+		return ""
+	}
+	return "The escrow is being funded: the buyer need not pay again, and the worker must not start yet. "
 }
 
 // HowToRevise tells the worker what to do about a revision.

@@ -114,9 +114,10 @@ var buyerTools = []Tool{
 		Name: "authorize_reward", Title: "Authorize a reward", RPC: pb.PaymentService_AuthorizeReward_FullMethodName,
 		Effect: Destroys, Idempotent: true, Open: true,
 		About: "As the buyer, signs a gig's reward over to the worker that claimed it. Call it within 2 minutes of the claim. " +
-			"The money moves when the delivery is accepted, or left unanswered for review_minutes. After this you can't cancel.",
+			"The worker is paid when the delivery is accepted, or left unanswered for review_minutes. " +
+			"With escrow, the reward and the commission are locked now, and returned if it isn't paid. After this you can't cancel.",
 		Renamed: gigID, Grant: buyerGrant,
-		Stdio: Overrides{Advice: "It counts against the spending cap at once. A worker that has its cheque gets no second one."},
+		Stdio: Overrides{Advice: "It counts against the spending cap at once. Nothing is signed twice for one worker."},
 	},
 	action(pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE, Tool{
 		Name: "accept_gig", Title: "Accept a delivery", Effect: Destroys, Grant: buyerGrant,
@@ -220,7 +221,7 @@ var partyTools = []Tool{
 		// Its effect isn't Reads, because the buyer's first call fails the gig if the cheque can no longer be paid.
 		Name: "get_result", Title: "Get a gig's result", RPC: pb.PaymentService_GetGigResult_FullMethodName, Effect: Adds, Idempotent: true, Open: true,
 		About: "Gives what the worker delivered, to either party, also for a while after the gig has closed. read_file gives its files. " +
-			"The buyer's first call checks that it can still pay the reward, and fails the gig if it can't.",
+			"Without escrow, the buyer's first call checks that it can still pay the reward, and fails the gig if it can't.",
 		Untrusted: Untrusted{"result", "result, files and deliveries are written by the worker"},
 		Renamed:   gigID, Grant: partyGrant,
 		Next: "Next: while the gig is DELIVERED, the buyer calls accept_gig, revise_gig if revisions are left, or dispute_gig if there is a reward.",
