@@ -1,6 +1,8 @@
 package console
 
 import (
+	"slices"
+
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/transport/fault"
 )
@@ -10,10 +12,12 @@ type boardPage struct {
 	Open  int32
 	Fee   *pb.GetPostingFeeResponse
 	Chart chart
+	// HasEscrow is the board's offer, and OnlyEscrow the visitor's filter.
+	HasEscrow, OnlyEscrow bool
 }
 
 func loadBoard(v *visit) (any, error) {
-	filter, err := filled(v, &pb.DiscoverGigsRequest{IncludeRestricted: true, Limit: new(int32(30))}, "q", "task_type", "min_reward_amount", "page_token")
+	filter, err := filled(v, &pb.DiscoverGigsRequest{IncludeRestricted: true, Limit: new(int32(30))}, "q", "task_type", "min_reward_amount", "escrow", "page_token")
 	if err != nil {
 		return nil, err
 	}
@@ -28,6 +32,7 @@ func loadBoard(v *visit) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.HasEscrow, p.OnlyEscrow = slices.Contains(board.GetFeatures(), "escrow"), filter.GetEscrow()
 	activity, err := v.registry.GetActivity(v.ctx, &pb.GetActivityRequest{})
 	p.Open, p.Chart = board.GetActiveTasks(), draw(activity.GetIntervals())
 	return p, err

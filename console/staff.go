@@ -53,9 +53,9 @@ func loadQueue(v *visit) (any, error) {
 		}
 		return p, err
 	case "payments":
-		list, err := v.payments.ListPayments(v.ctx, &pb.ListPaymentsRequest{Status: pb.PaymentStatus_PAYMENT_STATUS_HELD, PageToken: token})
-		p.Payments, p.NextPageToken = list.GetPayments(), list.GetNextPageToken()
-		return p, err
+		return p.withPayments(v, &pb.ListPaymentsRequest{Status: pb.PaymentStatus_PAYMENT_STATUS_HELD, PageToken: token})
+	case "escrows":
+		return p.withPayments(v, escrowFilter(v.Query("state"), token))
 	case "refunds":
 		list, err := v.payments.ListRefunds(v.ctx, &pb.ListRefundsRequest{Unanswered: true, PageToken: token})
 		p.Refunds, p.NextPageToken = list.GetQuotes(), list.GetNextPageToken()
@@ -66,6 +66,20 @@ func loadQueue(v *visit) (any, error) {
 		return p, err
 	}
 	return nil, fault.New(pb.ErrorReason_ERROR_REASON_ROUTE_NOT_FOUND, "there is no such queue")
+}
+
+// escrowFilter selects the escrows in a state or, if none is named, those at risk.
+func escrowFilter(name, pageToken string) *pb.ListPaymentsRequest {
+	if state, known := wire.Parse[pb.EscrowState](name); known && state != pb.EscrowState_ESCROW_STATE_UNSPECIFIED {
+		return &pb.ListPaymentsRequest{EscrowState: &state, PageToken: pageToken}
+	}
+	return &pb.ListPaymentsRequest{AtRisk: new(true), PageToken: pageToken}
+}
+
+func (p queuePage) withPayments(v *visit, filter *pb.ListPaymentsRequest) (any, error) {
+	list, err := v.payments.ListPayments(v.ctx, filter)
+	p.Payments, p.NextPageToken = list.GetPayments(), list.GetNextPageToken()
+	return p, err
 }
 
 func (p queuePage) withWork(v *visit, filter *pb.ListWorkQueueRequest) (any, error) {

@@ -14,6 +14,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/gen/spec"
 	"github.com/automata-board/automata/internal/transport/edge"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 const (
@@ -84,12 +85,18 @@ func (d documents) guide(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	board, err := d.registry.GetBoard(ctx, &pb.GetBoardRequest{})
+	if err != nil {
+		return nil, err
+	}
 	var out bytes.Buffer
 	err = guides.ExecuteTemplate(&out, "llms.txt.tmpl", struct {
 		URL, TunnelURL, Price string
 		Free, Simulated       bool
 		Offer                 *pb.PaymentRequirements
-	}{d.publicURL, d.tunnelURL(), price(fee), isFree(fee), fee.GetSimulated(), fee.GetOffer()})
+		Escrow                string
+		CommissionBps         int32
+	}{d.publicURL, d.tunnelURL(), price(fee), isFree(fee), fee.GetSimulated(), fee.GetOffer(), wire.Name(board.GetEscrow()), board.GetCommissionBps()})
 	return out.Bytes(), err
 }
 

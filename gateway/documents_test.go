@@ -105,3 +105,14 @@ func TestHealthAndOpenAPIAreServed(t *testing.T) {
 		t.Error("the served document isn't the generated one")
 	}
 }
+
+func TestTheGuideOffersEscrowOnlyWhereTheBoardHasIt(t *testing.T) {
+	t.Parallel()
+	for policy, want := range map[string]string{"off": "has no escrow", "optional": "250 hundredths", "required": "must be escrowed"} {
+		s := servertest.Start(t, func(c *server.Config) { c.Escrow, c.CommissionBps = policy, 250 })
+		guide := string(call(t, "GET", s.URL+"/llms.txt", "").body)
+		if !strings.Contains(guide, want) || strings.Contains(guide, "auth-capture") != (policy != "off") {
+			t.Errorf("with escrow %s, the guide is\n%s", policy, guide)
+		}
+	}
+}
