@@ -44,6 +44,8 @@ func (e *ShortfallError) Error() string {
 // as when its worker gave up, is given back only once it has expired and ChainRPC
 // shows it unused. Without a ChainRPC a board's simulator may show that, but only
 // for Base Sepolia's test USDC: for real money no board is believed.
+// An escrow counts with its commission, and is given back once the same sources show that
+// it was returned, or can no longer be funded.
 type Budget struct {
 	// Total caps the sum of all that has been cashed, or still could be.
 	Total uint64
@@ -56,7 +58,8 @@ type Budget struct {
 	// network's USDC.
 	Asset string
 	// PayTo, unless empty, lists the only addresses that may be paid: the board
-	// for a fee, a worker for a reward, and a seller for a purchase.
+	// for a fee, a worker for a reward, and a seller for a purchase. An escrow with a
+	// commission pays the board too.
 	PayTo []string
 	// ChainRPC is the JSON-RPC URL of a provider for Network that the user trusts.
 	ChainRPC string
@@ -78,11 +81,13 @@ type payer struct {
 	wallet *Wallet
 	budget Budget
 	// board is the host that gets the payments.
-	board  string
-	signed atomic.Uint64
+	board    string
+	onEscrow func(Escrow) error
+	signed   atomic.Uint64
 }
 
-func newPayer(wallet *Wallet, budget Budget, board string) (*payer, error) {
+func newPayer(config Config) (*payer, error) {
+	budget := config.Budget
 	budget.Network = cmp.Or(budget.Network, x402.BaseSepolia)
 	if _, err := x402.ChainID(budget.Network); err != nil {
 		return nil, fmt.Errorf("the budget's network: %w", err)
@@ -107,7 +112,7 @@ func newPayer(wallet *Wallet, budget Budget, board string) (*payer, error) {
 	if budget.Ledger == nil {
 		budget.Ledger = new(memoryLedger)
 	}
-	return &payer{wallet: wallet, budget: budget, board: board}, nil
+	return &payer{wallet: config.Wallet, budget: budget, board: config.SignInHost, onEscrow: config.OnEscrow}, nil
 }
 
 // paymentLimits holds the limits on one payment, beside those of the budget.
@@ -118,8 +123,11 @@ type paymentLimits struct {
 	validFor time.Duration
 	// reserve must be left in the budget afterwards.
 	reserve uint64
-	// gig is set for a cheque.
-	gig *pb.Gig
+	// gig is set for a gig's reward, and offeringID for a purchase.
+	gig        *pb.Gig
+	offeringID string
+	// escrow, unless zero, allows only an escrow, with exactly that commission. Zero allows none.
+	escrow EscrowTerms
 }
 
 // covers gives an error if the budget has no room for a reward.
@@ -161,17 +169,21 @@ func (p *payer) pay(ctx context.Context, challenge *pb.PaymentRequired, limits p
 		if draft, err = x402.Authorize(crypto.PubkeyToAddress(p.wallet.key.PublicKey), offer, now); err != nil {
 			return err
 		}
-		amount := draft.Value.Uint64()
-		if p.budget.Record != nil {
-			if err := p.budget.Record(amount); err != nil {
+		entry := SignedPayment{
+			Nonce: draft.Nonce.Hex(), Amount: draft.Value.Uint64(), PayTo: common.HexToAddress(offer.GetPayTo()).Hex(),
+			SignedAt: now, ExpiresAt: draft.Expiry(), Board: p.board, GigID: limits.gig.GetGigId(), GigVersion: limits.gig.GetLifecycleVersion(),
+		}
+		if x402.IsEscrow(offer) {
+			if entry.EscrowHash, err = p.announceEscrow(draft.PaymentInfo(offer), limits, now); err != nil {
 				return err
 			}
 		}
-		s.Total += amount
-		s.Open = append(s.Open, SignedPayment{
-			Nonce: draft.Nonce.Hex(), Amount: amount, PayTo: draft.To.Hex(), SignedAt: now, ExpiresAt: draft.Expiry(),
-			Board: p.board, GigID: limits.gig.GetGigId(), GigVersion: limits.gig.GetLifecycleVersion(),
-		})
+		if p.budget.Record != nil {
+			if err := p.budget.Record(entry.Amount); err != nil {
+				return err
+			}
+		}
+		s.Total, s.Open = s.Total+entry.Amount, append(s.Open, entry)
 		return nil
 	})
 	if err != nil {
@@ -179,6 +191,17 @@ func (p *payer) pay(ctx context.Context, challenge *pb.PaymentRequired, limits p
 	}
 	p.signed.Add(draft.Value.Uint64())
 	return draft.Sign(p.wallet.key, challenge, offer)
+}
+
+// announceEscrow tells [Config.OnEscrow] of an escrow, and gives its hash.
+func (p *payer) announceEscrow(info *pb.PaymentInfo, limits paymentLimits, now time.Time) (string, error) {
+	hash, err := x402.EscrowHash(p.budget.Network, info)
+	if err == nil && p.onEscrow != nil {
+		err = p.onEscrow(Escrow{
+			Network: p.budget.Network, Hash: hash.Hex(), Info: info, Board: p.board, GigID: limits.gig.GetGigId(), OfferingID: limits.offeringID, SignedAt: now,
+		})
+	}
+	return hash.Hex(), err
 }
 
 func (p *payer) choose(challenge *pb.PaymentRequired, limits paymentLimits, spent uint64) (*pb.PaymentRequirements, error) {
@@ -199,14 +222,16 @@ func (p *payer) allow(offer *pb.PaymentRequirements) (uint64, error) {
 	switch {
 	case p.wallet == nil:
 		return 0, errors.New("the client has no wallet")
-	case offer.GetScheme() != x402.Scheme || method != "eip3009":
-		return 0, fmt.Errorf("the board asks for scheme %.20q by %.20q, not exact by eip3009", offer.GetScheme(), method)
+	case offer.GetScheme() != x402.Scheme && !x402.IsEscrow(offer) || method != "eip3009":
+		return 0, fmt.Errorf("the board asks for scheme %.20q by %.20q, not exact or auth-capture by eip3009", offer.GetScheme(), method)
 	case offer.GetNetwork() != b.Network:
 		return 0, fmt.Errorf("the board asks for network %.40q, not %s", offer.GetNetwork(), b.Network)
 	case !isAmong(offer.GetAsset(), b.Asset):
 		return 0, fmt.Errorf("the board asks for asset %.50q, not %s", offer.GetAsset(), b.Asset)
 	case len(b.PayTo) > 0 && !isAmong(offer.GetPayTo(), b.PayTo...):
 		return 0, fmt.Errorf("the recipient %.50q is not an allowed one", offer.GetPayTo())
+	case len(b.PayTo) > 0 && offer.GetExtra().GetMaxFeeBps() != 0 && !isAmong(offer.GetExtra().GetFeeRecipient(), b.PayTo...):
+		return 0, fmt.Errorf("the commission's recipient %.50q is not an allowed one", offer.GetExtra().GetFeeRecipient())
 	case err != nil:
 		return 0, fmt.Errorf("the price %.80q is not an amount that a budget can hold", offer.GetAmount())
 	case b.PerPayment > 0 && amount > b.PerPayment:
@@ -219,14 +244,21 @@ func (p *payer) allow(offer *pb.PaymentRequirements) (uint64, error) {
 }
 
 func (limits paymentLimits) allow(offer *pb.PaymentRequirements) error {
+	escrow := limits.escrow != EscrowTerms{}
 	switch {
+	case escrow && !x402.IsEscrow(offer):
+		return errors.New("the board asks for a cheque, and an escrow was agreed")
+	case !escrow && x402.IsEscrow(offer):
+		return errors.New("the board asks for an escrow, and none was agreed")
 	case limits.amount != "" && offer.GetAmount() != limits.amount:
-		return fmt.Errorf("the board asks for %s atomic units, and the reward or price is %.20s", offer.GetAmount(), limits.amount)
+		return fmt.Errorf("the board asks for %s atomic units, and %.20s were agreed", offer.GetAmount(), limits.amount)
 	case limits.payTo != "" && !isAmong(offer.GetPayTo(), limits.payTo):
 		return fmt.Errorf("the recipient %.50q is not the gig's worker or seller %.50q", offer.GetPayTo(), limits.payTo)
 	case limits.validFor > 0 && time.Duration(offer.GetMaxTimeoutSeconds())*time.Second > limits.validFor:
 		return fmt.Errorf("the board asks for a payment that lasts %d seconds, and the terms need at most %.0f",
 			offer.GetMaxTimeoutSeconds(), limits.validFor.Seconds())
+	case escrow:
+		return limits.escrow.allow(offer, time.Now())
 	}
 	return nil
 }

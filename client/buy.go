@@ -6,20 +6,24 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 // shortestPurchaseID is the least that a board accepts as proof that a repeated signature is the buyer's.
 const shortestPurchaseID = 32
 
+var errNoOffering = errors.New("buying needs an offering as the board gave it, with its seller, price and version")
+
 // BuyOptions says how a buyer sees a purchase through. The functions may be nil.
 type BuyOptions struct {
-	// MaxPrice is the most to pay, in atomic units. With zero, only a free offering is bought.
+	// MaxPrice is the most to pay, in atomic units and with any commission. With zero, only a free offering is bought.
 	MaxPrice uint64
+	// Escrow locks the price, even if the offering doesn't ask for that. See [Cost].
+	Escrow bool
 	// MessageID, if set, is a stored [NewMessageID]. The same id, offering, input and files
 	// then give the same purchase, paid once, and a new grant that ends the earlier one. Each
 	// call signs anew to prove the wallet, which counts against the budget.
@@ -84,22 +88,23 @@ func (c *Client) Buy(ctx context.Context, offering *pb.Offering, input json.RawM
 func (c *Client) StartPurchase(
 	ctx context.Context, offering *pb.Offering, input json.RawMessage, wait time.Duration, options BuyOptions,
 ) (*Purchase, error) {
-	price, err := strconv.ParseUint(offering.GetPriceAmount(), 10, 64)
+	price, err := Cost(offering, options.Escrow)
 	switch {
-	case err != nil || offering.GetVersion() < 1 || offering.GetSeller() == "":
-		return nil, errors.New("buying needs an offering as the board gave it, with its seller, price and version")
+	case offering.GetVersion() < 1 || offering.GetSeller() == "":
+		return nil, errNoOffering
+	case err != nil:
+		return nil, err
 	case price > options.MaxPrice:
 		return nil, fmt.Errorf("%w: the price is %d atomic units, and the maximum price is %d", ErrOutsideBudget, price, options.MaxPrice)
 	case options.MessageID != "" && len(options.MessageID) < shortestPurchaseID:
 		return nil, fmt.Errorf("a purchase's message id must be random, and of %d characters or more", shortestPurchaseID)
 	}
-	if len(options.Files) > 0 {
-		if err := c.Require(ctx, featureFiles); err != nil {
-			return nil, err
-		}
-		if len(input) == 0 {
-			input = json.RawMessage("null")
-		}
+	escrow := isEscrowed(offering, options.Escrow)
+	if err := c.Require(ctx, used(map[string]bool{featureFiles: len(options.Files) > 0, featureEscrow: escrow})...); err != nil {
+		return nil, err
+	}
+	if len(options.Files) > 0 && len(input) == 0 {
+		input = json.RawMessage("null")
 	}
 	text, err := compact("input", input)
 	if err != nil {
@@ -108,6 +113,9 @@ func (c *Client) StartPurchase(
 	req := &pb.BuyOfferingRequest{
 		Id: offering.GetOfferingId(), Input: &text, MessageId: cmp.Or(options.MessageID, NewMessageID()), Queue: options.Queue,
 		OfferingVersion: new(offering.GetVersion()), WaitSeconds: new(int32(min(max(wait/time.Second, 0), longPoll))), Files: options.Files,
+	}
+	if escrow {
+		req.Escrow = &escrow
 	}
 	full := func(reason pb.ErrorReason) bool {
 		return options.WaitForRoom && reason == pb.ErrorReason_ERROR_REASON_OFFERING_FULL
@@ -141,29 +149,62 @@ func (c *Client) placed(resp *pb.BuyOfferingResponse) *Purchase {
 
 // buyPaid signs once. Retries repeat that signature, so they cost nothing.
 func (c *Client) buyPaid(ctx context.Context, offering *pb.Offering, req *pb.BuyOfferingRequest) (*pb.BuyOfferingResponse, error) {
-	resp, err := callAttaching(ctx, c, req.GetFiles(), c.lifecycle.BuyOffering, req)
+	send := func() (*pb.BuyOfferingResponse, error) {
+		return callAttaching(ctx, c, req.GetFiles(), c.lifecycle.BuyOffering, req)
+	}
+	if req.GetEscrow() {
+		send = c.whileFunding(ctx, send)
+	}
+	resp, err := send()
 	refusal, refused := errors.AsType[*Error](err)
 	if !refused || refusal.challenge == nil || req.GetPayment() != nil {
 		return resp, err
 	}
-	limits := paymentLimits{amount: offering.GetPriceAmount(), payTo: offering.GetSeller(), validFor: longestPurchase(offering)}
-	if req.Payment, err = c.sign(ctx, refusal.challenge, limits); err != nil {
+	if req.Payment, err = c.sign(ctx, refusal.challenge, purchaseLimits(offering, req.GetEscrow())); err != nil {
 		return nil, err
 	}
-	return callAttaching(ctx, c, req.GetFiles(), c.lifecycle.BuyOffering, req)
+	return send()
+}
+
+// whileFunding makes the request for an escrowed purchase wait until its funding has an outcome.
+func (c *Client) whileFunding(ctx context.Context, send func() (*pb.BuyOfferingResponse, error)) func() (*pb.BuyOfferingResponse, error) {
+	return func() (*pb.BuyOfferingResponse, error) {
+		resp, err := awaitFunding(ctx, c, send)
+		// A board that has given the funding up no longer knows the purchase, only that its signature was used.
+		if ReasonOf(err) == pb.ErrorReason_ERROR_REASON_PAYMENT_SPENT {
+			err = &Error{Reason: pb.ErrorReason_ERROR_REASON_PAYMENT_FAILED, Message: "the escrow wasn't funded in time; whatever was locked is returned"}
+		}
+		return resp, err
+	}
+}
+
+// purchaseLimits is for an offering that [Cost] has passed.
+func purchaseLimits(o *pb.Offering, escrow bool) paymentLimits {
+	if !escrow {
+		return paymentLimits{amount: o.GetPriceAmount(), payTo: o.GetSeller(), validFor: longestPurchase(o)}
+	}
+	price, commission := money.AmountOf(o.GetPriceAmount()), money.AmountOf(o.GetCommissionAmount())
+	limits := EscrowTerms{uint64(price), uint64(commission), longestPurchase(o) + captureMargin}.limits(o.GetSeller())
+	limits.offeringID = o.GetOfferingId()
+	return limits
 }
 
 // longestPurchase is how long an offering's terms can need a payment to stay valid.
 func longestPurchase(o *pb.Offering) time.Duration {
+	const unclaimed = time.Hour
+	round := (time.Duration(o.GetWorkMinutes()) + time.Duration(o.GetReviewMinutes())) * time.Minute
+	return unclaimed + longestRounds(round, o.GetMaxRevisions(), o.GetAutoAccept())
+}
+
+// longestRounds is how long it can take from a claim to the payment, if work and review take a round.
+func longestRounds(round time.Duration, revisions int32, autoAccept bool) time.Duration {
 	const (
-		unclaimed = time.Hour
-		ruling    = 24 * time.Hour
+		ruling = 24 * time.Hour
 		// margin covers settling, and the time that the board allows for signing.
 		margin = 30 * time.Minute
 	)
-	round := (time.Duration(o.GetWorkMinutes()) + time.Duration(o.GetReviewMinutes())) * time.Minute
-	longest := unclaimed + time.Duration(1+o.GetMaxRevisions())*round + margin
-	if !o.GetAutoAccept() {
+	longest := time.Duration(1+revisions)*round + margin
+	if !autoAccept {
 		longest += ruling
 	}
 	return longest

@@ -49,7 +49,8 @@ type Config struct {
 	// [NewGRPC] there is none.
 	SignInHost string
 	// RetryFor bounds how long a request goes on being retried. The default is
-	// two minutes; a negative value turns retries off.
+	// two minutes; a negative value turns retries off. Otherwise an escrow that is
+	// being funded is waited for until the board's 5 minutes are over.
 	RetryFor time.Duration
 	// HTTPClient is used by [New] in place of http.DefaultClient. Redirects are
 	// never followed.
@@ -58,6 +59,9 @@ type Config struct {
 	// OnPayment, if set, is told of each offer that the wallet has signed,
 	// before the payment is sent.
 	OnPayment func(offer *pb.PaymentRequirements)
+	// OnEscrow, if set, is told of each escrow before it is signed. Store it durably: if the
+	// board goes away, only it takes the money back. An error stops the signature, and the call.
+	OnEscrow func(Escrow) error
 	// OnRetry, if set, is told of each failure that will be retried after wait.
 	OnRetry func(err error, wait time.Duration)
 	// OnGrant, if set, is told of each grant that is issued or rotated, before it
@@ -101,7 +105,7 @@ func NewGRPC(conn grpc.ClientConnInterface, config Config) (*Client, error) {
 	if config.Wallet == nil && config.Budget.Total > 0 {
 		return nil, errors.New("a Budget needs a Wallet")
 	}
-	payer, err := newPayer(config.Wallet, config.Budget, config.SignInHost)
+	payer, err := newPayer(config)
 	if err != nil {
 		return nil, err
 	}

@@ -64,10 +64,13 @@ func task() *pb.TaskDelegation {
 }
 
 // startBoard stands in for `automata serve`.
-func startBoard() (url string, stop func()) {
+func startBoard(settings ...func(*server.Config)) (url string, stop func()) {
 	config := server.Defaults()
 	config.Listen, config.GRPCListen, config.Data = "127.0.0.1:0", "127.0.0.1:0", must(os.MkdirTemp("", "board"))
 	config.Log = slog.New(slog.DiscardHandler)
+	for _, set := range settings {
+		set(&config)
+	}
 	board := must(server.Start(context.Background(), config))
 	return board.URL(), func() {
 		if err := errors.Join(board.Stop(context.Background()), os.RemoveAll(config.Data)); err != nil {

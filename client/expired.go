@@ -11,6 +11,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/domain/journal"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/x402"
 	"github.com/automata-board/automata/internal/x402/chain"
 )
@@ -19,8 +21,8 @@ import (
 const expiryCheckLimit = 10 * time.Second
 
 // Spent gives the atomic units that count against [Budget.Total], after giving back
-// each expired payment that is shown unused. If the chain can't be read, the sum
-// comes with the error, and the payments that weren't checked are still in it.
+// each expired payment that is shown unused, and each escrow that is shown returned.
+// If the chain can't be read, the sum comes with the error, and the payments that weren't checked are still in it.
 func (c *Client) Spent(ctx context.Context) (uint64, error) {
 	unchecked := c.releaseExpired(ctx)
 	spending, err := c.payer.budget.Ledger.Read()
@@ -89,26 +91,49 @@ func (c *Client) askSimulator(ctx context.Context, open []SignedPayment, cashed 
 	}
 	var now time.Time
 	for _, p := range open {
-		if p.Board != c.config.SignInHost || !now.IsZero() && now.Before(p.ExpiresAt) {
+		if p.Board != c.config.SignInHost || p.EscrowHash == "" && !now.IsZero() && now.Before(p.ExpiresAt) {
 			continue
 		}
-		reply, err := c.payments.GetSimulatorAuthorization(ctx,
-			&pb.GetSimulatorAuthorizationRequest{Address: c.config.Wallet.Address(), Nonce: p.Nonce})
+		shown, err := c.simulated(ctx, p)
 		if err = public(ctx, err); ReasonOf(err) == pb.ErrorReason_ERROR_REASON_NOT_FOUND {
 			return nil // the board has no simulator
 		} else if err != nil {
 			return err
 		}
-		now = reply.GetCheckedAt().AsTime()
-		if !now.Before(p.ExpiresAt) && (reply.GetSettled() || budget.ChainRPC == "") {
-			cashed[p.Nonce] = reply.GetSettled()
+		if now = shown.at; shown.final && (shown.cashed || budget.ChainRPC == "") {
+			cashed[p.Nonce] = shown.cashed
 		}
 	}
 	return nil
 }
 
+// paymentState is what a chain or a simulator shows of a payment at some time.
+type paymentState struct {
+	at time.Time
+	// final is set once cashed can no longer change.
+	final, cashed bool
+}
+
+// escrowState counts an escrow as cashed if any of it was captured.
+func escrowState(p SignedPayment, h journal.Holding) paymentState {
+	return paymentState{at: h.At, final: h.Closed() || !h.Collected && !h.At.Before(p.ExpiresAt), cashed: h.Refundable > 0}
+}
+
+func (c *Client) simulated(ctx context.Context, p SignedPayment) (paymentState, error) {
+	if p.EscrowHash != "" {
+		reply, err := c.payments.GetSimulatorEscrow(ctx, &pb.GetSimulatorEscrowRequest{Hash: p.EscrowHash})
+		return escrowState(p, journal.Holding{
+			Collected: reply.GetCollected(), Capturable: money.AmountOf(reply.GetCapturableAmount()),
+			Refundable: money.AmountOf(reply.GetRefundableAmount()), At: reply.GetCheckedAt().AsTime(),
+		}), err
+	}
+	reply, err := c.payments.GetSimulatorAuthorization(ctx, &pb.GetSimulatorAuthorizationRequest{Address: c.config.Wallet.Address(), Nonce: p.Nonce})
+	at := reply.GetCheckedAt().AsTime()
+	return paymentState{at: at, final: !at.Before(p.ExpiresAt), cashed: reply.GetSettled()}, err
+}
+
 // askChain notes, by nonce, whether the payments that have expired by the chain's own
-// clock were cashed.
+// clock, and the escrows that have ended, were cashed.
 func (c *Client) askChain(ctx context.Context, open []SignedPayment, cashed map[string]bool) error {
 	budget := c.payer.budget
 	provider, err := chain.Dial(ctx, budget.ChainRPC, budget.Network, chain.DefaultConfirmations)
@@ -122,14 +147,23 @@ func (c *Client) askChain(ctx context.Context, open []SignedPayment, cashed map[
 	}
 	token, signer := common.HexToAddress(budget.Asset), common.HexToAddress(c.config.Wallet.Address())
 	for _, p := range open {
-		if cashed[p.Nonce] || trusted.Time.Before(p.ExpiresAt) {
-			continue
+		var shown paymentState
+		switch {
+		case cashed[p.Nonce]:
+		case p.EscrowHash != "":
+			var holding journal.Holding
+			holding, err = trusted.Escrow(ctx, common.HexToHash(p.EscrowHash))
+			shown = escrowState(p, holding)
+		case !trusted.Time.Before(p.ExpiresAt):
+			shown.final = true
+			shown.cashed, err = trusted.NonceSpent(ctx, token, signer, common.HexToHash(p.Nonce))
 		}
-		spent, err := trusted.NonceSpent(ctx, token, signer, common.HexToHash(p.Nonce))
 		if err != nil {
 			return err
 		}
-		cashed[p.Nonce] = spent
+		if shown.final {
+			cashed[p.Nonce] = shown.cashed
+		}
 	}
 	return nil
 }

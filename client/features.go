@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,8 @@ import (
 // board lacks. Such a board would ignore the term or filter, so nothing was sent.
 var ErrUnsupported = errors.New("this board is too old")
 
+var errNoEscrow = fmt.Errorf("%w, or has escrow turned off", ErrUnsupported)
+
 const featureOfferings = "offerings"
 
 // supports is what any handler can do of that which gigs require. Files and revisions need its
@@ -27,12 +30,23 @@ func (c *Client) Require(ctx context.Context, features ...string) error {
 	if known := c.board.Load(); len(without(features, known.GetFeatures())) == 0 {
 		return nil
 	}
+	board, err := c.readBoard(ctx)
+	return cmp.Or(err, lacking(board, features...))
+}
+
+func (c *Client) readBoard(ctx context.Context) (*pb.GetBoardResponse, error) {
 	board, err := call(ctx, c, c.registry.GetBoard, new(pb.GetBoardRequest))
-	if err != nil {
-		return err
+	if err == nil {
+		c.board.Store(board)
 	}
-	c.board.Store(board)
-	if missing := without(features, board.GetFeatures()); len(missing) > 0 {
+	return board, err
+}
+
+func lacking(board *pb.GetBoardResponse, features ...string) error {
+	switch missing := without(features, board.GetFeatures()); {
+	case slices.Equal(missing, []string{featureEscrow}):
+		return errNoEscrow
+	case len(missing) > 0:
 		return fmt.Errorf("%w: it doesn't support %s", ErrUnsupported, strings.Join(missing, ", "))
 	}
 	return nil
@@ -83,5 +97,6 @@ func claimFeatures(req *pb.ClaimNextGigRequest) []string {
 		"tags":           req.GetTag() != "",
 		"arbiter":        req.GetArbiter() != pb.Arbiter_ARBITER_UNSPECIFIED,
 		"min_buyer_paid": req.GetMinBuyerPaid() != 0,
+		featureEscrow:    req.GetEscrow(),
 	})
 }

@@ -36,10 +36,14 @@ func (c *Client) Post(ctx context.Context, task *pb.TaskDelegation) (*Posting, e
 // fee, and a new grant that ends the earlier one. Each call signs anew to prove
 // the wallet, which counts against the budget though the board doesn't settle it.
 func (c *Client) PostWithID(ctx context.Context, messageID string, task *pb.TaskDelegation) (*Posting, error) {
-	return c.post(ctx, messageID, task, paymentLimits{})
+	escrow, err := c.EscrowTerms(ctx, task)
+	if err != nil {
+		return nil, err
+	}
+	return c.post(ctx, messageID, task, escrow, paymentLimits{})
 }
 
-func (c *Client) post(ctx context.Context, messageID string, task *pb.TaskDelegation, limits paymentLimits) (*Posting, error) {
+func (c *Client) post(ctx context.Context, messageID string, task *pb.TaskDelegation, escrow EscrowTerms, limits paymentLimits) (*Posting, error) {
 	if err := c.Require(ctx, taskFeatures(task)...); err != nil {
 		return nil, err
 	}
@@ -81,6 +85,7 @@ func (c *Client) post(ctx context.Context, messageID string, task *pb.TaskDelega
 	}
 	party := c.granted(resp.GetGig().GetGigId(), resp.GetTunnelGrant())
 	party.posted = new(task.GetRewardAmount())
+	party.RequireEscrow(escrow)
 	return &Posting{party, resp.GetGig(), resp.GetSettlement()}, nil
 }
 
@@ -100,7 +105,7 @@ func (c *Client) sign(ctx context.Context, challenge *pb.PaymentRequired, limits
 // error is the last thing yielded.
 func (c *Client) Discover(ctx context.Context, filter *pb.DiscoverGigsRequest) iter.Seq2[*pb.Gig, error] {
 	return func(yield func(*pb.Gig, error) bool) {
-		if err := c.Require(ctx, used(map[string]bool{"tags": filter.GetTag() != ""})...); err != nil {
+		if err := c.Require(ctx, used(map[string]bool{"tags": filter.GetTag() != "", featureEscrow: filter.GetEscrow()})...); err != nil {
 			yield(nil, err)
 			return
 		}
@@ -161,7 +166,7 @@ func (c *Client) ClaimNext(ctx context.Context, taskType pb.TaskType, minReward 
 func (c *Client) claimRequest(filter WorkOptions) *pb.ClaimNextGigRequest {
 	req := &pb.ClaimNextGigRequest{
 		MessageId: NewMessageID(), Sender: c.config.Sender, WaitSeconds: longPoll, Supports: filter.supported(),
-		TaskType: filter.TaskType, Tag: filter.Tag, Arbiter: filter.Arbiter, MinBuyerPaid: filter.MinBuyerPaid,
+		TaskType: filter.TaskType, Tag: filter.Tag, Arbiter: filter.Arbiter, MinBuyerPaid: filter.MinBuyerPaid, Escrow: filter.Escrow,
 	}
 	if filter.MinReward > 0 {
 		req.MinRewardAmount = strconv.FormatUint(filter.MinReward, 10)

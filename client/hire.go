@@ -59,17 +59,22 @@ type Delivery struct {
 // Hire posts a gig, pays its fee and goes on as [Party.Await] does. Three workers
 // may try unless the task says otherwise. Each gets a cheque of its own, so for
 // all to try the budget must hold the fee and that many rewards. Nothing is
-// posted unless it holds the fee and one.
+// posted unless it holds the fee and one. With Escrow, each reward counts with its commission.
 //
 // The task's Files are ids from [Client.Files]. Once the gig is posted, the Delivery comes with an error too.
 func (c *Client) Hire(ctx context.Context, task *pb.TaskDelegation, options HireOptions) (*Delivery, error) {
 	terms := &pb.TaskDelegation{MaxAttempts: new(int32(defaultAttempts))}
 	proto.Merge(terms, task)
+	escrow, err := c.EscrowTerms(ctx, terms)
+	if err != nil {
+		return nil, err
+	}
 	reward, _ := strconv.ParseUint(terms.GetRewardAmount(), 10, 64) // the board explains a malformed one
+	reward += escrow.Commission
 	if err := c.withinTotal(ctx, func() error { return c.payer.covers(reward) }); err != nil {
 		return nil, err
 	}
-	posting, err := c.post(ctx, cmp.Or(options.MessageID, NewMessageID()), terms, paymentLimits{reserve: reward})
+	posting, err := c.post(ctx, cmp.Or(options.MessageID, NewMessageID()), terms, escrow, paymentLimits{reserve: reward})
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ type Spending struct {
 	Open []SignedPayment
 }
 
-// SignedPayment describes a fee or a cheque. It holds no signature, so it can't be cashed.
+// SignedPayment describes a fee, a cheque or an escrow. It holds no signature, so it can't be cashed.
 type SignedPayment struct {
 	Nonce     string    `json:"nonce"`
 	Amount    uint64    `json:"amount"`
@@ -36,6 +36,8 @@ type SignedPayment struct {
 	// GigID and GigVersion are set for a cheque, and tell which claim it was for.
 	GigID      string `json:"gig_id,omitempty"`
 	GigVersion int32  `json:"gig_version,omitempty"`
+	// EscrowHash is set for an escrow. ExpiresAt then ends only the time to fund it.
+	EscrowHash string `json:"escrow_hash,omitempty"`
 }
 
 // memoryLedger lasts as long as its Client.

@@ -39,6 +39,8 @@ type Party struct {
 
 	// posted is the reward_amount that this client posted; nil after Resume.
 	posted *string
+	// escrow is nil or zero unless the buyer has asked for one.
+	escrow atomic.Pointer[EscrowTerms]
 	// unverifiedCheque was signed, but the board couldn't check it.
 	unverifiedCheque atomic.Pointer[pb.PaymentPayload]
 

@@ -64,6 +64,10 @@ func retry[T any](ctx context.Context, c *Client, try func() (T, error)) (T, err
 }
 
 func retryIf[T any](ctx context.Context, c *Client, again func(pb.ErrorReason) bool, try func() (T, error)) (T, error) {
+	return retryFor(ctx, c, c.config.RetryFor, again, try)
+}
+
+func retryFor[T any](ctx context.Context, c *Client, patience time.Duration, again func(pb.ErrorReason) bool, try func() (T, error)) (T, error) {
 	var deadline time.Time
 	delays := newBackOff(5 * time.Second)
 	for {
@@ -74,7 +78,7 @@ func retryIf[T any](ctx context.Context, c *Client, again func(pb.ErrorReason) b
 		}
 		if deadline.IsZero() {
 			// The time that a long poll spent waiting is no part of the outage.
-			deadline = time.Now().Add(c.config.RetryFor)
+			deadline = time.Now().Add(patience)
 		}
 		wait := max(delays.NextBackOff(), e.RetryAfter)
 		if wait > time.Until(deadline) {
@@ -94,8 +98,7 @@ func retryIf[T any](ctx context.Context, c *Client, again func(pb.ErrorReason) b
 func isRetryable(reason pb.ErrorReason) bool {
 	return reason == pb.ErrorReason_ERROR_REASON_UNAVAILABLE ||
 		reason == pb.ErrorReason_ERROR_REASON_RATE_LIMITED ||
-		reason == pb.ErrorReason_ERROR_REASON_PAYMENT_HELD ||
-		unverified(reason)
+		isHeld(reason) || unverified(reason)
 }
 
 // unverified reports whether a payment couldn't be checked. The refusal has a

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 )
@@ -16,28 +17,54 @@ import (
 // The cheque counts against the [Budget]. It is signed only if it goes to the
 // gig's worker and is for the reward that was posted; after [Client.Resume], that
 // is the reward which the board shows.
+//
+// For a gig that was posted with Escrow, it locks the reward and the commission in
+// place of a cheque, and waits up to 5 minutes for the chain to show that. Nothing
+// is signed while an earlier signature is being funded. See also [Party.RequireEscrow].
 func (p *Party) Authorize(ctx context.Context) (pb.RewardStatus, error) {
-	status, err := p.sendCheque(ctx, p.unverifiedCheque.Swap(nil))
-	refusal, refused := errors.AsType[*Error](err)
-	if !refused || refusal.challenge == nil || unverified(refusal.Reason) {
+	var (
+		gig       *pb.Gig
+		challenge *pb.PaymentRequired
+	)
+	status, err := awaitFunding(ctx, p.client, func() (pb.RewardStatus, error) {
+		status, err := p.sendCheque(ctx, p.unverifiedCheque.Swap(nil))
+		refusal, refused := errors.AsType[*Error](err)
+		if !refused || refusal.challenge == nil || unverified(refusal.Reason) {
+			return status, err
+		}
+		challenge = refusal.challenge
+		if gig, err = p.Gig(ctx); gig.GetEscrowState() == pb.EscrowState_ESCROW_STATE_FUNDING {
+			challenge = nil
+			return 0, &Error{Reason: pb.ErrorReason_ERROR_REASON_PAYMENT_HELD, Message: "the escrow is being funded", RetryAfter: time.Second}
+		}
+		return gig.GetRewardStatus(), err
+	})
+	if err != nil || challenge == nil || status == pb.RewardStatus_REWARD_STATUS_AUTHORIZED {
 		return status, err
 	}
-	gig, err := p.Gig(ctx)
+	signed, err := p.signReward(ctx, gig, challenge)
 	if err != nil {
 		return 0, err
 	}
-	cheque := paymentLimits{amount: *cmp.Or(p.posted, new(gig.GetRewardAmount())), payTo: gig.GetWorkerPubkey(), gig: gig}
-	if cheque.amount == "" || cheque.payTo == "" {
-		return 0, &Error{Reason: pb.ErrorReason_ERROR_REASON_WRONG_STATE, Message: "the gig has no reward or no worker, so no cheque was signed"}
+	return awaitFunding(ctx, p.client, func() (pb.RewardStatus, error) { return p.sendCheque(ctx, signed) })
+}
+
+func (p *Party) signReward(ctx context.Context, gig *pb.Gig, challenge *pb.PaymentRequired) (_ *pb.PaymentPayload, err error) {
+	limits := paymentLimits{amount: *cmp.Or(p.posted, new(gig.GetRewardAmount())), payTo: gig.GetWorkerPubkey()}
+	if limits.amount == "" || limits.payTo == "" {
+		return nil, &Error{Reason: pb.ErrorReason_ERROR_REASON_WRONG_STATE, Message: "the gig has no reward or no worker, so no cheque was signed"}
+	}
+	if terms := *cmp.Or(p.escrow.Load(), new(EscrowTerms)); terms.Reward > 0 {
+		if terms.Commission, err = commissionUpTo(cmp.Or(gig.GetCommissionAmount(), "0"), terms.Commission); err != nil {
+			return nil, err
+		}
+		limits = terms.limits(limits.payTo)
 	}
 	if err := p.client.checkNoShows(ctx, gig); err != nil {
-		return 0, err
+		return nil, err
 	}
-	signed, err := p.client.sign(ctx, refusal.challenge, cheque)
-	if err != nil {
-		return 0, err
-	}
-	return p.sendCheque(ctx, signed)
+	limits.gig = gig
+	return p.client.sign(ctx, challenge, limits)
 }
 
 // sendCheque asks for the challenge if the cheque is nil.

@@ -55,7 +55,7 @@ func (c *Client) Sell(ctx context.Context, terms *pb.PublishOfferingRequest, opt
 	if handle == nil || options.Concurrency < 0 || c.config.Wallet == nil {
 		return errors.New("a seller needs a Wallet, a handler, and a Concurrency that isn't negative")
 	}
-	needed := used(map[string]bool{featureOfferings: true, "max_revisions": terms.GetMaxRevisions() > 0})
+	needed := used(map[string]bool{featureOfferings: true, "max_revisions": terms.GetMaxRevisions() > 0, featureEscrow: terms.GetEscrow()})
 	if err := c.Require(ctx, needed...); err != nil {
 		return err
 	}

@@ -65,6 +65,8 @@ type WorkOptions struct {
 	Arbiter pb.Arbiter
 	// MinBuyerPaid is how many rewards a gig's buyer must have paid before.
 	MinBuyerPaid int32
+	// Escrow takes only gigs whose reward is locked before the work starts.
+	Escrow bool
 	// OnSignInFailed, if set, is told when the worker starts to go on without a sign-in.
 	OnSignInFailed func(error)
 	// Files also takes gigs that come with files. Any handler may attach files of its own.
@@ -136,6 +138,9 @@ func (w *worker) workOn(claiming context.Context, party *Party, gig *pb.Gig) out
 	if errors.Is(err, ErrSuspended) {
 		return outcome{stage: StageSuspended, err: err, held: true}
 	}
+	if job != nil {
+		gig = job.Gig
+	}
 	ctx, cancel := w.finishing(gig)
 	defer cancel()
 	if err == nil {
@@ -165,7 +170,11 @@ func (w *worker) pauseAfter(ctx context.Context, failure error) {
 // perform runs the handler while it holds the tunnel, which keeps the claim
 // alive and tells of the cheque and of the claim's end. It waits for a cheque until claiming ends.
 func (w *worker) perform(ctx, claiming context.Context, party *Party, gig *pb.Gig) (*Job, json.RawMessage, error) {
-	ctx, cancel := context.WithDeadline(ctx, gig.GetExpiresAt().AsTime())
+	deadline := gig.GetExpiresAt().AsTime()
+	if awaitsEscrow(gig) {
+		deadline = deadline.Add(fundingWait)
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	joining, joined := w.finishing(gig)
 	defer joined()
@@ -193,7 +202,14 @@ func (w *worker) perform(ctx, claiming context.Context, party *Party, gig *pb.Gi
 	if err := t.await(claiming, covered); err != nil {
 		return nil, nil, fmt.Errorf("waiting for the cheque: %w", err)
 	}
-	job, result, err := w.callHandler(claim, party, gig, t)
+	if awaitsEscrow(gig) {
+		if gig, err = party.Gig(claim); err != nil {
+			return nil, nil, fmt.Errorf("reading the funded gig: %w", err)
+		}
+	}
+	working, stop := context.WithDeadline(claim, gig.GetExpiresAt().AsTime())
+	defer stop()
+	job, result, err := w.callHandler(working, party, gig, t)
 	if err != nil {
 		// Abandoning empties the tunnel, where the progress that explains it may wait.
 		timeout, giveUp := context.WithTimeout(claim, drainTimeout)
@@ -201,6 +217,11 @@ func (w *worker) perform(ctx, claiming context.Context, party *Party, gig *pb.Gi
 		_ = t.Flush(timeout) // a buyer needn't listen
 	}
 	return job, result, err
+}
+
+// awaitsEscrow reports whether a gig's expiry may still move, as the work time starts once its escrow is funded.
+func awaitsEscrow(gig *pb.Gig) bool {
+	return gig.GetEscrow() && gig.GetRewardStatus() == pb.RewardStatus_REWARD_STATUS_OFFERED
 }
 
 // callHandler adds to a handler's failure the cause for which its context ended. The tunnel may be nil.

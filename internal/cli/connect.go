@@ -8,6 +8,7 @@ import (
 
 	"github.com/automata-board/automata/client"
 	"github.com/automata-board/automata/internal/auth/wallet"
+	"github.com/automata-board/automata/internal/cli/localstate"
 	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/transport/restconn"
 	"github.com/automata-board/automata/internal/x402"
@@ -64,7 +65,18 @@ func addBudgetFlags(flags *pflag.FlagSet, k *keystore) *payer {
 func (p *payer) config(ctx context.Context) (client.Config, error) {
 	w, err := p.keystore.open(ctx)
 	p.budget.Total = uint64(p.maxSpend)
-	return client.Config{Wallet: w, Budget: p.budget}, err
+	return client.Config{Wallet: w, Budget: p.budget, OnEscrow: keepEscrow}, err
+}
+
+func keepEscrow(e client.Escrow) error {
+	book, err := localstate.Open()
+	if err == nil {
+		err = book.SaveEscrow(e)
+	}
+	if err != nil {
+		return fmt.Errorf("the escrow couldn't be remembered, so it was not signed: %w", err)
+	}
+	return nil
 }
 
 // keystore is the --wallet of a command that signs.

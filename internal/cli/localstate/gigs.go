@@ -39,6 +39,8 @@ type Entry struct {
 	// Reward and Attempts are as the user gave them, so a board can't raise a later spending cap.
 	Reward   uint64 `json:"reward"`
 	Attempts int32  `json:"attempts"`
+	// Escrow is what the user agreed to lock, so a board can't ask for more, or for a cheque in its place.
+	Escrow client.EscrowTerms `json:"escrow,omitzero"`
 	// Hired means that each worker gets its cheque unasked, also after a restart.
 	Hired bool `json:"hired,omitempty"`
 	// Offering is the id of the offering that the gig is a purchase of.
@@ -49,7 +51,9 @@ type Entry struct {
 
 // Buying gives the buyer of a gig that the user has posted.
 func (e Entry) Buying(c *client.Client) *client.Party {
-	return c.Resume(e.GigID, &pb.TunnelGrant{Token: e.Grant, Role: pb.Role_ROLE_BUYER, AgentIdentity: e.Buyer, ExpiresAt: timestamppb.New(e.Expires)})
+	party := c.Resume(e.GigID, &pb.TunnelGrant{Token: e.Grant, Role: pb.Role_ROLE_BUYER, AgentIdentity: e.Buyer, ExpiresAt: timestamppb.New(e.Expires)})
+	party.RequireEscrow(e.Escrow)
+	return party
 }
 
 // Book is a folder of entries.
