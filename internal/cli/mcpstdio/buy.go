@@ -12,7 +12,6 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/auth/secret"
 	"github.com/automata-board/automata/internal/cli/localstate"
-	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/transport/brief"
 	"github.com/automata-board/automata/internal/transport/fault"
 )
@@ -45,14 +44,17 @@ func (a *agent) agreedOffering(ctx context.Context, c *call) (_ *pb.Offering, ma
 		return nil, 0, fault.InvalidField("max_price_amount", `must be a whole number of atomic units, as a string: "10000" is 0.01 USDC`)
 	}
 	o, err := a.findOffering(ctx, req.GetId())
-	switch price := money.AmountOf(o.GetPriceAmount()); {
+	if err != nil {
+		return nil, 0, err
+	}
+	switch price, err := client.Cost(o, req.GetEscrow()); {
 	case err != nil:
 		return nil, 0, err
 	case req.OfferingVersion != nil && req.GetOfferingVersion() != o.GetVersion():
 		return nil, 0, fault.New(pb.ErrorReason_ERROR_REASON_OFFERING_CHANGED, "the offering is at version %d, not %d", o.GetVersion(), req.GetOfferingVersion())
-	case uint64(price) > maxPrice:
+	case price > maxPrice:
 		return nil, 0, advisedError{
-			fmt.Errorf("%w: the price is %d atomic units, and max_price_amount is %d", client.ErrOutsideBudget, uint64(price), maxPrice),
+			fmt.Errorf("%w: the price is %d atomic units with any commission, and max_price_amount is %d", client.ErrOutsideBudget, price, maxPrice),
 			"Nothing was signed. Raise max_price_amount if the price is worth paying, or find another with search_offerings.",
 		}
 	}
@@ -69,13 +71,17 @@ func (a *agent) buy(ctx context.Context, c *call) (_ *reply, err error) {
 	}
 	// The input is private, so the draft has only its digest.
 	content := secret.Sum(append([]string{o.GetOfferingId(), req.GetInput()}, req.GetFiles()...)...)
-	draft, err := a.Book.Draft(localstate.Post{Board: a.Board, Buyer: a.address, Task: "purchase " + string(content)})
+	kind := "purchase "
+	if req.GetEscrow() && !o.GetEscrow() {
+		kind = "escrowed purchase "
+	}
+	draft, err := a.Book.Draft(localstate.Post{Board: a.Board, Buyer: a.address, Task: kind + string(content)})
 	if err != nil {
 		return nil, fmt.Errorf("the purchase couldn't be remembered, so it was not made: %w", err)
 	}
 	defer draft.Keep()
-	options := client.BuyOptions{MaxPrice: maxPrice, MessageID: draft.MessageID, Queue: req.GetQueue(), Files: req.GetFiles()}
-	purchase, err := a.client.StartPurchase(ctx, o, json.RawMessage(req.GetInput()), 0, options)
+	options := client.BuyOptions{MaxPrice: maxPrice, MessageID: draft.MessageID, Queue: req.GetQueue(), Files: req.GetFiles(), Escrow: req.GetEscrow()}
+	purchase, err := a.startPurchase(ctx, c, o, options)
 	if err != nil {
 		if !localstate.IsUnanswered(err) && !errors.Is(err, client.ErrOutsideBudget) {
 			a.discard(draft)
@@ -95,6 +101,18 @@ func (a *agent) buy(ctx context.Context, c *call) (_ *reply, err error) {
 		a.discard(draft)
 	}
 	return answer, err
+}
+
+// startPurchase waits for an escrow's funding as long as the call lasts, whatever its wait_seconds,
+// since a second call has to sign again, and that counts against the cap.
+func (a *agent) startPurchase(ctx context.Context, c *call, o *pb.Offering, options client.BuyOptions) (_ *client.Purchase, err error) {
+	buying := a.client // which keeps its sign-in for free offerings
+	if options.Escrow || o.GetEscrow() {
+		if buying, err = client.New(a.Board, a.whenHeld(func(error) { c.progress.Tell("The escrow is being funded") })); err != nil {
+			return nil, err
+		}
+	}
+	return buying.StartPurchase(ctx, o, json.RawMessage(c.request.(*pb.BuyOfferingRequest).GetInput()), 0, options)
 }
 
 func (a *agent) discard(draft *localstate.Draft) {

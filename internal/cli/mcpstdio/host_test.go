@@ -96,7 +96,7 @@ func start(t *testing.T, url, home string, flags ...string) *host {
 // secretsIn gives the grants of a home, and its wallet's key.
 func secretsIn(t *testing.T, home string) (secrets []string) {
 	err := filepath.WalkDir(home, func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || filepath.Ext(path) != ".json" {
+		if err != nil || filepath.Ext(path) != ".json" || filepath.Base(filepath.Dir(path)) == "escrows" {
 			return err
 		}
 		if filepath.Base(path) == "wallet.json" {
@@ -177,7 +177,7 @@ func (h *host) expect(a answer, refused bool, want ...string) answer {
 	return a
 }
 
-// claim takes the next gig and waits for its cheque.
+// claim takes the next gig and waits for its cheque or its escrow.
 func (h *host) claim() string {
 	h.t.Helper()
 	gig := h.call("claim_next_gig", nil, `"untrusted"`).Gig
@@ -185,7 +185,11 @@ func (h *host) claim() string {
 		h.t.Fatal("no gig came")
 	}
 	if gig.Reward == "OFFERED" {
-		h.call("wait_for_gig", object{"gig_id": gig.GigID, "after_version": gig.Version}, `"AUTHORIZED"`, "deliver_gig")
+		news := h.call("wait_for_gig", object{"gig_id": gig.GigID, "after_version": gig.Version})
+		if strings.Contains(news.text, "FUNDING") {
+			news = h.call("wait_for_gig", object{"gig_id": gig.GigID, "after_version": news.Version})
+		}
+		h.expect(news, false, `"AUTHORIZED"`, "deliver_gig")
 	}
 	return gig.GigID
 }

@@ -70,6 +70,9 @@ func describe(s *pb.GetGigStatusResponse) string {
 	if reward := wire.Name(s.GetRewardStatus()); reward != "" {
 		words += ", and its reward " + reward
 	}
+	if escrow := wire.Name(s.GetEscrowState()); escrow != "" {
+		words += " (escrow " + escrow + ")"
+	}
 	return words
 }
 
@@ -96,6 +99,8 @@ func (p party) advise(s *pb.GetGigStatusResponse) string {
 		return describe(s) + ". Nothing is left to do."
 	case state == pb.LifecycleState_LIFECYCLE_STATE_COMPLETED:
 		return "The delivery is accepted and the payment is being settled. To see the end, call " + wait + "."
+	case mcptool.WhileFunding(s) != "" && p.role != onlooker && !p.Hired:
+		return mcptool.WhileFunding(s) + "Call " + wait + "."
 	case p.role == buyer:
 		return p.adviseBuyer(s, wait)
 	case allows(s, "claim"):

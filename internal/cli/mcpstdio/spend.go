@@ -59,7 +59,11 @@ func (a *agent) post(ctx context.Context, task *pb.TaskDelegation, hired bool) (
 		return party{}, nil, fault.Invalid(err)
 	}
 	reward, _ := strconv.ParseUint(task.GetRewardAmount(), 10, 64) // valid, or absent
-	c, err := a.poster(ctx, reward)
+	escrow, err := a.client.EscrowTerms(ctx, task)
+	if err != nil {
+		return party{}, nil, err
+	}
+	c, err := a.poster(ctx, reward+escrow.Commission)
 	if err != nil {
 		return party{}, nil, err
 	}
@@ -70,10 +74,10 @@ func (a *agent) post(ctx context.Context, task *pb.TaskDelegation, hired bool) (
 	defer draft.Keep()
 	posting, err := draft.Send(ctx, c, task)
 	if err != nil {
-		return party{}, nil, a.explain(err, reward)
+		return party{}, nil, a.explain(err, reward+escrow.Commission)
 	}
 	e := a.entry(posting.Gig, posting.Grant())
-	e.Reward, e.Attempts, e.Hired = reward, task.GetMaxAttempts(), hired
+	e.Reward, e.Escrow, e.Attempts, e.Hired = reward, escrow, task.GetMaxAttempts(), hired
 	if err := a.Book.Save(e); err != nil {
 		return party{}, nil, advisedError{fmt.Errorf("saving the gig's grant: %w", err), askUser + " Then the same call goes on, for no second fee."}
 	}
@@ -89,7 +93,7 @@ func (a *agent) entry(gig *pb.Gig, grant *pb.TunnelGrant) localstate.Entry {
 	}
 }
 
-// authorize signs the present worker's cheque, unless it has one. Without the
+// authorize signs the present worker's cheque or escrow, unless it has one. Without the
 // lock, two processes would each sign one, and both would count.
 func (a *agent) authorize(ctx context.Context, p party, retryFor time.Duration) error {
 	if p.Reward == 0 {
@@ -100,14 +104,33 @@ func (a *agent) authorize(ctx context.Context, p party, retryFor time.Duration) 
 		return err
 	}
 	defer unlock()
-	config := a.Client
-	config.Budget.PerPayment, config.RetryFor = p.Reward, retryFor
+	// The SDK would wait for an escrow's funding, which can outlast a call, and which the board sees through by itself.
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	config := a.whenHeld(stop)
+	config.Budget.PerPayment, config.RetryFor = p.Reward+p.Escrow.Commission, retryFor
 	c, err := client.New(a.Board, config)
 	if err != nil {
 		return err
 	}
-	_, err = p.Buying(c).Authorize(ctx)
+	if _, err = p.Buying(c).Authorize(ctx); client.ReasonOf(context.Cause(ctx)) == pb.ErrorReason_ERROR_REASON_PAYMENT_HELD {
+		return nil
+	}
 	return a.explain(err, 0)
+}
+
+// whenHeld gives the client's settings, with held told of each answer that a payment's outcome isn't known yet.
+func (a *agent) whenHeld(held func(error)) client.Config {
+	config := a.Client
+	config.OnRetry = func(err error, wait time.Duration) {
+		if a.Client.OnRetry != nil {
+			a.Client.OnRetry(err, wait)
+		}
+		if client.ReasonOf(err) == pb.ErrorReason_ERROR_REASON_PAYMENT_HELD {
+			held(err)
+		}
+	}
+	return config
 }
 
 func (a *agent) getBudget(ctx context.Context, _ *call) (*reply, error) {
@@ -115,7 +138,8 @@ func (a *agent) getBudget(ctx context.Context, _ *call) (*reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	next := "A purchase takes its price. A gig takes the board's fee, and its reward for each worker that tries it. Only the user can raise max_spend."
+	next := "A purchase takes its price. A gig takes the board's fee, and its reward for each worker that tries it. " +
+		"An escrow takes its commission too. Only the user can raise max_spend."
 	if _, unchecked := c.Spent(ctx); unchecked != nil {
 		a.Logf("warning: %v", unchecked)
 		next += " More may be left, as expired payments could not be checked."

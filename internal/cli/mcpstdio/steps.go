@@ -59,6 +59,9 @@ func (c *call) features() (needed []string) {
 			needed = append(needed, feature)
 		}
 	}
+	if r, ok := c.request.(interface{ GetEscrow() bool }); ok && r.GetEscrow() {
+		needed = append(needed, "escrow")
+	}
 	return needed
 }
 

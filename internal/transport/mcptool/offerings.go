@@ -60,7 +60,7 @@ var offeringTools = []Tool{
 			Arguments: map[string]Argument{
 				"offering_id": offeringRef,
 				"max_price_amount": {Required: true, Schema: &jsonschema.Schema{
-					Type: "string", Description: `The most to pay, in millionths of a USDC, as a string: "10000" is 0.01 USDC.`,
+					Type: "string", Description: `The most to pay, with any commission, in millionths of a USDC, as a string: "10000" is 0.01 USDC.`,
 				}},
 			},
 		},
