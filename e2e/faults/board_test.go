@@ -35,7 +35,8 @@ type connection struct {
 	simulated bool
 }
 
-func startBoard(t *testing.T, facilitatorURL string) *board {
+// startBoard lets flags add to its own, or replace them.
+func startBoard(t *testing.T, facilitatorURL string, flags ...string) *board {
 	b := &board{
 		t: t, data: t.TempDir(), operator: servertest.NewKey(),
 		http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2 * buyers}},
@@ -45,6 +46,7 @@ func startBoard(t *testing.T, facilitatorURL string) *board {
 		"--facilitator-timeout-ms", fmt.Sprint(boardPatience.Milliseconds()),
 		"--pay-to", servertest.Address(servertest.NewKey()), "--operators", servertest.Address(b.operator), "--rate-limit", "0",
 	}
+	b.flags = append(b.flags, flags...)
 	b.start("remote")
 	return b
 }

@@ -44,6 +44,7 @@ type run struct {
 }
 
 func TestFaultRun(t *testing.T) {
+	t.Parallel()
 	r := startRun(t)
 	r.trade()
 	h := r.finish()
@@ -53,8 +54,7 @@ func TestFaultRun(t *testing.T) {
 	for rule, breaches := range h.check() {
 		t.Errorf("%q is broken %d times, such as: %s", rule, len(breaches), breaches[0])
 	}
-	// A run in which nothing went wrong would prove nothing.
-	for _, name := range []string{
+	r.tally.require(t,
 		"answer: held", "answer: none, buyer hung up", "retry: same header", "retry: fresh signature", "retry: new message_id",
 		"credits: USED", "resolved by the operator: SETTLED", "resolved by the operator: FAILED",
 		"mode switches", "verify: blames a good payment", "settle: turned away", "settle: refusal",
@@ -62,11 +62,7 @@ func TestFaultRun(t *testing.T) {
 		"workers: abandoned with a cheque", "workers: abandoned after delivery", "rewards accepted: PAID", "rewards not accepted: VOID",
 		"purchases: wanted with a message_id", "purchases: wanted without a message_id", "purchase answer: under way", "purchase answer: none, dropped",
 		"purchases ended: PAID", "purchases ended: VOID",
-	} {
-		if r.tally.count(name) == 0 {
-			t.Errorf("the run had no %q", name)
-		}
-	}
+	)
 }
 
 func startRun(t *testing.T) *run {

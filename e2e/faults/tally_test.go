@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/transport/wire"
@@ -27,6 +28,25 @@ func (t *tally) count(name string) int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.counts[name]
+}
+
+func (t *tally) merge(other *tally) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	other.mu.Lock()
+	defer other.mu.Unlock()
+	for name, n := range other.counts {
+		t.counts[name] += n
+	}
+}
+
+// require fails a run that lacked one of these, since a run in which nothing went wrong would prove nothing.
+func (t *tally) require(test *testing.T, names ...string) {
+	for _, name := range names {
+		if t.count(name) == 0 {
+			test.Errorf("the run had no %q", name)
+		}
+	}
 }
 
 func (t *tally) addOutcomes(h *history) {
