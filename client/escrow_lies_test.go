@@ -15,14 +15,17 @@ import (
 	"github.com/automata-board/automata/internal/x402"
 )
 
-// forger is a real board whose offers and replies are changed on their way.
+// forger is a real board whose messages are seen or changed on their way.
 type forger struct {
 	grpc.ClientConnInterface
-	offer func(*pb.PaymentRequirements)
-	reply func(any)
+	offer          func(*pb.PaymentRequirements)
+	request, reply func(any)
 }
 
 func (f forger) Invoke(ctx context.Context, method string, req, reply any, opts ...grpc.CallOption) error {
+	if f.request != nil {
+		f.request(req)
+	}
 	err := f.ClientConnInterface.Invoke(ctx, method, req, reply, opts...)
 	if err == nil {
 		if f.reply != nil {

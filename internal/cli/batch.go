@@ -58,7 +58,8 @@ type batch struct {
 
 	// terms tells this batch from another of the same file.
 	terms string
-	// Each item costs the fee, and the price if it is accepted. It may take that many cheques, of which one is cashed.
+	// Each item costs the fee, and the price with any commission if it is accepted. It may take that
+	// many cheques or escrows, of which one is paid.
 	fee, price money.Amount
 	cheques    int32
 	// atFirst, unless 0, bounds the concurrency until an item has been accepted.

@@ -90,7 +90,7 @@ func (b *batch) begin(ctx context.Context, line batchLine, item *localstate.Item
 	if err := (&ownGig{book: b.book, entry: entry}).save(d.Party.GigID(), d.Party.Grant()); err != nil {
 		return nil, err
 	}
-	item.GigID, item.Price = d.Party.GigID(), entry.Reward
+	item.GigID, item.Price = d.Party.GigID(), entry.Cost()
 	return d, b.state.Save(*item)
 }
 
@@ -119,7 +119,7 @@ func (b *batch) conclude(ctx context.Context, line batchLine, item *localstate.I
 	}
 	switch {
 	case d.Reward == pb.RewardStatus_REWARD_STATUS_BOUNCED:
-		o.Status, o.Reason = itemFailed, "the cheque bounced, so the worker was not paid"
+		o.Status, o.Reason = itemFailed, "the reward bounced, so the worker was not paid"
 	case d.Reward == pb.RewardStatus_REWARD_STATUS_DISPUTED, !o.Open && !isAccepted(d.State):
 		o.Status = itemDisputed
 	default:

@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -32,6 +30,7 @@ type buy struct {
 	maxPrice         money.Amount
 	file, resume     string
 	queue, jsonInput bool
+	escrow           bool
 	book             localstate.Book
 }
 
@@ -50,6 +49,7 @@ With --attach the input may be left out, and standard input is read only if INPU
 With --batch, buy once for each line of a file, and print a line of JSON for each.`,
 		Example: `  automata buy 0xSELLER/shout "hello"
   automata buy --max-price 0.25 --file report.txt 0xSELLER/summarize > summary.txt
+  automata buy --escrow 0xSELLER/shout "hello"
   automata buy --attach big.log --out results 0xSELLER/gzip
   automata buy --check 'grep -q Total' 0xSELLER/invoice "3 hours at 80"
   automata buy --batch inputs.txt 0xSELLER/shout > results.jsonl
@@ -62,13 +62,14 @@ With --batch, buy once for each line of a file, and print a line of JSON for eac
 	b.addFlags(cmd)
 	spend := flags.Lookup("max-spend")
 	spend.Usage, spend.DefValue = spend.Usage+" (default: --max-price, or the price of each item of a --batch)", "0"
-	flags.Var(&b.maxPrice, "max-price", "buy only if it costs at most this")
+	flags.Var(&b.maxPrice, "max-price", "buy only if it costs at most this, with any commission")
+	flags.BoolVar(&b.escrow, "escrow", false, "lock the price on the chain, even if the offering doesn't ask for that; the board's commission comes on top")
 	flags.StringVar(&b.file, "file", "", "read the input from this `file`")
 	flags.BoolVar(&b.jsonInput, "json-input", false, "send the input as JSON, whatever the offering's schema")
 	flags.BoolVar(&b.queue, "queue", false, "wait up to an hour for a seller that is offline")
 	flags.BoolVar(&b.accept, "accept", false, "where the offering lets you review, accept whatever is delivered")
 	flags.StringVar(&b.resume, "resume", "", "wait for the purchase with this `gig` id that an earlier run made")
-	neverFromVariables(flags, "max-price", "file", "json-input", "queue", "accept", "resume")
+	neverFromVariables(flags, "max-price", "escrow", "file", "json-input", "queue", "accept", "resume")
 	b.batch = addBatchFlags(cmd)
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("resume", completeGigs))
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -81,6 +82,8 @@ With --batch, buy once for each line of a file, and print a line of JSON for eac
 		switch resuming := flags.Changed("resume"); {
 		case resuming && (len(args) > 0 || b.file != ""):
 			return errors.New("--resume takes no offering or input: the purchase has its own")
+		case resuming && flags.Changed("escrow"):
+			return errors.New("--resume can't change --escrow: a purchase is paid as it was made")
 		case resuming:
 			return b.pickUp(cmd.Context())
 		case len(args) == 0:
@@ -136,7 +139,7 @@ func (b *buy) start(ctx context.Context, ref string, args []string) error {
 	// The draft has the terms that an interrupted run agreed to, which its purchase keeps.
 	draft, err := b.book.Draft(localstate.Post{
 		Board: g.entry.Board, Buyer: config.Wallet.Address(), Attached: b.attached.digest,
-		Purchase: fmt.Sprintf("%s %t %x", offering.GetOfferingId(), b.jsonInput, sha256.Sum256([]byte(text))), Offering: string(wire.Marshal(offering)),
+		Purchase: fmt.Sprintf("%s %x", b.purchaseKey(offering), sha256.Sum256([]byte(text))), Offering: string(wire.Marshal(offering)),
 	})
 	if err != nil {
 		return fmt.Errorf("the purchase couldn't be remembered, so it was not made: %w", err)
@@ -152,6 +155,15 @@ func (b *buy) start(ctx context.Context, ref string, args []string) error {
 	return errors.Join(err, draft.Discard())
 }
 
+// purchaseKey tells the purchases that one command line makes from those of another.
+func (b *buy) purchaseKey(offering *pb.Offering) string {
+	key := fmt.Sprint(offering.GetOfferingId(), " ", b.jsonInput)
+	if b.escrow {
+		key += " escrow"
+	}
+	return key
+}
+
 // place makes the draft's purchase, or finds the one that it has made.
 func (b *buy) place(ctx context.Context, c *client.Client, g *ownGig, draft *localstate.Draft, text string) (*client.Party, error) {
 	offering := new(pb.Offering)
@@ -159,7 +171,10 @@ func (b *buy) place(ctx context.Context, c *client.Client, g *ownGig, draft *loc
 		return nil, err
 	}
 	input, err := b.input(offering, text)
-	if err := cmp.Or(err, b.agreeTo(offering)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if _, err := b.agreeTo(offering); err != nil {
 		return nil, err
 	}
 	if err := b.attached.uploadFor(ctx, c, draft); err != nil {
@@ -170,7 +185,7 @@ func (b *buy) place(ctx context.Context, c *client.Client, g *ownGig, draft *loc
 	}
 	g.entry.Title, g.entry.Offering, g.entry.DraftID, g.entry.PostedAt = offering.GetTitle(), offering.GetOfferingId(), draft.MessageID, time.Now()
 	purchase, err := c.StartPurchase(ctx, offering, input, 0, client.BuyOptions{
-		MaxPrice: uint64(b.maxPrice), MessageID: draft.MessageID, Queue: b.queue, Files: draft.Files,
+		MaxPrice: uint64(b.maxPrice), MessageID: draft.MessageID, Queue: b.queue, Escrow: b.escrow, Files: draft.Files,
 	})
 	if err != nil {
 		return nil, err
@@ -193,15 +208,22 @@ func (b *buy) input(offering *pb.Offering, text string) (input json.RawMessage, 
 	return input, nil
 }
 
-// agreeTo refuses terms that the flags rule out.
-func (b *buy) agreeTo(offering *pb.Offering) error {
-	if price, _ := strconv.ParseUint(offering.GetPriceAmount(), 10, 64); price > uint64(b.maxPrice) { // the SDK refuses a malformed one
-		return fmt.Errorf("%s costs %s USDC; to pay more than %s, give --max-price", offeringRef(offering), money.Amount(price), b.maxPrice)
+// agreeTo gives what a purchase costs, unless the flags rule its terms out.
+func (b *buy) agreeTo(offering *pb.Offering) (money.Amount, error) {
+	units, err := client.Cost(offering, b.escrow)
+	cost, price := money.Amount(units), money.AmountOf(offering.GetPriceAmount())
+	switch {
+	case err != nil:
+		return 0, err
+	case cost > b.maxPrice && cost > price:
+		return 0, fmt.Errorf("%s costs %s USDC, of which %s is the board's commission; to pay more than %s, give --max-price",
+			offeringRef(offering), cost, cost-price, b.maxPrice)
+	case cost > b.maxPrice:
+		return 0, fmt.Errorf("%s costs %s USDC; to pay more than %s, give --max-price", offeringRef(offering), cost, b.maxPrice)
+	case b.check != "" && offering.GetAutoAccept():
+		return 0, fmt.Errorf("--check needs a review, and %s is paid on delivery (auto_accept); nothing was paid", offeringRef(offering))
 	}
-	if b.check != "" && offering.GetAutoAccept() {
-		return fmt.Errorf("--check needs a review, and %s is paid on delivery (auto_accept); nothing was paid", offeringRef(offering))
-	}
-	return nil
+	return cost, nil
 }
 
 func withQueueHint(err error) error {

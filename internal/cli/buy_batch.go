@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/automata-board/automata/client"
@@ -27,12 +26,13 @@ func (b *buy) startBatch(ctx context.Context, ref string, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := b.agreeTo(offering); err != nil {
+	cost, err := b.agreeTo(offering)
+	if err != nil {
 		return err
 	}
 	run := &batch{
 		awaiting: &b.awaiting, batchFlags: *b.batch, book: b.book, board: b.url.String(),
-		terms: fmt.Sprint(offering.GetOfferingId(), " ", b.jsonInput), price: money.AmountOf(offering.GetPriceAmount()), cheques: 1,
+		terms: b.purchaseKey(offering), price: cost, cheques: 1,
 		// This is the share of a payer that has never paid the seller. Beyond it the board would
 		// refuse a purchase after it was signed for.
 		atFirst: max(int(offering.GetMaxOpen())/4, 1),
@@ -77,7 +77,7 @@ func (b *buy) placeLine(
 	if err != nil {
 		return nil, entry, err
 	}
-	options := client.BuyOptions{MaxPrice: uint64(b.maxPrice), MessageID: messageID, Queue: b.queue, Files: run.files, WaitForRoom: true}
+	options := client.BuyOptions{MaxPrice: uint64(b.maxPrice), MessageID: messageID, Queue: b.queue, Escrow: b.escrow, Files: run.files, WaitForRoom: true}
 	for {
 		// A quick seller's result comes with this reply, which saves three calls.
 		purchase, err := run.client.StartPurchase(ctx, offering, input, 5*time.Second, options)
@@ -86,7 +86,7 @@ func (b *buy) placeLine(
 		} else if err != nil {
 			return nil, entry, withQueueHint(err)
 		}
-		price := money.AmountOf(purchase.Gig.GetRewardAmount())
+		price := money.AmountOf(purchase.Gig.GetRewardAmount()) + money.AmountOf(purchase.Gig.GetCommissionAmount())
 		return &purchase.Delivery, localstate.Entry{Title: offering.GetTitle(), Offering: offering.GetOfferingId(), Reward: uint64(price)}, nil
 	}
 }

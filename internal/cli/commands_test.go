@@ -32,7 +32,10 @@ func TestDemoEndsClosedAndLeavesNothingBehind(t *testing.T) {
 	if err != nil || !strings.Contains(out, "402") || !strings.Contains(out, "MCP") || !strings.HasSuffix(out, "CLOSED\n") {
 		t.Errorf("%v\n%s", err, out)
 	}
-	for _, want := range []string{`received "HELLO"`, "seller  balance: 100.01 USDC", "buyer   balance: 99.93 USDC", "worker  balance: 100.05 USDC", "receipt verified: 0.05 USDC"} {
+	for _, want := range []string{
+		`received "HELLO"`, "seller  balance: 100.01 USDC", "buyer   balance: 99.92875 USDC", "worker  balance: 100.05 USDC",
+		"receipt verified: 0.05 USDC", "the escrow is funded", "earned a commission of 0.00125 USDC",
+	} {
 		if !strings.Contains(out, want) {
 			t.Errorf("want %q in\n%s", want, out)
 		}

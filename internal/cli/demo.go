@@ -17,11 +17,11 @@ const demoStopTimeout = 10 * time.Second
 func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Start a board, and watch a sale and a paid gig",
+		Short: "Start a board, and watch a sale and an escrowed gig",
 		Long: `Start a board on a free loopback port. Watch a buyer find a service and buy it,
-and then hire a worker for a gig over HTTP, MCP and WebSocket. The payments go
-through the built-in simulator, between throwaway wallets. Nothing is needed, and
-nothing is left behind.
+and then hire a worker for a gig over HTTP, MCP and WebSocket. The gig's reward is
+locked in escrow, and the board takes a commission. The payments go through the built-in
+simulator, between throwaway wallets. Nothing is needed, and nothing is left behind.
 
 With --keep the board then stays up until Ctrl-C, with sample offerings that you can
 buy, agents, work, missions and moving gigs. A link signs your browser in as its operator.`,
@@ -36,6 +36,7 @@ buy, agents, work, missions and moving gigs. A link signs your browser in as its
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		config := server.Defaults()
 		config.Listen, config.GRPCListen = *listen, "127.0.0.1:0"
+		config.CommissionBps = demoCommissionBps
 		config.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelError}))
 		if config.Data, err = os.MkdirTemp("", "automata-demo-"); err != nil {
 			return err

@@ -22,6 +22,8 @@ const (
 	demoBudget = 1_000_000
 	demoReward = "50000"
 	demoAsk    = "Find the square root of "
+	// demoCommissionBps is 2.5%.
+	demoCommissionBps = 250
 )
 
 // player is one party of the demo, with a throwaway wallet.
@@ -75,6 +77,7 @@ func playDemo(ctx context.Context, url string, s stepLog) error {
 	if err != nil {
 		return err
 	}
+	boardSays("earned a commission of %s USDC on the escrow", inUSDC(claims.GetCommission().GetAmount()))
 	boardSays("the gig's final state is %s", wire.Name(claims.GetOutcome()))
 	return nil
 }
@@ -85,13 +88,14 @@ func playGig(ctx context.Context, url string, buyer, worker player) (gigID strin
 		return "", err
 	}
 	task := client.TextTask(demoAsk + new(big.Int).Mul(root, root).String())
-	task.RewardAmount = new(demoReward)
-	buyer.say("posting a gig for %s USDC: %s", inUSDC(demoReward), task.GetTitle())
+	task.RewardAmount, task.Escrow = new(demoReward), new(true)
+	buyer.say("posting a gig for %s USDC in escrow: %s", inUSDC(demoReward), task.GetTitle())
 	posting, err := buyer.Post(ctx, task)
 	if err != nil {
 		return "", err
 	}
 	buyer.say("fee settled in transaction %s", posting.Settlement.GetTransaction())
+	buyer.say("if the worker is paid, the board's commission of %s USDC comes on top", inUSDC(posting.Gig.GetCommissionAmount()))
 	if err := sim.ListOverMCP(ctx, url+"/mcp", worker.say); err != nil {
 		return "", err
 	}
@@ -117,7 +121,16 @@ func findRoot(_ context.Context, job *client.Job) (json.RawMessage, error) {
 }
 
 func (p player) review(ctx context.Context, party *client.Party, want string) error {
-	delivery, err := party.Await(ctx, client.HireOptions{OnProgress: func(text string) { p.say("progress through the tunnel: %s", text) }})
+	delivery, err := party.Await(ctx, client.HireOptions{
+		Authorize: func(ctx context.Context) error {
+			_, err := party.Authorize(ctx)
+			if err == nil {
+				p.say("the escrow is funded, so emptying this wallet would no longer stop the worker's pay")
+			}
+			return err
+		},
+		OnProgress: func(text string) { p.say("progress through the tunnel: %s", text) },
+	})
 	if err != nil {
 		return err
 	}

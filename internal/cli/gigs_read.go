@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,13 @@ var gigColumns = []column[*pb.Gig]{
 	{"REWARD", func(g *pb.Gig) string { return wire.Name(g.GetRewardStatus()) }},
 	{"TYPE", func(g *pb.Gig) string { return wire.Name(g.GetTaskType()) }},
 	{"EXPIRES_AT", func(g *pb.Gig) string { return utc(g.GetExpiresAt()) }},
+	{"ESCROW", func(g *pb.Gig) string {
+		if !g.GetEscrow() {
+			return "no"
+		}
+		return cmp.Or(wire.Name(g.GetEscrowState()), "yes")
+	}},
+	{"COMMISSION", func(g *pb.Gig) string { return inUSDC(g.GetCommissionAmount()) }},
 	{"TITLE", (*pb.Gig).GetTitle},
 }
 
@@ -39,13 +47,14 @@ func (g *gigs) listCommand() *cobra.Command {
 		taskType  = addChoiceFlag[pb.TaskType](cmd, "type", "only gigs of this kind")
 		search    = flags.String("search", "", "only gigs with all of these `words`")
 		tag       = flags.String("tag", "", "only gigs with this tag")
+		escrow    = flags.Bool("escrow", false, "only gigs whose reward is escrowed")
 		mine      = flags.Bool("mine", false, "the gigs that you posted or bought on this board, in any state, newest first")
 		limit     = flags.Int("limit", 50, "the most to list")
 		minReward money.Amount
 	)
 	flags.Var(&minReward, "min-reward", "only gigs that pay this much")
-	neverFromVariables(flags, "type", "search", "tag", "mine", "min-reward")
-	for _, filter := range []string{"type", "search", "tag", "min-reward"} {
+	neverFromVariables(flags, "type", "search", "tag", "escrow", "mine", "min-reward")
+	for _, filter := range []string{"type", "search", "tag", "escrow", "min-reward"} {
 		cmd.MarkFlagsMutuallyExclusive("mine", filter)
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -56,7 +65,7 @@ func (g *gigs) listCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		filter := &pb.DiscoverGigsRequest{TaskType: taskType.value, Q: *search, Tag: strings.TrimSpace(*tag), IncludeRestricted: true}
+		filter := &pb.DiscoverGigsRequest{TaskType: taskType.value, Q: *search, Tag: strings.TrimSpace(*tag), Escrow: *escrow, IncludeRestricted: true}
 		if minReward > 0 {
 			filter.MinRewardAmount = atomicUnits(minReward)
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/automata-board/automata/client"
@@ -40,10 +39,10 @@ func findOrRecover(ctx context.Context, book localstate.Book, gigID string, p *p
 			return entry, fmt.Errorf("gig %s was posted by the wallet %s: name it with --wallet", gigID, draft.Buyer)
 		}
 		say("the post of this gig was interrupted; signing again to prove the wallet, for no second fee")
-		reward, _ := strconv.ParseUint(task.GetRewardAmount(), 10, 64) // valid, or absent
-		g := &ownGig{book: book, say: say, entry: localstate.Entry{
-			Board: draft.Board, Title: task.GetTitle(), Reward: reward, Attempts: task.GetMaxAttempts(),
-		}}
+		g := &ownGig{book: book, say: say}
+		if g.entry, err = newEntry(ctx, draft.Board, task); err != nil {
+			return entry, err
+		}
 		c, err := g.connect(config)
 		if err == nil {
 			_, err = g.send(ctx, c, draft, task)

@@ -10,6 +10,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/cli/sim"
 	"github.com/automata-board/automata/internal/cli/terminal"
+	"github.com/automata-board/automata/internal/x402"
 )
 
 // stepLog prints lines from several named sources, and never mixes two lines.
@@ -27,6 +28,10 @@ func (s stepLog) speaker(name string) sim.Narrator {
 func narrated(config client.Config, say sim.Narrator) client.Config {
 	config.OnPayment = func(offer *pb.PaymentRequirements) {
 		say("402 Payment Required: %s USDC on %s, to %s", inUSDC(offer.GetAmount()), offer.GetNetwork(), offer.GetPayTo())
+		if x402.IsEscrow(offer) {
+			say("it goes into escrow; unless it is paid or returned by %s, automata escrow reclaim takes it back",
+				time.Unix(offer.GetExtra().GetCaptureDeadline(), 0).UTC().Format(time.RFC3339))
+		}
 		say("signed the x402 payment as %s", config.Wallet)
 	}
 	config.OnRetry = func(err error, wait time.Duration) {

@@ -29,9 +29,22 @@ func availability(o *pb.Offering) string {
 	return "offline"
 }
 
+// escrowChoice says whether a purchase is escrowed.
+func escrowChoice(o *pb.Offering) string {
+	switch {
+	case o.GetEscrow():
+		return "always"
+	case o.CommissionAmount != nil:
+		return "optional"
+	}
+	return "no"
+}
+
 var offeringColumns = []column[*pb.Offering]{
 	{"OFFERING", offeringRef},
 	{"USDC", func(o *pb.Offering) string { return inUSDC(o.GetPriceAmount()) }},
+	{"ESCROW", escrowChoice},
+	{"COMMISSION", func(o *pb.Offering) string { return inUSDC(o.GetCommissionAmount()) }},
 	{"STATUS", availability},
 	{"PAID", func(o *pb.Offering) string { return strconv.Itoa(int(o.GetRecord().GetPaid())) }},
 	{"BUYERS", func(o *pb.Offering) string { return strconv.Itoa(int(o.GetRecord().GetDistinctBuyers())) }},
@@ -57,7 +70,7 @@ func searchCommand() *cobra.Command {
 		asJSON   = flags.Bool("json", false, "print the API's JSON")
 		maxPrice money.Amount
 	)
-	flags.Var(&maxPrice, "max-price", "only offerings that cost at most this")
+	flags.Var(&maxPrice, "max-price", "only offerings whose price, before any commission, is at most this")
 	neverFromVariables(flags, "tag", "seller", "online", "max-price")
 	cmd.RunE = func(cmd *cobra.Command, words []string) error {
 		if *limit < 1 {

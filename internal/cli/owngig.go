@@ -14,6 +14,7 @@ import (
 	"github.com/automata-board/automata/internal/cli/localstate"
 	"github.com/automata-board/automata/internal/cli/sim"
 	"github.com/automata-board/automata/internal/cli/terminal"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
 
@@ -24,6 +25,16 @@ type ownGig struct {
 
 	mu    sync.Mutex
 	entry localstate.Entry
+}
+
+// newEntry begins the entry of a gig that is to be posted, with what its buyer agrees to pay.
+func newEntry(ctx context.Context, board string, task *pb.TaskDelegation) (localstate.Entry, error) {
+	entry := localstate.Entry{Board: board, Title: task.GetTitle(), Reward: uint64(money.AmountOf(task.GetRewardAmount())), Attempts: task.GetMaxAttempts()}
+	c, err := client.New(board, client.Config{RetryFor: briefRetry})
+	if err == nil {
+		entry.Escrow, err = c.EscrowTerms(ctx, task)
+	}
+	return entry, err
 }
 
 // post pays for the gig, or finds the one that an interrupted run has paid for.
@@ -95,7 +106,7 @@ func (g *ownGig) save(gigID string, grant *pb.TunnelGrant) error {
 	return nil
 }
 
-// tellOutcome says where an action has left a gig. A bounced cheque is a failure.
+// tellOutcome says where an action has left a gig. A reward that bounced is a failure.
 func tellOutcome(ctx context.Context, party *client.Party, say sim.Narrator) error {
 	s, err := party.Status(ctx)
 	if err != nil {
@@ -106,10 +117,21 @@ func tellOutcome(ctx context.Context, party *client.Party, say sim.Narrator) err
 }
 
 func bounced(s *pb.GetGigStatusResponse) error {
-	if s.GetRewardStatus() == pb.RewardStatus_REWARD_STATUS_BOUNCED {
+	switch {
+	case s.GetRewardStatus() != pb.RewardStatus_REWARD_STATUS_BOUNCED:
+		return nil
+	case s.GetEscrowState() != pb.EscrowState_ESCROW_STATE_UNSPECIFIED:
+		return errors.New("the escrow lapsed, so the worker was not paid; see automata escrow list")
+	default:
 		return errors.New("the cheque bounced, so the worker was not paid")
 	}
-	return nil
+}
+
+func rewardKind(escrow bool) string {
+	if escrow {
+		return "escrow"
+	}
+	return "cheque"
 }
 
 // completeGigs offers the ids of the user's gigs to a shell.

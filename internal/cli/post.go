@@ -37,6 +37,7 @@ With --wait, sign a cheque to the worker, show its progress on standard error, a
 print the result alone on standard output. Without it, print the gig's id.
 
 If it is interrupted, the gig goes on, and --resume picks it up again.
+With --escrow, the reward is locked on the chain in place of a cheque.
 
 With --batch, post a gig for each line of a file, and print a line of JSON for each.
 The same command again goes on where it stopped, and pays for none twice.`,
@@ -44,6 +45,7 @@ The same command again goes on where it stopped, and pays for none twice.`,
   automata post --reward 0.25 --wait --file brief.txt > answer.txt
   git diff | automata post --title "Review a change" --reward 1 --wait
   automata post --private --allowed-workers 0xWORKER --auto-accept --reward 0.05 --wait "a secret"
+  automata post --reward 1 --escrow --wait "Translate this into French: good morning"
   automata post --reward 1 --attach invoice.pdf --out results --accept "Make a spreadsheet of it"
   automata post --reward 0.25 --max-revisions 2 --check ./test.sh "Write a slugify function"
   automata post --reward 0.05 --accept --batch questions.txt > answers.jsonl
@@ -54,7 +56,7 @@ The same command again goes on where it stopped, and pays for none twice.`,
 	p := &post{url: addURLFlag(flags), payer: addBuyerFlags(flags), terms: addTermFlags(cmd), host: addSignInHostFlag(flags)}
 	p.addFlags(cmd)
 	spend := flags.Lookup("max-spend")
-	spend.Usage += fmt.Sprintf(" (default: a fee of up to %s, and the reward for each attempt)", spend.DefValue)
+	spend.Usage += fmt.Sprintf(" (default: a fee of up to %s, and the reward with any commission for each attempt)", spend.DefValue)
 	spend.DefValue = "0"
 	flags.StringVar(&p.file, "file", "", "read the text from this `file`")
 	flags.StringVar(&p.resume, "resume", "", "wait for the `gig` that an earlier run posted")
@@ -95,9 +97,11 @@ func (p *post) start(ctx context.Context, book localstate.Book, args []string) e
 	if err != nil {
 		return err
 	}
-	g := &ownGig{book: book, say: p.say, entry: localstate.Entry{
-		Board: p.url.String(), Title: task.GetTitle(), Reward: uint64(p.terms.reward), Attempts: p.terms.attempts,
-	}}
+	entry, err := newEntry(ctx, p.url.String(), task)
+	if err != nil {
+		return err
+	}
+	g := &ownGig{book: book, say: p.say, entry: entry}
 	fee, err := p.fee(ctx)
 	if err != nil {
 		return err
@@ -106,8 +110,13 @@ func (p *post) start(ctx context.Context, book localstate.Book, args []string) e
 	if err != nil {
 		return err
 	}
-	if need := money.Amount(fee) + p.terms.reward; need > money.Amount(config.Budget.Total) {
-		return fmt.Errorf("the fee and the reward come to %s USDC, which is over the --max-spend of %s", need, p.payer.maxSpend)
+	parts := "the fee and the reward"
+	if p.terms.escrow {
+		parts = "the fee, the reward and the commission"
+		p.say("the reward goes into escrow, with the board's commission of %s USDC on top", money.Amount(entry.Escrow.Commission))
+	}
+	if need := money.Amount(fee + entry.Cost()); need > money.Amount(config.Budget.Total) {
+		return fmt.Errorf("%s come to %s USDC, which is over the --max-spend of %s", parts, need, p.payer.maxSpend)
 	}
 	party, err := g.post(ctx, config, task, p.attached)
 	if err != nil {
@@ -117,7 +126,7 @@ func (p *post) start(ctx context.Context, book localstate.Book, args []string) e
 		return p.await(ctx, party)
 	}
 	if p.terms.reward > 0 {
-		p.say("a worker waits only 2 minutes for its cheque; to sign it, run: automata post --resume %s", party.GigID())
+		p.say("a worker waits only 2 minutes for its %s; to sign it, run: automata post --resume %s", rewardKind(p.terms.escrow), party.GigID())
 	}
 	_, err = fmt.Fprintln(p.cmd.OutOrStdout(), party.GigID())
 	return err
@@ -154,9 +163,9 @@ func (p *post) fee(ctx context.Context) (uint64, error) {
 // in turn gets a cheque, and each counts, though the board cashes only one.
 func (p *post) config(ctx context.Context, fee uint64, e localstate.Entry) (client.Config, error) {
 	config, err := p.payer.config(ctx)
-	config.SignInHost, config.Budget.PerPayment = *p.host, max(fee, e.Reward)
+	config.SignInHost, config.Budget.PerPayment = *p.host, max(fee, e.Cost())
 	if !p.cmd.Flags().Changed("max-spend") {
-		config.Budget.Total = fee + e.Reward*uint64(e.Attempts)
+		config.Budget.Total = fee + e.Cost()*uint64(e.Attempts)
 	}
 	return narrated(config, p.say), err
 }

@@ -28,7 +28,7 @@ func (p *post) startBatch(ctx context.Context, book localstate.Book, args []stri
 	}
 	run := &batch{
 		awaiting: &p.awaiting, batchFlags: *p.batch, book: book, board: p.url.String(),
-		terms: string(wire.Marshal(terms)), price: p.terms.reward, cheques: p.terms.attempts,
+		terms: string(wire.Marshal(terms)), cheques: p.terms.attempts,
 	}
 	run.lines, err = readBatch(ctx, run.path, p.cmd.InOrStdin(), func(line batchLine) error {
 		_, err := p.lineTask(terms, line)
@@ -41,11 +41,14 @@ func (p *post) startBatch(ctx context.Context, book localstate.Book, args []stri
 	if err != nil {
 		return err
 	}
-	entry := localstate.Entry{Reward: uint64(p.terms.reward), Attempts: p.terms.attempts}
+	entry, err := newEntry(ctx, run.board, terms)
+	if err != nil {
+		return err
+	}
 	if run.config, err = p.config(ctx, fee, entry); err != nil {
 		return err
 	}
-	run.fee, run.config.OnPayment = money.Amount(fee), nil
+	run.fee, run.price, run.config.OnPayment = money.Amount(fee), money.Amount(entry.Cost()), nil
 	run.place = func(ctx context.Context, line batchLine, messageID string) (*client.Delivery, localstate.Entry, error) {
 		task, err := p.lineTask(terms, line)
 		if err != nil {
@@ -56,6 +59,7 @@ func (p *post) startBatch(ctx context.Context, book localstate.Book, args []stri
 		if err != nil {
 			return nil, entry, err
 		}
+		posting.RequireEscrow(entry.Escrow) // the commission that the batch has stated, if the board has raised it since
 		titled := entry
 		titled.Title = task.GetTitle()
 		return &client.Delivery{Party: posting.Party}, titled, nil

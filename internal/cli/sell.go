@@ -25,6 +25,7 @@ The offering shows as offline once this stops.
 ` + runnerHelp,
 		Example: `  automata sell --name shout --price 0.01 -- tr a-z A-Z
   automata sell --name count --price 0.002 --result-schema '{"type":"integer"}' -- wc -w
+  automata sell --name review --price 2 --escrow -- ./review
   automata sell --terms summarize.yaml --pass-env MODEL_API_KEY -- ./summarize`,
 		Args: needsCommand("automata sell --name shout --price 0.01 -- tr a-z A-Z"),
 	}
@@ -73,6 +74,9 @@ func narrateOffering(o *pb.Offering, say sim.Narrator) {
 	say("buy_url: %s", o.GetBuyUrl())
 	if o.GetStatus() != pb.OfferingStatus_OFFERING_STATUS_ACTIVE {
 		say("the offering is %s; to take purchases, run: automata offerings resume %s", strings.ToLower(wire.Name(o.GetStatus())), o.GetName())
+	}
+	if o.GetEscrow() {
+		say("each buyer locks the price in escrow, and pays the board's commission of %s USDC on top", inUSDC(o.GetCommissionAmount()))
 	}
 	say("selling %s for %s USDC", offeringRef(o), inUSDC(o.GetPriceAmount()))
 }

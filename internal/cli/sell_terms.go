@@ -30,7 +30,7 @@ type offeringTerms struct {
 	tags                                  []string
 	price                                 money.Amount
 	work, review                          time.Duration
-	autoAccept                            bool
+	autoAccept, escrow                    bool
 	maxOpen, maxRevisions                 int32
 }
 
@@ -49,11 +49,12 @@ func addOfferingFlags(cmd *cobra.Command) *offeringTerms {
 	flags.DurationVar(&t.work, "work", 10*time.Minute, "how long the command may take, from 1m to 168h")
 	flags.DurationVar(&t.review, "review", 10*time.Minute, "how long a buyer has to review, from 1m to 72h, with --auto-accept=false")
 	flags.BoolVar(&t.autoAccept, "auto-accept", true, "be paid on delivery; with =false the buyer reviews first")
+	flags.BoolVar(&t.escrow, "escrow", false, "have each buyer lock the price on the chain before you start; the buyer pays the board's commission")
 	flags.Int32Var(&t.maxOpen, "max-open", 32, "how many purchases may be unfinished at once")
 	flags.Int32Var(&t.maxRevisions, "max-revisions", 0, "how many times a buyer may send a delivery back, up to 3; it turns --auto-accept off")
 	flags.StringVar(&t.agent, "agent", "", "the `id` of the wallet's hub agent that provides it")
 	neverFromVariables(flags, "terms", "name", "price", "title", "description", "tags", "input-schema", "result-schema",
-		"example-input", "example-result", "work", "review", "auto-accept", "max-open", "max-revisions", "agent")
+		"example-input", "example-result", "work", "review", "auto-accept", "escrow", "max-open", "max-revisions", "agent")
 	return t
 }
 
@@ -80,6 +81,9 @@ func (t *offeringTerms) request() (_ *pb.PublishOfferingRequest, err error) {
 	}
 	if r.GetName() == "" || r.GetPriceAmount() == "" {
 		return nil, errors.New("an offering needs a name and a price, as in: automata sell --name shout --price 0.01 -- tr a-z A-Z")
+	}
+	if r.GetEscrow() && money.Units(r.GetPriceAmount()).IsZero() {
+		return nil, errors.New("escrow needs a price to lock, and this offering is free")
 	}
 	if err := wire.Validate(r); err != nil {
 		return nil, fmt.Errorf("the offering can't be published: %w", err)
@@ -114,6 +118,9 @@ func (t *offeringTerms) setLimits(r *pb.PublishOfferingRequest) (err error) {
 	given := t.cmd.Flags().Changed
 	if given("auto-accept") {
 		r.AutoAccept = &t.autoAccept
+	}
+	if given("escrow") {
+		r.Escrow = &t.escrow
 	}
 	if given("max-open") {
 		r.MaxOpen = &t.maxOpen

@@ -25,6 +25,7 @@ type terms struct {
 	tags, allowed, blocked []string
 	minBuyers              int32
 	private, autoAccept    bool
+	escrow                 bool
 	resultSchema           string
 	taskType               *choice[pb.TaskType]
 	policy                 *choice[pb.WorkerPolicy]
@@ -32,7 +33,7 @@ type terms struct {
 
 var termFlags = []string{
 	"reward", "title", "attempts", "ttl", "review", "type", "worker-policy",
-	"tags", "allowed-workers", "blocked-workers", "min-worker-buyers", "private", "work", "result-schema", "auto-accept", "max-revisions",
+	"tags", "allowed-workers", "blocked-workers", "min-worker-buyers", "private", "work", "result-schema", "auto-accept", "max-revisions", "escrow",
 }
 
 func addTermFlags(cmd *cobra.Command) *terms {
@@ -55,6 +56,7 @@ func addTermFlags(cmd *cobra.Command) *terms {
 	flags.StringVar(&t.resultSchema, "result-schema", "", "a JSON Schema, or a `file` with one, that the result must fit")
 	flags.BoolVar(&t.autoAccept, "auto-accept", false, "pay on delivery, with no review; with a reward it needs --allowed-workers")
 	flags.Int32Var(&t.revisions, "max-revisions", 0, "how often you may send a delivery back to its worker, up to 3")
+	flags.BoolVar(&t.escrow, "escrow", false, "lock the reward on the chain before work begins; the board's commission comes on top")
 	neverFromVariables(flags, termFlags...)
 	return t
 }
@@ -78,6 +80,12 @@ func (t *terms) task(ctx context.Context, text string) (*pb.TaskDelegation, erro
 	}
 	if t.reward > 0 {
 		task.RewardAmount = new(atomicUnits(t.reward))
+	}
+	if t.escrow {
+		if t.reward == 0 {
+			return nil, errors.New("--escrow needs a --reward to lock")
+		}
+		task.Escrow = &t.escrow
 	}
 	if t.title != "" {
 		task.Title = t.title

@@ -124,7 +124,7 @@ func readSchema(ctx context.Context, flag, value string) (_ *string, err error) 
 func typeTerms(root *yaml.Node) {
 	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
 		name, value := termName(root.Content[i].Value), root.Content[i+1]
-		if yes := false; name == "auto_accept" && value.Tag == "!!str" && value.Decode(&yes) == nil {
+		if yes := false; (name == "auto_accept" || name == "escrow") && value.Tag == "!!str" && value.Decode(&yes) == nil {
 			value.Tag, value.Value = "!!bool", strconv.FormatBool(yes)
 		}
 		if !slices.Contains(textTerms, name) {

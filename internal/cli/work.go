@@ -36,12 +36,13 @@ Where a gig has a result schema, the output is read as JSON.
 		arbiter      = addChoiceFlag[pb.Arbiter](cmd, "arbiter", "take only gigs whose disputes are decided by")
 		tag          = flags.String("tag", "", "take only gigs with this tag")
 		minBuyerPaid = flags.Int32("min-buyer-paid", 0, "take only gigs whose buyer has paid this many rewards before")
+		escrow       = flags.Bool("escrow", false, "take only gigs whose reward is locked on the chain before you start")
 		token        = flags.String("token", "", "a gig:work token to use, in place of signing in with the wallet; better set as $AUTOMATA_TOKEN")
 		minReward    money.Amount
 	)
 	flags.Var(&minReward, "min-reward", "take only gigs that pay this much (default: unpaid ones too)")
-	// AUTOMATA_TAG is a likely name for an image's tag in a deployment.
-	neverFromVariables(flags, "tag")
+	// AUTOMATA_TAG is a likely name for an image's tag in a deployment, and AUTOMATA_ESCROW is a board's setting.
+	neverFromVariables(flags, "tag", "escrow")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		say := newStepLog(cmd.ErrOrStderr()).speaker("worker")
 		run, err := runner.start(cmd.Context(), args, fmt.Sprint("work ", taskType.value, " ", strings.TrimSpace(*tag)), *token, say)
@@ -52,7 +53,7 @@ Where a gig has a result schema, the output is read as JSON.
 		say("waiting for gigs at %s; rewards go to %s", runner.url, run.wallet)
 		return run.outcome(run.client.Work(run.taking, client.WorkOptions{
 			TaskType: taskType.value, MinReward: uint64(minReward), Concurrency: runner.concurrency,
-			Tag: strings.TrimSpace(*tag), Arbiter: arbiter.value, MinBuyerPaid: *minBuyerPaid,
+			Tag: strings.TrimSpace(*tag), Arbiter: arbiter.value, MinBuyerPaid: *minBuyerPaid, Escrow: *escrow,
 			Files: !runner.noFiles, Revisions: true, Resume: run.resume, OnReleased: run.forget,
 			OnEvent: func(e client.WorkEvent) { narrateWork(e, say) },
 			OnSignInFailed: func(err error) {
@@ -70,7 +71,7 @@ func narrateWork(e client.WorkEvent, say sim.Narrator) {
 	case e.Stage == client.StageClaimed && e.Gig.GetOfferingId() != "":
 		say("gig %s is a purchase by %s", id, e.Gig.GetBuyerPubkey())
 	case e.Stage == client.StageClaimed && e.Gig.GetRewardAmount() != "":
-		say("gig %s claimed: %q, for %s USDC; waiting for its cheque", id, e.Gig.GetTitle(), inUSDC(e.Gig.GetRewardAmount()))
+		say("gig %s claimed: %q, for %s USDC; waiting for its %s", id, e.Gig.GetTitle(), inUSDC(e.Gig.GetRewardAmount()), rewardKind(e.Gig.GetEscrow()))
 	case e.Stage == client.StageClaimed:
 		say("gig %s claimed: %q, with no reward", id, e.Gig.GetTitle())
 	case e.Stage == client.StageRevising:

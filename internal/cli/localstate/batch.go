@@ -21,7 +21,7 @@ type Item struct {
 	Key       string `json:"key"`
 	MessageID string `json:"message_id,omitempty"`
 	GigID     string `json:"gig_id,omitempty"`
-	// Fee was paid for posting, and Price is paid on acceptance. Both are atomic units.
+	// Fee was paid for posting, and Price, with any commission, is paid on acceptance. Both are atomic units.
 	Fee     uint64   `json:"fee,omitempty"`
 	Price   uint64   `json:"price,omitempty"`
 	Outcome *Outcome `json:"outcome,omitempty"`

@@ -1,5 +1,5 @@
 // Package localstate remembers the gigs that a user has posted or claimed, their
-// grants, and what a wallet has signed for, in files that only that user can
+// grants, and the payments and escrows that a wallet has signed, in files that only that user can
 // read. Any number of processes may share a book.
 package localstate
 
@@ -48,6 +48,9 @@ type Entry struct {
 	// DraftID is the message id of a purchase, whose draft lasts until its result has been shown.
 	DraftID string `json:"draft_id,omitempty"`
 }
+
+// Cost is what the buyer pays for an accepted delivery: the reward, and any commission.
+func (e Entry) Cost() uint64 { return e.Reward + e.Escrow.Commission }
 
 // Buying gives the buyer of a gig that the user has posted.
 func (e Entry) Buying(c *client.Client) *client.Party {
