@@ -3,6 +3,7 @@ package billing
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -23,7 +24,7 @@ type escrows struct{ *Service }
 
 func (s escrows) offer(g *gig.Gig) *pb.PaymentRequirements {
 	return s.config.Asset.EscrowOffer((g.Terms.RewardAmount + g.Terms.Commission()).Units(), common.HexToAddress(g.Payee()), x402.EscrowTerms{
-		Operator: cmp.Or(s.config.Processor.EscrowOperators...), Authorizer: crypto.PubkeyToAddress(s.config.Keys.Escrow.PublicKey),
+		Operator: cmp.Or(s.config.Processor.EscrowOperators...), Authorizer: s.authorizer(),
 		Deadline: g.CaptureDeadline(s.config.Store.Now()), CommissionTo: s.config.PayTo, CommissionBps: g.Terms.CommissionBps,
 	})
 }
@@ -40,8 +41,26 @@ func (s escrows) secure(tx *store.Tx, g *gig.Gig, t *attempt) error {
 	return err
 }
 
-// judge asks nobody, since the money is locked.
-func (escrows) judge(context.Context, *journal.Entry) reward.Verdict { return reward.Good }
+// judge asks nobody, since the money is locked. But the board's key or its facilitator may have changed since.
+func (s escrows) judge(_ context.Context, e *journal.Entry) reward.Verdict {
+	terms := releaseOf(e).GetAccepted().GetExtra()
+	if common.HexToAddress(terms.GetReceiverAuthorizer()) != s.authorizer() ||
+		!slices.Contains(s.processorOf(e).EscrowOperators, common.HexToAddress(terms.GetCaptureAuthorizer())) {
+		return reward.Unsure
+	}
+	return reward.Good
+}
+
+func (s escrows) authorizer() common.Address {
+	return crypto.PubkeyToAddress(s.config.Keys.Escrow.PublicKey)
+}
+
+// releaseOf gives the unsigned void that an escrow's entry keeps. It is empty for any other entry.
+func releaseOf(e *journal.Entry) *pb.PaymentPayload {
+	release := new(pb.PaymentPayload)
+	_ = wire.UnmarshalReply([]byte(e.Escrow.Terms), release)
+	return release
+}
 
 // settleDue sends an escrow's step, reads the ledger and records what that shows. It
 // waits as long as any request does, and the work goes on after that.
@@ -113,10 +132,7 @@ func (s escrows) payload(e *journal.Entry, step journal.EscrowStep) (*pb.Payment
 		}
 		return t.payment, nil
 	}
-	release := new(pb.PaymentPayload)
-	if err := wire.UnmarshalReply([]byte(e.Escrow.Terms), release); err != nil {
-		return nil, err
-	}
+	release := releaseOf(e)
 	if step == journal.StepCapture {
 		x402.MakeCapture(release, e.Escrow.Commission)
 	}

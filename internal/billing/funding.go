@@ -1,12 +1,14 @@
 package billing
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/journal"
+	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/store"
 )
@@ -50,8 +52,10 @@ func funded(v store.View, e *journal.Entry, t *attempt) (*gig.Gig, error) {
 	if err != nil || g != nil && g.Public && g.Cheque.ID == e.ID {
 		return g, err
 	}
-	return nil, challenged(pb.ErrorReason_ERROR_REASON_PAYMENT_FAILED, t.challenge, "escrow_not_funded",
+	refused := challenged(pb.ErrorReason_ERROR_REASON_PAYMENT_FAILED, t.challenge, "escrow_not_funded",
 		"the escrow wasn't funded in time; whatever was locked is returned")
+	refused.Settlement = unsettled(e, "escrow_not_funded")
+	return nil, refused
 }
 
 // fundingHeld answers a signed retry while a gig's escrow is being funded. That signature would fund a second one.
@@ -61,4 +65,14 @@ func fundingHeld(v store.View, g *gig.Gig) error {
 		return err
 	}
 	return held(e)
+}
+
+// canEscrow reports whether new funding could be sent and seen. The settings may have changed since a gig was posted.
+func (s *Service) canEscrow() bool {
+	return len(s.config.Processor.EscrowOperators) > 0 && (s.Simulated() || s.config.Chain != nil)
+}
+
+func (s *Service) refuseEscrow(ctx context.Context, gigID string) error {
+	_, err := s.config.Store.ChangeGig(ctx, gigID, func(tx *store.Tx, g *gig.Gig) error { return g.RefuseEscrow(tx.Now) })
+	return cmp.Or(err, refusal.WrongState.Because("this board no longer has escrow, and nothing was charged; cancel the gig and post it without"))
 }

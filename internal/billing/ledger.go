@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/x402"
+	"github.com/automata-board/automata/internal/x402/simulator"
 )
 
 // A ledger is where money is kept: a chain, or the simulator. Only its word can
@@ -25,6 +28,9 @@ type ledger interface {
 
 // ledgerLimit keeps one slow look at a ledger from holding up the others.
 const ledgerLimit = time.Minute
+
+// transactionPatience is how long an escrow that has ended stays open for its transaction to be found.
+const transactionPatience = 5 * time.Minute
 
 // Ledger names the kind of money that the board takes now.
 func (s *Service) Ledger() gig.Ledger { return ledgerName(s.Simulated()) }
@@ -74,6 +80,9 @@ func (s *Service) holding(ctx context.Context, e *journal.Entry) journal.Holding
 	h, err := l.Holding(ctx, e)
 	if err != nil {
 		s.config.Log.WarnContext(ctx, "an escrow could not be traced", "payment", e.ID, "error", err)
+		if h.Closed() && s.config.Store.Now().Before(e.Escrow.Since.Add(transactionPatience)) {
+			return journal.Holding{}
+		}
 	}
 	return h
 }
@@ -98,7 +107,7 @@ func (s *Service) processorOf(e *journal.Entry) Processor {
 	case e.Simulated == s.Simulated() && (e.Simulated || e.Transfer.Network == s.config.Asset.Network):
 		return s.config.Processor
 	case e.Simulated:
-		return Processor{Facilitator: s.config.Simulator, Simulated: true}
+		return Processor{Facilitator: s.config.Simulator, Simulated: true, EscrowOperators: []common.Address{simulator.EscrowOperator}}
 	}
 	return Processor{Facilitator: noFacilitator{fmt.Errorf("%w: the board has no real facilitator for %s now", x402.ErrNotSubmitted, e.Transfer.Network)}}
 }

@@ -219,6 +219,10 @@ func (s *Service) earlier(tx *store.Tx, r offering.Request, t *attempt) (*gig.Gi
 	if g == nil {
 		return nil, err
 	}
+	if !g.Public && g.State.Final() {
+		// Its funding has just been given up. Saving that frees its ids.
+		return nil, tx.SaveGig(g)
+	}
 	t.entry.Prove(g.ID, tx.Now)
 	return g, s.save(tx, t.entry)
 }

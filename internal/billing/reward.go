@@ -87,8 +87,8 @@ func (s *Service) AuthorizeReward(ctx context.Context, gigID string, buyer gig.C
 	if err != nil || !wanted {
 		return g, true, err
 	}
-	if g.Terms.Escrow && len(s.config.Processor.EscrowOperators) == 0 {
-		return nil, false, fault.New(pb.ErrorReason_ERROR_REASON_UNAVAILABLE, "the board's facilitator no longer offers escrow, and nothing was charged")
+	if g.Terms.Escrow && !g.AwaitsFunding() && !s.canEscrow() {
+		return nil, false, s.refuseEscrow(ctx, g.ID)
 	}
 	worker := common.HexToAddress(g.Worker.Identity)
 	challenge := s.RewardChallenge(g)
@@ -154,4 +154,21 @@ func (s *Service) PayReward(ctx context.Context, g *gig.Gig) *gig.Gig {
 		return paid
 	}
 	return g
+}
+
+// Unpayable says why a purchase's seller would work for nothing, or gives "".
+func (s *Service) Unpayable(ctx context.Context, v store.View, g *gig.Gig) (reason string, err error) {
+	if g.Cheque.ID == "" {
+		return "", nil
+	}
+	if !g.Terms.Escrow {
+		if barred, err := v.Barred(g.Cheque.Signer, g.Ledger); !barred {
+			return "", err
+		}
+		return "another cheque of this wallet has bounced", nil
+	}
+	if e, err := v.Payment(g.Cheque.ID); err != nil || (escrows{s}).judge(ctx, e) == reward.Good {
+		return "", err
+	}
+	return "the board can no longer release its escrow, which the buyer must reclaim", nil
 }

@@ -132,12 +132,18 @@ func Receipt(e *journal.Entry) *pb.SettlementResponse {
 	}
 }
 
+// unsettled is Receipt for a refusal.
+func unsettled(e *journal.Entry, reason string) *pb.SettlementResponse {
+	r := Receipt(e)
+	r.Success, r.ErrorReason, r.PaymentInfo = false, &reason, releaseOf(e).GetPayload().GetPaymentInfo()
+	return r
+}
+
 // held has no challenge, which would invite a second payment.
 func held(e *journal.Entry) error {
 	refusal := fault.New(pb.ErrorReason_ERROR_REASON_PAYMENT_HELD,
 		"the outcome of payment %s isn't known yet; send the same request again later, and it won't be charged twice", e.ID)
-	refusal.RetryAfter, refusal.Settlement = 2*time.Second, Receipt(e)
-	refusal.Settlement.Success, refusal.Settlement.ErrorReason = false, new(x402.ReasonPending)
+	refusal.RetryAfter, refusal.Settlement = 2*time.Second, unsettled(e, x402.ReasonPending)
 	return refusal
 }
 
@@ -145,7 +151,6 @@ func held(e *journal.Entry) error {
 func (t *attempt) failure(e *journal.Entry) error {
 	refusal := challenged(pb.ErrorReason_ERROR_REASON_PAYMENT_FAILED, t.challenge, e.Reason,
 		"the settlement was refused, and nothing was charged: "+e.Reason)
-	refusal.Settlement = Receipt(e)
-	refusal.Settlement.ErrorReason = new(e.Reason)
+	refusal.Settlement = unsettled(e, e.Reason)
 	return refusal
 }

@@ -126,7 +126,7 @@ func (s *service) claimFrom(ctx context.Context, seq int64, worker gig.Request, 
 		if g, err = tx.OpenFrom(seq, filter); err != nil || g == nil {
 			return err
 		}
-		return s.claimUnlessBarred(tx, g, worker)
+		return s.claimIfPayable(ctx, tx, g, worker)
 	})
 	if err != nil || g == nil || g.State == gig.Cancelled {
 		return nil, err
@@ -134,17 +134,14 @@ func (s *service) claimFrom(ctx context.Context, seq int64, worker gig.Request, 
 	return g, nil
 }
 
-// claimUnlessBarred cancels a purchase whose payer has bounced a cheque since, so that its seller doesn't work for another.
-func (s *service) claimUnlessBarred(tx *store.Tx, g *gig.Gig, worker gig.Request) (err error) {
-	var barred bool
-	if g.Cheque.ID != "" && !g.Terms.Escrow {
-		if barred, err = tx.Barred(g.Cheque.Signer, g.Ledger); err != nil {
-			return err
-		}
-	}
-	if barred {
-		g.Reason, err = "another cheque of this wallet has bounced", g.Fire(gig.Cancellation, tx.Now)
-	} else {
+// claimIfPayable cancels a purchase whose payment has gone bad since it was made, so that its seller doesn't work for nothing.
+func (s *service) claimIfPayable(ctx context.Context, tx *store.Tx, g *gig.Gig, worker gig.Request) error {
+	unpayable, err := s.Billing.Unpayable(ctx, tx.View, g)
+	switch {
+	case err != nil:
+	case unpayable != "":
+		g.Reason, err = unpayable, g.Fire(gig.Cancellation, tx.Now)
+	default:
 		_, err = g.Claim(worker, s.ClaimTimeout, tx.Now)
 	}
 	if err != nil {

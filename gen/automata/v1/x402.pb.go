@@ -760,7 +760,9 @@ type SettlementResponse struct {
 	// Why it wasn't a success. `settlement_pending` isn't final.
 	ErrorReason *string `protobuf:"bytes,4,opt,name=error_reason,json=errorReason,proto3,oneof" json:"error_reason,omitempty"`
 	// The payer's address.
-	Payer         *string `protobuf:"bytes,5,opt,name=payer,proto3,oneof" json:"payer,omitempty"`
+	Payer *string `protobuf:"bytes,5,opt,name=payer,proto3,oneof" json:"payer,omitempty"`
+	// While an escrow is being funded, or if that was given up: what the payer needs to reclaim it.
+	PaymentInfo   *PaymentInfo `protobuf:"bytes,6,opt,name=payment_info,json=paymentInfo,proto3" json:"payment_info,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -828,6 +830,13 @@ func (x *SettlementResponse) GetPayer() string {
 		return *x.Payer
 	}
 	return ""
+}
+
+func (x *SettlementResponse) GetPaymentInfo() *PaymentInfo {
+	if x != nil {
+		return x.PaymentInfo
+	}
+	return nil
 }
 
 var File_automata_v1_x402_proto protoreflect.FileDescriptor
@@ -929,13 +938,14 @@ const file_automata_v1_x402_proto_rawDesc = "" +
 	"\vvalid_after\x18\x04 \x01(\tR\n" +
 	"validAfter\x12!\n" +
 	"\fvalid_before\x18\x05 \x01(\tR\vvalidBefore\x12\x14\n" +
-	"\x05nonce\x18\x06 \x01(\tR\x05nonce\"\xc8\x01\n" +
+	"\x05nonce\x18\x06 \x01(\tR\x05nonce\"\x85\x02\n" +
 	"\x12SettlementResponse\x12\x18\n" +
 	"\asuccess\x18\x01 \x01(\bR\asuccess\x12 \n" +
 	"\vtransaction\x18\x02 \x01(\tR\vtransaction\x12\x18\n" +
 	"\anetwork\x18\x03 \x01(\tR\anetwork\x12&\n" +
 	"\ferror_reason\x18\x04 \x01(\tH\x00R\verrorReason\x88\x01\x01\x12\x19\n" +
-	"\x05payer\x18\x05 \x01(\tH\x01R\x05payer\x88\x01\x01B\x0f\n" +
+	"\x05payer\x18\x05 \x01(\tH\x01R\x05payer\x88\x01\x01\x12;\n" +
+	"\fpayment_info\x18\x06 \x01(\v2\x18.automata.v1.PaymentInfoR\vpaymentInfoB\x0f\n" +
 	"\r_error_reasonB\b\n" +
 	"\x06_payerBC\xc0\x8c\x19\x03Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
@@ -972,11 +982,12 @@ var file_automata_v1_x402_proto_depIdxs = []int32{
 	5, // 5: automata.v1.PaymentPayload.payload:type_name -> automata.v1.SignedTransfer
 	6, // 6: automata.v1.SignedTransfer.authorization:type_name -> automata.v1.TransferAuthorization
 	8, // 7: automata.v1.SignedTransfer.payment_info:type_name -> automata.v1.PaymentInfo
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	8, // 8: automata.v1.SettlementResponse.payment_info:type_name -> automata.v1.PaymentInfo
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_x402_proto_init() }

@@ -76,6 +76,7 @@ func (g *Gig) consequences(cause Cause, to State, at time.Time) {
 	case Funding:
 		g.startFunding(at)
 	case FundingFailed:
+		g.Ignored++
 		g.giveUpFunding()
 	case Delivery:
 		g.startReview(at)

@@ -1,6 +1,7 @@
 package gig
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/automata-board/automata/internal/auth/secret"
@@ -77,5 +78,12 @@ func (g *Gig) FollowEscrow(e *journal.Entry, now time.Time) error {
 	if g.Cheque.ID == e.ID {
 		g.Cheque.Escrow = is
 	}
+	return err
+}
+
+// RefuseEscrow ends the claim of a gig whose escrow the board can't take, as if its funding had failed. Nobody is marked.
+func (g *Gig) RefuseEscrow(now time.Time) error {
+	err := cmp.Or(g.Fire(Funding, now), g.Fire(FundingFailed, now))
+	g.Cheque = Cheque{} // nothing was signed, so nothing is returning
 	return err
 }

@@ -121,7 +121,7 @@ func (o *Order) Repeat(messageID string) (same bool, err error) {
 // Cancel ends an order whose fee hasn't been sent. g is nil until it has a gig.
 func (o *Order) Cancel(g *gig.Gig) error {
 	if g != nil {
-		return refusal.WrongState.Because("the fee is being settled; cancel again in a moment")
+		return refusal.WrongState.Because("the payment is being settled; cancel again in a moment")
 	}
 	o.Cancelled = true
 	return nil
