@@ -57,7 +57,12 @@ func (c *Chain) Holding(ctx context.Context, e *journal.Entry) (journal.Holding,
 		h.FundingTransaction = find(logSearch{key: e.ID, since: e.CreatedAt, topics: [][]common.Hash{{fundedEvent}, {hash}}})
 	}
 	if h.Closed() && e.Transaction == "" {
-		h.ClosingTransaction = find(logSearch{key: e.ID + " closed", since: e.Escrow.Since, topics: [][]common.Hash{nil, {hash}}, except: fundedEvent})
+		closing := logSearch{key: e.ID + " closed", since: e.Escrow.Since, topics: [][]common.Hash{nil, {hash}}, except: fundedEvent}
+		if h.ClosingTransaction = find(closing); h.ClosingTransaction == "" && err == nil {
+			// The payer or the facilitator moved the money before the board's own step.
+			closing.since = e.CreatedAt
+			h.ClosingTransaction = find(closing)
+		}
 	}
 	return h, err
 }
