@@ -4,7 +4,7 @@ import { on, once } from "node:events";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { x402Client } from "@x402/core/client";
-import { ExactEvmScheme } from "@x402/evm";
+import { AuthCaptureEvmScheme, ExactEvmScheme } from "@x402/evm";
 import { wrapFetchWithPayment } from "@x402/fetch";
 import { generatePrivateKey, privateKeyToAccount } from "viem/accounts";
 import WebSocket from "ws";
@@ -12,7 +12,9 @@ import WebSocket from "ws";
 /** Makes a wallet on Base Sepolia, a payer that signs x402 challenges with it, and a fetch that pays. */
 export function newWallet() {
   const account = privateKeyToAccount(generatePrivateKey());
-  const payer = new x402Client().register("eip155:84532", new ExactEvmScheme(account));
+  const payer = new x402Client()
+    .register("eip155:84532", new ExactEvmScheme(account))
+    .register("eip155:84532", new AuthCaptureEvmScheme(account));
   return { account, address: account.address, payer, payingFetch: wrapFetchWithPayment(fetch, payer) };
 }
 

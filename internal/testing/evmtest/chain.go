@@ -5,6 +5,7 @@ package evmtest
 import (
 	"bytes"
 	"crypto/ecdsa"
+	"errors"
 	"io"
 	"math/big"
 	"net/http"
@@ -17,6 +18,7 @@ import (
 	"github.com/ethereum/go-ethereum"
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core"
+	"github.com/ethereum/go-ethereum/core/txpool"
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/ethereum/go-ethereum/eth"
@@ -48,6 +50,7 @@ type Chain struct {
 
 	mu     sync.Mutex
 	beacon *catalyst.SimulatedBeacon
+	pool   *txpool.TxPool
 }
 
 // An Option changes the accounts that a chain starts with.
@@ -86,6 +89,7 @@ func Start(t testing.TB, options ...Option) *Chain {
 	c.must(stack.Start())
 	c.beacon, err = catalyst.NewSimulatedBeacon(0, common.Address{}, backend)
 	c.must(err)
+	c.pool = backend.TxPool()
 	c.client = ethclient.NewClient(stack.Attach())
 	t.Cleanup(c.client.Close)
 
@@ -157,7 +161,8 @@ func (c *Chain) Now() time.Time {
 func (c *Chain) GiveGas(to common.Address) {
 	c.t.Helper()
 	_, err := c.transact(c.relayer, ethereum.CallMsg{To: &to, Value: big.NewInt(params.Ether / 10)})
-	c.must(err)
+	// The pool refuses the wallet's transactions until it has seen the new block.
+	c.must(errors.Join(err, c.pool.Sync()))
 }
 
 // send mines a transaction that must succeed. With no recipient, it deploys data.

@@ -4,56 +4,58 @@ package evmtest
 
 import (
 	"bufio"
-	"os"
+	"crypto/ecdsa"
+	"errors"
 	"os/exec"
-	"path/filepath"
 	"strings"
-	"testing"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 )
 
-// StartFacilitator runs the official facilitator of npm @x402/evm against the
-// chain, and gives its URL. Without Node or those packages the test is skipped,
-// or fails if EVMTEST_REQUIRE_NODE is set.
-func (c *Chain) StartFacilitator() string {
+// StartFacilitator runs deploy/facilitator against the chain, and gives its URL.
+// Settings, as NAME=value, are added to those that it needs, or replace them.
+func (c *Chain) StartFacilitator(settings ...string) string {
 	c.t.Helper()
-	cmd := exec.Command("node", "facilitator.js")
-	cmd.Dir = interopFolder(c.t)
-	cmd.Env = []string{"CHAIN_RPC=" + c.URL, "GAS_KEY=" + hexutil.Encode(crypto.FromECDSA(c.settler))}
-	cmd.Stderr = c.t.Output()
-	// The script ends with its input, so it can't outlive a test that crashes.
-	input, err := cmd.StdinPipe()
-	c.must(err)
-	output, err := cmd.StdoutPipe()
-	c.must(err)
-	c.must(cmd.Start())
-	c.t.Cleanup(func() {
-		_ = input.Close()
-		c.must(cmd.Wait())
-	})
-	url, err := bufio.NewReader(output).ReadString('\n')
+	const endWithInput = `data:text/javascript,process.stdin.on("end", () => process.exit()).resume()`
+	_, output := startNode(c.t, c.facilitator(settings, "--import", endWithInput))
+	url, err := output.ReadString('\n')
 	c.must(err)
 	return strings.TrimSpace(url)
 }
 
-func interopFolder(t testing.TB) string {
-	t.Helper()
-	module, err := exec.Command("go", "env", "GOMOD").Output()
-	if err != nil {
-		t.Fatal(err)
+// FacilitatorError gives the log of a facilitator that must refuse to start with the settings.
+func (c *Chain) FacilitatorError(settings ...string) string {
+	c.t.Helper()
+	var log strings.Builder
+	cmd := c.facilitator(settings)
+	cmd.Stderr = &log
+	output, err := cmd.StdoutPipe()
+	c.must(errors.Join(err, cmd.Start()))
+	if url, err := bufio.NewReader(output).ReadString('\n'); err == nil {
+		c.t.Errorf("the facilitator serves %s", url)
+		c.must(cmd.Process.Kill())
 	}
-	folder := filepath.Join(filepath.Dir(strings.TrimSpace(string(module))), "e2e", "interop")
-	if _, err = exec.LookPath("node"); err == nil {
-		_, err = os.Stat(filepath.Join(folder, "node_modules", "@x402", "evm"))
+	if cmd.Wait() == nil {
+		c.t.Error("the facilitator's exit status is 0")
 	}
-	if err != nil {
-		stop := t.Skipf
-		if os.Getenv("EVMTEST_REQUIRE_NODE") != "" {
-			stop = t.Fatalf
-		}
-		stop("the official facilitator needs Node and the npm packages that `make evm` installs: %v", err)
-	}
-	return folder
+	return log.String()
 }
+
+func (c *Chain) facilitator(settings []string, flags ...string) *exec.Cmd {
+	c.t.Helper()
+	cmd := nodeCommand(c.t, append(flags, "facilitator.js")...)
+	cmd.Env = append([]string{"FACILITATOR_CHAIN_RPC=" + c.URL, "FACILITATOR_PORT=0", "FACILITATOR_KEYS=" + hexKey(c.settler)}, settings...)
+	return cmd
+}
+
+// TwoKeys is the setting of a facilitator that has a second signer.
+func (c *Chain) TwoKeys() string {
+	c.t.Helper()
+	second, err := crypto.GenerateKey()
+	c.must(err)
+	c.GiveGas(crypto.PubkeyToAddress(second.PublicKey))
+	return "FACILITATOR_KEYS=" + hexKey(c.settler) + "," + hexKey(second)
+}
+
+func hexKey(key *ecdsa.PrivateKey) string { return hexutil.Encode(crypto.FromECDSA(key)) }

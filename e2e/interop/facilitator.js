@@ -1,0 +1,1 @@
+../../deploy/facilitator/facilitator.js
