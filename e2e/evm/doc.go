@@ -1,3 +1,3 @@
-// Package evm tests payments on a real EVM, with the official x402 facilitator.
+// Package evm tests payments on a real EVM, with the official x402 facilitator and client.
 // `make evm` runs it.
 package evm

@@ -16,7 +16,7 @@ import (
 
 func TestEscrowWithTheOfficialClientAndFacilitator(t *testing.T) {
 	t.Parallel()
-	n := startNetwork(t, evmtest.Start(t))
+	n := startNetwork(t)
 
 	t.Run("a gig is paid in full from a wallet that was emptied", func(t *testing.T) {
 		w := n.open(t)
@@ -144,7 +144,7 @@ func (w *escrowWorld) reclaim() {
 
 func TestEscrowWaitsForConfirmationsAndSurvivesLostMessages(t *testing.T) {
 	t.Parallel()
-	n := startNetwork(t, evmtest.Start(t))
+	n := startNetwork(t)
 	cautious := func(c *server.Config) { c.ChainConfirmations = confirmations }
 
 	t.Run("each step counts at a confirmed block, and is sent once", func(t *testing.T) {

@@ -38,8 +38,9 @@ type network struct {
 	payer       *evmtest.Payer
 }
 
-func startNetwork(t *testing.T, chain *evmtest.Chain, settings ...string) network {
-	return network{chain: chain, payer: evmtest.StartPayer(t), facilitator: chain.StartFacilitator(settings...)}
+func startNetwork(t *testing.T) network {
+	chain := evmtest.Start(t)
+	return network{chain: chain, payer: evmtest.StartPayer(t), facilitator: chain.StartFacilitator()}
 }
 
 // An escrowWorld has a new board, which lives on its commission alone, and a new buyer and worker.

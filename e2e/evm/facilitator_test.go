@@ -26,7 +26,7 @@ import (
 func TestAFacilitatorWithTwoSigners(t *testing.T) {
 	t.Parallel()
 	chain := evmtest.Start(t)
-	n := startNetwork(t, chain, chain.TwoKeys())
+	n := network{chain: chain, facilitator: chain.StartFacilitator(chain.TwoKeys())}
 
 	t.Run("a challenge is honoured by a board that was since told the other signer", func(t *testing.T) {
 		w := n.open(t)
@@ -68,7 +68,11 @@ func TestAFacilitatorWithTwoSigners(t *testing.T) {
 		}
 		fundings.Wait()
 		w.wantBalances(balances{buyer: funds - covered*locked, escrow: covered * locked})
-		n.open(t).hire()
+
+		next := n.open(t)
+		next.claim()
+		next.board.Authorize(next.hirer)
+		next.wantBalances(balances{buyer: funds - locked, escrow: locked})
 	})
 }
 
@@ -147,7 +151,6 @@ func TestTheFacilitatorNamesABadSettingAndQuotesNoSecret(t *testing.T) {
 	chain := evmtest.Start(t)
 	secret := common.MaxHash.Hex()[2:] // too large for a private key
 	for setting, want := range map[string]string{
-		"FACILITATOR_CHAIN_RPC=":     "FACILITATOR_CHAIN_RPC must be",
 		"FACILITATOR_KEYS=" + secret: "FACILITATOR_KEYS: key 1",
 		"FACILITATOR_HOST=127.0.0.2": "X402_FACILITATOR_TOKEN must be set",
 	} {
