@@ -31,6 +31,7 @@ type BuyOptions struct {
 	// Queue waits up to an hour for a seller that is offline.
 	Queue bool
 	// WaitForRoom retries while the offering is full, for [Config.RetryFor] and with one signature.
+	// That of an escrow lasts two minutes, and is then made again.
 	WaitForRoom bool
 	// Files are the ids of uploads through [Client.Files]. With files the input may be empty, and is then null.
 	Files []string
@@ -124,7 +125,11 @@ func (c *Client) StartPurchase(
 		if price == 0 {
 			return callSignedIn(ctx, c.session(pb.Scope_SCOPE_GIG_MANAGE), c.lifecycle.BuyOffering, req)
 		}
-		return c.buyPaid(ctx, offering, req)
+		resp, err := c.buyPaid(ctx, offering, req)
+		if full(ReasonOf(err)) && fundingEndsSoon(req.GetPayment()) {
+			req.Payment = nil
+		}
+		return resp, err
 	})
 	if err != nil {
 		return nil, err
@@ -238,6 +243,8 @@ func (p *Party) purchaseFailure(ctx context.Context, ended error) error {
 	case g.GetLifecycleState() == pb.LifecycleState_LIFECYCLE_STATE_EXPIRED:
 		why = "the seller didn't deliver in time"
 	}
-	failure.Message = why + "; nothing was paid"
+	if failure.Message = why + "; nothing was paid"; failure.Gig.GetEscrow() {
+		failure.Message += ", and the escrow goes back to the buyer"
+	}
 	return failure
 }

@@ -154,4 +154,11 @@ func awaitFunding[T any](ctx context.Context, c *Client, try func() (T, error)) 
 	return retryFor(ctx, c, fundingWait, isHeld, try)
 }
 
+// fundingEndsSoon reports whether a payment is an escrow that could expire before its next try.
+func fundingEndsSoon(payment *pb.PaymentPayload) bool {
+	const margin = 30 * time.Second
+	signed, err := x402.Decode(payment)
+	return err == nil && x402.IsEscrow(payment.GetAccepted()) && time.Until(signed.Expiry()) < margin
+}
+
 func isHeld(reason pb.ErrorReason) bool { return reason == pb.ErrorReason_ERROR_REASON_PAYMENT_HELD }

@@ -139,3 +139,16 @@ func TestBoardsWordThatRealMoneyWasReturnedFreesNothing(t *testing.T) {
 		t.Errorf("%d is spent", spent)
 	}
 }
+
+func TestEscrowThatWouldExpireWhileTheOfferingIsFullIsSignedAgain(t *testing.T) {
+	t.Parallel()
+	s, config := servertest.Start(t, withCommission), paying(client.Budget{Total: opening})
+	sale := offered(t, s, func(o *pb.PublishOfferingRequest) { o.MaxOpen = new(int32(4)) })
+	first := must(startQueued(t, overREST(s)(config), sale))
+	config.OnRetry = func(error, time.Duration) { must(first.Party.Cancel(t.Context(), "")) }
+	c := must(client.NewGRPC(forger{ClientConnInterface: s.Conn, offer: func(o *pb.PaymentRequirements) { o.MaxTimeoutSeconds = 25 }}, config))
+	must(c.StartPurchase(t.Context(), sale, []byte("1"), 0, client.BuyOptions{MaxPrice: locked, Queue: true, WaitForRoom: true}))
+	if c.Authorized() != 2*locked {
+		t.Errorf("signed for %d", c.Authorized())
+	}
+}

@@ -30,12 +30,15 @@ func escrowed() *pb.TaskDelegation {
 }
 
 // offered publishes an escrowed offering for the reward, whose seller is offline.
-func offered(t *testing.T, s *servertest.Server) *pb.Offering {
+func offered(t *testing.T, s *servertest.Server, changes ...func(*pb.PublishOfferingRequest)) *pb.Offering {
 	t.Helper()
 	config := paying(client.Budget{})
 	config.Token = must(overREST(s)(config).SignIn(t.Context(), time.Hour, pb.Scope_SCOPE_GIG_SELL)).GetToken()
 	terms := shoutTerms()
 	terms.PriceAmount, terms.Escrow = "50000", new(true)
+	for _, change := range changes {
+		change(terms)
+	}
 	return must(pb.NewRegistryServiceClient(overREST(s)(config).Conn()).PublishOffering(t.Context(), terms)).GetOffering()
 }
 
