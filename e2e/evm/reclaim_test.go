@@ -69,12 +69,13 @@ func TestTheCommandReclaimsAnEscrowPastItsDeadlineWithTheBoardStopped(t *testing
 		c.ChainRPC, c.ChainConfirmations, c.CommissionBps = chain.URL, 0, 250
 	})
 	user := shell{t, t.TempDir(), board.URL}
+	user.run("escrow reclaim --chain-rpc "+chain.URL, 1, "no escrow is remembered")
 	_, address, _ := strings.Cut(user.run("wallet", 0, "address  0x"), "address  ")
 	buyer := common.HexToAddress(strings.TrimSpace(address))
 	chain.Mint(buyer, funds)
 	user.killAfter("buy --escrow --queue "+board.Sell().Offering.GetOfferingId()+" 1", "the purchase is gig")
 	board.Stop()
-	if left := chain.Balance(buyer); left != funds-10_250 {
+	if left := chain.Balance(buyer); left != funds-locked {
 		t.Fatalf("the buyer has %d after funding", left)
 	}
 

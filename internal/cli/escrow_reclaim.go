@@ -60,6 +60,8 @@ func chooseEscrows(cmd *cobra.Command, chainRPC string, escrows []*ownEscrow, na
 	switch {
 	case len(chosen) > 0:
 		return chosen, nil
+	case len(escrows) == 0:
+		return nil, errors.New("there is nothing to reclaim: no escrow is remembered in automata/escrows in this user's configuration folder")
 	case next != nil:
 		return nil, fmt.Errorf("nothing can be reclaimed yet: the next escrow, %s, is locked until %s", next.shortHash(), next.deadline())
 	default:

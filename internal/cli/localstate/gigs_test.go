@@ -60,6 +60,19 @@ func TestOnlyAnUnfinishedPostTakesItsMessageIDAgain(t *testing.T) {
 	}
 }
 
+func TestEntryOfTheFirstReleaseHasNoEscrow(t *testing.T) {
+	const id = "01a2c030-3121-7821-9757-ba8f88e96f39"
+	book := Book{t.TempDir()}
+	text := `{"gig_id":"` + id + `","board":"http://127.0.0.1:8787","buyer":"b","grant":"g","title":"t",` +
+		`"posted_at":"2026-01-01T00:00:00Z","expires_at":"2026-01-01T00:30:00Z","reward":50000,"attempts":3}`
+	if err := os.WriteFile(filepath.Join(book.dir, id+".json"), []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if e, err := book.Find(id); err != nil || e.Cost() != 50_000 || e.Escrow.Reward != 0 {
+		t.Errorf("got %+v, error %v", e, err)
+	}
+}
+
 func TestDraftOfTheFirstReleaseKeepsItsMessageID(t *testing.T) {
 	b, key := Book{t.TempDir()}, sha256.Sum256([]byte("board\x00buyer\x00{}"))
 	if err := os.WriteFile(filepath.Join(b.dir, fmt.Sprintf("%x-0.draft", key[:16])), []byte("an-id"), 0o600); err != nil {
