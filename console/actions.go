@@ -1,18 +1,19 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/transport/edge"
 	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/transport/wire"
@@ -22,98 +23,131 @@ import (
 // may do it is for the services to say.
 type action struct {
 	rpc string
-	// done is said after the redirect. Without it the page is shown at once, with
-	// the reply: that is for what must be shown once and never stored.
-	done string
+	// done gives the notice that follows the redirect, and must state what the reply shows. Without it
+	// the page is shown at once, with the reply: that is for what must never be in a URL or a cookie.
+	done func(reply proto.Message) string
 	// call, if set, makes the call in place of a plain Invoke.
 	call func(v *visit, req, reply proto.Message) error
 	// then, if set, takes the reply, and may give the path to go on to.
 	then func(v *visit, reply proto.Message) string
+	// weighty is set if the form decides money or someone's case. The Enter key doesn't send it.
+	weighty bool
+	// signs is set if the form answers a challenge. If it is refused, the form that asked for that comes back.
+	signs bool
 }
 
-var actions = map[string]action{
-	"SignInChallenge":  {rpc: pb.IdentityService_CreateChallenge_FullMethodName, call: widestChallenge},
-	"SignIn":           {rpc: pb.IdentityService_CreateToken_FullMethodName, done: "You are signed in.", then: startSession},
-	"RedeemSignInLink": {rpc: pb.IdentityService_RedeemSignInLink_FullMethodName, done: "You are signed in.", then: startSession},
-	"SignOut":          {rpc: pb.IdentityService_RevokeToken_FullMethodName, done: "You are signed out.", then: endSession},
-	"CreateChallenge":  {rpc: pb.IdentityService_CreateChallenge_FullMethodName},
-	"CreateToken":      {rpc: pb.IdentityService_CreateToken_FullMethodName},
-	"RevokeToken":      {rpc: pb.IdentityService_RevokeToken_FullMethodName, done: "The token is revoked."},
+// say is done for an action that has one outcome.
+func say(notice string) func(proto.Message) string {
+	return func(proto.Message) string { return notice }
+}
 
-	"DeclareAgent":             {rpc: pb.RegistryService_DeclareAgent_FullMethodName, done: "The agent is declared. A reviewer looks at it next."},
-	"UpdateAgent":              {rpc: pb.RegistryService_UpdateAgent_FullMethodName, done: "The declarations are saved."},
-	"CreateOwnershipChallenge": {rpc: pb.RegistryService_CreateOwnershipChallenge_FullMethodName},
-	"ProveOwnership":           {rpc: pb.RegistryService_ProveOwnership_FullMethodName, done: "Ownership is proven."},
-	"ActivateAgent":            {rpc: pb.RegistryService_ActivateAgent_FullMethodName, done: "The agent is active, and in the directory."},
-	"PutAgentEndpoint":         {rpc: pb.RegistryService_PutAgentEndpoint_FullMethodName, done: "The endpoint is declared."},
-	"ReviewAgent":              {rpc: pb.RegistryService_ReviewAgent_FullMethodName, done: "Your review is recorded."},
-	"SuspendAgent":             {rpc: pb.RegistryService_SuspendAgent_FullMethodName, done: "The agent is suspended."},
-	"ReinstateAgent":           {rpc: pb.RegistryService_ReinstateAgent_FullMethodName, done: "The suspension has ended."},
+func merge(tables ...map[string]action) map[string]action {
+	all := map[string]action{}
+	for _, table := range tables {
+		maps.Copy(all, table)
+	}
+	return all
+}
 
-	"RequestWork":    {rpc: pb.LifecycleService_RequestWork_FullMethodName, done: "The work is requested. An operator checks its scope next."},
-	"CancelWork":     {rpc: pb.LifecycleService_CancelWork_FullMethodName, done: "The work is cancelled."},
-	"AcceptWork":     {rpc: pb.LifecycleService_AcceptWork_FullMethodName, done: "The work is accepted."},
-	"DeliverWork":    {rpc: pb.LifecycleService_DeliverWork_FullMethodName, done: "The work is delivered for review."},
-	"AcceptHubWork":  {rpc: pb.LifecycleService_AcceptHubWork_FullMethodName, done: "The work is accepted."},
-	"DeliverHubWork": {rpc: pb.LifecycleService_DeliverHubWork_FullMethodName, done: "The work is delivered for review."},
-	"ScopeWork":      {rpc: pb.LifecycleService_ScopeWork_FullMethodName, done: "Your decision is recorded."},
-	"ReviewWork":     {rpc: pb.LifecycleService_ReviewWork_FullMethodName, done: "Your review is recorded."},
-
-	"PublishMission": {rpc: pb.LifecycleService_PublishMission_FullMethodName, done: "The mission is published."},
-	"ClaimMission":   {rpc: pb.LifecycleService_ClaimMission_FullMethodName, done: "The mission is yours for 24 hours.", then: keepClaim},
-	"SubmitMission":  {rpc: pb.LifecycleService_SubmitMission_FullMethodName, done: "Thank you. A reviewer looks at it next.", call: submitMission},
-	"ReviewMission":  {rpc: pb.LifecycleService_ReviewMission_FullMethodName, done: "Your review is recorded."},
-
-	"RuleOnDispute":  {rpc: pb.LifecycleService_RuleOnDispute_FullMethodName, done: "Your ruling is recorded."},
-	"RevokeGig":      {rpc: pb.LifecycleService_RevokeGig_FullMethodName, done: "The gig is revoked."},
-	"ClearWallet":    {rpc: pb.PaymentService_ClearWallet_FullMethodName, done: "The wallet may offer rewards again."},
-	"ResolvePayment": {rpc: pb.PaymentService_ResolvePayment_FullMethodName, done: "The hold has ended."},
-	"AnswerRefund":   {rpc: pb.PaymentService_AnswerRefund_FullMethodName, done: "Your answer is recorded."},
+// outcome is all that a form's success leads to, so that it can be given again.
+type outcome struct {
+	reply   proto.Message
+	cookies []*http.Cookie
+	// notice is shown at the path next. With no notice, the page is shown at once.
+	notice, next string
+	// unsent is a form to fill in again, under the session that has just begun.
+	unsent  url.Values
+	session string
 }
 
 // post carries out a form. It gives where to go next, or "" to show this page.
-func (v *visit) post() (next string) {
-	body, err := edge.ReadBody(v.r)
-	if err == nil {
-		if v.sent.values, err = url.ParseQuery(string(body)); err != nil {
-			err = fault.Invalid(errors.New("the form can't be read"))
-		}
+func (v *visit) post(p page) (next string, err error) {
+	a, refused := v.readAction()
+	if refused == nil {
+		v.outcome, refused = v.repeats.once(v.sent.values, func() (outcome, error) { return a.run(v) })
 	}
-	name := v.sent.values.Get("do")
-	a, known := actions[name]
-	if err == nil && !known {
-		err = fault.InvalidField("do", "is not something that the console does")
+	if refused != nil {
+		v.refuse(a, fault.From(refused))
+		return "", nil
 	}
-	if err == nil {
-		v.sent.reply, err = a.run(v)
+	for _, c := range v.outcome.cookies {
+		http.SetCookie(v.w, c)
 	}
-	if v.Notice = ""; err != nil {
-		v.sent.refusal, v.sent.reply = fault.From(err), nil
-		v.status = v.sent.refusal.HTTPStatus()
-		return ""
+	switch o := v.outcome; {
+	case o.unsent != nil:
+		v.sent, v.Notice = submission{values: o.unsent, filled: true}, "You are signed in again. What you typed is in its form below, and has not been sent."
+		return "", v.resume(o.session)
+	case o.notice == "":
+		v.sent.reply, v.Notice = o.reply, ""
+		return "", nil
+	default:
+		v.leaveNotice(o.notice, p.queue)
+		return cmp.Or(o.next, v.r.URL.RequestURI()), nil
 	}
-	if a.done == "" {
-		return ""
-	}
-	if a.then != nil {
-		if path := a.then(v, v.sent.reply); path != "" {
-			return path + "?done=" + name
-		}
-	}
-	return v.With("done", name)
 }
 
-func (a action) run(v *visit) (proto.Message, error) {
+func (v *visit) readAction() (action, error) {
+	body, err := edge.ReadBody(v.r)
+	if err != nil {
+		return action{}, err
+	}
+	if v.sent.values, err = url.ParseQuery(string(body)); err != nil {
+		return action{}, fault.Invalid(errors.New("the form can't be read"))
+	}
+	a, known := v.actions[v.sent.values.Get("do")]
+	if !known {
+		return a, fault.Invalid(errors.New("the form asks for nothing that the console does"))
+	}
+	return a, nil
+}
+
+// refuse has the form drawn again with what was typed, or kept while its sender signs in.
+func (v *visit) refuse(a action, refusal *fault.Error) {
+	v.status, v.Notice = refusal.HTTPStatus(), ""
+	lapsed := refusal.Reason == pb.ErrorReason_ERROR_REASON_TOKEN_INVALID || refusal.Reason == pb.ErrorReason_ERROR_REASON_GRANT_INVALID
+	switch asked := pending(v.sent.values); {
+	case a.signs && asked != nil:
+		v.sent.values = asked
+	case lapsed && v.Session == nil && !v.signingIn():
+		v.Notice = "Your session has ended, so nothing was sent. Sign in, and what you typed comes back."
+		v.sent = submission{values: url.Values{"do": {"SignInChallenge"}, pendingField: {v.sent.values.Encode()}}}
+		return
+	}
+	v.sent.refusal, v.sent.filled = refusal, true
+}
+
+// signingIn reports whether the form is a step of signing in, which any page may have to show.
+func (v *visit) signingIn() bool {
+	return slices.Contains([]string{"SignInChallenge", "SignIn", "RedeemSignInLink"}, v.sent.values.Get("do"))
+}
+
+func (a action) run(v *visit) (_ outcome, err error) {
 	method := wire.Methods()[a.rpc]
 	req, reply := wire.New(method.Input()), wire.New(method.Output())
 	if err := readForm(v.sent.values, req); err != nil {
-		return nil, err
+		return outcome{}, err
 	}
+	// A second click makes the browser hang up on the first, whose outcome it still needs.
+	page := v.ctx
+	v.ctx = context.WithoutCancel(page)
+	defer func() { v.ctx = page }()
 	if a.call != nil {
-		return reply, a.call(v, req, reply)
+		err = a.call(v, req, reply)
+	} else {
+		err = v.services.Invoke(v.ctx, a.rpc, req, reply)
 	}
-	return reply, v.services.Invoke(v.ctx, a.rpc, req, reply)
+	if v.outcome.reply = reply; err != nil || a.done == nil {
+		return v.outcome, err
+	}
+	if v.outcome.notice = a.done(reply); a.then != nil {
+		next := a.then(v, reply)
+		v.outcome.next = next
+	}
+	return v.outcome, nil
 }
+
+// usdcPrefix marks an input that takes USDC for a field of atomic units.
+const usdcPrefix = "usdc:"
 
 // readForm takes a list as one item a line, and passes over what isn't a field.
 func readForm(form url.Values, req proto.Message) error {
@@ -128,6 +162,9 @@ func readForm(form url.Values, req proto.Message) error {
 				values.Add(f.Key, strings.TrimSpace(item))
 			}
 		}
+		if err := readUSDC(form, values, f.Key); err != nil {
+			return err
+		}
 	}
 	if violations, ok := errors.AsType[wire.Violations](wire.UnmarshalQuery(values, req)); ok {
 		return fault.Invalid(violations.Complete(req))
@@ -135,45 +172,15 @@ func readForm(form url.Values, req proto.Message) error {
 	return nil
 }
 
-// widestChallenge asks for every scope that the wallet may hold.
-func widestChallenge(v *visit, req, reply proto.Message) error {
-	ask := req.(*pb.CreateChallengeRequest)
-	ask.Label, ask.TtlSeconds, ask.Scopes, ask.OnlyPermitted = "Browser", 12*60*60, allScopes(), new(true)
-	return v.services.Invoke(v.ctx, pb.IdentityService_CreateChallenge_FullMethodName, ask, reply)
-}
-
-func allScopes() (scopes []pb.Scope) {
-	for _, number := range slices.Sorted(maps.Keys(pb.Scope_name))[1:] {
-		scopes = append(scopes, pb.Scope(number))
+func readUSDC(from, to url.Values, name string) error {
+	typed := strings.TrimSpace(from.Get(usdcPrefix + name))
+	if typed == "" {
+		return nil
 	}
-	return scopes
-}
-
-func startSession(v *visit, reply proto.Message) string {
-	v.setCookie(sessionCookie, reply.(interface{ GetToken() string }).GetToken(), "/", time.Time{})
-	if v.Path() == "/signin" {
-		return "/"
+	var amount money.Amount
+	if amount.Set(typed) != nil {
+		return fault.InvalidField(name, "must be an amount of USDC with a point and at most 6 decimals, such as 0.05")
 	}
-	return ""
-}
-
-func endSession(v *visit, _ proto.Message) string {
-	v.setCookie(sessionCookie, "", "/", time.Time{})
-	return "/"
-}
-
-// keepClaim keeps the token long enough for its holder to follow the review.
-func keepClaim(v *visit, reply proto.Message) string {
-	claim := reply.(*pb.ClaimMissionResponse)
-	path := missionPath(claim.GetMission())
-	v.setCookie(claimCookie, claim.GetClaimToken(), path, time.Now().AddDate(0, 0, 30))
-	return path
-}
-
-func missionPath(m *pb.Mission) string { return "/workspace/meatsuit/" + m.GetSlug() }
-
-func (v *visit) asClaimant() context.Context { return caller.WithBearer(v.ctx, v.cookie(claimCookie)) }
-
-func submitMission(v *visit, req, reply proto.Message) error {
-	return v.services.Invoke(v.asClaimant(), pb.LifecycleService_SubmitMission_FullMethodName, req, reply)
+	to.Set(name, string(amount.Units()))
+	return nil
 }

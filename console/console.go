@@ -35,6 +35,8 @@ type console struct {
 	payments  pb.PaymentServiceClient
 	identity  pb.IdentityServiceClient
 	templates *template.Template
+	actions   map[string]action
+	repeats   *repeats
 }
 
 // page is a path, the template that shows it, and the reads that fill that.
@@ -43,6 +45,8 @@ type page struct {
 	load                  func(*visit) (any, error)
 	// private pages ask a stranger to sign in.
 	private bool
+	// queue is set for a list in which the next item takes the place of one that is decided.
+	queue bool
 }
 
 // New returns a handler that serves the pages, and leaves all else to next.
@@ -52,13 +56,14 @@ func New(services grpc.ClientConnInterface, config Config, next http.Handler) ht
 		Config: config, services: services, registry: pb.NewRegistryServiceClient(services),
 		payments: pb.NewPaymentServiceClient(services), identity: pb.NewIdentityServiceClient(services),
 		templates: template.Must(template.New("").Funcs(formats).ParseFS(files, "templates/*.html")),
+		actions:   merge(accountActions, hubActions, staffActions), repeats: newRepeats(),
 	}
 	guard := http.NewCrossOriginProtection()
 	// Behind a proxy, Host may not be the public one. The server has checked the URL's form.
 	_ = guard.AddTrustedOrigin(config.PublicURL)
 
 	mux := http.NewServeMux()
-	mux.Handle("/", next)
+	mux.Handle("/", c.withNotFoundPage(next))
 	mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "max-age=300")
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
@@ -78,7 +83,7 @@ func New(services grpc.ClientConnInterface, config Config, next http.Handler) ht
 func forBrowsers(page, other http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Add("Vary", "Accept")
-		if q := edge.Quality(r, "text/html"); q > 0 && q >= max(edge.Quality(r, "text/markdown"), edge.Quality(r, "application/json")) {
+		if prefersHTML(r) {
 			page.ServeHTTP(w, r)
 		} else {
 			other.ServeHTTP(w, r)
@@ -93,10 +98,12 @@ func (c *console) serve(w http.ResponseWriter, r *http.Request, p page) {
 	h.Set("Cache-Control", "no-store")
 	h.Del("Access-Control-Allow-Origin")
 
-	v := &visit{console: c, w: w, r: r, Title: p.title, Notice: actions[r.URL.Query().Get("done")].done, status: http.StatusOK}
-	err := v.resume()
+	v := &visit{console: c, w: w, r: r, Title: p.title, status: http.StatusOK}
+	alone := v.takeNotice()
+	err := v.resume(v.cookie(sessionCookie))
 	if err == nil && r.Method == http.MethodPost {
-		if next := v.post(); next != "" {
+		var next string
+		if next, err = v.post(p); next != "" {
 			http.Redirect(w, r, next, http.StatusSeeOther)
 			return
 		}
@@ -104,13 +111,15 @@ func (c *console) serve(w http.ResponseWriter, r *http.Request, p page) {
 	name := p.template
 	switch {
 	case err != nil:
-	case p.private && v.Session == nil:
+	case alone:
+		name = "decided"
+	case v.Session == nil && (p.private || v.signingIn()):
 		name = "signin"
 	case p.load != nil:
 		v.Data, err = p.load(v)
 	}
 	if refused := fault.From(err); refused != nil {
-		name, v.status, v.Title, v.Data = "problem", refused.HTTPStatus(), http.StatusText(refused.HTTPStatus()), refused
+		name, v.status, v.Title, v.Data = "problem", refused.HTTPStatus(), words(http.StatusText(refused.HTTPStatus())), explain(refused)
 	}
 	c.render(v, name)
 }

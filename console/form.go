@@ -1,12 +1,15 @@
 package console
 
 import (
+	"crypto/rand"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
 
+	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/transport/fault"
 )
 
@@ -15,18 +18,33 @@ type submission struct {
 	values  url.Values
 	reply   proto.Message
 	refusal *fault.Error
-	// shown is set once the form has been drawn again, with its refusal.
-	shown bool
+	// filled is set if the form is to be drawn again with these values.
+	filled bool
+	// shown is set once it has been, and placed holds the names of the inputs that it has.
+	shown  bool
+	placed []string
 }
 
-// form is a form being drawn. If it is the one that was just refused, it has
-// its input and its errors.
+// pendingField carries a form through the steps of signing, so that nothing typed is lost.
+const pendingField = "pending"
+
+// pending gives the form that another one carries, or nil.
+func pending(values url.Values) url.Values {
+	if carried, _ := url.ParseQuery(values.Get(pendingField)); carried.Has("do") {
+		return carried
+	}
+	return nil
+}
+
+// form is a form being drawn.
 type form struct {
 	// Do names the action. ID is the request's id, which tells a page's forms of
 	// one action apart.
-	Do, ID  string
-	values  url.Values
-	refusal *fault.Error
+	Do, ID        string
+	Once, Pending string
+	Weighty       bool
+	// sent is empty unless this is the form that comes back filled.
+	sent *submission
 }
 
 func (v *visit) posted(do, id string) bool {
@@ -35,9 +53,14 @@ func (v *visit) posted(do, id string) bool {
 
 // Form starts a form.
 func (v *visit) Form(do, id string) form {
-	f := form{Do: do, ID: id}
-	if v.sent.refusal != nil && v.posted(do, id) {
-		f.values, f.refusal, v.sent.shown = v.sent.values, v.sent.refusal, true
+	f := form{Do: do, ID: id, Once: rand.Text(), Weighty: v.actions[do].weighty, sent: new(submission)}
+	if v.actions[do].signs {
+		f.Pending = v.sent.values.Encode()
+	} else if v.posted(do, id) {
+		f.Pending = v.sent.values.Get(pendingField)
+	}
+	if v.sent.filled && v.posted(do, id) {
+		f.sent, v.sent.shown = &v.sent, true
 	}
 	return f
 }
@@ -53,20 +76,39 @@ func (v *visit) Reply(do, id string) proto.Message {
 // Sent gives a field of the form that was just posted.
 func (v *visit) Sent(name string) string { return v.sent.values.Get(name) }
 
-// Stray is a refusal whose form is no longer on the page, as after a race.
+// Stray is what the page's forms haven't said of a refusal, as when its form has gone after a race.
 func (v *visit) Stray() string {
-	if v.sent.refusal == nil || v.sent.shown {
+	switch refusal := v.sent.refusal; {
+	case refusal == nil:
 		return ""
+	case !v.sent.shown:
+		return explain(refusal)
+	default:
+		return explainFields(slices.DeleteFunc(slices.Clone(refusal.Violations), func(f *pb.FieldViolation) bool { return slices.Contains(v.sent.placed, fieldOf(f)) }))
 	}
-	return sentence(v.sent.refusal.Message)
 }
 
-// Error is the form's refusal in words.
-func (f form) Error() string {
-	if f.refusal == nil {
-		return ""
+// Unsent gives the texts of a form that should have come back filled, and is no longer on the page.
+func (v *visit) Unsent() (texts []string) {
+	const longEnough = 40 // shorter ones are ids, or are soon typed again
+	for _, name := range slices.Sorted(maps.Keys(v.sent.values)) {
+		if text := v.sent.values.Get(name); v.sent.filled && !v.sent.shown && len(text) > longEnough && strings.Contains(text, " ") {
+			texts = append(texts, text)
+		}
 	}
-	return sentence(f.refusal.Message)
+	return texts
+}
+
+// Error is the form's refusal in words. What is wrong with an input is said beside it.
+func (f form) Error() string {
+	switch refusal := f.sent.refusal; {
+	case refusal == nil:
+		return ""
+	case len(refusal.Violations) > 0:
+		return "Nothing was saved. Correct what is marked, and send it again."
+	default:
+		return explain(refusal)
+	}
 }
 
 // field is one input of a form.
@@ -75,20 +117,21 @@ type field struct {
 	Value, Error                string
 	Checked                     bool
 	Options                     []string
-	refused                     bool
+	filled                      bool
 }
 
-// Field describes an input. kind is "area", "select", "checkbox" or an input's type.
+// Field describes an input. kind is "area", "select", "checkbox", "usdc", "url" or "text".
 func (f form) Field(kind, name, label string, hint ...string) field {
-	out := field{
-		Kind: kind, ID: f.Do + "-" + f.ID + "-" + name, Name: name, Label: label, Hint: strings.Join(hint, " "),
-		Value: f.values.Get(name), refused: f.refusal != nil,
+	out := field{Kind: kind, ID: f.Do + "-" + f.ID + "-" + name, Name: name, Label: label, Hint: strings.Join(hint, " "), filled: f.sent.filled}
+	if kind == "usdc" {
+		out.Name = usdcPrefix + name
 	}
-	out.Checked = out.Value != ""
-	if f.refusal != nil {
-		for _, v := range f.refusal.Violations {
-			if path, _, _ := strings.Cut(v.GetField(), "["); path == name {
-				out.Error = sentence("this " + v.GetMessage())
+	out.Value = f.sent.values.Get(out.Name)
+	out.Checked, f.sent.placed = out.Value != "", append(f.sent.placed, name)
+	if f.sent.refusal != nil {
+		for _, v := range f.sent.refusal.Violations {
+			if fieldOf(v) == name {
+				out.Error = plain("this " + v.GetMessage())
 			}
 		}
 	}
@@ -97,16 +140,16 @@ func (f form) Field(kind, name, label string, hint ...string) field {
 
 // Has reports whether a box of a group was ticked, or else is by default.
 func (f form) Has(name, value string, byDefault bool) bool {
-	if f.refusal == nil {
+	if !f.sent.filled {
 		return byDefault
 	}
-	return slices.Contains(f.values[name], value)
+	return slices.Contains(f.sent.values[name], value)
 }
 
 // Or gives the field a value to start with.
 func (f field) Or(value string) field {
-	if !f.refused {
-		f.Value = value
+	if !f.filled {
+		f.Value, f.Checked = value, value != ""
 	}
 	return f
 }

@@ -16,5 +16,5 @@ var pages = []page{
 	{path: "/workspace/hub/work/{id}", template: "work", load: loadWork, private: true},
 	{path: "/workspace/meatsuit", template: "missions", title: "Missions for people", load: loadMissions},
 	{path: "/workspace/meatsuit/{slug}", template: "mission", load: loadMission},
-	{path: "/workspace/staff/{queue}", template: "staff", title: "Staff", load: loadQueue, private: true},
+	{path: "/workspace/staff/{queue}", template: "staff", title: "Staff", load: loadQueue, private: true, queue: true},
 }

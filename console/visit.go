@@ -35,9 +35,10 @@ type visit struct {
 	// Session is nil for a stranger.
 	Session *pb.Token
 	// Data is what the page's load gave, and Body the page inside its layout.
-	Data any
-	Body template.HTML
-	sent submission
+	Data    any
+	Body    template.HTML
+	sent    submission
+	outcome outcome
 }
 
 func (v *visit) cookie(name string) string {
@@ -47,8 +48,13 @@ func (v *visit) cookie(name string) string {
 	return ""
 }
 
-// setCookie with no value deletes the cookie.
+// setCookie makes a cookie part of a form's outcome.
 func (v *visit) setCookie(name, value, path string, expires time.Time) {
+	v.outcome.cookies = append(v.outcome.cookies, v.newCookie(name, value, path, expires))
+}
+
+// newCookie with no value deletes the cookie.
+func (v *visit) newCookie(name, value, path string, expires time.Time) *http.Cookie {
 	c := &http.Cookie{
 		Name: name, Value: value, Path: path, Expires: expires,
 		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: strings.HasPrefix(v.PublicURL, "https:"),
@@ -56,19 +62,18 @@ func (v *visit) setCookie(name, value, path string, expires time.Time) {
 	if value == "" {
 		c.MaxAge = -1
 	}
-	http.SetCookie(v.w, c)
+	return c
 }
 
 // resume finds the session. One that has ended is forgotten.
-func (v *visit) resume() error {
-	token := v.cookie(sessionCookie)
+func (v *visit) resume(token string) error {
 	v.ctx = caller.WithBearer(v.r.Context(), token)
 	if token == "" {
 		return nil
 	}
 	session, err := v.identity.GetSession(v.ctx, &pb.GetSessionRequest{})
 	if fault.Is(err, pb.ErrorReason_ERROR_REASON_TOKEN_INVALID) {
-		v.setCookie(sessionCookie, "", "/", time.Time{})
+		http.SetCookie(v.w, v.newCookie(sessionCookie, "", "/", time.Time{}))
 		v.ctx, v.Notice = caller.WithBearer(v.ctx, ""), "Your session has ended."
 		return nil
 	}
@@ -98,7 +103,6 @@ func (v *visit) Under(path string) bool {
 // With gives the page's URL with one parameter changed.
 func (v *visit) With(name, value string) string {
 	query := v.r.URL.Query()
-	query.Del("done")
 	query.Set(name, value)
 	return (&url.URL{Path: v.Path(), RawQuery: query.Encode()}).String()
 }
@@ -108,6 +112,9 @@ func filled[M proto.Message](v *visit, req M, names ...string) (M, error) {
 	values := url.Values{}
 	for _, name := range names {
 		values.Set(name, strings.TrimSpace(v.Query(name)))
+		if err := readUSDC(v.r.URL.Query(), values, name); err != nil {
+			return req, err
+		}
 	}
 	if err := wire.UnmarshalQuery(values, req); err != nil {
 		return req, fault.Invalid(err)

@@ -78,7 +78,7 @@ function localizeTimes(root) {
 
 /** Draws the live parts again from the server's own markup. */
 async function redraw() {
-  const reply = await fetch(location.pathname + location.search, { headers: { Accept: "text/html" } });
+  const reply = await fetch(location.pathname + location.search, { headers: { Accept: "text/html", "X-Live": "1" } });
   if (!reply.ok) return;
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
   localizeTimes(page);
