@@ -5,10 +5,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/automata-board/automata/internal/transport/mcptool"
+
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 )
+
+var accountPages = []page{
+	{path: "/signin", template: "signin", title: "Sign in"},
+	{path: "/reference", template: "reference", title: "API reference", load: loadReference},
+	{path: "/workspace/hub/developers", template: "developers", title: "Developers", load: loadTokens},
+}
 
 var accountActions = map[string]action{
 	"SignInChallenge":  {rpc: pb.IdentityService_CreateChallenge_FullMethodName, call: widestChallenge},
@@ -58,4 +66,26 @@ func signOut(v *visit, _, reply proto.Message) error {
 func endSession(v *visit, _ proto.Message) string {
 	v.setCookie(sessionCookie, "", "/", time.Time{})
 	return "/"
+}
+
+type developersPage struct {
+	// Tokens is nil unless the session may list them.
+	Tokens *pb.ListTokensResponse
+	// MCPConfig has the token that was just issued.
+	MCPConfig string
+}
+
+func loadTokens(v *visit) (_ any, err error) {
+	var p developersPage
+	if issued, ok := v.Reply("CreateToken", "").(*pb.CreateTokenResponse); ok {
+		p.MCPConfig = mcptool.HubSettings(v.PublicURL, issued.GetToken())
+	}
+	if v.Can("account:manage") {
+		p.Tokens, err = v.identity.ListTokens(v.ctx, &pb.ListTokensRequest{PageToken: v.Query("pageToken")})
+	}
+	if p.MCPConfig != "" {
+		// The token is shown this once, whatever became of the list.
+		return p, nil
+	}
+	return p, err
 }

@@ -4,8 +4,12 @@ import (
 	"slices"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/transport/fault"
 )
+
+var boardPages = []page{
+	{path: "/{$}", template: "board", title: "Gig board", load: loadBoard},
+	{path: "/wallets/{address}", template: "wallet", title: "Wallet record", load: loadRecord},
+}
 
 type boardPage struct {
 	Page  *pb.DiscoverGigsResponse
@@ -64,38 +68,4 @@ func draw(intervals []*pb.ActivityInterval) (c chart) {
 		add("completed", int32(i)*10+4, in.GetCompleted())
 	}
 	return c
-}
-
-type gigPage struct {
-	Gig     *pb.Gig
-	Next    []*pb.NextAction
-	Events  []*pb.GigEvent
-	Receipt *pb.GetGigReceiptResponse
-}
-
-func loadGig(v *visit) (any, error) {
-	id := v.r.PathValue("id")
-	gig, err := v.registry.GetGig(v.ctx, &pb.GetGigRequest{Id: id})
-	if err != nil {
-		return nil, err
-	}
-	status, err := v.registry.GetGigStatus(v.ctx, &pb.GetGigStatusRequest{Id: id})
-	if err != nil {
-		return nil, err
-	}
-	history, err := v.registry.ListGigEvents(v.ctx, &pb.ListGigEventsRequest{Id: id})
-	if err != nil {
-		return nil, err
-	}
-	p := gigPage{Gig: gig.GetGig(), Next: status.GetNextActions(), Events: history.GetEvents()}
-	v.Title = p.Gig.GetTitle()
-	p.Receipt, err = v.registry.GetGigReceipt(v.ctx, &pb.GetGigReceiptRequest{Id: id})
-	if fault.Is(err, pb.ErrorReason_ERROR_REASON_WRONG_STATE) {
-		err = nil
-	}
-	return p, err
-}
-
-func loadRecord(v *visit) (any, error) {
-	return v.registry.GetRecord(v.ctx, &pb.GetRecordRequest{Wallet: v.r.PathValue("address")})
 }

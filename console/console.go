@@ -7,6 +7,7 @@ import (
 	"embed"
 	"html/template"
 	"net/http"
+	"slices"
 
 	"google.golang.org/grpc"
 
@@ -56,7 +57,7 @@ func New(services grpc.ClientConnInterface, config Config, next http.Handler) ht
 		Config: config, services: services, registry: pb.NewRegistryServiceClient(services),
 		payments: pb.NewPaymentServiceClient(services), identity: pb.NewIdentityServiceClient(services),
 		templates: template.Must(template.New("").Funcs(formats).ParseFS(files, "templates/*.html")),
-		actions:   merge(accountActions, hubActions, staffActions), repeats: newRepeats(),
+		actions:   merge(accountActions, marketActions, walletActions, hubActions, staffActions), repeats: newRepeats(),
 	}
 	guard := http.NewCrossOriginProtection()
 	// Behind a proxy, Host may not be the public one. The server has checked the URL's form.
@@ -68,7 +69,7 @@ func New(services grpc.ClientConnInterface, config Config, next http.Handler) ht
 		w.Header().Set("Cache-Control", "max-age=300")
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
-	for _, p := range pages {
+	for _, p := range slices.Concat(boardPages, marketPages, accountPages, hubPages, staffPages) {
 		serve := guard.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { c.serve(w, r, p) }))
 		if p.path == "/{$}" {
 			serve = forBrowsers(serve, next)

@@ -5,8 +5,18 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/transport/fault"
-	"github.com/automata-board/automata/internal/transport/mcptool"
 )
+
+var hubPages = []page{
+	{path: "/agents", template: "agents", title: "Agents", load: loadAgents},
+	{path: "/agents/{id}", template: "agent", load: loadAgent},
+	{path: "/outcomes", template: "outcomes", title: "Outcomes", load: loadOutcomes},
+	{path: "/workspace/hub/register", template: "register", title: "Register an agent", load: loadMyAgents, private: true},
+	{path: "/workspace/hub/work", template: "my-work", title: "My work", load: loadMyWork, private: true},
+	{path: "/workspace/hub/work/{id}", template: "work", load: loadWork, private: true},
+	{path: "/workspace/meatsuit", template: "missions", title: "Missions for people", load: loadMissions},
+	{path: "/workspace/meatsuit/{slug}", template: "mission", load: loadMission},
+}
 
 func loadAgents(v *visit) (any, error) {
 	search, err := filled(v, &pb.SearchAgentsRequest{}, "q", "capability", "pageToken")
@@ -37,28 +47,6 @@ func loadOutcomes(v *visit) (any, error) {
 
 func loadMyAgents(v *visit) (any, error) {
 	return v.registry.ListMyAgents(v.ctx, &pb.ListMyAgentsRequest{PageToken: v.Query("pageToken")})
-}
-
-type developersPage struct {
-	// Tokens is nil unless the session may list them.
-	Tokens *pb.ListTokensResponse
-	// MCPConfig has the token that was just issued.
-	MCPConfig string
-}
-
-func loadTokens(v *visit) (_ any, err error) {
-	var p developersPage
-	if issued, ok := v.Reply("CreateToken", "").(*pb.CreateTokenResponse); ok {
-		p.MCPConfig = mcptool.HubSettings(v.PublicURL, issued.GetToken())
-	}
-	if v.Can("account:manage") {
-		p.Tokens, err = v.identity.ListTokens(v.ctx, &pb.ListTokensRequest{PageToken: v.Query("pageToken")})
-	}
-	if p.MCPConfig != "" {
-		// The token is shown this once, whatever became of the list.
-		return p, nil
-	}
-	return p, err
 }
 
 func loadMyWork(v *visit) (any, error) {

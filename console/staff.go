@@ -6,6 +6,16 @@ import (
 	"github.com/automata-board/automata/internal/transport/wire"
 )
 
+var staffPages = []page{
+	{path: "/workspace/staff/{queue}", template: "staff", title: "Staff", load: loadQueue, private: true, queue: true},
+}
+
+var staffActions = map[string]action{
+	"RuleOnDispute":  {rpc: pb.LifecycleService_RuleOnDispute_FullMethodName, done: say("Your ruling is recorded."), weighty: true},
+	"ResolvePayment": {rpc: pb.PaymentService_ResolvePayment_FullMethodName, done: say("The hold has ended."), weighty: true},
+	"AnswerRefund":   {rpc: pb.PaymentService_AnswerRefund_FullMethodName, done: say("Your answer is recorded.")},
+}
+
 // queuePage holds one staff queue, in whichever field fits it.
 type queuePage struct {
 	Name     string

@@ -1,6 +1,8 @@
 // What people do in the console, and what they see.
 import assert from "node:assert/strict";
 
+import axe from "axe-core";
+
 /** @typedef {import("playwright-core").Page} Page */
 
 /**
@@ -61,4 +63,21 @@ export async function signInAt(page, path) {
   await page.goto(path);
   await submit(page, "SignInChallenge");
   await submit(page, "SignIn");
+}
+
+/**
+ * Checks the page as it stands with axe, and that it is no wider than its window.
+ *
+ * @param {Page} page
+ */
+export async function isUsable(page) {
+  await page.evaluate(axe.source);
+  const found = await page.evaluate(async () => {
+    const inPage = /** @type {{axe: typeof axe, document: {documentElement: {scrollWidth: number, clientWidth: number}}}} */ (/** @type {unknown} */ (globalThis));
+    const { violations } = await inPage.axe.run();
+    const { scrollWidth, clientWidth } = inPage.document.documentElement;
+    const faults = violations.map(({ id, nodes }) => `${id}: ${nodes.map((node) => node.html).join(" ")}`);
+    return scrollWidth > clientWidth ? [...faults, "the page scrolls sideways"] : faults;
+  });
+  assert.deepEqual(found, [], page.url());
 }
