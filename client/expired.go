@@ -11,7 +11,6 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/x402"
 	"github.com/automata-board/automata/internal/x402/chain"
@@ -115,16 +114,16 @@ type paymentState struct {
 }
 
 // escrowState counts an escrow as cashed if any of it was captured.
-func escrowState(p SignedPayment, h journal.Holding) paymentState {
-	return paymentState{at: h.At, final: h.Closed() || !h.Collected && !h.At.Before(p.ExpiresAt), cashed: h.Refundable > 0}
+func escrowState(p SignedPayment, h holding) paymentState {
+	return paymentState{at: h.at, final: h.collected && !h.locked || !h.collected && !h.at.Before(p.ExpiresAt), cashed: h.captured}
 }
 
 func (c *Client) simulated(ctx context.Context, p SignedPayment) (paymentState, error) {
 	if p.EscrowHash != "" {
 		reply, err := c.payments.GetSimulatorEscrow(ctx, &pb.GetSimulatorEscrowRequest{Hash: p.EscrowHash})
-		return escrowState(p, journal.Holding{
-			Collected: reply.GetCollected(), Capturable: money.AmountOf(reply.GetCapturableAmount()),
-			Refundable: money.AmountOf(reply.GetRefundableAmount()), At: reply.GetCheckedAt().AsTime(),
+		return escrowState(p, holding{
+			at: reply.GetCheckedAt().AsTime(), collected: reply.GetCollected(),
+			locked: money.AmountOf(reply.GetCapturableAmount()) > 0, captured: money.AmountOf(reply.GetRefundableAmount()) > 0,
 		}), err
 	}
 	reply, err := c.payments.GetSimulatorAuthorization(ctx, &pb.GetSimulatorAuthorizationRequest{Address: c.config.Wallet.Address(), Nonce: p.Nonce})
@@ -151,9 +150,9 @@ func (c *Client) askChain(ctx context.Context, open []SignedPayment, cashed map[
 		switch {
 		case cashed[p.Nonce]:
 		case p.EscrowHash != "":
-			var holding journal.Holding
-			holding, err = trusted.Escrow(ctx, common.HexToHash(p.EscrowHash))
-			shown = escrowState(p, holding)
+			var h holding
+			h, err = readHolding(ctx, trusted, p.EscrowHash)
+			shown = escrowState(p, h)
 		case !trusted.Time.Before(p.ExpiresAt):
 			shown.final = true
 			shown.cashed, err = trusted.NonceSpent(ctx, token, signer, common.HexToHash(p.Nonce))

@@ -9,7 +9,6 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/x402/chain"
 )
 
@@ -44,26 +43,38 @@ func readStates(ctx context.Context, provider *chain.Chain, escrows ...Escrow) (
 		if e.Network != escrows[0].Network {
 			return nil, fmt.Errorf("escrow %s is on %s, and the chain RPC serves %s", e.Hash, e.Network, escrows[0].Network)
 		}
-		holding, err := latest.Escrow(ctx, common.HexToHash(e.Hash))
+		h, err := readHolding(ctx, latest, e.Hash)
 		if err != nil {
 			return nil, err
 		}
-		states[i] = e.stateIn(holding)
+		states[i] = e.stateIn(h)
 	}
 	return states, nil
 }
 
-func (e Escrow) stateIn(h journal.Holding) pb.EscrowState {
+// holding is what a chain or a simulator shows of an escrow at some time.
+type holding struct {
+	at time.Time
+	// collected is set once it was funded, locked while it has money, and captured once it has paid any out.
+	collected, locked, captured bool
+}
+
+func readHolding(ctx context.Context, block *chain.Snapshot, hash string) (holding, error) {
+	h, err := block.Escrow(ctx, common.HexToHash(hash))
+	return holding{at: h.At, collected: h.Collected, locked: h.Capturable > 0, captured: h.Refundable > 0}, err
+}
+
+func (e Escrow) stateIn(h holding) pb.EscrowState {
 	switch {
-	case !h.Collected && h.At.Unix() < e.Info.GetPreApprovalExpiry():
+	case !h.collected && h.at.Unix() < e.Info.GetPreApprovalExpiry():
 		return pb.EscrowState_ESCROW_STATE_FUNDING
-	case !h.Collected:
+	case !h.collected:
 		return pb.EscrowState_ESCROW_STATE_UNFUNDED
-	case h.Capturable > 0 && h.At.Before(e.Deadline()):
+	case h.locked && h.at.Before(e.Deadline()):
 		return pb.EscrowState_ESCROW_STATE_FUNDED
-	case h.Capturable > 0:
+	case h.locked:
 		return pb.EscrowState_ESCROW_STATE_LAPSED
-	case h.Refundable > 0:
+	case h.captured:
 		return pb.EscrowState_ESCROW_STATE_CAPTURED
 	default:
 		return pb.EscrowState_ESCROW_STATE_RETURNED
