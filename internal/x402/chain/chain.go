@@ -1,6 +1,6 @@
 // Package chain reads an EVM chain over JSON-RPC: what became of an
 // authorization or an escrow, what a wallet holds, and whether a contract wallet signed.
-// It never sends a transaction.
+// The server sends no transaction. Only a buyer does, to reclaim an escrow.
 package chain
 
 import (
