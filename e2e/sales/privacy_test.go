@@ -170,7 +170,7 @@ func (s *secrets) disputeAll() {
 func (s *secrets) end() {
 	reviewer := s.WithToken(s.outsiders["a reviewer"].Party)
 	s.OK(errOf(s.RuleOnDispute(reviewer, &pb.RuleOnDisputeRequest{Id: s.listed.buyer.Gig, Decision: pb.Ruling_RULING_VOID})))
-	s.OK(errOf(s.RuleOnDispute(reviewer, &pb.RuleOnDisputeRequest{Id: s.bought.buyer.Gig, Decision: pb.Ruling_RULING_PAY})))
+	s.OK(errOf(s.RuleOnDispute(reviewer, &pb.RuleOnDisputeRequest{Id: s.bought.buyer.Gig, Decision: pb.Ruling_RULING_PAY, Note: marker + "ruling"})))
 	revoked, err := s.RevokeGig(s.WithToken(s.outsiders["an operator"].Party), &pb.RevokeGigRequest{Id: s.chosen.buyer.Gig, Reason: "Spam."})
 	s.OK(err)
 	s.shows("the operator's reply", revoked, "")
@@ -300,7 +300,7 @@ func TestPrivateContentShowsUpNowhereElse(t *testing.T) {
 
 	s.end()
 	s.keptFromOutsiders("ended")
-	s.shownTo(s.buyer, s.bought, "dispute input result")
+	s.shownTo(s.buyer, s.bought, "dispute input result ruling")
 
 	scraped := s.ask(http.MethodGet, strings.TrimSuffix(s.MetricsURL, "/metrics")+"/metrics", "").body
 	s.Stop()
@@ -379,7 +379,7 @@ func TestPrivateContentIsInNoFileAfterTheRetention(t *testing.T) {
 	s.placeOrder(&pb.CreateOrderRequest{Purchase: s.seller.Purchase(markedJSON("unsigned"))})
 	s.Advance(31 * time.Minute) // the unclaimed gig expires
 	before := strings.Fields(markers(s.stored()))
-	for what := range strings.FieldsSeq("description params input order result unclaimed unpaid unsigned") {
+	for what := range strings.FieldsSeq("description params input order result ruling unclaimed unpaid unsigned") {
 		if !slices.Contains(before, what) {
 			t.Errorf("the search doesn't find the %s while it is kept", what)
 		}

@@ -25,12 +25,21 @@ func (tx *Tx) Audit(d Decision) error {
 	return failed(tx.db.Create(&d).Error)
 }
 
-// Decisions lists the trail, newest first: all of it, or that of one subject.
-func (v View) Decisions(subject string, page Page) ([]*Decision, string, error) {
+// AuditFilter selects the decisions that match all of its fields that are set, in any letter case.
+type AuditFilter struct{ Subject, Wallet, Action string }
+
+// Decisions lists the trail, newest first.
+func (v View) Decisions(f AuditFilter, page Page) ([]*Decision, string, error) {
 	query := v.db
-	if subject != "" {
+	if f.Subject != "" {
 		// An id is kept in one letter case, which differs by its kind.
-		query = query.Where("subject IN ?", []string{subject, strings.ToLower(subject), strings.ToUpper(subject)})
+		query = query.Where("subject IN ?", []string{f.Subject, strings.ToLower(f.Subject), strings.ToUpper(f.Subject)})
+	}
+	if f.Wallet != "" {
+		query = query.Where("wallet = ?", strings.ToLower(f.Wallet))
+	}
+	if f.Action != "" {
+		query = query.Where("action = ?", strings.ToLower(f.Action))
 	}
 	return paged[Decision](query, "audit", "seq", page)
 }

@@ -19,14 +19,14 @@ func (s *service) GetSession(ctx context.Context, _ *pb.GetSessionRequest) (*pb.
 	if err != nil {
 		return nil, err
 	}
-	reply := &pb.GetSessionResponse{Token: presentToken(token)}
+	reply := &pb.GetSessionResponse{Token: s.presentToken(token)}
 	reply.Token.Scopes = who.Scopes
 	return reply, nil
 }
 
 func (s *service) ListTokens(ctx context.Context, req *pb.ListTokensRequest) (*pb.ListTokensResponse, error) {
 	tokens, next, err := s.Store.View(ctx).Tokens(caller.From(ctx).Wallet, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
-	return &pb.ListTokensResponse{Tokens: present.All(tokens, presentToken), NextPageToken: next}, err
+	return &pb.ListTokensResponse{Tokens: present.All(tokens, s.presentToken), NextPageToken: next}, err
 }
 
 func (s *service) RevokeToken(ctx context.Context, req *pb.RevokeTokenRequest) (*pb.RevokeTokenResponse, error) {
@@ -45,7 +45,7 @@ func (s *service) RevokeToken(ctx context.Context, req *pb.RevokeTokenRequest) (
 		return nil, err
 	}
 	s.Bus.Revocations.Publish(string(token.Digest), struct{}{})
-	return &pb.RevokeTokenResponse{Token: presentToken(token)}, nil
+	return &pb.RevokeTokenResponse{Token: s.presentToken(token)}, nil
 }
 
 func own(v store.View, who caller.Caller, id string) (*store.Token, error) {
@@ -56,9 +56,10 @@ func own(v store.View, who caller.Caller, id string) (*store.Token, error) {
 	return token, err
 }
 
-func presentToken(t *store.Token) *pb.Token {
+func (s *service) presentToken(t *store.Token) *pb.Token {
 	return &pb.Token{
 		TokenId: t.ID, Wallet: t.Wallet, Scopes: present.All(t.Scopes, wire.Known[pb.Scope, string]), Label: t.Label,
 		CreatedAt: present.Time(t.CreatedAt), ExpiresAt: present.Time(t.ExpiresAt), RevokedAt: present.Time(t.RevokedAt),
+		Expired: present.Optional(!s.Store.Now().Before(t.ExpiresAt)),
 	}
 }

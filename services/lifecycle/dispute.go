@@ -24,6 +24,7 @@ func (s *service) RuleOnDispute(ctx context.Context, req *pb.RuleOnDisputeReques
 		if err := g.Fire(cause, tx.Now); err != nil {
 			return err
 		}
+		g.RulingNote = req.GetNote()
 		return tx.Audit(store.Decision{
 			Wallet: reviewer, Action: "rule_on_dispute", Subject: g.ID, Decision: wire.Name(req.GetDecision()), Note: req.GetNote(),
 		})

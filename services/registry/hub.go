@@ -66,7 +66,8 @@ func (s *hub) GetHubStats(ctx context.Context, _ *pb.GetHubStatsRequest) (*pb.Ge
 }
 
 func (s *hub) ListAudit(ctx context.Context, req *pb.ListAuditRequest) (*pb.ListAuditResponse, error) {
-	decisions, next, err := s.Store.View(ctx).Decisions(req.GetSubject(), store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
+	filter := store.AuditFilter{Subject: req.GetSubject(), Wallet: req.GetDecidedBy(), Action: req.GetAction()}
+	decisions, next, err := s.Store.View(ctx).Decisions(filter, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
 	return &pb.ListAuditResponse{NextPageToken: next, Entries: present.All(decisions, func(d *store.Decision) *pb.AuditEntry {
 		return &pb.AuditEntry{Wallet: d.Wallet, Action: d.Action, Subject: d.Subject, Decision: d.Decision, Note: d.Note, At: present.Time(d.At)}
 	})}, err

@@ -284,7 +284,7 @@ type RuleOnDisputeRequest struct {
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The decision.
 	Decision Ruling `protobuf:"varint,2,opt,name=decision,proto3,enum=automata.v1.Ruling" json:"decision,omitempty"`
-	// Why. It is kept in the audit trail.
+	// Why. Both parties see it as the gig's `ruling_note`, and it is kept in the audit trail.
 	Note          string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

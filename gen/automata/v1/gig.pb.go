@@ -567,7 +567,9 @@ type Gig struct {
 	// Where the money of an escrowed reward is, once the buyer has signed.
 	EscrowState EscrowState `protobuf:"varint,44,opt,name=escrow_state,json=escrowState,proto3,enum=automata.v1.EscrowState" json:"escrow_state,omitempty"`
 	// For the buyer of an escrowed reward. Keep it: it takes the money back if the board is gone.
-	PaymentInfo   *PaymentInfo `protobuf:"bytes,45,opt,name=payment_info,json=paymentInfo,proto3" json:"payment_info,omitempty"`
+	PaymentInfo *PaymentInfo `protobuf:"bytes,45,opt,name=payment_info,json=paymentInfo,proto3" json:"payment_info,omitempty"`
+	// For the parties alone: why a reviewer ruled on the dispute as it did. It is erased with `reason`.
+	RulingNote    *string `protobuf:"bytes,46,opt,name=ruling_note,json=rulingNote,proto3,oneof" json:"ruling_note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -917,6 +919,13 @@ func (x *Gig) GetPaymentInfo() *PaymentInfo {
 	return nil
 }
 
+func (x *Gig) GetRulingNote() string {
+	if x != nil && x.RulingNote != nil {
+		return *x.RulingNote
+	}
+	return ""
+}
+
 // A party's secret for one gig. It opens the tunnel once, and goes on
 // authorizing its holder's lifecycle calls.
 type TunnelGrant struct {
@@ -1233,7 +1242,7 @@ var File_automata_v1_gig_proto protoreflect.FileDescriptor
 
 const file_automata_v1_gig_proto_rawDesc = "" +
 	"\n" +
-	"\x15automata/v1/gig.proto\x12\vautomata.v1\x1a\x18automata/v1/escrow.proto\x1a\x16automata/v1/file.proto\x1a\x19automata/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe7\x10\n" +
+	"\x15automata/v1/gig.proto\x12\vautomata.v1\x1a\x18automata/v1/escrow.proto\x1a\x16automata/v1/file.proto\x1a\x19automata/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9d\x11\n" +
 	"\x03Gig\x12\x15\n" +
 	"\x06gig_id\x18\x01 \x01(\tR\x05gigId\x12!\n" +
 	"\fbuyer_pubkey\x18\x02 \x01(\tR\vbuyerPubkey\x120\n" +
@@ -1288,7 +1297,9 @@ const file_automata_v1_gig_proto_rawDesc = "" +
 	"\x06escrow\x18* \x01(\bR\x06escrow\x120\n" +
 	"\x11commission_amount\x18+ \x01(\tH\rR\x10commissionAmount\x88\x01\x01\x12;\n" +
 	"\fescrow_state\x18, \x01(\x0e2\x18.automata.v1.EscrowStateR\vescrowState\x12;\n" +
-	"\fpayment_info\x18- \x01(\v2\x18.automata.v1.PaymentInfoR\vpaymentInfoB\x10\n" +
+	"\fpayment_info\x18- \x01(\v2\x18.automata.v1.PaymentInfoR\vpaymentInfo\x12$\n" +
+	"\vruling_note\x18. \x01(\tH\x0eR\n" +
+	"rulingNote\x88\x01\x01B\x10\n" +
 	"\x0e_worker_pubkeyB\x10\n" +
 	"\x0e_reward_amountB\x11\n" +
 	"\x0f_review_minutesB\b\n" +
@@ -1302,7 +1313,8 @@ const file_automata_v1_gig_proto_rawDesc = "" +
 	"\x0f_revisions_leftB\v\n" +
 	"\t_deliveryB\v\n" +
 	"\t_revisingB\x14\n" +
-	"\x12_commission_amount\"\xac\x01\n" +
+	"\x12_commission_amountB\x0e\n" +
+	"\f_ruling_note\"\xac\x01\n" +
 	"\vTunnelGrant\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12%\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x11.automata.v1.RoleR\x04role\x12%\n" +

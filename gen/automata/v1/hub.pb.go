@@ -451,7 +451,11 @@ type ListAuditRequest struct {
 	// The most to return. The default is 50.
 	Limit *int32 `protobuf:"varint,2,opt,name=limit,proto3,oneof" json:"limit,omitempty"`
 	// The `nextPageToken` of the page before.
-	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only decisions by this wallet.
+	DecidedBy *string `protobuf:"bytes,4,opt,name=decided_by,json=decidedBy,proto3,oneof" json:"decided_by,omitempty"`
+	// Only decisions of this kind, such as `review_agent`.
+	Action        *string `protobuf:"bytes,5,opt,name=action,proto3,oneof" json:"action,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -503,6 +507,20 @@ func (x *ListAuditRequest) GetLimit() int32 {
 func (x *ListAuditRequest) GetPageToken() string {
 	if x != nil {
 		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListAuditRequest) GetDecidedBy() string {
+	if x != nil && x.DecidedBy != nil {
+		return *x.DecidedBy
+	}
+	return ""
+}
+
+func (x *ListAuditRequest) GetAction() string {
+	if x != nil && x.Action != nil {
+		return *x.Action
 	}
 	return ""
 }
@@ -596,13 +614,18 @@ const file_automata_v1_hub_proto_rawDesc = "" +
 	"\asubject\x18\x03 \x01(\tR\asubject\x12\x1a\n" +
 	"\bdecision\x18\x04 \x01(\tR\bdecision\x12\x12\n" +
 	"\x04note\x18\x05 \x01(\tR\x04note\x12*\n" +
-	"\x02at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\"\x8f\x01\n" +
+	"\x02at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\"\xc4\x02\n" +
 	"\x10ListAuditRequest\x12\"\n" +
 	"\asubject\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\asubject\x12$\n" +
 	"\x05limit\x18\x02 \x01(\x05B\t\xbaH\x06\x1a\x04\x18d(\x01H\x00R\x05limit\x88\x01\x01\x12'\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\tpageTokenB\b\n" +
-	"\x06_limit\"n\n" +
+	"page_token\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\tpageToken\x12s\n" +
+	"\n" +
+	"decided_by\x18\x04 \x01(\tBO\xbaH\x1ar\x182\x16^0[xX][0-9a-fA-F]{40}$\u008c\x19.\",must be an EVM address: 0x and 40 hex digitsH\x01R\tdecidedBy\x88\x01\x01\x12$\n" +
+	"\x06action\x18\x05 \x01(\tB\a\xbaH\x04r\x02\x18@H\x02R\x06action\x88\x01\x01B\b\n" +
+	"\x06_limitB\r\n" +
+	"\v_decided_byB\t\n" +
+	"\a_action\"n\n" +
 	"\x11ListAuditResponse\x121\n" +
 	"\aentries\x18\x01 \x03(\v2\x17.automata.v1.AuditEntryR\aentries\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageTokenBC\xc0\x8c\x19\x02Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"

@@ -322,7 +322,9 @@ type Token struct {
 	// When it lapses.
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	// When it was revoked, if it was.
-	RevokedAt     *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=revoked_at,json=revokedAt,proto3" json:"revoked_at,omitempty"`
+	RevokedAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=revoked_at,json=revokedAt,proto3" json:"revoked_at,omitempty"`
+	// Set once `expiresAt` has passed by the board's clock.
+	Expired       *bool `protobuf:"varint,8,opt,name=expired,proto3,oneof" json:"expired,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -404,6 +406,13 @@ func (x *Token) GetRevokedAt() *timestamppb.Timestamp {
 		return x.RevokedAt
 	}
 	return nil
+}
+
+func (x *Token) GetExpired() bool {
+	if x != nil && x.Expired != nil {
+		return *x.Expired
+	}
+	return false
 }
 
 // Asks about the token that makes the call.
@@ -912,7 +921,7 @@ const file_automata_v1_token_proto_rawDesc = "" +
 	"\x06wallet\x18\x03 \x01(\tR\x06wallet\x12*\n" +
 	"\x06scopes\x18\x04 \x03(\x0e2\x12.automata.v1.ScopeR\x06scopes\x129\n" +
 	"\n" +
-	"expires_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\xad\x02\n" +
+	"expires_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\xd8\x02\n" +
 	"\x05Token\x12\x19\n" +
 	"\btoken_id\x18\x01 \x01(\tR\atokenId\x12\x16\n" +
 	"\x06wallet\x18\x02 \x01(\tR\x06wallet\x12*\n" +
@@ -923,7 +932,10 @@ const file_automata_v1_token_proto_rawDesc = "" +
 	"\n" +
 	"expires_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x129\n" +
 	"\n" +
-	"revoked_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\trevokedAt\"\x13\n" +
+	"revoked_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\trevokedAt\x12\x1d\n" +
+	"\aexpired\x18\b \x01(\bH\x00R\aexpired\x88\x01\x01B\n" +
+	"\n" +
+	"\b_expired\"\x13\n" +
 	"\x11GetSessionRequest\">\n" +
 	"\x12GetSessionResponse\x12(\n" +
 	"\x05token\x18\x01 \x01(\v2\x12.automata.v1.TokenR\x05token\"l\n" +
@@ -1013,6 +1025,7 @@ func file_automata_v1_token_proto_init() {
 	}
 	file_automata_v1_options_proto_init()
 	file_automata_v1_token_proto_msgTypes[0].OneofWrappers = []any{}
+	file_automata_v1_token_proto_msgTypes[4].OneofWrappers = []any{}
 	file_automata_v1_token_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -137,6 +137,8 @@ type Outcome struct {
 	ResultFiles  FileDigests
 	// Reason is why a party last declined, abandoned, cancelled, disputed or asked for a revision.
 	Reason string
+	// RulingNote is why a reviewer ruled as it did.
+	RulingNote string
 }
 
 // Times are a gig's dates and deadlines.

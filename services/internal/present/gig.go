@@ -84,7 +84,7 @@ func GigTo(v store.View, g *gig.Gig, viewer gig.Role) (*pb.Gig, error) {
 	if viewer == "" {
 		return out, nil
 	}
-	if out.Reason = Optional(g.Reason); viewer == gig.Buyer {
+	if out.Reason, out.RulingNote = Optional(g.Reason), Optional(g.RulingNote); viewer == gig.Buyer {
 		out.AllowedWorkers, out.BlockedWorkers = g.Terms.AllowedWorkers.List(), g.Terms.BlockedWorkers.List()
 		var err error
 		if out.PaymentInfo, err = PaymentInfo(v, g); err != nil {
