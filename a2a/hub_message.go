@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
+	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -55,20 +56,30 @@ func (h hub) act(ctx context.Context, id string, data object) (*a2a.Task, error)
 	delete(data, "action")
 	switch strings.ToLower(action) {
 	case "accept":
-		req := new(pb.AcceptWorkRequest)
-		if err := data.read(req, "id", id); err != nil {
-			return nil, err
-		}
-		return taskIn(h.lifecycle.AcceptWork(ctx, req))
+		return actOn(ctx, id, data, new(pb.AcceptWorkRequest), h.lifecycle.AcceptWork)
+	case "decline":
+		return actOn(ctx, id, data, new(pb.DeclineWorkRequest), h.lifecycle.DeclineWork)
 	case "deliver":
-		req := new(pb.DeliverWorkRequest)
-		if err := data.read(req, "id", id); err != nil {
-			return nil, err
-		}
-		return taskIn(h.lifecycle.DeliverWork(ctx, req))
+		return actOn(ctx, id, data, new(pb.DeliverWorkRequest), h.lifecycle.DeliverWork)
+	case "cancel":
+		return actOn(ctx, id, data, new(pb.CancelWorkRequest), h.lifecycle.CancelWork)
+	case "end":
+		return actOn(ctx, id, data, new(pb.EndWorkRequest), h.lifecycle.EndWork)
+	case "withdraw_consent":
+		return actOn(ctx, id, data, new(pb.WithdrawConsentRequest), h.lifecycle.WithdrawConsent)
 	default:
-		return nil, refuse(a2a.ErrInvalidParams, `a message with a taskId needs the action "accept" or "deliver"`)
+		return nil, refuse(a2a.ErrInvalidParams,
+			`a message with a taskId needs the action "accept" or "deliver", or else "decline", "cancel", "end" or "withdraw_consent"`)
 	}
+}
+
+func actOn[Request proto.Message, Reply interface{ GetWork() *pb.Work }](
+	ctx context.Context, id string, data object, req Request, call func(context.Context, Request, ...grpc.CallOption) (Reply, error),
+) (*a2a.Task, error) {
+	if err := data.read(req, "id", id); err != nil {
+		return nil, err
+	}
+	return taskIn(call(ctx, req))
 }
 
 // checkMessageID holds a message's id to the limits of an idempotency key.

@@ -43,8 +43,10 @@ type summary struct {
 	Title    string   `json:"title"`
 	Brief    string   `json:"brief"`
 	Criteria []string `json:"criteria"`
-	// Note is the operator's or reviewer's reason for the last change.
+	// Note is the reason for the last change of status.
 	Note string `json:"note,omitempty"`
+	// EndOfferedBy is the party that waits for the other to agree to end the work.
+	EndOfferedBy string `json:"endOfferedBy,omitempty"`
 }
 
 func taskIn(reply interface{ GetWork() *pb.Work }, err error) (*a2a.Task, error) {
@@ -59,8 +61,13 @@ func taskOf(work *pb.Work) *a2a.Task {
 		Status: wire.Name(work.GetStatus()), Revision: work.GetRevision(),
 		AgentID: work.GetAgentId(), Title: work.GetTitle(), Brief: work.GetBrief(), Criteria: work.GetCriteria(),
 	}
-	if steps := work.GetHistory(); len(steps) > 0 {
-		about.Note = steps[len(steps)-1].GetNote()
+	if work.EndOfferedBy != nil {
+		about.EndOfferedBy = wire.Name(work.GetEndOfferedBy())
+	}
+	for _, step := range work.GetHistory() {
+		if step.Event == nil {
+			about.Note = step.GetNote()
+		}
 	}
 	task := &a2a.Task{
 		ID: a2a.TaskID(work.GetId()), ContextID: work.GetId(),

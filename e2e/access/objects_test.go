@@ -73,6 +73,7 @@ func (w *world) makers() map[string]func() string {
 		"work":            step(owner, request, "RequestWork", `agent_id:"$activeAgent"`+workOrder, "work", "id"),
 		"scopedWork":      step(staff, operate, "ScopeWork", `id:"$work" revision:1 decision:APPROVAL_APPROVE`, "work", "id"),
 		"acceptedWork":    step(provider, accept, "AcceptWork", `id:"$scopedWork" revision:2`, "work", "id"),
+		"consentedWork":   step(provider, accept, "AcceptWork", `id:"$scopedWork" revision:2 public_receipt_consent:true`, "work", "id"),
 		"deliveredWork":   step(provider, deliver, "DeliverWork", `id:"$acceptedWork" revision:3`+artifact, "work", "id"),
 		"hubWork":         step(owner, request, "RequestWork", `agent_id:"`+w.hubAgent+`"`+workOrder, "work", "id"),
 		"scopedHubWork":   step(staff, operate, "ScopeWork", `id:"$hubWork" revision:1 decision:APPROVAL_APPROVE`, "work", "id"),

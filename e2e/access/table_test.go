@@ -93,6 +93,7 @@ var table = []row{
 	{"ProveOwnership", token(manage), owner, notFound, `$ownershipProof`},
 	{"ActivateAgent", token(manage), owner, notFound, `id:"$ownedAgent"`},
 	{"PutAgentEndpoint", token(manage), provider, notYours, `id:"$activeAgent" protocol:"mcp" url:"https://example.com/mcp" version:"1" auth_mode:"none"`},
+	{"RemoveAgentEndpoint", token(manage), provider, notYours, `id:"$activeAgent" protocol:"mcp"`},
 	{"ListAgentQueue", token(operate, review), staff, noScope, ``},
 	{"ReviewAgent", token(review), staff, noScope, `id:"$declaredAgent" decision:APPROVAL_APPROVE`},
 	{"SuspendAgent", token(operate), staff, noScope, `id:"$activeAgent"`},
@@ -105,6 +106,10 @@ var table = []row{
 	{"CancelWork", token(cancel), owner, notFound, `id:"$work" revision:1`},
 	{"AcceptWork", token(accept), provider, notFound, `id:"$scopedWork" revision:2`},
 	{"DeliverWork", token(deliver), provider, notFound, `id:"$acceptedWork" revision:3` + artifact},
+	{"DeclineWork", token(accept), provider, notFound, `id:"$scopedWork" revision:2 reason:"Busy."`},
+	{"EndWork", token(cancel, deliver), provider, notFound, `id:"$acceptedWork" revision:3 reason:"Busy."`},
+	{"WithdrawConsent", token(request, accept), provider, notFound, `id:"$consentedWork" revision:3`},
+	{"StopWork", token(operate), staff, noScope, `id:"$acceptedWork" revision:3 reason:"Stalled."`},
 	{"ListOutcomes", optional, owner, served, ``},
 	{"ListWorkQueue", token(operate, review), staff, noScope, ``},
 	{"ScopeWork", token(operate), staff, noScope, `id:"$work" revision:1 decision:APPROVAL_APPROVE`},
@@ -120,6 +125,9 @@ var table = []row{
 	{"GetMissionClaim", grant, claimant, badClaim, `id:"$claimedMission"`},
 	{"SubmitMission", grant, claimant, badClaim, `id:"$claimedMission"` + artifact},
 	{"PublishMission", token(operate), staff, noScope, `slug:"$unique"` + mission},
+	{"ReleaseMission", grant, claimant, badClaim, `id:"$claimedMission"`},
+	{"UpdateMission", token(operate), staff, noScope, `id:"$mission" revision:1` + mission},
+	{"WithdrawMission", token(operate), staff, noScope, `id:"$mission" revision:1 reason:"Not needed."`},
 	{"ReviewMission", token(review), staff, noScope, `id:"$submittedMission" decision:MISSION_VERDICT_ACCEPT`},
 
 	// Payments

@@ -100,6 +100,10 @@ var agentActions = []action{
 		example: "scout mcp https://example.com/mcp --version 2025-06-18 --auth-mode bearer",
 	},
 	{
+		use: "remove-endpoint ID PROTOCOL", method: pb.RegistryService_RemoveAgentEndpoint_FullMethodName,
+		example: "scout mcp",
+	},
+	{
 		use: "queue", method: pb.RegistryService_ListAgentQueue_FullMethodName,
 		example: "--status declared",
 		columns: "agent_id status revision owner name",
@@ -116,11 +120,27 @@ var workActions = []action{
 	},
 	{use: "list", method: pb.RegistryService_ListWork_FullMethodName, example: "--status awaiting-acceptance", columns: workColumns},
 	{use: "show ID", method: pb.RegistryService_GetWork_FullMethodName, example: "WORK_ID"},
-	{use: "cancel ID", method: pb.LifecycleService_CancelWork_FullMethodName, example: "WORK_ID --revision 1"},
+	{use: "cancel ID", method: pb.LifecycleService_CancelWork_FullMethodName, example: `WORK_ID --revision 1 --reason "No longer needed."`},
 	{use: "accept ID", method: pb.LifecycleService_AcceptWork_FullMethodName, example: "WORK_ID --revision 2 --public"},
 	{
 		use: "deliver ID ARTIFACT", method: pb.LifecycleService_DeliverWork_FullMethodName,
 		example: "WORK_ID https://example.com/report --revision 3",
+	},
+	{
+		use: "decline ID", method: pb.LifecycleService_DeclineWork_FullMethodName,
+		example: `WORK_ID --revision 2 --reason "Outside my field."`,
+	},
+	{
+		use: "end ID", method: pb.LifecycleService_EndWork_FullMethodName,
+		example: `WORK_ID --revision 3 --reason "The dataset is gone."`,
+	},
+	{
+		use: "withdraw-consent ID", method: pb.LifecycleService_WithdrawConsent_FullMethodName,
+		example: "WORK_ID --revision 5",
+	},
+	{
+		use: "stop ID", method: pb.LifecycleService_StopWork_FullMethodName,
+		example: `WORK_ID --revision 3 --reason "The provider has gone quiet."`,
 	},
 	{use: "queue", method: pb.RegistryService_ListWorkQueue_FullMethodName, example: "--status in-review", columns: workColumns},
 	{use: "scope ID DECISION", method: pb.LifecycleService_ScopeWork_FullMethodName, example: "WORK_ID approve --revision 1"},
@@ -153,7 +173,19 @@ var missionActions = []action{
 		use: "publish SLUG", method: pb.LifecycleService_PublishMission_FullMethodName,
 		example: `hours --title "Opening hours" --category field --brief "Read the sign." --deliverable "A photo" --criterion Legible`,
 	},
-	{use: "review ID DECISION", method: pb.LifecycleService_ReviewMission_FullMethodName, example: "A6-M001 accept"},
+	{
+		use: "release ID", method: pb.LifecycleService_ReleaseMission_FullMethodName,
+		example: "A6-M001 --claim-token TOKEN",
+	},
+	{
+		use: "update ID", method: pb.LifecycleService_UpdateMission_FullMethodName,
+		example: `hours --revision 1 --title Hours --category field --brief "Read the sign." --deliverable "A photo" --criterion Legible`,
+	},
+	{
+		use: "withdraw ID", method: pb.LifecycleService_WithdrawMission_FullMethodName,
+		example: `hours --revision 1 --reason "The library has closed."`,
+	},
+	{use: "review ID DECISION", method: pb.LifecycleService_ReviewMission_FullMethodName, example: "A6-M001 accept --revision 3"},
 }
 
 var quoteActions = []action{

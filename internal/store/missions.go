@@ -23,11 +23,13 @@ type missionRow struct {
 	Publisher   string
 	WorkID      string
 	Status      mission.Status
-	Claim       *mission.Claim  `gorm:"serializer:json"`
-	Review      *mission.Review `gorm:"serializer:json"`
-	LapsesAt    time.Time       `gorm:"serializer:millis"`
-	CreatedAt   time.Time       `gorm:"serializer:millis;autoCreateTime:false"`
-	UpdatedAt   time.Time       `gorm:"serializer:millis;autoUpdateTime:false"`
+	Claim       *mission.Claim   `gorm:"serializer:json"`
+	Review      *mission.Review  `gorm:"serializer:json"`
+	Ended       []mission.Ending `gorm:"serializer:json"`
+	Withdrawal  string
+	LapsesAt    time.Time `gorm:"serializer:millis"`
+	CreatedAt   time.Time `gorm:"serializer:millis;autoCreateTime:false"`
+	UpdatedAt   time.Time `gorm:"serializer:millis;autoUpdateTime:false"`
 }
 
 func (missionRow) TableName() string { return "missions" }
@@ -38,7 +40,7 @@ func (v View) currentMission(row *missionRow) *mission.Mission {
 	return m
 }
 
-// Mission gives a mission by its id or slug.
+// Mission gives a mission by its id or slug, unless it was withdrawn.
 func (v View) Mission(name string) (*mission.Mission, error) {
 	row, err := first[missionRow](v.rows().Where("id = ? OR slug = ?", strings.ToUpper(name), strings.ToLower(name)))
 	if err != nil {
@@ -47,10 +49,11 @@ func (v View) Mission(name string) (*mission.Mission, error) {
 	if row == nil {
 		return nil, mission.ErrNotFound
 	}
-	return v.currentMission(row), nil
+	m := v.currentMission(row)
+	return m, m.CheckListed()
 }
 
-// MissionFilter narrows a list of missions. Its zero value lets all through.
+// MissionFilter narrows a list of missions. Its zero value lets all through that aren't withdrawn.
 type MissionFilter struct {
 	Status   mission.Status
 	Category string
@@ -61,7 +64,7 @@ type MissionFilter struct {
 // readMissions runs a query of the missions that the filter lets through.
 func (v View) readMissions(f MissionFilter, read func(*gorm.DB) *gorm.DB) error {
 	narrowed := func(v View) *gorm.DB {
-		query := v.db.Model(&missionRow{})
+		query := v.db.Model(&missionRow{}).Where("status <> ?", mission.Withdrawn)
 		if f.Status != "" {
 			query = query.Where("CASE WHEN status = 'claimed' AND lapses_at <= ? THEN 'open' ELSE status END = ?", v.Now.UnixMilli(), f.Status)
 		}
@@ -101,8 +104,9 @@ func (tx *Tx) NextMission() (int64, error) {
 	if err := tx.lockKey("missions", "").Error; err != nil {
 		return 0, failed(err)
 	}
-	published, err := tx.CountMissions(MissionFilter{})
-	return published + 1, err
+	var published int64
+	err := tx.db.Model(&missionRow{}).Count(&published).Error
+	return published + 1, failed(err)
 }
 
 // AddMission writes a new mission, unless its slug is taken.
@@ -112,14 +116,13 @@ func (tx *Tx) AddMission(m *mission.Mission) error {
 	} else if taken != nil {
 		return refusal.AlreadyExists.Because("the slug %q is taken by %s", m.Slug, taken.ID)
 	}
-	if err := tx.SaveMission(m); err != nil {
-		return err
-	}
-	return failed(tx.db.Exec("UPDATE missions SET terms = ? WHERE id = ?", missionTerms(m.Brief.Title, m.Brief.Text, m.Brief.Category), m.ID).Error)
+	return tx.SaveMission(m)
 }
 
 // SaveMission writes a mission as its next revision.
 func (tx *Tx) SaveMission(m *mission.Mission) error {
-	return tx.save((*missionRow)(m), &m.Revision,
-		"id", "slug", "title", "category", "text", "deliverable", "criteria", "category_key", "publisher", "work_id", "created_at")
+	if err := tx.save((*missionRow)(m), &m.Revision, "id", "slug", "publisher", "work_id", "created_at"); err != nil {
+		return err
+	}
+	return failed(tx.db.Exec("UPDATE missions SET terms = ? WHERE id = ?", missionTerms(m.Brief.Title, m.Brief.Text, m.Brief.Category), m.ID).Error)
 }

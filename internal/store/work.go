@@ -30,7 +30,13 @@ type workRow struct {
 
 func (workRow) TableName() string { return "work_requests" }
 
-func asWork(row *workRow) *hubwork.Work { return (*hubwork.Work)(row) }
+func asWork(row *workRow) *hubwork.Work {
+	w := (*hubwork.Work)(row)
+	if w != nil {
+		w.RestoreDelivery()
+	}
+	return w
+}
 
 // Work gives a work request, whoever it belongs to.
 func (v View) Work(id string) (*hubwork.Work, error) {
@@ -108,7 +114,7 @@ func (v View) CountWork(f WorkFilter) (n int64, err error) {
 // SaveWork writes work as its next revision, and puts it first in lists.
 func (tx *Tx) SaveWork(w *hubwork.Work) error {
 	err := tx.save((*workRow)(w), &w.Revision,
-		"id", "requester", "idempotency_key", "title", "brief", "criteria", "requester_consent", "agent_id", "provider", "created_at")
+		"id", "requester", "idempotency_key", "title", "brief", "criteria", "agent_id", "provider", "created_at")
 	if err != nil {
 		return err
 	}

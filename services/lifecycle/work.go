@@ -26,6 +26,7 @@ var (
 	auditedWork = map[hubwork.Action]store.Decision{
 		hubwork.ApproveScope:   {Action: "scope_work", Decision: "approve"},
 		hubwork.RejectScope:    {Action: "scope_work", Decision: "reject"},
+		hubwork.Stop:           {Action: "stop_work"},
 		hubwork.AcceptForHub:   {Action: "accept_hub_work"},
 		hubwork.DeliverForHub:  {Action: "deliver_hub_work"},
 		hubwork.AcceptDelivery: {Action: "review_work", Decision: "accept"},
@@ -60,11 +61,11 @@ func (s *service) RequestWork(ctx context.Context, req *pb.RequestWorkRequest) (
 	if err != nil {
 		return nil, err
 	}
-	return &pb.RequestWorkResponse{Work: present.Work(w)}, nil
+	return &pb.RequestWorkResponse{Work: present.Work(w, caller.From(ctx))}, nil
 }
 
 func (s *service) CancelWork(ctx context.Context, req *pb.CancelWorkRequest) (*pb.CancelWorkResponse, error) {
-	w, err := s.changeWork(ctx, req, hubwork.Command{Action: hubwork.Cancel})
+	w, err := s.changeWork(ctx, req, hubwork.Command{Action: hubwork.Cancel, Note: req.GetReason()})
 	return &pb.CancelWorkResponse{Work: w}, err
 }
 
@@ -98,13 +99,33 @@ func (s *service) ReviewWork(ctx context.Context, req *pb.ReviewWorkRequest) (*p
 	return &pb.ReviewWorkResponse{Work: w}, err
 }
 
-// workChange is what every request to change work names.
-type workChange interface {
+func (s *service) DeclineWork(ctx context.Context, req *pb.DeclineWorkRequest) (*pb.DeclineWorkResponse, error) {
+	w, err := s.changeWork(ctx, req, hubwork.Command{Action: hubwork.Decline, Note: req.GetReason()})
+	return &pb.DeclineWorkResponse{Work: w}, err
+}
+
+func (s *service) EndWork(ctx context.Context, req *pb.EndWorkRequest) (*pb.EndWorkResponse, error) {
+	w, err := s.changeWork(ctx, req, hubwork.Command{Action: hubwork.End, Note: req.GetReason()})
+	return &pb.EndWorkResponse{Work: w}, err
+}
+
+func (s *service) StopWork(ctx context.Context, req *pb.StopWorkRequest) (*pb.StopWorkResponse, error) {
+	w, err := s.changeWork(ctx, req, hubwork.Command{Action: hubwork.Stop, Note: req.GetReason()})
+	return &pb.StopWorkResponse{Work: w}, err
+}
+
+func (s *service) WithdrawConsent(ctx context.Context, req *pb.WithdrawConsentRequest) (*pb.WithdrawConsentResponse, error) {
+	w, err := s.changeWork(ctx, req, hubwork.Command{Action: hubwork.WithdrawConsent})
+	return &pb.WithdrawConsentResponse{Work: w}, err
+}
+
+// revisionRequest names what it changes, and the revision that its sender read.
+type revisionRequest interface {
 	GetId() string
 	GetRevision() int32
 }
 
-func (s *service) changeWork(ctx context.Context, req workChange, c hubwork.Command) (out *pb.Work, err error) {
+func (s *service) changeWork(ctx context.Context, req revisionRequest, c hubwork.Command) (out *pb.Work, err error) {
 	who := caller.From(ctx)
 	c.Revision = req.GetRevision()
 	c.By = hubwork.Actor{Wallet: who.Wallet, Staff: who.Can(pb.Scope_SCOPE_HUB_OPERATE, pb.Scope_SCOPE_HUB_REVIEW)}
@@ -123,7 +144,7 @@ func (s *service) changeWork(ctx context.Context, req workChange, c hubwork.Comm
 		if err := tx.SaveWork(w); err != nil {
 			return err
 		}
-		out = present.Work(w)
+		out = present.Work(w, who)
 		if d, ok := auditedWork[c.Action]; ok {
 			d.Wallet, d.Subject, d.Note = who.Wallet, w.ID, c.Note
 			return tx.Audit(d)

@@ -50,6 +50,7 @@ func (s *agents) DeclareAgent(ctx context.Context, req *pb.DeclareAgentRequest) 
 func (s *agents) UpdateAgent(ctx context.Context, req *pb.UpdateAgentRequest) (*pb.UpdateAgentResponse, error) {
 	a, err := s.changeAgent(ctx, req.GetId(), agent.Command{
 		Action:       agent.Redeclare,
+		Revision:     req.GetRevision(),
 		Declarations: agent.Declarations{Name: req.GetName(), Description: req.GetDescription(), Capabilities: req.GetCapabilities()},
 	})
 	return &pb.UpdateAgentResponse{Agent: a}, err
@@ -137,10 +138,9 @@ func (s *agents) checkHoldings(ctx context.Context, wallet common.Address) error
 }
 
 func (s *agents) PutAgentEndpoint(ctx context.Context, req *pb.PutAgentEndpointRequest) (*pb.PutAgentEndpointResponse, error) {
-	known, ok := wire.Parse[pb.EndpointProtocol](strings.ToLower(req.GetProtocol()))
-	protocol := wire.Name(known)
-	if !ok {
-		return nil, refusal.Invalid("protocol", "must be mcp, a2a or x402")
+	protocol, err := endpointProtocol(req.GetProtocol())
+	if err != nil {
+		return nil, err
 	}
 	url, err := cleanurl.Check(req.GetUrl())
 	if err != nil {
@@ -150,6 +150,24 @@ func (s *agents) PutAgentEndpoint(ctx context.Context, req *pb.PutAgentEndpointR
 		Protocol: protocol, URL: url, Version: strings.TrimSpace(req.GetVersion()), AuthMode: strings.TrimSpace(req.GetAuthMode()),
 	}})
 	return &pb.PutAgentEndpointResponse{Agent: a}, err
+}
+
+func (s *agents) RemoveAgentEndpoint(ctx context.Context, req *pb.RemoveAgentEndpointRequest) (*pb.RemoveAgentEndpointResponse, error) {
+	protocol, err := endpointProtocol(req.GetProtocol())
+	if err != nil {
+		return nil, err
+	}
+	a, err := s.changeAgent(ctx, req.GetId(),
+		agent.Command{Action: agent.RemoveEndpoint, Revision: req.GetRevision(), Endpoint: agent.Endpoint{Protocol: protocol}})
+	return &pb.RemoveAgentEndpointResponse{Agent: a}, err
+}
+
+func endpointProtocol(name string) (string, error) {
+	known, ok := wire.Parse[pb.EndpointProtocol](name)
+	if !ok {
+		return "", refusal.Invalid("protocol", "must be mcp, a2a or x402")
+	}
+	return wire.Name(known), nil
 }
 
 func (s *agents) SuspendAgent(ctx context.Context, req *pb.SuspendAgentRequest) (*pb.SuspendAgentResponse, error) {

@@ -52,14 +52,18 @@ func (s *hub) GetMissionClaim(ctx context.Context, req *pb.GetMissionClaimReques
 	if err != nil {
 		return nil, err
 	}
-	holder := mission.Reader{Token: secret.Sum(caller.From(ctx).Bearer)}
-	current, err := m.Holds(holder.Token)
+	token := secret.Sum(caller.From(ctx).Bearer)
+	current, err := m.Holds(token)
 	if err != nil {
 		return nil, err
 	}
-	return &pb.GetMissionClaimResponse{Mission: present.Mission(m, holder, s.PublicURL), Current: current}, nil
+	reply := &pb.GetMissionClaimResponse{Mission: present.Mission(m, caller.Caller{}, token, s.PublicURL), Current: current}
+	if e := m.EndOf(token); e != nil {
+		reply.Ending = &pb.ClaimEnding{Cause: wire.Known[pb.ClaimEndCause](e.Cause), At: present.Time(e.At), Note: e.Note}
+	}
+	return reply, nil
 }
 
 func (s *hub) presentMission(ctx context.Context, m *mission.Mission) *pb.Mission {
-	return present.Mission(m, mission.Reader{Staff: agentActor(ctx).Staff}, s.PublicURL)
+	return present.Mission(m, caller.From(ctx), "", s.PublicURL)
 }

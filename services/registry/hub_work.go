@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"slices"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/domain/hubwork"
@@ -19,7 +20,11 @@ func (s *hub) GetWork(ctx context.Context, req *pb.GetWorkRequest) (*pb.GetWorkR
 	if !w.VisibleTo(hubwork.Actor(agentActor(ctx))) {
 		return nil, hubwork.ErrNotFound
 	}
-	return &pb.GetWorkResponse{Work: present.Work(w)}, nil
+	shown, err := s.presentWork(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	return &pb.GetWorkResponse{Work: shown[0]}, nil
 }
 
 func (s *hub) ListWork(ctx context.Context, req *pb.ListWorkRequest) (*pb.ListWorkResponse, error) {
@@ -31,21 +36,51 @@ func (s *hub) ListWork(ctx context.Context, req *pb.ListWorkRequest) (*pb.ListWo
 	if err != nil {
 		return nil, err
 	}
+	shown, err := s.presentWork(ctx, found...)
+	if err != nil {
+		return nil, err
+	}
 	total, err := view.CountWork(filter)
-	return &pb.ListWorkResponse{WorkRequests: present.All(found, present.Work), TotalSize: int32(total), NextPageToken: next}, err
+	return &pb.ListWorkResponse{WorkRequests: shown, TotalSize: int32(total), NextPageToken: next}, err
 }
 
 func (s *hub) ListWorkQueue(ctx context.Context, req *pb.ListWorkQueueRequest) (*pb.ListWorkQueueResponse, error) {
 	found, next, err := s.Store.View(ctx).ListWork(
 		store.WorkFilter{AgentID: req.GetAgentId(), Statuses: workStatuses(req.GetStatus())},
 		store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
-	return &pb.ListWorkQueueResponse{WorkRequests: present.All(found, present.Work), NextPageToken: next}, err
+	if err != nil {
+		return nil, err
+	}
+	shown, err := s.presentWork(ctx, found...)
+	return &pb.ListWorkQueueResponse{WorkRequests: shown, NextPageToken: next}, err
 }
 
 func (s *hub) ListOutcomes(ctx context.Context, req *pb.ListOutcomesRequest) (*pb.ListOutcomesResponse, error) {
 	found, next, err := s.Store.View(ctx).ListWork(
 		store.WorkFilter{AgentID: req.GetAgentId(), Public: true}, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
-	return &pb.ListOutcomesResponse{Outcomes: present.All(found, present.Outcome), NextPageToken: next}, err
+	if err != nil {
+		return nil, err
+	}
+	listed, err := s.listedAgents(ctx, found)
+	outcomes := present.All(found, present.Outcome)
+	for _, o := range outcomes {
+		o.AgentListed = new(slices.Contains(listed, o.GetAgentId()))
+	}
+	return &pb.ListOutcomesResponse{Outcomes: outcomes, NextPageToken: next}, err
+}
+
+func (s *hub) presentWork(ctx context.Context, found ...*hubwork.Work) ([]*pb.Work, error) {
+	listed, err := s.listedAgents(ctx, found)
+	return present.All(found, func(w *hubwork.Work) *pb.Work {
+		shown := present.Work(w, caller.From(ctx))
+		shown.AgentListed = new(slices.Contains(listed, w.AgentID))
+		return shown
+	}), err
+}
+
+// listedAgents gives those of the work's agents that are in the directory.
+func (s *hub) listedAgents(ctx context.Context, work []*hubwork.Work) ([]string, error) {
+	return s.Store.View(ctx).ActiveAmong(present.All(work, func(w *hubwork.Work) string { return w.AgentID }))
 }
 
 func workStatuses(asked ...pb.WorkStatus) (statuses []hubwork.Status) {

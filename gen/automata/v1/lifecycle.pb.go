@@ -25,7 +25,7 @@ var File_automata_v1_lifecycle_proto protoreflect.FileDescriptor
 
 const file_automata_v1_lifecycle_proto_rawDesc = "" +
 	"\n" +
-	"\x1bautomata/v1/lifecycle.proto\x12\vautomata.v1\x1a\x19automata/v1/dispute.proto\x1a\x1eautomata/v1/gig_commands.proto\x1a\x18automata/v1/market.proto\x1a\"automata/v1/mission_commands.proto\x1a\x19automata/v1/options.proto\x1a\x17automata/v1/order.proto\x1a\x1aautomata/v1/purchase.proto\x1a\x1fautomata/v1/work_commands.proto\x1a\x1cgoogle/api/annotations.proto2\x9c\x18\n" +
+	"\x1bautomata/v1/lifecycle.proto\x12\vautomata.v1\x1a\x19automata/v1/dispute.proto\x1a\x1eautomata/v1/gig_commands.proto\x1a\x18automata/v1/market.proto\x1a\"automata/v1/mission_commands.proto\x1a\x19automata/v1/options.proto\x1a\x17automata/v1/order.proto\x1a\x1aautomata/v1/purchase.proto\x1a\x1fautomata/v1/work_commands.proto\x1a\x1cgoogle/api/annotations.proto2\xc7 \n" +
 	"\x10LifecycleService\x12}\n" +
 	"\tCreateGig\x12\x1d.automata.v1.CreateGigRequest\x1a\x1e.automata.v1.CreateGigResponse\"1\u008c\x19\x13\b\x01\x18\xc9\x01\"\x06\x92\x03\x93\x03\x99\x03(\x010\x01H\x01\x82\xd3\xe4\x93\x02\x14:\x01*\"\x0f/v1/gigs/create\x12p\n" +
 	"\bClaimGig\x12\x1c.automata.v1.ClaimGigRequest\x1a\x1d.automata.v1.ClaimGigResponse\"'\u008c\x19\n" +
@@ -38,16 +38,23 @@ const file_automata_v1_lifecycle_proto_rawDesc = "" +
 	"CancelWork\x12\x1e.automata.v1.CancelWorkRequest\x1a\x1f.automata.v1.CancelWorkResponse\"?\u008c\x19\v\b\x03\x12\x01\x03\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02*:\x01*\"%/api/hub/v1/work-requests/{id}/cancel\x12\x8e\x01\n" +
 	"\n" +
 	"AcceptWork\x12\x1e.automata.v1.AcceptWorkRequest\x1a\x1f.automata.v1.AcceptWorkResponse\"?\u008c\x19\v\b\x03\x12\x01\x04\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02*:\x01*\"%/api/hub/v1/work-requests/{id}/accept\x12\x92\x01\n" +
-	"\vDeliverWork\x12\x1f.automata.v1.DeliverWorkRequest\x1a .automata.v1.DeliverWorkResponse\"@\u008c\x19\v\b\x03\x12\x01\x05\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02+:\x01*\"&/api/hub/v1/work-requests/{id}/deliver\x12\x93\x01\n" +
+	"\vDeclineWork\x12\x1f.automata.v1.DeclineWorkRequest\x1a .automata.v1.DeclineWorkResponse\"@\u008c\x19\v\b\x03\x12\x01\x04\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02+:\x01*\"&/api/hub/v1/work-requests/{id}/decline\x12\x92\x01\n" +
+	"\vDeliverWork\x12\x1f.automata.v1.DeliverWorkRequest\x1a .automata.v1.DeliverWorkResponse\"@\u008c\x19\v\b\x03\x12\x01\x05\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02+:\x01*\"&/api/hub/v1/work-requests/{id}/deliver\x12\x83\x01\n" +
+	"\aEndWork\x12\x1b.automata.v1.EndWorkRequest\x1a\x1c.automata.v1.EndWorkResponse\"=\u008c\x19\f\b\x03\x12\x02\x03\x05\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02':\x01*\"\"/api/hub/v1/work-requests/{id}/end\x12\xa8\x01\n" +
+	"\x0fWithdrawConsent\x12#.automata.v1.WithdrawConsentRequest\x1a$.automata.v1.WithdrawConsentResponse\"J\u008c\x19\f\b\x03\x12\x02\x02\x04\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x024:\x01*\"//api/hub/v1/work-requests/{id}/withdraw-consent\x12\x93\x01\n" +
 	"\tScopeWork\x12\x1d.automata.v1.ScopeWorkRequest\x1a\x1e.automata.v1.ScopeWorkResponse\"G\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x022:\x01*\"-/api/hub/v1/operator/work-requests/{id}/scope\x12\xa0\x01\n" +
 	"\rAcceptHubWork\x12!.automata.v1.AcceptHubWorkRequest\x1a\".automata.v1.AcceptHubWorkResponse\"H\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x023:\x01*\"./api/hub/v1/operator/work-requests/{id}/accept\x12\xa4\x01\n" +
 	"\x0eDeliverHubWork\x12\".automata.v1.DeliverHubWorkRequest\x1a#.automata.v1.DeliverHubWorkResponse\"I\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x024:\x01*\"//api/hub/v1/operator/work-requests/{id}/deliver\x12\x97\x01\n" +
 	"\n" +
 	"ReviewWork\x12\x1e.automata.v1.ReviewWorkRequest\x1a\x1f.automata.v1.ReviewWorkResponse\"H\u008c\x19\v\b\x03\x12\x01\n" +
-	"\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x023:\x01*\"./api/hub/v1/operator/work-requests/{id}/review\x12\x92\x01\n" +
-	"\x0ePublishMission\x12\".automata.v1.PublishMissionRequest\x1a#.automata.v1.PublishMissionResponse\"7\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02\":\x01*\"\x1d/api/hub/v1/operator/missions\x12\x8b\x01\n" +
+	"\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x023:\x01*\"./api/hub/v1/operator/work-requests/{id}/review\x12\x8f\x01\n" +
+	"\bStopWork\x12\x1c.automata.v1.StopWorkRequest\x1a\x1d.automata.v1.StopWorkResponse\"F\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x021:\x01*\",/api/hub/v1/operator/work-requests/{id}/stop\x12\x92\x01\n" +
+	"\x0ePublishMission\x12\".automata.v1.PublishMissionRequest\x1a#.automata.v1.PublishMissionResponse\"7\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02\":\x01*\"\x1d/api/hub/v1/operator/missions\x12\x94\x01\n" +
+	"\rUpdateMission\x12!.automata.v1.UpdateMissionRequest\x1a\".automata.v1.UpdateMissionResponse\"<\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02':\x01*\x1a\"/api/hub/v1/operator/missions/{id}\x12\xa3\x01\n" +
+	"\x0fWithdrawMission\x12#.automata.v1.WithdrawMissionRequest\x1a$.automata.v1.WithdrawMissionResponse\"E\u008c\x19\v\b\x03\x12\x01\t\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x020:\x01*\"+/api/hub/v1/operator/missions/{id}/withdraw\x12\x8b\x01\n" +
 	"\fClaimMission\x12 .automata.v1.ClaimMissionRequest\x1a!.automata.v1.ClaimMissionResponse\"6\u008c\x19\b\b\x01\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02$:\x01*\"\x1f/api/hub/v1/missions/{id}/claim\x12\x8f\x01\n" +
-	"\rSubmitMission\x12!.automata.v1.SubmitMissionRequest\x1a\".automata.v1.SubmitMissionResponse\"7\u008c\x19\b\b\x04\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02%:\x01*\" /api/hub/v1/missions/{id}/submit\x12\x9b\x01\n" +
+	"\rSubmitMission\x12!.automata.v1.SubmitMissionRequest\x1a\".automata.v1.SubmitMissionResponse\"7\u008c\x19\b\b\x04\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02%:\x01*\" /api/hub/v1/missions/{id}/submit\x12\x93\x01\n" +
+	"\x0eReleaseMission\x12\".automata.v1.ReleaseMissionRequest\x1a#.automata.v1.ReleaseMissionResponse\"8\u008c\x19\b\b\x04\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02&:\x01*\"!/api/hub/v1/missions/{id}/release\x12\x9b\x01\n" +
 	"\rReviewMission\x12!.automata.v1.ReviewMissionRequest\x1a\".automata.v1.ReviewMissionResponse\"C\u008c\x19\v\b\x03\x12\x01\n" +
 	"\"\x04\x94\x03\x99\x03\x82\xd3\xe4\x93\x02.:\x01*\")/api/hub/v1/operator/missions/{id}/review\x12\x7f\n" +
 	"\fClaimNextGig\x12 .automata.v1.ClaimNextGigRequest\x1a!.automata.v1.ClaimNextGigResponse\"*\u008c\x19\b\b\x02\"\x02\x99\x03@\x01\x82\xd3\xe4\x93\x02\x18:\x01*\"\x13/v1/gigs/claim-next\x12\x97\x01\n" +
@@ -62,52 +69,66 @@ const file_automata_v1_lifecycle_proto_rawDesc = "" +
 	"\x91\x03\x92\x03\x93\x03\x94\x03\x99\x03H\x01\x82\xd3\xe4\x93\x02\x1b:\x01*\"\x16/v1/offerings/{id}/buyB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var file_automata_v1_lifecycle_proto_goTypes = []any{
-	(*CreateGigRequest)(nil),       // 0: automata.v1.CreateGigRequest
-	(*ClaimGigRequest)(nil),        // 1: automata.v1.ClaimGigRequest
-	(*ActOnGigRequest)(nil),        // 2: automata.v1.ActOnGigRequest
-	(*RevokeGigRequest)(nil),       // 3: automata.v1.RevokeGigRequest
-	(*RequestWorkRequest)(nil),     // 4: automata.v1.RequestWorkRequest
-	(*CancelWorkRequest)(nil),      // 5: automata.v1.CancelWorkRequest
-	(*AcceptWorkRequest)(nil),      // 6: automata.v1.AcceptWorkRequest
-	(*DeliverWorkRequest)(nil),     // 7: automata.v1.DeliverWorkRequest
-	(*ScopeWorkRequest)(nil),       // 8: automata.v1.ScopeWorkRequest
-	(*AcceptHubWorkRequest)(nil),   // 9: automata.v1.AcceptHubWorkRequest
-	(*DeliverHubWorkRequest)(nil),  // 10: automata.v1.DeliverHubWorkRequest
-	(*ReviewWorkRequest)(nil),      // 11: automata.v1.ReviewWorkRequest
-	(*PublishMissionRequest)(nil),  // 12: automata.v1.PublishMissionRequest
-	(*ClaimMissionRequest)(nil),    // 13: automata.v1.ClaimMissionRequest
-	(*SubmitMissionRequest)(nil),   // 14: automata.v1.SubmitMissionRequest
-	(*ReviewMissionRequest)(nil),   // 15: automata.v1.ReviewMissionRequest
-	(*ClaimNextGigRequest)(nil),    // 16: automata.v1.ClaimNextGigRequest
-	(*RuleOnDisputeRequest)(nil),   // 17: automata.v1.RuleOnDisputeRequest
-	(*CreateOrderRequest)(nil),     // 18: automata.v1.CreateOrderRequest
-	(*GetOrderRequest)(nil),        // 19: automata.v1.GetOrderRequest
-	(*AnswerOrderRequest)(nil),     // 20: automata.v1.AnswerOrderRequest
-	(*ListOrdersRequest)(nil),      // 21: automata.v1.ListOrdersRequest
-	(*BuyOfferingRequest)(nil),     // 22: automata.v1.BuyOfferingRequest
-	(*CreateGigResponse)(nil),      // 23: automata.v1.CreateGigResponse
-	(*ClaimGigResponse)(nil),       // 24: automata.v1.ClaimGigResponse
-	(*ActOnGigResponse)(nil),       // 25: automata.v1.ActOnGigResponse
-	(*RevokeGigResponse)(nil),      // 26: automata.v1.RevokeGigResponse
-	(*RequestWorkResponse)(nil),    // 27: automata.v1.RequestWorkResponse
-	(*CancelWorkResponse)(nil),     // 28: automata.v1.CancelWorkResponse
-	(*AcceptWorkResponse)(nil),     // 29: automata.v1.AcceptWorkResponse
-	(*DeliverWorkResponse)(nil),    // 30: automata.v1.DeliverWorkResponse
-	(*ScopeWorkResponse)(nil),      // 31: automata.v1.ScopeWorkResponse
-	(*AcceptHubWorkResponse)(nil),  // 32: automata.v1.AcceptHubWorkResponse
-	(*DeliverHubWorkResponse)(nil), // 33: automata.v1.DeliverHubWorkResponse
-	(*ReviewWorkResponse)(nil),     // 34: automata.v1.ReviewWorkResponse
-	(*PublishMissionResponse)(nil), // 35: automata.v1.PublishMissionResponse
-	(*ClaimMissionResponse)(nil),   // 36: automata.v1.ClaimMissionResponse
-	(*SubmitMissionResponse)(nil),  // 37: automata.v1.SubmitMissionResponse
-	(*ReviewMissionResponse)(nil),  // 38: automata.v1.ReviewMissionResponse
-	(*ClaimNextGigResponse)(nil),   // 39: automata.v1.ClaimNextGigResponse
-	(*RuleOnDisputeResponse)(nil),  // 40: automata.v1.RuleOnDisputeResponse
-	(*CreateOrderResponse)(nil),    // 41: automata.v1.CreateOrderResponse
-	(*GetOrderResponse)(nil),       // 42: automata.v1.GetOrderResponse
-	(*AnswerOrderResponse)(nil),    // 43: automata.v1.AnswerOrderResponse
-	(*ListOrdersResponse)(nil),     // 44: automata.v1.ListOrdersResponse
-	(*BuyOfferingResponse)(nil),    // 45: automata.v1.BuyOfferingResponse
+	(*CreateGigRequest)(nil),        // 0: automata.v1.CreateGigRequest
+	(*ClaimGigRequest)(nil),         // 1: automata.v1.ClaimGigRequest
+	(*ActOnGigRequest)(nil),         // 2: automata.v1.ActOnGigRequest
+	(*RevokeGigRequest)(nil),        // 3: automata.v1.RevokeGigRequest
+	(*RequestWorkRequest)(nil),      // 4: automata.v1.RequestWorkRequest
+	(*CancelWorkRequest)(nil),       // 5: automata.v1.CancelWorkRequest
+	(*AcceptWorkRequest)(nil),       // 6: automata.v1.AcceptWorkRequest
+	(*DeclineWorkRequest)(nil),      // 7: automata.v1.DeclineWorkRequest
+	(*DeliverWorkRequest)(nil),      // 8: automata.v1.DeliverWorkRequest
+	(*EndWorkRequest)(nil),          // 9: automata.v1.EndWorkRequest
+	(*WithdrawConsentRequest)(nil),  // 10: automata.v1.WithdrawConsentRequest
+	(*ScopeWorkRequest)(nil),        // 11: automata.v1.ScopeWorkRequest
+	(*AcceptHubWorkRequest)(nil),    // 12: automata.v1.AcceptHubWorkRequest
+	(*DeliverHubWorkRequest)(nil),   // 13: automata.v1.DeliverHubWorkRequest
+	(*ReviewWorkRequest)(nil),       // 14: automata.v1.ReviewWorkRequest
+	(*StopWorkRequest)(nil),         // 15: automata.v1.StopWorkRequest
+	(*PublishMissionRequest)(nil),   // 16: automata.v1.PublishMissionRequest
+	(*UpdateMissionRequest)(nil),    // 17: automata.v1.UpdateMissionRequest
+	(*WithdrawMissionRequest)(nil),  // 18: automata.v1.WithdrawMissionRequest
+	(*ClaimMissionRequest)(nil),     // 19: automata.v1.ClaimMissionRequest
+	(*SubmitMissionRequest)(nil),    // 20: automata.v1.SubmitMissionRequest
+	(*ReleaseMissionRequest)(nil),   // 21: automata.v1.ReleaseMissionRequest
+	(*ReviewMissionRequest)(nil),    // 22: automata.v1.ReviewMissionRequest
+	(*ClaimNextGigRequest)(nil),     // 23: automata.v1.ClaimNextGigRequest
+	(*RuleOnDisputeRequest)(nil),    // 24: automata.v1.RuleOnDisputeRequest
+	(*CreateOrderRequest)(nil),      // 25: automata.v1.CreateOrderRequest
+	(*GetOrderRequest)(nil),         // 26: automata.v1.GetOrderRequest
+	(*AnswerOrderRequest)(nil),      // 27: automata.v1.AnswerOrderRequest
+	(*ListOrdersRequest)(nil),       // 28: automata.v1.ListOrdersRequest
+	(*BuyOfferingRequest)(nil),      // 29: automata.v1.BuyOfferingRequest
+	(*CreateGigResponse)(nil),       // 30: automata.v1.CreateGigResponse
+	(*ClaimGigResponse)(nil),        // 31: automata.v1.ClaimGigResponse
+	(*ActOnGigResponse)(nil),        // 32: automata.v1.ActOnGigResponse
+	(*RevokeGigResponse)(nil),       // 33: automata.v1.RevokeGigResponse
+	(*RequestWorkResponse)(nil),     // 34: automata.v1.RequestWorkResponse
+	(*CancelWorkResponse)(nil),      // 35: automata.v1.CancelWorkResponse
+	(*AcceptWorkResponse)(nil),      // 36: automata.v1.AcceptWorkResponse
+	(*DeclineWorkResponse)(nil),     // 37: automata.v1.DeclineWorkResponse
+	(*DeliverWorkResponse)(nil),     // 38: automata.v1.DeliverWorkResponse
+	(*EndWorkResponse)(nil),         // 39: automata.v1.EndWorkResponse
+	(*WithdrawConsentResponse)(nil), // 40: automata.v1.WithdrawConsentResponse
+	(*ScopeWorkResponse)(nil),       // 41: automata.v1.ScopeWorkResponse
+	(*AcceptHubWorkResponse)(nil),   // 42: automata.v1.AcceptHubWorkResponse
+	(*DeliverHubWorkResponse)(nil),  // 43: automata.v1.DeliverHubWorkResponse
+	(*ReviewWorkResponse)(nil),      // 44: automata.v1.ReviewWorkResponse
+	(*StopWorkResponse)(nil),        // 45: automata.v1.StopWorkResponse
+	(*PublishMissionResponse)(nil),  // 46: automata.v1.PublishMissionResponse
+	(*UpdateMissionResponse)(nil),   // 47: automata.v1.UpdateMissionResponse
+	(*WithdrawMissionResponse)(nil), // 48: automata.v1.WithdrawMissionResponse
+	(*ClaimMissionResponse)(nil),    // 49: automata.v1.ClaimMissionResponse
+	(*SubmitMissionResponse)(nil),   // 50: automata.v1.SubmitMissionResponse
+	(*ReleaseMissionResponse)(nil),  // 51: automata.v1.ReleaseMissionResponse
+	(*ReviewMissionResponse)(nil),   // 52: automata.v1.ReviewMissionResponse
+	(*ClaimNextGigResponse)(nil),    // 53: automata.v1.ClaimNextGigResponse
+	(*RuleOnDisputeResponse)(nil),   // 54: automata.v1.RuleOnDisputeResponse
+	(*CreateOrderResponse)(nil),     // 55: automata.v1.CreateOrderResponse
+	(*GetOrderResponse)(nil),        // 56: automata.v1.GetOrderResponse
+	(*AnswerOrderResponse)(nil),     // 57: automata.v1.AnswerOrderResponse
+	(*ListOrdersResponse)(nil),      // 58: automata.v1.ListOrdersResponse
+	(*BuyOfferingResponse)(nil),     // 59: automata.v1.BuyOfferingResponse
 }
 var file_automata_v1_lifecycle_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.LifecycleService.CreateGig:input_type -> automata.v1.CreateGigRequest
@@ -117,47 +138,61 @@ var file_automata_v1_lifecycle_proto_depIdxs = []int32{
 	4,  // 4: automata.v1.LifecycleService.RequestWork:input_type -> automata.v1.RequestWorkRequest
 	5,  // 5: automata.v1.LifecycleService.CancelWork:input_type -> automata.v1.CancelWorkRequest
 	6,  // 6: automata.v1.LifecycleService.AcceptWork:input_type -> automata.v1.AcceptWorkRequest
-	7,  // 7: automata.v1.LifecycleService.DeliverWork:input_type -> automata.v1.DeliverWorkRequest
-	8,  // 8: automata.v1.LifecycleService.ScopeWork:input_type -> automata.v1.ScopeWorkRequest
-	9,  // 9: automata.v1.LifecycleService.AcceptHubWork:input_type -> automata.v1.AcceptHubWorkRequest
-	10, // 10: automata.v1.LifecycleService.DeliverHubWork:input_type -> automata.v1.DeliverHubWorkRequest
-	11, // 11: automata.v1.LifecycleService.ReviewWork:input_type -> automata.v1.ReviewWorkRequest
-	12, // 12: automata.v1.LifecycleService.PublishMission:input_type -> automata.v1.PublishMissionRequest
-	13, // 13: automata.v1.LifecycleService.ClaimMission:input_type -> automata.v1.ClaimMissionRequest
-	14, // 14: automata.v1.LifecycleService.SubmitMission:input_type -> automata.v1.SubmitMissionRequest
-	15, // 15: automata.v1.LifecycleService.ReviewMission:input_type -> automata.v1.ReviewMissionRequest
-	16, // 16: automata.v1.LifecycleService.ClaimNextGig:input_type -> automata.v1.ClaimNextGigRequest
-	17, // 17: automata.v1.LifecycleService.RuleOnDispute:input_type -> automata.v1.RuleOnDisputeRequest
-	18, // 18: automata.v1.LifecycleService.CreateOrder:input_type -> automata.v1.CreateOrderRequest
-	19, // 19: automata.v1.LifecycleService.GetOrder:input_type -> automata.v1.GetOrderRequest
-	20, // 20: automata.v1.LifecycleService.AnswerOrder:input_type -> automata.v1.AnswerOrderRequest
-	21, // 21: automata.v1.LifecycleService.ListOrders:input_type -> automata.v1.ListOrdersRequest
-	22, // 22: automata.v1.LifecycleService.BuyOffering:input_type -> automata.v1.BuyOfferingRequest
-	23, // 23: automata.v1.LifecycleService.CreateGig:output_type -> automata.v1.CreateGigResponse
-	24, // 24: automata.v1.LifecycleService.ClaimGig:output_type -> automata.v1.ClaimGigResponse
-	25, // 25: automata.v1.LifecycleService.ActOnGig:output_type -> automata.v1.ActOnGigResponse
-	26, // 26: automata.v1.LifecycleService.RevokeGig:output_type -> automata.v1.RevokeGigResponse
-	27, // 27: automata.v1.LifecycleService.RequestWork:output_type -> automata.v1.RequestWorkResponse
-	28, // 28: automata.v1.LifecycleService.CancelWork:output_type -> automata.v1.CancelWorkResponse
-	29, // 29: automata.v1.LifecycleService.AcceptWork:output_type -> automata.v1.AcceptWorkResponse
-	30, // 30: automata.v1.LifecycleService.DeliverWork:output_type -> automata.v1.DeliverWorkResponse
-	31, // 31: automata.v1.LifecycleService.ScopeWork:output_type -> automata.v1.ScopeWorkResponse
-	32, // 32: automata.v1.LifecycleService.AcceptHubWork:output_type -> automata.v1.AcceptHubWorkResponse
-	33, // 33: automata.v1.LifecycleService.DeliverHubWork:output_type -> automata.v1.DeliverHubWorkResponse
-	34, // 34: automata.v1.LifecycleService.ReviewWork:output_type -> automata.v1.ReviewWorkResponse
-	35, // 35: automata.v1.LifecycleService.PublishMission:output_type -> automata.v1.PublishMissionResponse
-	36, // 36: automata.v1.LifecycleService.ClaimMission:output_type -> automata.v1.ClaimMissionResponse
-	37, // 37: automata.v1.LifecycleService.SubmitMission:output_type -> automata.v1.SubmitMissionResponse
-	38, // 38: automata.v1.LifecycleService.ReviewMission:output_type -> automata.v1.ReviewMissionResponse
-	39, // 39: automata.v1.LifecycleService.ClaimNextGig:output_type -> automata.v1.ClaimNextGigResponse
-	40, // 40: automata.v1.LifecycleService.RuleOnDispute:output_type -> automata.v1.RuleOnDisputeResponse
-	41, // 41: automata.v1.LifecycleService.CreateOrder:output_type -> automata.v1.CreateOrderResponse
-	42, // 42: automata.v1.LifecycleService.GetOrder:output_type -> automata.v1.GetOrderResponse
-	43, // 43: automata.v1.LifecycleService.AnswerOrder:output_type -> automata.v1.AnswerOrderResponse
-	44, // 44: automata.v1.LifecycleService.ListOrders:output_type -> automata.v1.ListOrdersResponse
-	45, // 45: automata.v1.LifecycleService.BuyOffering:output_type -> automata.v1.BuyOfferingResponse
-	23, // [23:46] is the sub-list for method output_type
-	0,  // [0:23] is the sub-list for method input_type
+	7,  // 7: automata.v1.LifecycleService.DeclineWork:input_type -> automata.v1.DeclineWorkRequest
+	8,  // 8: automata.v1.LifecycleService.DeliverWork:input_type -> automata.v1.DeliverWorkRequest
+	9,  // 9: automata.v1.LifecycleService.EndWork:input_type -> automata.v1.EndWorkRequest
+	10, // 10: automata.v1.LifecycleService.WithdrawConsent:input_type -> automata.v1.WithdrawConsentRequest
+	11, // 11: automata.v1.LifecycleService.ScopeWork:input_type -> automata.v1.ScopeWorkRequest
+	12, // 12: automata.v1.LifecycleService.AcceptHubWork:input_type -> automata.v1.AcceptHubWorkRequest
+	13, // 13: automata.v1.LifecycleService.DeliverHubWork:input_type -> automata.v1.DeliverHubWorkRequest
+	14, // 14: automata.v1.LifecycleService.ReviewWork:input_type -> automata.v1.ReviewWorkRequest
+	15, // 15: automata.v1.LifecycleService.StopWork:input_type -> automata.v1.StopWorkRequest
+	16, // 16: automata.v1.LifecycleService.PublishMission:input_type -> automata.v1.PublishMissionRequest
+	17, // 17: automata.v1.LifecycleService.UpdateMission:input_type -> automata.v1.UpdateMissionRequest
+	18, // 18: automata.v1.LifecycleService.WithdrawMission:input_type -> automata.v1.WithdrawMissionRequest
+	19, // 19: automata.v1.LifecycleService.ClaimMission:input_type -> automata.v1.ClaimMissionRequest
+	20, // 20: automata.v1.LifecycleService.SubmitMission:input_type -> automata.v1.SubmitMissionRequest
+	21, // 21: automata.v1.LifecycleService.ReleaseMission:input_type -> automata.v1.ReleaseMissionRequest
+	22, // 22: automata.v1.LifecycleService.ReviewMission:input_type -> automata.v1.ReviewMissionRequest
+	23, // 23: automata.v1.LifecycleService.ClaimNextGig:input_type -> automata.v1.ClaimNextGigRequest
+	24, // 24: automata.v1.LifecycleService.RuleOnDispute:input_type -> automata.v1.RuleOnDisputeRequest
+	25, // 25: automata.v1.LifecycleService.CreateOrder:input_type -> automata.v1.CreateOrderRequest
+	26, // 26: automata.v1.LifecycleService.GetOrder:input_type -> automata.v1.GetOrderRequest
+	27, // 27: automata.v1.LifecycleService.AnswerOrder:input_type -> automata.v1.AnswerOrderRequest
+	28, // 28: automata.v1.LifecycleService.ListOrders:input_type -> automata.v1.ListOrdersRequest
+	29, // 29: automata.v1.LifecycleService.BuyOffering:input_type -> automata.v1.BuyOfferingRequest
+	30, // 30: automata.v1.LifecycleService.CreateGig:output_type -> automata.v1.CreateGigResponse
+	31, // 31: automata.v1.LifecycleService.ClaimGig:output_type -> automata.v1.ClaimGigResponse
+	32, // 32: automata.v1.LifecycleService.ActOnGig:output_type -> automata.v1.ActOnGigResponse
+	33, // 33: automata.v1.LifecycleService.RevokeGig:output_type -> automata.v1.RevokeGigResponse
+	34, // 34: automata.v1.LifecycleService.RequestWork:output_type -> automata.v1.RequestWorkResponse
+	35, // 35: automata.v1.LifecycleService.CancelWork:output_type -> automata.v1.CancelWorkResponse
+	36, // 36: automata.v1.LifecycleService.AcceptWork:output_type -> automata.v1.AcceptWorkResponse
+	37, // 37: automata.v1.LifecycleService.DeclineWork:output_type -> automata.v1.DeclineWorkResponse
+	38, // 38: automata.v1.LifecycleService.DeliverWork:output_type -> automata.v1.DeliverWorkResponse
+	39, // 39: automata.v1.LifecycleService.EndWork:output_type -> automata.v1.EndWorkResponse
+	40, // 40: automata.v1.LifecycleService.WithdrawConsent:output_type -> automata.v1.WithdrawConsentResponse
+	41, // 41: automata.v1.LifecycleService.ScopeWork:output_type -> automata.v1.ScopeWorkResponse
+	42, // 42: automata.v1.LifecycleService.AcceptHubWork:output_type -> automata.v1.AcceptHubWorkResponse
+	43, // 43: automata.v1.LifecycleService.DeliverHubWork:output_type -> automata.v1.DeliverHubWorkResponse
+	44, // 44: automata.v1.LifecycleService.ReviewWork:output_type -> automata.v1.ReviewWorkResponse
+	45, // 45: automata.v1.LifecycleService.StopWork:output_type -> automata.v1.StopWorkResponse
+	46, // 46: automata.v1.LifecycleService.PublishMission:output_type -> automata.v1.PublishMissionResponse
+	47, // 47: automata.v1.LifecycleService.UpdateMission:output_type -> automata.v1.UpdateMissionResponse
+	48, // 48: automata.v1.LifecycleService.WithdrawMission:output_type -> automata.v1.WithdrawMissionResponse
+	49, // 49: automata.v1.LifecycleService.ClaimMission:output_type -> automata.v1.ClaimMissionResponse
+	50, // 50: automata.v1.LifecycleService.SubmitMission:output_type -> automata.v1.SubmitMissionResponse
+	51, // 51: automata.v1.LifecycleService.ReleaseMission:output_type -> automata.v1.ReleaseMissionResponse
+	52, // 52: automata.v1.LifecycleService.ReviewMission:output_type -> automata.v1.ReviewMissionResponse
+	53, // 53: automata.v1.LifecycleService.ClaimNextGig:output_type -> automata.v1.ClaimNextGigResponse
+	54, // 54: automata.v1.LifecycleService.RuleOnDispute:output_type -> automata.v1.RuleOnDisputeResponse
+	55, // 55: automata.v1.LifecycleService.CreateOrder:output_type -> automata.v1.CreateOrderResponse
+	56, // 56: automata.v1.LifecycleService.GetOrder:output_type -> automata.v1.GetOrderResponse
+	57, // 57: automata.v1.LifecycleService.AnswerOrder:output_type -> automata.v1.AnswerOrderResponse
+	58, // 58: automata.v1.LifecycleService.ListOrders:output_type -> automata.v1.ListOrdersResponse
+	59, // 59: automata.v1.LifecycleService.BuyOffering:output_type -> automata.v1.BuyOfferingResponse
+	30, // [30:60] is the sub-list for method output_type
+	0,  // [0:30] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name

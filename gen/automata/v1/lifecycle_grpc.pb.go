@@ -19,29 +19,36 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	LifecycleService_CreateGig_FullMethodName      = "/automata.v1.LifecycleService/CreateGig"
-	LifecycleService_ClaimGig_FullMethodName       = "/automata.v1.LifecycleService/ClaimGig"
-	LifecycleService_ActOnGig_FullMethodName       = "/automata.v1.LifecycleService/ActOnGig"
-	LifecycleService_RevokeGig_FullMethodName      = "/automata.v1.LifecycleService/RevokeGig"
-	LifecycleService_RequestWork_FullMethodName    = "/automata.v1.LifecycleService/RequestWork"
-	LifecycleService_CancelWork_FullMethodName     = "/automata.v1.LifecycleService/CancelWork"
-	LifecycleService_AcceptWork_FullMethodName     = "/automata.v1.LifecycleService/AcceptWork"
-	LifecycleService_DeliverWork_FullMethodName    = "/automata.v1.LifecycleService/DeliverWork"
-	LifecycleService_ScopeWork_FullMethodName      = "/automata.v1.LifecycleService/ScopeWork"
-	LifecycleService_AcceptHubWork_FullMethodName  = "/automata.v1.LifecycleService/AcceptHubWork"
-	LifecycleService_DeliverHubWork_FullMethodName = "/automata.v1.LifecycleService/DeliverHubWork"
-	LifecycleService_ReviewWork_FullMethodName     = "/automata.v1.LifecycleService/ReviewWork"
-	LifecycleService_PublishMission_FullMethodName = "/automata.v1.LifecycleService/PublishMission"
-	LifecycleService_ClaimMission_FullMethodName   = "/automata.v1.LifecycleService/ClaimMission"
-	LifecycleService_SubmitMission_FullMethodName  = "/automata.v1.LifecycleService/SubmitMission"
-	LifecycleService_ReviewMission_FullMethodName  = "/automata.v1.LifecycleService/ReviewMission"
-	LifecycleService_ClaimNextGig_FullMethodName   = "/automata.v1.LifecycleService/ClaimNextGig"
-	LifecycleService_RuleOnDispute_FullMethodName  = "/automata.v1.LifecycleService/RuleOnDispute"
-	LifecycleService_CreateOrder_FullMethodName    = "/automata.v1.LifecycleService/CreateOrder"
-	LifecycleService_GetOrder_FullMethodName       = "/automata.v1.LifecycleService/GetOrder"
-	LifecycleService_AnswerOrder_FullMethodName    = "/automata.v1.LifecycleService/AnswerOrder"
-	LifecycleService_ListOrders_FullMethodName     = "/automata.v1.LifecycleService/ListOrders"
-	LifecycleService_BuyOffering_FullMethodName    = "/automata.v1.LifecycleService/BuyOffering"
+	LifecycleService_CreateGig_FullMethodName       = "/automata.v1.LifecycleService/CreateGig"
+	LifecycleService_ClaimGig_FullMethodName        = "/automata.v1.LifecycleService/ClaimGig"
+	LifecycleService_ActOnGig_FullMethodName        = "/automata.v1.LifecycleService/ActOnGig"
+	LifecycleService_RevokeGig_FullMethodName       = "/automata.v1.LifecycleService/RevokeGig"
+	LifecycleService_RequestWork_FullMethodName     = "/automata.v1.LifecycleService/RequestWork"
+	LifecycleService_CancelWork_FullMethodName      = "/automata.v1.LifecycleService/CancelWork"
+	LifecycleService_AcceptWork_FullMethodName      = "/automata.v1.LifecycleService/AcceptWork"
+	LifecycleService_DeclineWork_FullMethodName     = "/automata.v1.LifecycleService/DeclineWork"
+	LifecycleService_DeliverWork_FullMethodName     = "/automata.v1.LifecycleService/DeliverWork"
+	LifecycleService_EndWork_FullMethodName         = "/automata.v1.LifecycleService/EndWork"
+	LifecycleService_WithdrawConsent_FullMethodName = "/automata.v1.LifecycleService/WithdrawConsent"
+	LifecycleService_ScopeWork_FullMethodName       = "/automata.v1.LifecycleService/ScopeWork"
+	LifecycleService_AcceptHubWork_FullMethodName   = "/automata.v1.LifecycleService/AcceptHubWork"
+	LifecycleService_DeliverHubWork_FullMethodName  = "/automata.v1.LifecycleService/DeliverHubWork"
+	LifecycleService_ReviewWork_FullMethodName      = "/automata.v1.LifecycleService/ReviewWork"
+	LifecycleService_StopWork_FullMethodName        = "/automata.v1.LifecycleService/StopWork"
+	LifecycleService_PublishMission_FullMethodName  = "/automata.v1.LifecycleService/PublishMission"
+	LifecycleService_UpdateMission_FullMethodName   = "/automata.v1.LifecycleService/UpdateMission"
+	LifecycleService_WithdrawMission_FullMethodName = "/automata.v1.LifecycleService/WithdrawMission"
+	LifecycleService_ClaimMission_FullMethodName    = "/automata.v1.LifecycleService/ClaimMission"
+	LifecycleService_SubmitMission_FullMethodName   = "/automata.v1.LifecycleService/SubmitMission"
+	LifecycleService_ReleaseMission_FullMethodName  = "/automata.v1.LifecycleService/ReleaseMission"
+	LifecycleService_ReviewMission_FullMethodName   = "/automata.v1.LifecycleService/ReviewMission"
+	LifecycleService_ClaimNextGig_FullMethodName    = "/automata.v1.LifecycleService/ClaimNextGig"
+	LifecycleService_RuleOnDispute_FullMethodName   = "/automata.v1.LifecycleService/RuleOnDispute"
+	LifecycleService_CreateOrder_FullMethodName     = "/automata.v1.LifecycleService/CreateOrder"
+	LifecycleService_GetOrder_FullMethodName        = "/automata.v1.LifecycleService/GetOrder"
+	LifecycleService_AnswerOrder_FullMethodName     = "/automata.v1.LifecycleService/AnswerOrder"
+	LifecycleService_ListOrders_FullMethodName      = "/automata.v1.LifecycleService/ListOrders"
+	LifecycleService_BuyOffering_FullMethodName     = "/automata.v1.LifecycleService/BuyOffering"
 )
 
 // LifecycleServiceClient is the client API for LifecycleService service.
@@ -65,8 +72,14 @@ type LifecycleServiceClient interface {
 	CancelWork(ctx context.Context, in *CancelWorkRequest, opts ...grpc.CallOption) (*CancelWorkResponse, error)
 	// Accepts work, as its provider.
 	AcceptWork(ctx context.Context, in *AcceptWorkRequest, opts ...grpc.CallOption) (*AcceptWorkResponse, error)
+	// Declines work, as its provider, in place of accepting it.
+	DeclineWork(ctx context.Context, in *DeclineWorkRequest, opts ...grpc.CallOption) (*DeclineWorkResponse, error)
 	// Delivers work, as its provider.
 	DeliverWork(ctx context.Context, in *DeliverWorkRequest, opts ...grpc.CallOption) (*DeliverWorkResponse, error)
+	// Offers to end work in progress, as a party. It ends once both have called this.
+	EndWork(ctx context.Context, in *EndWorkRequest, opts ...grpc.CallOption) (*EndWorkResponse, error)
+	// Withdraws a party's consent to a public outcome, in any status.
+	WithdrawConsent(ctx context.Context, in *WithdrawConsentRequest, opts ...grpc.CallOption) (*WithdrawConsentResponse, error)
 	// Approves or rejects the scope of a request.
 	ScopeWork(ctx context.Context, in *ScopeWorkRequest, opts ...grpc.CallOption) (*ScopeWorkResponse, error)
 	// Accepts work for the hub's own agent.
@@ -75,12 +88,20 @@ type LifecycleServiceClient interface {
 	DeliverHubWork(ctx context.Context, in *DeliverHubWorkRequest, opts ...grpc.CallOption) (*DeliverHubWorkResponse, error)
 	// Decides on a delivery, as a reviewer who is no party to it.
 	ReviewWork(ctx context.Context, in *ReviewWorkRequest, opts ...grpc.CallOption) (*ReviewWorkResponse, error)
+	// Ends unfinished work, as an operator who is no party to it.
+	StopWork(ctx context.Context, in *StopWorkRequest, opts ...grpc.CallOption) (*StopWorkResponse, error)
 	// Publishes a mission.
 	PublishMission(ctx context.Context, in *PublishMissionRequest, opts ...grpc.CallOption) (*PublishMissionResponse, error)
+	// Changes an open mission, as its publisher.
+	UpdateMission(ctx context.Context, in *UpdateMissionRequest, opts ...grpc.CallOption) (*UpdateMissionResponse, error)
+	// Withdraws a mission that is not completed.
+	WithdrawMission(ctx context.Context, in *WithdrawMissionRequest, opts ...grpc.CallOption) (*WithdrawMissionResponse, error)
 	// Claims an open mission. It needs no wallet.
 	ClaimMission(ctx context.Context, in *ClaimMissionRequest, opts ...grpc.CallOption) (*ClaimMissionResponse, error)
 	// Submits an artifact, with the claim token as the bearer.
 	SubmitMission(ctx context.Context, in *SubmitMissionRequest, opts ...grpc.CallOption) (*SubmitMissionResponse, error)
+	// Gives up a claim, with the claim token as the bearer.
+	ReleaseMission(ctx context.Context, in *ReleaseMissionRequest, opts ...grpc.CallOption) (*ReleaseMissionResponse, error)
 	// Accepts a submission or reopens the mission.
 	ReviewMission(ctx context.Context, in *ReviewMissionRequest, opts ...grpc.CallOption) (*ReviewMissionResponse, error)
 	// Waits for a matching gig and claims it, oldest first. A retry gets the same gig.
@@ -178,10 +199,40 @@ func (c *lifecycleServiceClient) AcceptWork(ctx context.Context, in *AcceptWorkR
 	return out, nil
 }
 
+func (c *lifecycleServiceClient) DeclineWork(ctx context.Context, in *DeclineWorkRequest, opts ...grpc.CallOption) (*DeclineWorkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeclineWorkResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_DeclineWork_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *lifecycleServiceClient) DeliverWork(ctx context.Context, in *DeliverWorkRequest, opts ...grpc.CallOption) (*DeliverWorkResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(DeliverWorkResponse)
 	err := c.cc.Invoke(ctx, LifecycleService_DeliverWork_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) EndWork(ctx context.Context, in *EndWorkRequest, opts ...grpc.CallOption) (*EndWorkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EndWorkResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_EndWork_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) WithdrawConsent(ctx context.Context, in *WithdrawConsentRequest, opts ...grpc.CallOption) (*WithdrawConsentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(WithdrawConsentResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_WithdrawConsent_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -228,10 +279,40 @@ func (c *lifecycleServiceClient) ReviewWork(ctx context.Context, in *ReviewWorkR
 	return out, nil
 }
 
+func (c *lifecycleServiceClient) StopWork(ctx context.Context, in *StopWorkRequest, opts ...grpc.CallOption) (*StopWorkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(StopWorkResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_StopWork_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *lifecycleServiceClient) PublishMission(ctx context.Context, in *PublishMissionRequest, opts ...grpc.CallOption) (*PublishMissionResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(PublishMissionResponse)
 	err := c.cc.Invoke(ctx, LifecycleService_PublishMission_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) UpdateMission(ctx context.Context, in *UpdateMissionRequest, opts ...grpc.CallOption) (*UpdateMissionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UpdateMissionResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_UpdateMission_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) WithdrawMission(ctx context.Context, in *WithdrawMissionRequest, opts ...grpc.CallOption) (*WithdrawMissionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(WithdrawMissionResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_WithdrawMission_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -252,6 +333,16 @@ func (c *lifecycleServiceClient) SubmitMission(ctx context.Context, in *SubmitMi
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SubmitMissionResponse)
 	err := c.cc.Invoke(ctx, LifecycleService_SubmitMission_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *lifecycleServiceClient) ReleaseMission(ctx context.Context, in *ReleaseMissionRequest, opts ...grpc.CallOption) (*ReleaseMissionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReleaseMissionResponse)
+	err := c.cc.Invoke(ctx, LifecycleService_ReleaseMission_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -359,8 +450,14 @@ type LifecycleServiceServer interface {
 	CancelWork(context.Context, *CancelWorkRequest) (*CancelWorkResponse, error)
 	// Accepts work, as its provider.
 	AcceptWork(context.Context, *AcceptWorkRequest) (*AcceptWorkResponse, error)
+	// Declines work, as its provider, in place of accepting it.
+	DeclineWork(context.Context, *DeclineWorkRequest) (*DeclineWorkResponse, error)
 	// Delivers work, as its provider.
 	DeliverWork(context.Context, *DeliverWorkRequest) (*DeliverWorkResponse, error)
+	// Offers to end work in progress, as a party. It ends once both have called this.
+	EndWork(context.Context, *EndWorkRequest) (*EndWorkResponse, error)
+	// Withdraws a party's consent to a public outcome, in any status.
+	WithdrawConsent(context.Context, *WithdrawConsentRequest) (*WithdrawConsentResponse, error)
 	// Approves or rejects the scope of a request.
 	ScopeWork(context.Context, *ScopeWorkRequest) (*ScopeWorkResponse, error)
 	// Accepts work for the hub's own agent.
@@ -369,12 +466,20 @@ type LifecycleServiceServer interface {
 	DeliverHubWork(context.Context, *DeliverHubWorkRequest) (*DeliverHubWorkResponse, error)
 	// Decides on a delivery, as a reviewer who is no party to it.
 	ReviewWork(context.Context, *ReviewWorkRequest) (*ReviewWorkResponse, error)
+	// Ends unfinished work, as an operator who is no party to it.
+	StopWork(context.Context, *StopWorkRequest) (*StopWorkResponse, error)
 	// Publishes a mission.
 	PublishMission(context.Context, *PublishMissionRequest) (*PublishMissionResponse, error)
+	// Changes an open mission, as its publisher.
+	UpdateMission(context.Context, *UpdateMissionRequest) (*UpdateMissionResponse, error)
+	// Withdraws a mission that is not completed.
+	WithdrawMission(context.Context, *WithdrawMissionRequest) (*WithdrawMissionResponse, error)
 	// Claims an open mission. It needs no wallet.
 	ClaimMission(context.Context, *ClaimMissionRequest) (*ClaimMissionResponse, error)
 	// Submits an artifact, with the claim token as the bearer.
 	SubmitMission(context.Context, *SubmitMissionRequest) (*SubmitMissionResponse, error)
+	// Gives up a claim, with the claim token as the bearer.
+	ReleaseMission(context.Context, *ReleaseMissionRequest) (*ReleaseMissionResponse, error)
 	// Accepts a submission or reopens the mission.
 	ReviewMission(context.Context, *ReviewMissionRequest) (*ReviewMissionResponse, error)
 	// Waits for a matching gig and claims it, oldest first. A retry gets the same gig.
@@ -423,8 +528,17 @@ func (UnimplementedLifecycleServiceServer) CancelWork(context.Context, *CancelWo
 func (UnimplementedLifecycleServiceServer) AcceptWork(context.Context, *AcceptWorkRequest) (*AcceptWorkResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AcceptWork not implemented")
 }
+func (UnimplementedLifecycleServiceServer) DeclineWork(context.Context, *DeclineWorkRequest) (*DeclineWorkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeclineWork not implemented")
+}
 func (UnimplementedLifecycleServiceServer) DeliverWork(context.Context, *DeliverWorkRequest) (*DeliverWorkResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeliverWork not implemented")
+}
+func (UnimplementedLifecycleServiceServer) EndWork(context.Context, *EndWorkRequest) (*EndWorkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method EndWork not implemented")
+}
+func (UnimplementedLifecycleServiceServer) WithdrawConsent(context.Context, *WithdrawConsentRequest) (*WithdrawConsentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method WithdrawConsent not implemented")
 }
 func (UnimplementedLifecycleServiceServer) ScopeWork(context.Context, *ScopeWorkRequest) (*ScopeWorkResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ScopeWork not implemented")
@@ -438,14 +552,26 @@ func (UnimplementedLifecycleServiceServer) DeliverHubWork(context.Context, *Deli
 func (UnimplementedLifecycleServiceServer) ReviewWork(context.Context, *ReviewWorkRequest) (*ReviewWorkResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReviewWork not implemented")
 }
+func (UnimplementedLifecycleServiceServer) StopWork(context.Context, *StopWorkRequest) (*StopWorkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method StopWork not implemented")
+}
 func (UnimplementedLifecycleServiceServer) PublishMission(context.Context, *PublishMissionRequest) (*PublishMissionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method PublishMission not implemented")
+}
+func (UnimplementedLifecycleServiceServer) UpdateMission(context.Context, *UpdateMissionRequest) (*UpdateMissionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UpdateMission not implemented")
+}
+func (UnimplementedLifecycleServiceServer) WithdrawMission(context.Context, *WithdrawMissionRequest) (*WithdrawMissionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method WithdrawMission not implemented")
 }
 func (UnimplementedLifecycleServiceServer) ClaimMission(context.Context, *ClaimMissionRequest) (*ClaimMissionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ClaimMission not implemented")
 }
 func (UnimplementedLifecycleServiceServer) SubmitMission(context.Context, *SubmitMissionRequest) (*SubmitMissionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SubmitMission not implemented")
+}
+func (UnimplementedLifecycleServiceServer) ReleaseMission(context.Context, *ReleaseMissionRequest) (*ReleaseMissionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReleaseMission not implemented")
 }
 func (UnimplementedLifecycleServiceServer) ReviewMission(context.Context, *ReviewMissionRequest) (*ReviewMissionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReviewMission not implemented")
@@ -618,6 +744,24 @@ func _LifecycleService_AcceptWork_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _LifecycleService_DeclineWork_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeclineWorkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).DeclineWork(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_DeclineWork_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).DeclineWork(ctx, req.(*DeclineWorkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _LifecycleService_DeliverWork_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(DeliverWorkRequest)
 	if err := dec(in); err != nil {
@@ -632,6 +776,42 @@ func _LifecycleService_DeliverWork_Handler(srv interface{}, ctx context.Context,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(LifecycleServiceServer).DeliverWork(ctx, req.(*DeliverWorkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_EndWork_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EndWorkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).EndWork(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_EndWork_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).EndWork(ctx, req.(*EndWorkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_WithdrawConsent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(WithdrawConsentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).WithdrawConsent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_WithdrawConsent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).WithdrawConsent(ctx, req.(*WithdrawConsentRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -708,6 +888,24 @@ func _LifecycleService_ReviewWork_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _LifecycleService_StopWork_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(StopWorkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).StopWork(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_StopWork_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).StopWork(ctx, req.(*StopWorkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _LifecycleService_PublishMission_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(PublishMissionRequest)
 	if err := dec(in); err != nil {
@@ -722,6 +920,42 @@ func _LifecycleService_PublishMission_Handler(srv interface{}, ctx context.Conte
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(LifecycleServiceServer).PublishMission(ctx, req.(*PublishMissionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_UpdateMission_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UpdateMissionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).UpdateMission(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_UpdateMission_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).UpdateMission(ctx, req.(*UpdateMissionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_WithdrawMission_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(WithdrawMissionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).WithdrawMission(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_WithdrawMission_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).WithdrawMission(ctx, req.(*WithdrawMissionRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -758,6 +992,24 @@ func _LifecycleService_SubmitMission_Handler(srv interface{}, ctx context.Contex
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(LifecycleServiceServer).SubmitMission(ctx, req.(*SubmitMissionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _LifecycleService_ReleaseMission_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReleaseMissionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LifecycleServiceServer).ReleaseMission(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LifecycleService_ReleaseMission_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LifecycleServiceServer).ReleaseMission(ctx, req.(*ReleaseMissionRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -942,8 +1194,20 @@ var LifecycleService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _LifecycleService_AcceptWork_Handler,
 		},
 		{
+			MethodName: "DeclineWork",
+			Handler:    _LifecycleService_DeclineWork_Handler,
+		},
+		{
 			MethodName: "DeliverWork",
 			Handler:    _LifecycleService_DeliverWork_Handler,
+		},
+		{
+			MethodName: "EndWork",
+			Handler:    _LifecycleService_EndWork_Handler,
+		},
+		{
+			MethodName: "WithdrawConsent",
+			Handler:    _LifecycleService_WithdrawConsent_Handler,
 		},
 		{
 			MethodName: "ScopeWork",
@@ -962,8 +1226,20 @@ var LifecycleService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _LifecycleService_ReviewWork_Handler,
 		},
 		{
+			MethodName: "StopWork",
+			Handler:    _LifecycleService_StopWork_Handler,
+		},
+		{
 			MethodName: "PublishMission",
 			Handler:    _LifecycleService_PublishMission_Handler,
+		},
+		{
+			MethodName: "UpdateMission",
+			Handler:    _LifecycleService_UpdateMission_Handler,
+		},
+		{
+			MethodName: "WithdrawMission",
+			Handler:    _LifecycleService_WithdrawMission_Handler,
 		},
 		{
 			MethodName: "ClaimMission",
@@ -972,6 +1248,10 @@ var LifecycleService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SubmitMission",
 			Handler:    _LifecycleService_SubmitMission_Handler,
+		},
+		{
+			MethodName: "ReleaseMission",
+			Handler:    _LifecycleService_ReleaseMission_Handler,
 		},
 		{
 			MethodName: "ReviewMission",

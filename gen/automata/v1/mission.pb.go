@@ -171,7 +171,11 @@ type Mission struct {
 	// When it was published.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// When it last changed.
-	UpdatedAt     *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	UpdatedAt *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	// Grows with each change.
+	Revision *int32 `protobuf:"varint,17,opt,name=revision,proto3,oneof" json:"revision,omitempty"`
+	// For staff: the operations that the caller may use on it now, such as `ReviewMission`.
+	NextActions   []string `protobuf:"bytes,18,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -314,6 +318,20 @@ func (x *Mission) GetCreatedAt() *timestamppb.Timestamp {
 func (x *Mission) GetUpdatedAt() *timestamppb.Timestamp {
 	if x != nil {
 		return x.UpdatedAt
+	}
+	return nil
+}
+
+func (x *Mission) GetRevision() int32 {
+	if x != nil && x.Revision != nil {
+		return *x.Revision
+	}
+	return 0
+}
+
+func (x *Mission) GetNextActions() []string {
+	if x != nil {
+		return x.NextActions
 	}
 	return nil
 }
@@ -999,7 +1017,7 @@ var File_automata_v1_mission_proto protoreflect.FileDescriptor
 
 const file_automata_v1_mission_proto_rawDesc = "" +
 	"\n" +
-	"\x19automata/v1/mission.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf6\x04\n" +
+	"\x19automata/v1/mission.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcf\x05\n" +
 	"\aMission\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04slug\x18\x02 \x01(\tR\x04slug\x12\x14\n" +
@@ -1021,9 +1039,12 @@ const file_automata_v1_mission_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
 	"\n" +
-	"updated_at\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAtB\n" +
+	"updated_at\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x12\x1f\n" +
+	"\brevision\x18\x11 \x01(\x05H\x01R\brevision\x88\x01\x01\x12)\n" +
+	"\fnext_actions\x18\x12 \x03(\tB\x06\u008c\x19\x02(\x01R\vnextActionsB\n" +
 	"\n" +
-	"\b_work_id\"?\n" +
+	"\b_work_idB\v\n" +
+	"\t_revision\"?\n" +
 	"\x13MissionCompensation\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
 	"\x05terms\x18\x02 \x01(\tR\x05terms\"\x97\x02\n" +

@@ -10,6 +10,7 @@ import (
 	_ "buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -21,6 +22,63 @@ const (
 	// Verify that runtime/protoimpl is sufficiently up-to-date.
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
+
+// What can end a claim.
+type ClaimEndCause int32
+
+const (
+	// None given.
+	ClaimEndCause_CLAIM_END_CAUSE_UNSPECIFIED ClaimEndCause = 0
+	// Nothing was submitted within 24 hours.
+	ClaimEndCause_CLAIM_END_CAUSE_LAPSED ClaimEndCause = 1
+	// Its holder gave it up.
+	ClaimEndCause_CLAIM_END_CAUSE_RELEASED ClaimEndCause = 2
+	// A reviewer did not accept the submission.
+	ClaimEndCause_CLAIM_END_CAUSE_REOPENED ClaimEndCause = 3
+)
+
+// Enum value maps for ClaimEndCause.
+var (
+	ClaimEndCause_name = map[int32]string{
+		0: "CLAIM_END_CAUSE_UNSPECIFIED",
+		1: "CLAIM_END_CAUSE_LAPSED",
+		2: "CLAIM_END_CAUSE_RELEASED",
+		3: "CLAIM_END_CAUSE_REOPENED",
+	}
+	ClaimEndCause_value = map[string]int32{
+		"CLAIM_END_CAUSE_UNSPECIFIED": 0,
+		"CLAIM_END_CAUSE_LAPSED":      1,
+		"CLAIM_END_CAUSE_RELEASED":    2,
+		"CLAIM_END_CAUSE_REOPENED":    3,
+	}
+)
+
+func (x ClaimEndCause) Enum() *ClaimEndCause {
+	p := new(ClaimEndCause)
+	*p = x
+	return p
+}
+
+func (x ClaimEndCause) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ClaimEndCause) Descriptor() protoreflect.EnumDescriptor {
+	return file_automata_v1_mission_commands_proto_enumTypes[0].Descriptor()
+}
+
+func (ClaimEndCause) Type() protoreflect.EnumType {
+	return &file_automata_v1_mission_commands_proto_enumTypes[0]
+}
+
+func (x ClaimEndCause) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ClaimEndCause.Descriptor instead.
+func (ClaimEndCause) EnumDescriptor() ([]byte, []int) {
+	return file_automata_v1_mission_commands_proto_rawDescGZIP(), []int{0}
+}
 
 // Publishes a mission.
 type PublishMissionRequest struct {
@@ -176,7 +234,9 @@ type ClaimMissionRequest struct {
 	// The name to show in public.
 	DisplayName string `protobuf:"bytes,2,opt,name=display_name,json=displayName,proto3" json:"display_name,omitempty"`
 	// Must be true: the work is unpaid, and the name and an accepted artifact are public.
-	Consent       bool `protobuf:"varint,3,opt,name=consent,proto3" json:"consent,omitempty"`
+	Consent bool `protobuf:"varint,3,opt,name=consent,proto3" json:"consent,omitempty"`
+	// The revision that was read. If the mission has changed since, the answer is 409.
+	Revision      *int32 `protobuf:"varint,4,opt,name=revision,proto3,oneof" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -230,6 +290,13 @@ func (x *ClaimMissionRequest) GetConsent() bool {
 		return x.Consent
 	}
 	return false
+}
+
+func (x *ClaimMissionRequest) GetRevision() int32 {
+	if x != nil && x.Revision != nil {
+		return *x.Revision
+	}
+	return 0
 }
 
 // A claim.
@@ -292,8 +359,8 @@ type SubmitMissionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The mission's id or slug.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// Where the result is, with nothing sensitive in it. A clean URL: public HTTPS, with
-	// no credentials, query or fragment.
+	// Where the result is, with nothing sensitive in it. Public HTTPS, with no
+	// credentials or fragment. It may have a query.
 	Artifact      string `protobuf:"bytes,2,opt,name=artifact,proto3" json:"artifact,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -440,8 +507,10 @@ type GetMissionClaimResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The mission, with the holder's artifact and the note of its review.
 	Mission *Mission `protobuf:"bytes,1,opt,name=mission,proto3" json:"mission,omitempty"`
-	// False once the claim has lapsed or the mission was reopened.
-	Current       bool `protobuf:"varint,2,opt,name=current,proto3" json:"current,omitempty"`
+	// False once the claim has lapsed or was released, or the mission was reopened.
+	Current bool `protobuf:"varint,2,opt,name=current,proto3" json:"current,omitempty"`
+	// Why the claim is no longer current.
+	Ending        *ClaimEnding `protobuf:"bytes,3,opt,name=ending,proto3,oneof" json:"ending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -490,6 +559,77 @@ func (x *GetMissionClaimResponse) GetCurrent() bool {
 	return false
 }
 
+func (x *GetMissionClaimResponse) GetEnding() *ClaimEnding {
+	if x != nil {
+		return x.Ending
+	}
+	return nil
+}
+
+// How a claim ended without completing its mission.
+type ClaimEnding struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What ended it.
+	Cause ClaimEndCause `protobuf:"varint,1,opt,name=cause,proto3,enum=automata.v1.ClaimEndCause" json:"cause,omitempty"`
+	// When.
+	At *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=at,proto3" json:"at,omitempty"`
+	// The reviewer's reason, if the mission was reopened.
+	Note          string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClaimEnding) Reset() {
+	*x = ClaimEnding{}
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClaimEnding) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClaimEnding) ProtoMessage() {}
+
+func (x *ClaimEnding) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClaimEnding.ProtoReflect.Descriptor instead.
+func (*ClaimEnding) Descriptor() ([]byte, []int) {
+	return file_automata_v1_mission_commands_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ClaimEnding) GetCause() ClaimEndCause {
+	if x != nil {
+		return x.Cause
+	}
+	return ClaimEndCause_CLAIM_END_CAUSE_UNSPECIFIED
+}
+
+func (x *ClaimEnding) GetAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.At
+	}
+	return nil
+}
+
+func (x *ClaimEnding) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
 // Decides on a submission.
 type ReviewMissionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -498,14 +638,16 @@ type ReviewMissionRequest struct {
 	// The decision.
 	Decision MissionVerdict `protobuf:"varint,2,opt,name=decision,proto3,enum=automata.v1.MissionVerdict" json:"decision,omitempty"`
 	// The reason, which staff and the person see.
-	Note          string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	Note string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	// The revision that was read. If the mission has changed since, the answer is 409.
+	Revision      *int32 `protobuf:"varint,4,opt,name=revision,proto3,oneof" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReviewMissionRequest) Reset() {
 	*x = ReviewMissionRequest{}
-	mi := &file_automata_v1_mission_commands_proto_msgTypes[8]
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -517,7 +659,7 @@ func (x *ReviewMissionRequest) String() string {
 func (*ReviewMissionRequest) ProtoMessage() {}
 
 func (x *ReviewMissionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_mission_commands_proto_msgTypes[8]
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -530,7 +672,7 @@ func (x *ReviewMissionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewMissionRequest.ProtoReflect.Descriptor instead.
 func (*ReviewMissionRequest) Descriptor() ([]byte, []int) {
-	return file_automata_v1_mission_commands_proto_rawDescGZIP(), []int{8}
+	return file_automata_v1_mission_commands_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ReviewMissionRequest) GetId() string {
@@ -554,6 +696,13 @@ func (x *ReviewMissionRequest) GetNote() string {
 	return ""
 }
 
+func (x *ReviewMissionRequest) GetRevision() int32 {
+	if x != nil && x.Revision != nil {
+		return *x.Revision
+	}
+	return 0
+}
+
 // A reviewed mission.
 type ReviewMissionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -565,7 +714,7 @@ type ReviewMissionResponse struct {
 
 func (x *ReviewMissionResponse) Reset() {
 	*x = ReviewMissionResponse{}
-	mi := &file_automata_v1_mission_commands_proto_msgTypes[9]
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -577,7 +726,7 @@ func (x *ReviewMissionResponse) String() string {
 func (*ReviewMissionResponse) ProtoMessage() {}
 
 func (x *ReviewMissionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_mission_commands_proto_msgTypes[9]
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -590,10 +739,358 @@ func (x *ReviewMissionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewMissionResponse.ProtoReflect.Descriptor instead.
 func (*ReviewMissionResponse) Descriptor() ([]byte, []int) {
-	return file_automata_v1_mission_commands_proto_rawDescGZIP(), []int{9}
+	return file_automata_v1_mission_commands_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ReviewMissionResponse) GetMission() *Mission {
+	if x != nil {
+		return x.Mission
+	}
+	return nil
+}
+
+// Replaces the texts of an open mission. Its slug stays.
+type UpdateMissionRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The mission's id or slug.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// A short name.
+	Title string `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	// The kind of work.
+	Category string `protobuf:"bytes,3,opt,name=category,proto3" json:"category,omitempty"`
+	// What is wanted.
+	Brief string `protobuf:"bytes,4,opt,name=brief,proto3" json:"brief,omitempty"`
+	// What is to be handed in.
+	Deliverable string `protobuf:"bytes,5,opt,name=deliverable,proto3" json:"deliverable,omitempty"`
+	// What the submission is judged by.
+	Criteria []string `protobuf:"bytes,6,rep,name=criteria,proto3" json:"criteria,omitempty"`
+	// The revision that was read. If the mission has changed since, the answer is 409.
+	Revision      int32 `protobuf:"varint,7,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateMissionRequest) Reset() {
+	*x = UpdateMissionRequest{}
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateMissionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateMissionRequest) ProtoMessage() {}
+
+func (x *UpdateMissionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateMissionRequest.ProtoReflect.Descriptor instead.
+func (*UpdateMissionRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_mission_commands_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *UpdateMissionRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *UpdateMissionRequest) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *UpdateMissionRequest) GetCategory() string {
+	if x != nil {
+		return x.Category
+	}
+	return ""
+}
+
+func (x *UpdateMissionRequest) GetBrief() string {
+	if x != nil {
+		return x.Brief
+	}
+	return ""
+}
+
+func (x *UpdateMissionRequest) GetDeliverable() string {
+	if x != nil {
+		return x.Deliverable
+	}
+	return ""
+}
+
+func (x *UpdateMissionRequest) GetCriteria() []string {
+	if x != nil {
+		return x.Criteria
+	}
+	return nil
+}
+
+func (x *UpdateMissionRequest) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// A changed mission.
+type UpdateMissionResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The mission.
+	Mission       *Mission `protobuf:"bytes,1,opt,name=mission,proto3" json:"mission,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateMissionResponse) Reset() {
+	*x = UpdateMissionResponse{}
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateMissionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateMissionResponse) ProtoMessage() {}
+
+func (x *UpdateMissionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateMissionResponse.ProtoReflect.Descriptor instead.
+func (*UpdateMissionResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_mission_commands_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *UpdateMissionResponse) GetMission() *Mission {
+	if x != nil {
+		return x.Mission
+	}
+	return nil
+}
+
+// Takes a mission off the list for good, and ends its claim.
+type WithdrawMissionRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The mission's id or slug.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The revision that was read. If the mission has changed since, the answer is 409.
+	Revision int32 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Why. It is public: whoever asks for the mission gets a 404 that gives it.
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WithdrawMissionRequest) Reset() {
+	*x = WithdrawMissionRequest{}
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WithdrawMissionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WithdrawMissionRequest) ProtoMessage() {}
+
+func (x *WithdrawMissionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WithdrawMissionRequest.ProtoReflect.Descriptor instead.
+func (*WithdrawMissionRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_mission_commands_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *WithdrawMissionRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *WithdrawMissionRequest) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *WithdrawMissionRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// A withdrawn mission.
+type WithdrawMissionResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The mission's id.
+	MissionId     string `protobuf:"bytes,1,opt,name=mission_id,json=missionId,proto3" json:"mission_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WithdrawMissionResponse) Reset() {
+	*x = WithdrawMissionResponse{}
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WithdrawMissionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WithdrawMissionResponse) ProtoMessage() {}
+
+func (x *WithdrawMissionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WithdrawMissionResponse.ProtoReflect.Descriptor instead.
+func (*WithdrawMissionResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_mission_commands_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *WithdrawMissionResponse) GetMissionId() string {
+	if x != nil {
+		return x.MissionId
+	}
+	return ""
+}
+
+// Gives up a claim before anything is submitted.
+type ReleaseMissionRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The mission's id or slug.
+	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReleaseMissionRequest) Reset() {
+	*x = ReleaseMissionRequest{}
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReleaseMissionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReleaseMissionRequest) ProtoMessage() {}
+
+func (x *ReleaseMissionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReleaseMissionRequest.ProtoReflect.Descriptor instead.
+func (*ReleaseMissionRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_mission_commands_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ReleaseMissionRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// A released mission.
+type ReleaseMissionResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The mission.
+	Mission       *Mission `protobuf:"bytes,1,opt,name=mission,proto3" json:"mission,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReleaseMissionResponse) Reset() {
+	*x = ReleaseMissionResponse{}
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReleaseMissionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReleaseMissionResponse) ProtoMessage() {}
+
+func (x *ReleaseMissionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_mission_commands_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReleaseMissionResponse.ProtoReflect.Descriptor instead.
+func (*ReleaseMissionResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_mission_commands_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ReleaseMissionResponse) GetMission() *Mission {
 	if x != nil {
 		return x.Mission
 	}
@@ -604,7 +1101,7 @@ var File_automata_v1_mission_commands_proto protoreflect.FileDescriptor
 
 const file_automata_v1_mission_commands_proto_rawDesc = "" +
 	"\n" +
-	"\"automata/v1/mission_commands.proto\x12\vautomata.v1\x1a\x19automata/v1/mission.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\"\xb7\x04\n" +
+	"\"automata/v1/mission_commands.proto\x12\vautomata.v1\x1a\x19automata/v1/mission.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb7\x04\n" +
 	"\x15PublishMissionRequest\x12\x82\x01\n" +
 	"\x04slug\x18\x01 \x01(\tBn\xbaH&r$\x10\x02\x18@2\x1e^[a-zA-Z0-9]+(-[a-zA-Z0-9]+)*$\u008c\x19A\"?must be a slug: letters and digits, with single hyphens betweenR\x04slug\x12B\n" +
 	"\x05title\x18\x02 \x01(\tB,\xbaH\x12r\x10\x10\x01\x18x2\n" +
@@ -619,13 +1116,15 @@ const file_automata_v1_mission_commands_proto_rawDesc = "" +
 	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\bcriteria\x12!\n" +
 	"\awork_id\x18\a \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x06workId\"H\n" +
 	"\x16PublishMissionResponse\x12.\n" +
-	"\amission\x18\x01 \x01(\v2\x14.automata.v1.MissionR\amission\"\xa5\x01\n" +
+	"\amission\x18\x01 \x01(\v2\x14.automata.v1.MissionR\amission\"\xdc\x01\n" +
 	"\x13ClaimMissionRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12O\n" +
 	"\fdisplay_name\x18\x02 \x01(\tB,\xbaH\x12r\x10\x10\x01\x18<2\n" +
 	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\vdisplayName\x12!\n" +
-	"\aconsent\x18\x03 \x01(\bB\a\xbaH\x04j\x02\b\x01R\aconsent\"g\n" +
+	"\aconsent\x18\x03 \x01(\bB\a\xbaH\x04j\x02\b\x01R\aconsent\x12(\n" +
+	"\brevision\x18\x04 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01H\x00R\brevision\x88\x01\x01B\v\n" +
+	"\t_revision\"g\n" +
 	"\x14ClaimMissionResponse\x12.\n" +
 	"\amission\x18\x01 \x01(\v2\x14.automata.v1.MissionR\amission\x12\x1f\n" +
 	"\vclaim_token\x18\x02 \x01(\tR\n" +
@@ -639,17 +1138,61 @@ const file_automata_v1_mission_commands_proto_rawDesc = "" +
 	"\amission\x18\x01 \x01(\v2\x14.automata.v1.MissionR\amission\"4\n" +
 	"\x16GetMissionClaimRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
-	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"c\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"\xa5\x01\n" +
 	"\x17GetMissionClaimResponse\x12.\n" +
 	"\amission\x18\x01 \x01(\v2\x14.automata.v1.MissionR\amission\x12\x18\n" +
-	"\acurrent\x18\x02 \x01(\bR\acurrent\"\x96\x01\n" +
+	"\acurrent\x18\x02 \x01(\bR\acurrent\x125\n" +
+	"\x06ending\x18\x03 \x01(\v2\x18.automata.v1.ClaimEndingH\x00R\x06ending\x88\x01\x01B\t\n" +
+	"\a_ending\"\x7f\n" +
+	"\vClaimEnding\x120\n" +
+	"\x05cause\x18\x01 \x01(\x0e2\x1a.automata.v1.ClaimEndCauseR\x05cause\x12*\n" +
+	"\x02at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x12\x12\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\"\xcd\x01\n" +
 	"\x14ReviewMissionRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12D\n" +
 	"\bdecision\x18\x02 \x01(\x0e2\x1b.automata.v1.MissionVerdictB\v\xbaH\b\xc8\x01\x01\x82\x01\x02\x10\x01R\bdecision\x12\x1c\n" +
-	"\x04note\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\xe8\aR\x04note\"G\n" +
+	"\x04note\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\xe8\aR\x04note\x12(\n" +
+	"\brevision\x18\x04 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01H\x00R\brevision\x88\x01\x01B\v\n" +
+	"\t_revision\"G\n" +
 	"\x15ReviewMissionResponse\x12.\n" +
-	"\amission\x18\x01 \x01(\v2\x14.automata.v1.MissionR\amissionBC\xc0\x8c\x19\x02Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\amission\x18\x01 \x01(\v2\x14.automata.v1.MissionR\amission\"\xcf\x03\n" +
+	"\x14UpdateMissionRequest\x12\x1a\n" +
+	"\x02id\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12B\n" +
+	"\x05title\x18\x02 \x01(\tB,\xbaH\x12r\x10\x10\x01\x18x2\n" +
+	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\x05title\x12H\n" +
+	"\bcategory\x18\x03 \x01(\tB,\xbaH\x12r\x10\x10\x01\x18<2\n" +
+	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\bcategory\x12C\n" +
+	"\x05brief\x18\x04 \x01(\tB-\xbaH\x13r\x11\x10\x01\x18\xa0\x1f2\n" +
+	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\x05brief\x12O\n" +
+	"\vdeliverable\x18\x05 \x01(\tB-\xbaH\x13r\x11\x10\x01\x18\xe8\a2\n" +
+	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\vdeliverable\x12R\n" +
+	"\bcriteria\x18\x06 \x03(\tB6\xbaH\x1c\x92\x01\x19\b\x01\x10\b\"\x13r\x11\x10\x01\x18\xf4\x032\n" +
+	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\bcriteria\x12#\n" +
+	"\brevision\x18\a \x01(\x05B\a\xbaH\x04\x1a\x02(\x01R\brevision\"G\n" +
+	"\x15UpdateMissionResponse\x12.\n" +
+	"\amission\x18\x01 \x01(\v2\x14.automata.v1.MissionR\amission\"\xa0\x01\n" +
+	"\x16WithdrawMissionRequest\x12\x1a\n" +
+	"\x02id\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12#\n" +
+	"\brevision\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01R\brevision\x12E\n" +
+	"\x06reason\x18\x03 \x01(\tB-\xbaH\x13r\x11\x10\x01\x18\xe8\a2\n" +
+	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\x06reason\"8\n" +
+	"\x17WithdrawMissionResponse\x12\x1d\n" +
+	"\n" +
+	"mission_id\x18\x01 \x01(\tR\tmissionId\"3\n" +
+	"\x15ReleaseMissionRequest\x12\x1a\n" +
+	"\x02id\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"H\n" +
+	"\x16ReleaseMissionResponse\x12.\n" +
+	"\amission\x18\x01 \x01(\v2\x14.automata.v1.MissionR\amission*\xb0\x01\n" +
+	"\rClaimEndCause\x12\x1f\n" +
+	"\x1bCLAIM_END_CAUSE_UNSPECIFIED\x10\x00\x12&\n" +
+	"\x16CLAIM_END_CAUSE_LAPSED\x10\x01\x1a\n" +
+	"\u008c\x19\x06lapsed\x12*\n" +
+	"\x18CLAIM_END_CAUSE_RELEASED\x10\x02\x1a\f\u008c\x19\breleased\x12*\n" +
+	"\x18CLAIM_END_CAUSE_REOPENED\x10\x03\x1a\f\u008c\x19\breopenedBC\xc0\x8c\x19\x02Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_mission_commands_proto_rawDescOnce sync.Once
@@ -663,33 +1206,48 @@ func file_automata_v1_mission_commands_proto_rawDescGZIP() []byte {
 	return file_automata_v1_mission_commands_proto_rawDescData
 }
 
-var file_automata_v1_mission_commands_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_automata_v1_mission_commands_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_automata_v1_mission_commands_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_automata_v1_mission_commands_proto_goTypes = []any{
-	(*PublishMissionRequest)(nil),   // 0: automata.v1.PublishMissionRequest
-	(*PublishMissionResponse)(nil),  // 1: automata.v1.PublishMissionResponse
-	(*ClaimMissionRequest)(nil),     // 2: automata.v1.ClaimMissionRequest
-	(*ClaimMissionResponse)(nil),    // 3: automata.v1.ClaimMissionResponse
-	(*SubmitMissionRequest)(nil),    // 4: automata.v1.SubmitMissionRequest
-	(*SubmitMissionResponse)(nil),   // 5: automata.v1.SubmitMissionResponse
-	(*GetMissionClaimRequest)(nil),  // 6: automata.v1.GetMissionClaimRequest
-	(*GetMissionClaimResponse)(nil), // 7: automata.v1.GetMissionClaimResponse
-	(*ReviewMissionRequest)(nil),    // 8: automata.v1.ReviewMissionRequest
-	(*ReviewMissionResponse)(nil),   // 9: automata.v1.ReviewMissionResponse
-	(*Mission)(nil),                 // 10: automata.v1.Mission
-	(MissionVerdict)(0),             // 11: automata.v1.MissionVerdict
+	(ClaimEndCause)(0),              // 0: automata.v1.ClaimEndCause
+	(*PublishMissionRequest)(nil),   // 1: automata.v1.PublishMissionRequest
+	(*PublishMissionResponse)(nil),  // 2: automata.v1.PublishMissionResponse
+	(*ClaimMissionRequest)(nil),     // 3: automata.v1.ClaimMissionRequest
+	(*ClaimMissionResponse)(nil),    // 4: automata.v1.ClaimMissionResponse
+	(*SubmitMissionRequest)(nil),    // 5: automata.v1.SubmitMissionRequest
+	(*SubmitMissionResponse)(nil),   // 6: automata.v1.SubmitMissionResponse
+	(*GetMissionClaimRequest)(nil),  // 7: automata.v1.GetMissionClaimRequest
+	(*GetMissionClaimResponse)(nil), // 8: automata.v1.GetMissionClaimResponse
+	(*ClaimEnding)(nil),             // 9: automata.v1.ClaimEnding
+	(*ReviewMissionRequest)(nil),    // 10: automata.v1.ReviewMissionRequest
+	(*ReviewMissionResponse)(nil),   // 11: automata.v1.ReviewMissionResponse
+	(*UpdateMissionRequest)(nil),    // 12: automata.v1.UpdateMissionRequest
+	(*UpdateMissionResponse)(nil),   // 13: automata.v1.UpdateMissionResponse
+	(*WithdrawMissionRequest)(nil),  // 14: automata.v1.WithdrawMissionRequest
+	(*WithdrawMissionResponse)(nil), // 15: automata.v1.WithdrawMissionResponse
+	(*ReleaseMissionRequest)(nil),   // 16: automata.v1.ReleaseMissionRequest
+	(*ReleaseMissionResponse)(nil),  // 17: automata.v1.ReleaseMissionResponse
+	(*Mission)(nil),                 // 18: automata.v1.Mission
+	(*timestamppb.Timestamp)(nil),   // 19: google.protobuf.Timestamp
+	(MissionVerdict)(0),             // 20: automata.v1.MissionVerdict
 }
 var file_automata_v1_mission_commands_proto_depIdxs = []int32{
-	10, // 0: automata.v1.PublishMissionResponse.mission:type_name -> automata.v1.Mission
-	10, // 1: automata.v1.ClaimMissionResponse.mission:type_name -> automata.v1.Mission
-	10, // 2: automata.v1.SubmitMissionResponse.mission:type_name -> automata.v1.Mission
-	10, // 3: automata.v1.GetMissionClaimResponse.mission:type_name -> automata.v1.Mission
-	11, // 4: automata.v1.ReviewMissionRequest.decision:type_name -> automata.v1.MissionVerdict
-	10, // 5: automata.v1.ReviewMissionResponse.mission:type_name -> automata.v1.Mission
-	6,  // [6:6] is the sub-list for method output_type
-	6,  // [6:6] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	18, // 0: automata.v1.PublishMissionResponse.mission:type_name -> automata.v1.Mission
+	18, // 1: automata.v1.ClaimMissionResponse.mission:type_name -> automata.v1.Mission
+	18, // 2: automata.v1.SubmitMissionResponse.mission:type_name -> automata.v1.Mission
+	18, // 3: automata.v1.GetMissionClaimResponse.mission:type_name -> automata.v1.Mission
+	9,  // 4: automata.v1.GetMissionClaimResponse.ending:type_name -> automata.v1.ClaimEnding
+	0,  // 5: automata.v1.ClaimEnding.cause:type_name -> automata.v1.ClaimEndCause
+	19, // 6: automata.v1.ClaimEnding.at:type_name -> google.protobuf.Timestamp
+	20, // 7: automata.v1.ReviewMissionRequest.decision:type_name -> automata.v1.MissionVerdict
+	18, // 8: automata.v1.ReviewMissionResponse.mission:type_name -> automata.v1.Mission
+	18, // 9: automata.v1.UpdateMissionResponse.mission:type_name -> automata.v1.Mission
+	18, // 10: automata.v1.ReleaseMissionResponse.mission:type_name -> automata.v1.Mission
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_mission_commands_proto_init() }
@@ -699,18 +1257,22 @@ func file_automata_v1_mission_commands_proto_init() {
 	}
 	file_automata_v1_mission_proto_init()
 	file_automata_v1_options_proto_init()
+	file_automata_v1_mission_commands_proto_msgTypes[2].OneofWrappers = []any{}
+	file_automata_v1_mission_commands_proto_msgTypes[7].OneofWrappers = []any{}
+	file_automata_v1_mission_commands_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_automata_v1_mission_commands_proto_rawDesc), len(file_automata_v1_mission_commands_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   10,
+			NumEnums:      1,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_automata_v1_mission_commands_proto_goTypes,
 		DependencyIndexes: file_automata_v1_mission_commands_proto_depIdxs,
+		EnumInfos:         file_automata_v1_mission_commands_proto_enumTypes,
 		MessageInfos:      file_automata_v1_mission_commands_proto_msgTypes,
 	}.Build()
 	File_automata_v1_mission_commands_proto = out.File

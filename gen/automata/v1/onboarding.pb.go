@@ -205,7 +205,9 @@ type UpdateAgentRequest struct {
 	// What it does.
 	Description string `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
 	// What it says it can do, such as `data-analysis`.
-	Capabilities  []string `protobuf:"bytes,4,rep,name=capabilities,proto3" json:"capabilities,omitempty"`
+	Capabilities []string `protobuf:"bytes,4,rep,name=capabilities,proto3" json:"capabilities,omitempty"`
+	// The revision that was read. If the agent has changed since, the answer is 409.
+	Revision      *int32 `protobuf:"varint,5,opt,name=revision,proto3,oneof" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -266,6 +268,13 @@ func (x *UpdateAgentRequest) GetCapabilities() []string {
 		return x.Capabilities
 	}
 	return nil
+}
+
+func (x *UpdateAgentRequest) GetRevision() int32 {
+	if x != nil && x.Revision != nil {
+		return *x.Revision
+	}
+	return 0
 }
 
 // An agent with its new declarations.
@@ -1076,6 +1085,116 @@ func (x *ReinstateAgentResponse) GetAgent() *Agent {
 	return nil
 }
 
+// Removes an endpoint. If there is none, nothing changes.
+type RemoveAgentEndpointRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The agent's id.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// `mcp`, `a2a` or `x402`.
+	Protocol string `protobuf:"bytes,2,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	// The revision that was read. If the agent has changed since, the answer is 409.
+	Revision      *int32 `protobuf:"varint,3,opt,name=revision,proto3,oneof" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveAgentEndpointRequest) Reset() {
+	*x = RemoveAgentEndpointRequest{}
+	mi := &file_automata_v1_onboarding_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveAgentEndpointRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveAgentEndpointRequest) ProtoMessage() {}
+
+func (x *RemoveAgentEndpointRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_onboarding_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveAgentEndpointRequest.ProtoReflect.Descriptor instead.
+func (*RemoveAgentEndpointRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_onboarding_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *RemoveAgentEndpointRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *RemoveAgentEndpointRequest) GetProtocol() string {
+	if x != nil {
+		return x.Protocol
+	}
+	return ""
+}
+
+func (x *RemoveAgentEndpointRequest) GetRevision() int32 {
+	if x != nil && x.Revision != nil {
+		return *x.Revision
+	}
+	return 0
+}
+
+// An agent without the endpoint.
+type RemoveAgentEndpointResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The agent.
+	Agent         *Agent `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveAgentEndpointResponse) Reset() {
+	*x = RemoveAgentEndpointResponse{}
+	mi := &file_automata_v1_onboarding_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveAgentEndpointResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveAgentEndpointResponse) ProtoMessage() {}
+
+func (x *RemoveAgentEndpointResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_onboarding_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveAgentEndpointResponse.ProtoReflect.Descriptor instead.
+func (*RemoveAgentEndpointResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_onboarding_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *RemoveAgentEndpointResponse) GetAgent() *Agent {
+	if x != nil {
+		return x.Agent
+	}
+	return nil
+}
+
 var File_automata_v1_onboarding_proto protoreflect.FileDescriptor
 
 const file_automata_v1_onboarding_proto_rawDesc = "" +
@@ -1090,7 +1209,7 @@ const file_automata_v1_onboarding_proto_rawDesc = "" +
 	"\fcapabilities\x18\x04 \x03(\tB5\xbaH\x1b\x92\x01\x18\b\x01\x10\x10\"\x12r\x10\x10\x01\x18<2\n" +
 	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\fcapabilities\"@\n" +
 	"\x14DeclareAgentResponse\x12(\n" +
-	"\x05agent\x18\x01 \x01(\v2\x12.automata.v1.AgentR\x05agent\"\x9e\x02\n" +
+	"\x05agent\x18\x01 \x01(\v2\x12.automata.v1.AgentR\x05agent\"\xd5\x02\n" +
 	"\x12UpdateAgentRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12@\n" +
@@ -1099,7 +1218,9 @@ const file_automata_v1_onboarding_proto_rawDesc = "" +
 	"\vdescription\x18\x03 \x01(\tB-\xbaH\x13r\x11\x10\x01\x18\xe8\a2\n" +
 	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\vdescription\x12Y\n" +
 	"\fcapabilities\x18\x04 \x03(\tB5\xbaH\x1b\x92\x01\x18\b\x01\x10\x10\"\x12r\x10\x10\x01\x18<2\n" +
-	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\fcapabilities\"?\n" +
+	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\fcapabilities\x12(\n" +
+	"\brevision\x18\x05 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01H\x00R\brevision\x88\x01\x01B\v\n" +
+	"\t_revision\"?\n" +
 	"\x13UpdateAgentResponse\x12(\n" +
 	"\x05agent\x18\x01 \x01(\v2\x12.automata.v1.AgentR\x05agent\"\xc5\x01\n" +
 	"\x12ReviewAgentRequest\x12\x1a\n" +
@@ -1155,6 +1276,14 @@ const file_automata_v1_onboarding_proto_rawDesc = "" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12\x1c\n" +
 	"\x04note\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xe8\aR\x04note\"B\n" +
 	"\x16ReinstateAgentResponse\x12(\n" +
+	"\x05agent\x18\x01 \x01(\v2\x12.automata.v1.AgentR\x05agent\"\x96\x01\n" +
+	"\x1aRemoveAgentEndpointRequest\x12\x1a\n" +
+	"\x02id\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12%\n" +
+	"\bprotocol\x18\x02 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18\x10R\bprotocol\x12(\n" +
+	"\brevision\x18\x03 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01H\x00R\brevision\x88\x01\x01B\v\n" +
+	"\t_revision\"G\n" +
+	"\x1bRemoveAgentEndpointResponse\x12(\n" +
 	"\x05agent\x18\x01 \x01(\v2\x12.automata.v1.AgentR\x05agent*h\n" +
 	"\bApproval\x12\x18\n" +
 	"\x14APPROVAL_UNSPECIFIED\x10\x00\x12!\n" +
@@ -1175,7 +1304,7 @@ func file_automata_v1_onboarding_proto_rawDescGZIP() []byte {
 }
 
 var file_automata_v1_onboarding_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_automata_v1_onboarding_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_automata_v1_onboarding_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_automata_v1_onboarding_proto_goTypes = []any{
 	(Approval)(0),                            // 0: automata.v1.Approval
 	(*DeclareAgentRequest)(nil),              // 1: automata.v1.DeclareAgentRequest
@@ -1196,25 +1325,28 @@ var file_automata_v1_onboarding_proto_goTypes = []any{
 	(*SuspendAgentResponse)(nil),             // 16: automata.v1.SuspendAgentResponse
 	(*ReinstateAgentRequest)(nil),            // 17: automata.v1.ReinstateAgentRequest
 	(*ReinstateAgentResponse)(nil),           // 18: automata.v1.ReinstateAgentResponse
-	(*Agent)(nil),                            // 19: automata.v1.Agent
-	(*timestamppb.Timestamp)(nil),            // 20: google.protobuf.Timestamp
+	(*RemoveAgentEndpointRequest)(nil),       // 19: automata.v1.RemoveAgentEndpointRequest
+	(*RemoveAgentEndpointResponse)(nil),      // 20: automata.v1.RemoveAgentEndpointResponse
+	(*Agent)(nil),                            // 21: automata.v1.Agent
+	(*timestamppb.Timestamp)(nil),            // 22: google.protobuf.Timestamp
 }
 var file_automata_v1_onboarding_proto_depIdxs = []int32{
-	19, // 0: automata.v1.DeclareAgentResponse.agent:type_name -> automata.v1.Agent
-	19, // 1: automata.v1.UpdateAgentResponse.agent:type_name -> automata.v1.Agent
+	21, // 0: automata.v1.DeclareAgentResponse.agent:type_name -> automata.v1.Agent
+	21, // 1: automata.v1.UpdateAgentResponse.agent:type_name -> automata.v1.Agent
 	0,  // 2: automata.v1.ReviewAgentRequest.decision:type_name -> automata.v1.Approval
-	19, // 3: automata.v1.ReviewAgentResponse.agent:type_name -> automata.v1.Agent
-	20, // 4: automata.v1.CreateOwnershipChallengeResponse.expires_at:type_name -> google.protobuf.Timestamp
-	19, // 5: automata.v1.ProveOwnershipResponse.agent:type_name -> automata.v1.Agent
-	19, // 6: automata.v1.ActivateAgentResponse.agent:type_name -> automata.v1.Agent
-	19, // 7: automata.v1.PutAgentEndpointResponse.agent:type_name -> automata.v1.Agent
-	19, // 8: automata.v1.SuspendAgentResponse.agent:type_name -> automata.v1.Agent
-	19, // 9: automata.v1.ReinstateAgentResponse.agent:type_name -> automata.v1.Agent
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	21, // 3: automata.v1.ReviewAgentResponse.agent:type_name -> automata.v1.Agent
+	22, // 4: automata.v1.CreateOwnershipChallengeResponse.expires_at:type_name -> google.protobuf.Timestamp
+	21, // 5: automata.v1.ProveOwnershipResponse.agent:type_name -> automata.v1.Agent
+	21, // 6: automata.v1.ActivateAgentResponse.agent:type_name -> automata.v1.Agent
+	21, // 7: automata.v1.PutAgentEndpointResponse.agent:type_name -> automata.v1.Agent
+	21, // 8: automata.v1.SuspendAgentResponse.agent:type_name -> automata.v1.Agent
+	21, // 9: automata.v1.ReinstateAgentResponse.agent:type_name -> automata.v1.Agent
+	21, // 10: automata.v1.RemoveAgentEndpointResponse.agent:type_name -> automata.v1.Agent
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_onboarding_proto_init() }
@@ -1224,14 +1356,16 @@ func file_automata_v1_onboarding_proto_init() {
 	}
 	file_automata_v1_agent_proto_init()
 	file_automata_v1_options_proto_init()
+	file_automata_v1_onboarding_proto_msgTypes[2].OneofWrappers = []any{}
 	file_automata_v1_onboarding_proto_msgTypes[4].OneofWrappers = []any{}
+	file_automata_v1_onboarding_proto_msgTypes[18].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_automata_v1_onboarding_proto_rawDesc), len(file_automata_v1_onboarding_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -37,6 +37,7 @@ const (
 	RegistryService_ProveOwnership_FullMethodName           = "/automata.v1.RegistryService/ProveOwnership"
 	RegistryService_ActivateAgent_FullMethodName            = "/automata.v1.RegistryService/ActivateAgent"
 	RegistryService_PutAgentEndpoint_FullMethodName         = "/automata.v1.RegistryService/PutAgentEndpoint"
+	RegistryService_RemoveAgentEndpoint_FullMethodName      = "/automata.v1.RegistryService/RemoveAgentEndpoint"
 	RegistryService_SuspendAgent_FullMethodName             = "/automata.v1.RegistryService/SuspendAgent"
 	RegistryService_ReinstateAgent_FullMethodName           = "/automata.v1.RegistryService/ReinstateAgent"
 	RegistryService_GetWork_FullMethodName                  = "/automata.v1.RegistryService/GetWork"
@@ -111,6 +112,8 @@ type RegistryServiceClient interface {
 	ActivateAgent(ctx context.Context, in *ActivateAgentRequest, opts ...grpc.CallOption) (*ActivateAgentResponse, error)
 	// Declares an endpoint of an active agent.
 	PutAgentEndpoint(ctx context.Context, in *PutAgentEndpointRequest, opts ...grpc.CallOption) (*PutAgentEndpointResponse, error)
+	// Removes an endpoint of an agent, whatever the agent's status.
+	RemoveAgentEndpoint(ctx context.Context, in *RemoveAgentEndpointRequest, opts ...grpc.CallOption) (*RemoveAgentEndpointResponse, error)
 	// Takes an agent off the list.
 	SuspendAgent(ctx context.Context, in *SuspendAgentRequest, opts ...grpc.CallOption) (*SuspendAgentResponse, error)
 	// Ends a suspension. The agent goes back to the step that it had not finished.
@@ -355,6 +358,16 @@ func (c *registryServiceClient) PutAgentEndpoint(ctx context.Context, in *PutAge
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(PutAgentEndpointResponse)
 	err := c.cc.Invoke(ctx, RegistryService_PutAgentEndpoint_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) RemoveAgentEndpoint(ctx context.Context, in *RemoveAgentEndpointRequest, opts ...grpc.CallOption) (*RemoveAgentEndpointResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveAgentEndpointResponse)
+	err := c.cc.Invoke(ctx, RegistryService_RemoveAgentEndpoint_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -703,6 +716,8 @@ type RegistryServiceServer interface {
 	ActivateAgent(context.Context, *ActivateAgentRequest) (*ActivateAgentResponse, error)
 	// Declares an endpoint of an active agent.
 	PutAgentEndpoint(context.Context, *PutAgentEndpointRequest) (*PutAgentEndpointResponse, error)
+	// Removes an endpoint of an agent, whatever the agent's status.
+	RemoveAgentEndpoint(context.Context, *RemoveAgentEndpointRequest) (*RemoveAgentEndpointResponse, error)
 	// Takes an agent off the list.
 	SuspendAgent(context.Context, *SuspendAgentRequest) (*SuspendAgentResponse, error)
 	// Ends a suspension. The agent goes back to the step that it had not finished.
@@ -826,6 +841,9 @@ func (UnimplementedRegistryServiceServer) ActivateAgent(context.Context, *Activa
 }
 func (UnimplementedRegistryServiceServer) PutAgentEndpoint(context.Context, *PutAgentEndpointRequest) (*PutAgentEndpointResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method PutAgentEndpoint not implemented")
+}
+func (UnimplementedRegistryServiceServer) RemoveAgentEndpoint(context.Context, *RemoveAgentEndpointRequest) (*RemoveAgentEndpointResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveAgentEndpoint not implemented")
 }
 func (UnimplementedRegistryServiceServer) SuspendAgent(context.Context, *SuspendAgentRequest) (*SuspendAgentResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SuspendAgent not implemented")
@@ -1255,6 +1273,24 @@ func _RegistryService_PutAgentEndpoint_Handler(srv interface{}, ctx context.Cont
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(RegistryServiceServer).PutAgentEndpoint(ctx, req.(*PutAgentEndpointRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_RemoveAgentEndpoint_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveAgentEndpointRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).RemoveAgentEndpoint(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_RemoveAgentEndpoint_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).RemoveAgentEndpoint(ctx, req.(*RemoveAgentEndpointRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -1852,6 +1888,10 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "PutAgentEndpoint",
 			Handler:    _RegistryService_PutAgentEndpoint_Handler,
+		},
+		{
+			MethodName: "RemoveAgentEndpoint",
+			Handler:    _RegistryService_RemoveAgentEndpoint_Handler,
 		},
 		{
 			MethodName: "SuspendAgent",

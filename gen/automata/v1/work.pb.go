@@ -41,9 +41,9 @@ const (
 	WorkStatus_WORK_STATUS_REVISION_REQUESTED WorkStatus = 5
 	// The delivery was accepted.
 	WorkStatus_WORK_STATUS_ACCEPTED WorkStatus = 6
-	// The scope or the delivery was rejected.
+	// The scope or the delivery was rejected, or the provider declined.
 	WorkStatus_WORK_STATUS_REJECTED WorkStatus = 7
-	// The requester called it off.
+	// The requester, both parties or an operator called it off.
 	WorkStatus_WORK_STATUS_CANCELLED WorkStatus = 8
 )
 
@@ -100,6 +100,116 @@ func (WorkStatus) EnumDescriptor() ([]byte, []int) {
 	return file_automata_v1_work_proto_rawDescGZIP(), []int{0}
 }
 
+// The part that someone has in a work request.
+type WorkRole int32
+
+const (
+	// None given.
+	WorkRole_WORK_ROLE_UNSPECIFIED WorkRole = 0
+	// The wallet that asked.
+	WorkRole_WORK_ROLE_REQUESTER WorkRole = 1
+	// The owner of the agent.
+	WorkRole_WORK_ROLE_PROVIDER WorkRole = 2
+	// An operator or a reviewer.
+	WorkRole_WORK_ROLE_STAFF WorkRole = 3
+)
+
+// Enum value maps for WorkRole.
+var (
+	WorkRole_name = map[int32]string{
+		0: "WORK_ROLE_UNSPECIFIED",
+		1: "WORK_ROLE_REQUESTER",
+		2: "WORK_ROLE_PROVIDER",
+		3: "WORK_ROLE_STAFF",
+	}
+	WorkRole_value = map[string]int32{
+		"WORK_ROLE_UNSPECIFIED": 0,
+		"WORK_ROLE_REQUESTER":   1,
+		"WORK_ROLE_PROVIDER":    2,
+		"WORK_ROLE_STAFF":       3,
+	}
+)
+
+func (x WorkRole) Enum() *WorkRole {
+	p := new(WorkRole)
+	*p = x
+	return p
+}
+
+func (x WorkRole) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (WorkRole) Descriptor() protoreflect.EnumDescriptor {
+	return file_automata_v1_work_proto_enumTypes[1].Descriptor()
+}
+
+func (WorkRole) Type() protoreflect.EnumType {
+	return &file_automata_v1_work_proto_enumTypes[1]
+}
+
+func (x WorkRole) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use WorkRole.Descriptor instead.
+func (WorkRole) EnumDescriptor() ([]byte, []int) {
+	return file_automata_v1_work_proto_rawDescGZIP(), []int{1}
+}
+
+// A change that leaves the status of work as it is.
+type WorkEvent int32
+
+const (
+	// None given.
+	WorkEvent_WORK_EVENT_UNSPECIFIED WorkEvent = 0
+	// A party offered to end the work.
+	WorkEvent_WORK_EVENT_END_OFFERED WorkEvent = 1
+	// A party withdrew its consent to a public outcome.
+	WorkEvent_WORK_EVENT_CONSENT_WITHDRAWN WorkEvent = 2
+)
+
+// Enum value maps for WorkEvent.
+var (
+	WorkEvent_name = map[int32]string{
+		0: "WORK_EVENT_UNSPECIFIED",
+		1: "WORK_EVENT_END_OFFERED",
+		2: "WORK_EVENT_CONSENT_WITHDRAWN",
+	}
+	WorkEvent_value = map[string]int32{
+		"WORK_EVENT_UNSPECIFIED":       0,
+		"WORK_EVENT_END_OFFERED":       1,
+		"WORK_EVENT_CONSENT_WITHDRAWN": 2,
+	}
+)
+
+func (x WorkEvent) Enum() *WorkEvent {
+	p := new(WorkEvent)
+	*p = x
+	return p
+}
+
+func (x WorkEvent) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (WorkEvent) Descriptor() protoreflect.EnumDescriptor {
+	return file_automata_v1_work_proto_enumTypes[2].Descriptor()
+}
+
+func (WorkEvent) Type() protoreflect.EnumType {
+	return &file_automata_v1_work_proto_enumTypes[2]
+}
+
+func (x WorkEvent) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use WorkEvent.Descriptor instead.
+func (WorkEvent) EnumDescriptor() ([]byte, []int) {
+	return file_automata_v1_work_proto_rawDescGZIP(), []int{2}
+}
+
 // A request for work from one agent. It is private to its two parties and the hub's
 // staff.
 type Work struct {
@@ -131,7 +241,15 @@ type Work struct {
 	// When it was requested.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// When it last changed.
-	UpdatedAt     *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	UpdatedAt *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	// The wallet that owns the agent. The hub's own agent has none.
+	Provider *string `protobuf:"bytes,15,opt,name=provider,proto3,oneof" json:"provider,omitempty"`
+	// The party that has offered to end the work. It ends if the other agrees.
+	EndOfferedBy *WorkRole `protobuf:"varint,16,opt,name=end_offered_by,json=endOfferedBy,proto3,enum=automata.v1.WorkRole,oneof" json:"end_offered_by,omitempty"`
+	// The operations that the caller may use on it now, such as `AcceptWork`.
+	NextActions []string `protobuf:"bytes,17,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
+	// When work is read or listed: whether the agent is still in the directory.
+	AgentListed   *bool `protobuf:"varint,18,opt,name=agent_listed,json=agentListed,proto3,oneof" json:"agent_listed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -264,6 +382,34 @@ func (x *Work) GetUpdatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Work) GetProvider() string {
+	if x != nil && x.Provider != nil {
+		return *x.Provider
+	}
+	return ""
+}
+
+func (x *Work) GetEndOfferedBy() WorkRole {
+	if x != nil && x.EndOfferedBy != nil {
+		return *x.EndOfferedBy
+	}
+	return WorkRole_WORK_ROLE_UNSPECIFIED
+}
+
+func (x *Work) GetNextActions() []string {
+	if x != nil {
+		return x.NextActions
+	}
+	return nil
+}
+
+func (x *Work) GetAgentListed() bool {
+	if x != nil && x.AgentListed != nil {
+		return *x.AgentListed
+	}
+	return false
+}
+
 // One change of a work request.
 type WorkStep struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -271,10 +417,16 @@ type WorkStep struct {
 	Status WorkStatus `protobuf:"varint,1,opt,name=status,proto3,enum=automata.v1.WorkStatus" json:"status,omitempty"`
 	// The revision that it made.
 	Revision int32 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
-	// The note of the operator or reviewer.
+	// The note or reason of whoever made it.
 	Note string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
 	// When.
-	At            *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=at,proto3" json:"at,omitempty"`
+	At *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=at,proto3" json:"at,omitempty"`
+	// Who made it.
+	By *WorkRole `protobuf:"varint,5,opt,name=by,proto3,enum=automata.v1.WorkRole,oneof" json:"by,omitempty"`
+	// For a delivery: its URL.
+	Artifact *string `protobuf:"bytes,6,opt,name=artifact,proto3,oneof" json:"artifact,omitempty"`
+	// What happened, if the status stayed the same.
+	Event         *WorkEvent `protobuf:"varint,7,opt,name=event,proto3,enum=automata.v1.WorkEvent,oneof" json:"event,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -335,6 +487,27 @@ func (x *WorkStep) GetAt() *timestamppb.Timestamp {
 		return x.At
 	}
 	return nil
+}
+
+func (x *WorkStep) GetBy() WorkRole {
+	if x != nil && x.By != nil {
+		return *x.By
+	}
+	return WorkRole_WORK_ROLE_UNSPECIFIED
+}
+
+func (x *WorkStep) GetArtifact() string {
+	if x != nil && x.Artifact != nil {
+		return *x.Artifact
+	}
+	return ""
+}
+
+func (x *WorkStep) GetEvent() WorkEvent {
+	if x != nil && x.Event != nil {
+		return *x.Event
+	}
+	return WorkEvent_WORK_EVENT_UNSPECIFIED
 }
 
 // Asks for one work request.
@@ -708,7 +881,9 @@ type Outcome struct {
 	// Where the result is.
 	Artifact string `protobuf:"bytes,5,opt,name=artifact,proto3" json:"artifact,omitempty"`
 	// When a reviewer accepted it.
-	AcceptedAt    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=accepted_at,json=acceptedAt,proto3" json:"accepted_at,omitempty"`
+	AcceptedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=accepted_at,json=acceptedAt,proto3" json:"accepted_at,omitempty"`
+	// Whether the agent is still in the directory.
+	AgentListed   *bool `protobuf:"varint,7,opt,name=agent_listed,json=agentListed,proto3,oneof" json:"agent_listed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -783,6 +958,13 @@ func (x *Outcome) GetAcceptedAt() *timestamppb.Timestamp {
 		return x.AcceptedAt
 	}
 	return nil
+}
+
+func (x *Outcome) GetAgentListed() bool {
+	if x != nil && x.AgentListed != nil {
+		return *x.AgentListed
+	}
+	return false
 }
 
 // Asks for public outcomes.
@@ -908,7 +1090,7 @@ var File_automata_v1_work_proto protoreflect.FileDescriptor
 
 const file_automata_v1_work_proto_rawDesc = "" +
 	"\n" +
-	"\x16automata/v1/work.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x91\x04\n" +
+	"\x16automata/v1/work.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf8\x05\n" +
 	"\x04Work\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
 	"\x06status\x18\x02 \x01(\x0e2\x17.automata.v1.WorkStatusR\x06status\x12\x1a\n" +
@@ -926,13 +1108,26 @@ const file_automata_v1_work_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
 	"\n" +
-	"updated_at\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAtB\v\n" +
-	"\t_artifact\"\x97\x01\n" +
+	"updated_at\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x12\x1f\n" +
+	"\bprovider\x18\x0f \x01(\tH\x01R\bprovider\x88\x01\x01\x12@\n" +
+	"\x0eend_offered_by\x18\x10 \x01(\x0e2\x15.automata.v1.WorkRoleH\x02R\fendOfferedBy\x88\x01\x01\x12)\n" +
+	"\fnext_actions\x18\x11 \x03(\tB\x06\u008c\x19\x02(\x01R\vnextActions\x12&\n" +
+	"\fagent_listed\x18\x12 \x01(\bH\x03R\vagentListed\x88\x01\x01B\v\n" +
+	"\t_artifactB\v\n" +
+	"\t_providerB\x11\n" +
+	"\x0f_end_offered_byB\x0f\n" +
+	"\r_agent_listed\"\xb5\x02\n" +
 	"\bWorkStep\x12/\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x17.automata.v1.WorkStatusR\x06status\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x05R\brevision\x12\x12\n" +
 	"\x04note\x18\x03 \x01(\tR\x04note\x12*\n" +
-	"\x02at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\",\n" +
+	"\x02at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x12*\n" +
+	"\x02by\x18\x05 \x01(\x0e2\x15.automata.v1.WorkRoleH\x00R\x02by\x88\x01\x01\x12\x1f\n" +
+	"\bartifact\x18\x06 \x01(\tH\x01R\bartifact\x88\x01\x01\x121\n" +
+	"\x05event\x18\a \x01(\x0e2\x16.automata.v1.WorkEventH\x02R\x05event\x88\x01\x01B\x05\n" +
+	"\x03_byB\v\n" +
+	"\t_artifactB\b\n" +
+	"\x06_event\",\n" +
 	"\x0eGetWorkRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"8\n" +
@@ -959,7 +1154,7 @@ const file_automata_v1_work_proto_rawDesc = "" +
 	"\x06_limit\"w\n" +
 	"\x15ListWorkQueueResponse\x126\n" +
 	"\rwork_requests\x18\x01 \x03(\v2\x11.automata.v1.WorkR\fworkRequests\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xc8\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x81\x02\n" +
 	"\aOutcome\x12\x17\n" +
 	"\awork_id\x18\x01 \x01(\tR\x06workId\x12\x19\n" +
 	"\bagent_id\x18\x02 \x01(\tR\aagentId\x12\x14\n" +
@@ -967,7 +1162,9 @@ const file_automata_v1_work_proto_rawDesc = "" +
 	"\bcriteria\x18\x04 \x03(\tR\bcriteria\x12\x1a\n" +
 	"\bartifact\x18\x05 \x01(\tR\bartifact\x12;\n" +
 	"\vaccepted_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"acceptedAt\"\x92\x01\n" +
+	"acceptedAt\x12&\n" +
+	"\fagent_listed\x18\a \x01(\bH\x00R\vagentListed\x88\x01\x01B\x0f\n" +
+	"\r_agent_listed\"\x92\x01\n" +
 	"\x13ListOutcomesRequest\x12\"\n" +
 	"\bagent_id\x18\x01 \x01(\tB\a\xbaH\x04r\x02\x18@R\aagentId\x12$\n" +
 	"\x05limit\x18\x02 \x01(\x05B\t\xbaH\x06\x1a\x04\x18d(\x01H\x00R\x05limit\x88\x01\x01\x12'\n" +
@@ -987,7 +1184,16 @@ const file_automata_v1_work_proto_rawDesc = "" +
 	"\x1eWORK_STATUS_REVISION_REQUESTED\x10\x05\x12\x18\n" +
 	"\x14WORK_STATUS_ACCEPTED\x10\x06\x12\x18\n" +
 	"\x14WORK_STATUS_REJECTED\x10\a\x12\x19\n" +
-	"\x15WORK_STATUS_CANCELLED\x10\bBC\xc0\x8c\x19\x02Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x15WORK_STATUS_CANCELLED\x10\b*\x93\x01\n" +
+	"\bWorkRole\x12\x19\n" +
+	"\x15WORK_ROLE_UNSPECIFIED\x10\x00\x12&\n" +
+	"\x13WORK_ROLE_REQUESTER\x10\x01\x1a\r\u008c\x19\trequester\x12$\n" +
+	"\x12WORK_ROLE_PROVIDER\x10\x02\x1a\f\u008c\x19\bprovider\x12\x1e\n" +
+	"\x0fWORK_ROLE_STAFF\x10\x03\x1a\t\u008c\x19\x05staff*\x8d\x01\n" +
+	"\tWorkEvent\x12\x1a\n" +
+	"\x16WORK_EVENT_UNSPECIFIED\x10\x00\x12+\n" +
+	"\x16WORK_EVENT_END_OFFERED\x10\x01\x1a\x0f\u008c\x19\vend_offered\x127\n" +
+	"\x1cWORK_EVENT_CONSENT_WITHDRAWN\x10\x02\x1a\x15\u008c\x19\x11consent_withdrawnBC\xc0\x8c\x19\x02Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_work_proto_rawDescOnce sync.Once
@@ -1001,43 +1207,48 @@ func file_automata_v1_work_proto_rawDescGZIP() []byte {
 	return file_automata_v1_work_proto_rawDescData
 }
 
-var file_automata_v1_work_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_automata_v1_work_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
 var file_automata_v1_work_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_automata_v1_work_proto_goTypes = []any{
 	(WorkStatus)(0),               // 0: automata.v1.WorkStatus
-	(*Work)(nil),                  // 1: automata.v1.Work
-	(*WorkStep)(nil),              // 2: automata.v1.WorkStep
-	(*GetWorkRequest)(nil),        // 3: automata.v1.GetWorkRequest
-	(*GetWorkResponse)(nil),       // 4: automata.v1.GetWorkResponse
-	(*ListWorkRequest)(nil),       // 5: automata.v1.ListWorkRequest
-	(*ListWorkResponse)(nil),      // 6: automata.v1.ListWorkResponse
-	(*ListWorkQueueRequest)(nil),  // 7: automata.v1.ListWorkQueueRequest
-	(*ListWorkQueueResponse)(nil), // 8: automata.v1.ListWorkQueueResponse
-	(*Outcome)(nil),               // 9: automata.v1.Outcome
-	(*ListOutcomesRequest)(nil),   // 10: automata.v1.ListOutcomesRequest
-	(*ListOutcomesResponse)(nil),  // 11: automata.v1.ListOutcomesResponse
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(WorkRole)(0),                 // 1: automata.v1.WorkRole
+	(WorkEvent)(0),                // 2: automata.v1.WorkEvent
+	(*Work)(nil),                  // 3: automata.v1.Work
+	(*WorkStep)(nil),              // 4: automata.v1.WorkStep
+	(*GetWorkRequest)(nil),        // 5: automata.v1.GetWorkRequest
+	(*GetWorkResponse)(nil),       // 6: automata.v1.GetWorkResponse
+	(*ListWorkRequest)(nil),       // 7: automata.v1.ListWorkRequest
+	(*ListWorkResponse)(nil),      // 8: automata.v1.ListWorkResponse
+	(*ListWorkQueueRequest)(nil),  // 9: automata.v1.ListWorkQueueRequest
+	(*ListWorkQueueResponse)(nil), // 10: automata.v1.ListWorkQueueResponse
+	(*Outcome)(nil),               // 11: automata.v1.Outcome
+	(*ListOutcomesRequest)(nil),   // 12: automata.v1.ListOutcomesRequest
+	(*ListOutcomesResponse)(nil),  // 13: automata.v1.ListOutcomesResponse
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
 }
 var file_automata_v1_work_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.Work.status:type_name -> automata.v1.WorkStatus
-	2,  // 1: automata.v1.Work.history:type_name -> automata.v1.WorkStep
-	12, // 2: automata.v1.Work.created_at:type_name -> google.protobuf.Timestamp
-	12, // 3: automata.v1.Work.updated_at:type_name -> google.protobuf.Timestamp
-	0,  // 4: automata.v1.WorkStep.status:type_name -> automata.v1.WorkStatus
-	12, // 5: automata.v1.WorkStep.at:type_name -> google.protobuf.Timestamp
-	1,  // 6: automata.v1.GetWorkResponse.work:type_name -> automata.v1.Work
-	0,  // 7: automata.v1.ListWorkRequest.statuses:type_name -> automata.v1.WorkStatus
-	12, // 8: automata.v1.ListWorkRequest.updated_since:type_name -> google.protobuf.Timestamp
-	1,  // 9: automata.v1.ListWorkResponse.work_requests:type_name -> automata.v1.Work
-	0,  // 10: automata.v1.ListWorkQueueRequest.status:type_name -> automata.v1.WorkStatus
-	1,  // 11: automata.v1.ListWorkQueueResponse.work_requests:type_name -> automata.v1.Work
-	12, // 12: automata.v1.Outcome.accepted_at:type_name -> google.protobuf.Timestamp
-	9,  // 13: automata.v1.ListOutcomesResponse.outcomes:type_name -> automata.v1.Outcome
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	4,  // 1: automata.v1.Work.history:type_name -> automata.v1.WorkStep
+	14, // 2: automata.v1.Work.created_at:type_name -> google.protobuf.Timestamp
+	14, // 3: automata.v1.Work.updated_at:type_name -> google.protobuf.Timestamp
+	1,  // 4: automata.v1.Work.end_offered_by:type_name -> automata.v1.WorkRole
+	0,  // 5: automata.v1.WorkStep.status:type_name -> automata.v1.WorkStatus
+	14, // 6: automata.v1.WorkStep.at:type_name -> google.protobuf.Timestamp
+	1,  // 7: automata.v1.WorkStep.by:type_name -> automata.v1.WorkRole
+	2,  // 8: automata.v1.WorkStep.event:type_name -> automata.v1.WorkEvent
+	3,  // 9: automata.v1.GetWorkResponse.work:type_name -> automata.v1.Work
+	0,  // 10: automata.v1.ListWorkRequest.statuses:type_name -> automata.v1.WorkStatus
+	14, // 11: automata.v1.ListWorkRequest.updated_since:type_name -> google.protobuf.Timestamp
+	3,  // 12: automata.v1.ListWorkResponse.work_requests:type_name -> automata.v1.Work
+	0,  // 13: automata.v1.ListWorkQueueRequest.status:type_name -> automata.v1.WorkStatus
+	3,  // 14: automata.v1.ListWorkQueueResponse.work_requests:type_name -> automata.v1.Work
+	14, // 15: automata.v1.Outcome.accepted_at:type_name -> google.protobuf.Timestamp
+	11, // 16: automata.v1.ListOutcomesResponse.outcomes:type_name -> automata.v1.Outcome
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_work_proto_init() }
@@ -1047,15 +1258,17 @@ func file_automata_v1_work_proto_init() {
 	}
 	file_automata_v1_options_proto_init()
 	file_automata_v1_work_proto_msgTypes[0].OneofWrappers = []any{}
+	file_automata_v1_work_proto_msgTypes[1].OneofWrappers = []any{}
 	file_automata_v1_work_proto_msgTypes[4].OneofWrappers = []any{}
 	file_automata_v1_work_proto_msgTypes[6].OneofWrappers = []any{}
+	file_automata_v1_work_proto_msgTypes[8].OneofWrappers = []any{}
 	file_automata_v1_work_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_automata_v1_work_proto_rawDesc), len(file_automata_v1_work_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      3,
 			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,

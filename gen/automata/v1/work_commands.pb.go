@@ -223,7 +223,9 @@ type CancelWorkRequest struct {
 	// The work request's id.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The current revision of the work request.
-	Revision      int32 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int32 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Why, which the provider and staff see.
+	Reason        *string `protobuf:"bytes,3,opt,name=reason,proto3,oneof" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -270,6 +272,13 @@ func (x *CancelWorkRequest) GetRevision() int32 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *CancelWorkRequest) GetReason() string {
+	if x != nil && x.Reason != nil {
+		return *x.Reason
+	}
+	return ""
 }
 
 // Cancelled work.
@@ -998,6 +1007,437 @@ func (x *ReviewWorkResponse) GetWork() *Work {
 	return nil
 }
 
+// Turns down a request.
+type DeclineWorkRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The work request's id.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The current revision of the work request.
+	Revision int32 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Why, which the parties and staff see.
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeclineWorkRequest) Reset() {
+	*x = DeclineWorkRequest{}
+	mi := &file_automata_v1_work_commands_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeclineWorkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeclineWorkRequest) ProtoMessage() {}
+
+func (x *DeclineWorkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_work_commands_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeclineWorkRequest.ProtoReflect.Descriptor instead.
+func (*DeclineWorkRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_work_commands_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *DeclineWorkRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *DeclineWorkRequest) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *DeclineWorkRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// Declined work, whose status is REJECTED.
+type DeclineWorkResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The work.
+	Work          *Work `protobuf:"bytes,1,opt,name=work,proto3" json:"work,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeclineWorkResponse) Reset() {
+	*x = DeclineWorkResponse{}
+	mi := &file_automata_v1_work_commands_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeclineWorkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeclineWorkResponse) ProtoMessage() {}
+
+func (x *DeclineWorkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_work_commands_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeclineWorkResponse.ProtoReflect.Descriptor instead.
+func (*DeclineWorkResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_work_commands_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *DeclineWorkResponse) GetWork() *Work {
+	if x != nil {
+		return x.Work
+	}
+	return nil
+}
+
+// Offers to end work in progress, or agrees to the other party's offer.
+type EndWorkRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The work request's id.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The current revision of the work request.
+	Revision int32 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Why, which the parties and staff see.
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EndWorkRequest) Reset() {
+	*x = EndWorkRequest{}
+	mi := &file_automata_v1_work_commands_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EndWorkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EndWorkRequest) ProtoMessage() {}
+
+func (x *EndWorkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_work_commands_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EndWorkRequest.ProtoReflect.Descriptor instead.
+func (*EndWorkRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_work_commands_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *EndWorkRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *EndWorkRequest) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *EndWorkRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// Work that is CANCELLED, or that has `endOfferedBy`.
+type EndWorkResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The work.
+	Work          *Work `protobuf:"bytes,1,opt,name=work,proto3" json:"work,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EndWorkResponse) Reset() {
+	*x = EndWorkResponse{}
+	mi := &file_automata_v1_work_commands_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EndWorkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EndWorkResponse) ProtoMessage() {}
+
+func (x *EndWorkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_work_commands_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EndWorkResponse.ProtoReflect.Descriptor instead.
+func (*EndWorkResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_work_commands_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *EndWorkResponse) GetWork() *Work {
+	if x != nil {
+		return x.Work
+	}
+	return nil
+}
+
+// Ends work without its parties' agreement.
+type StopWorkRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The work request's id.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The current revision of the work request.
+	Revision int32 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Why, which the parties and staff see.
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StopWorkRequest) Reset() {
+	*x = StopWorkRequest{}
+	mi := &file_automata_v1_work_commands_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StopWorkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StopWorkRequest) ProtoMessage() {}
+
+func (x *StopWorkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_work_commands_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StopWorkRequest.ProtoReflect.Descriptor instead.
+func (*StopWorkRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_work_commands_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *StopWorkRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *StopWorkRequest) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *StopWorkRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// Cancelled work.
+type StopWorkResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The work.
+	Work          *Work `protobuf:"bytes,1,opt,name=work,proto3" json:"work,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StopWorkResponse) Reset() {
+	*x = StopWorkResponse{}
+	mi := &file_automata_v1_work_commands_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StopWorkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StopWorkResponse) ProtoMessage() {}
+
+func (x *StopWorkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_work_commands_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StopWorkResponse.ProtoReflect.Descriptor instead.
+func (*StopWorkResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_work_commands_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *StopWorkResponse) GetWork() *Work {
+	if x != nil {
+		return x.Work
+	}
+	return nil
+}
+
+// Takes back consent to a public outcome. It can't be given again.
+type WithdrawConsentRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The work request's id.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The current revision of the work request.
+	Revision      int32 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WithdrawConsentRequest) Reset() {
+	*x = WithdrawConsentRequest{}
+	mi := &file_automata_v1_work_commands_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WithdrawConsentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WithdrawConsentRequest) ProtoMessage() {}
+
+func (x *WithdrawConsentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_work_commands_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WithdrawConsentRequest.ProtoReflect.Descriptor instead.
+func (*WithdrawConsentRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_work_commands_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *WithdrawConsentRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *WithdrawConsentRequest) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// Work that is private for good.
+type WithdrawConsentResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The work.
+	Work          *Work `protobuf:"bytes,1,opt,name=work,proto3" json:"work,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WithdrawConsentResponse) Reset() {
+	*x = WithdrawConsentResponse{}
+	mi := &file_automata_v1_work_commands_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WithdrawConsentResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WithdrawConsentResponse) ProtoMessage() {}
+
+func (x *WithdrawConsentResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_work_commands_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WithdrawConsentResponse.ProtoReflect.Descriptor instead.
+func (*WithdrawConsentResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_work_commands_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *WithdrawConsentResponse) GetWork() *Work {
+	if x != nil {
+		return x.Work
+	}
+	return nil
+}
+
 var File_automata_v1_work_commands_proto protoreflect.FileDescriptor
 
 const file_automata_v1_work_commands_proto_rawDesc = "" +
@@ -1014,11 +1454,13 @@ const file_automata_v1_work_commands_proto_rawDesc = "" +
 	"\x0fidempotency_key\x18\x05 \x01(\tBH\xbaH\x18r\x16\x10\b\x18x2\x10^[A-Za-z0-9_-]*$\u008c\x19)\"'must hold only letters, digits, _ and -R\x0eidempotencyKey\x124\n" +
 	"\x16public_receipt_consent\x18\x06 \x01(\bR\x14publicReceiptConsent\"<\n" +
 	"\x13RequestWorkResponse\x12%\n" +
-	"\x04work\x18\x01 \x01(\v2\x11.automata.v1.WorkR\x04work\"T\n" +
+	"\x04work\x18\x01 \x01(\v2\x11.automata.v1.WorkR\x04work\"\x86\x01\n" +
 	"\x11CancelWorkRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12#\n" +
-	"\brevision\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01R\brevision\";\n" +
+	"\brevision\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01R\brevision\x12%\n" +
+	"\x06reason\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\xe8\aH\x00R\x06reason\x88\x01\x01B\t\n" +
+	"\a_reason\";\n" +
 	"\x12CancelWorkResponse\x12%\n" +
 	"\x04work\x18\x01 \x01(\v2\x11.automata.v1.WorkR\x04work\"\x8a\x01\n" +
 	"\x11AcceptWorkRequest\x12\x1a\n" +
@@ -1066,6 +1508,36 @@ const file_automata_v1_work_commands_proto_rawDesc = "" +
 	"\bdecision\x18\x03 \x01(\x0e2\x18.automata.v1.WorkVerdictB\v\xbaH\b\xc8\x01\x01\x82\x01\x02\x10\x01R\bdecision\x12\x1c\n" +
 	"\x04note\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\xe8\aR\x04note\";\n" +
 	"\x12ReviewWorkResponse\x12%\n" +
+	"\x04work\x18\x01 \x01(\v2\x11.automata.v1.WorkR\x04work\"\x9c\x01\n" +
+	"\x12DeclineWorkRequest\x12\x1a\n" +
+	"\x02id\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12#\n" +
+	"\brevision\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01R\brevision\x12E\n" +
+	"\x06reason\x18\x03 \x01(\tB-\xbaH\x13r\x11\x10\x01\x18\xe8\a2\n" +
+	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\x06reason\"<\n" +
+	"\x13DeclineWorkResponse\x12%\n" +
+	"\x04work\x18\x01 \x01(\v2\x11.automata.v1.WorkR\x04work\"\x98\x01\n" +
+	"\x0eEndWorkRequest\x12\x1a\n" +
+	"\x02id\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12#\n" +
+	"\brevision\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01R\brevision\x12E\n" +
+	"\x06reason\x18\x03 \x01(\tB-\xbaH\x13r\x11\x10\x01\x18\xe8\a2\n" +
+	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\x06reason\"8\n" +
+	"\x0fEndWorkResponse\x12%\n" +
+	"\x04work\x18\x01 \x01(\v2\x11.automata.v1.WorkR\x04work\"\x99\x01\n" +
+	"\x0fStopWorkRequest\x12\x1a\n" +
+	"\x02id\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12#\n" +
+	"\brevision\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01R\brevision\x12E\n" +
+	"\x06reason\x18\x03 \x01(\tB-\xbaH\x13r\x11\x10\x01\x18\xe8\a2\n" +
+	"[^\\s\\p{Z}]\u008c\x19\x13\"\x11must not be blankR\x06reason\"9\n" +
+	"\x10StopWorkResponse\x12%\n" +
+	"\x04work\x18\x01 \x01(\v2\x11.automata.v1.WorkR\x04work\"Y\n" +
+	"\x16WithdrawConsentRequest\x12\x1a\n" +
+	"\x02id\x18\x01 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\x12#\n" +
+	"\brevision\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01R\brevision\"@\n" +
+	"\x17WithdrawConsentResponse\x12%\n" +
 	"\x04work\x18\x01 \x01(\v2\x11.automata.v1.WorkR\x04work*\x9a\x01\n" +
 	"\vWorkVerdict\x12\x1c\n" +
 	"\x18WORK_VERDICT_UNSPECIFIED\x10\x00\x12#\n" +
@@ -1089,44 +1561,56 @@ func file_automata_v1_work_commands_proto_rawDescGZIP() []byte {
 }
 
 var file_automata_v1_work_commands_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_automata_v1_work_commands_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_automata_v1_work_commands_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_automata_v1_work_commands_proto_goTypes = []any{
-	(WorkVerdict)(0),               // 0: automata.v1.WorkVerdict
-	(*RequestWorkRequest)(nil),     // 1: automata.v1.RequestWorkRequest
-	(*RequestWorkResponse)(nil),    // 2: automata.v1.RequestWorkResponse
-	(*CancelWorkRequest)(nil),      // 3: automata.v1.CancelWorkRequest
-	(*CancelWorkResponse)(nil),     // 4: automata.v1.CancelWorkResponse
-	(*AcceptWorkRequest)(nil),      // 5: automata.v1.AcceptWorkRequest
-	(*AcceptWorkResponse)(nil),     // 6: automata.v1.AcceptWorkResponse
-	(*DeliverWorkRequest)(nil),     // 7: automata.v1.DeliverWorkRequest
-	(*DeliverWorkResponse)(nil),    // 8: automata.v1.DeliverWorkResponse
-	(*AcceptHubWorkRequest)(nil),   // 9: automata.v1.AcceptHubWorkRequest
-	(*AcceptHubWorkResponse)(nil),  // 10: automata.v1.AcceptHubWorkResponse
-	(*DeliverHubWorkRequest)(nil),  // 11: automata.v1.DeliverHubWorkRequest
-	(*DeliverHubWorkResponse)(nil), // 12: automata.v1.DeliverHubWorkResponse
-	(*ScopeWorkRequest)(nil),       // 13: automata.v1.ScopeWorkRequest
-	(*ScopeWorkResponse)(nil),      // 14: automata.v1.ScopeWorkResponse
-	(*ReviewWorkRequest)(nil),      // 15: automata.v1.ReviewWorkRequest
-	(*ReviewWorkResponse)(nil),     // 16: automata.v1.ReviewWorkResponse
-	(*Work)(nil),                   // 17: automata.v1.Work
-	(Approval)(0),                  // 18: automata.v1.Approval
+	(WorkVerdict)(0),                // 0: automata.v1.WorkVerdict
+	(*RequestWorkRequest)(nil),      // 1: automata.v1.RequestWorkRequest
+	(*RequestWorkResponse)(nil),     // 2: automata.v1.RequestWorkResponse
+	(*CancelWorkRequest)(nil),       // 3: automata.v1.CancelWorkRequest
+	(*CancelWorkResponse)(nil),      // 4: automata.v1.CancelWorkResponse
+	(*AcceptWorkRequest)(nil),       // 5: automata.v1.AcceptWorkRequest
+	(*AcceptWorkResponse)(nil),      // 6: automata.v1.AcceptWorkResponse
+	(*DeliverWorkRequest)(nil),      // 7: automata.v1.DeliverWorkRequest
+	(*DeliverWorkResponse)(nil),     // 8: automata.v1.DeliverWorkResponse
+	(*AcceptHubWorkRequest)(nil),    // 9: automata.v1.AcceptHubWorkRequest
+	(*AcceptHubWorkResponse)(nil),   // 10: automata.v1.AcceptHubWorkResponse
+	(*DeliverHubWorkRequest)(nil),   // 11: automata.v1.DeliverHubWorkRequest
+	(*DeliverHubWorkResponse)(nil),  // 12: automata.v1.DeliverHubWorkResponse
+	(*ScopeWorkRequest)(nil),        // 13: automata.v1.ScopeWorkRequest
+	(*ScopeWorkResponse)(nil),       // 14: automata.v1.ScopeWorkResponse
+	(*ReviewWorkRequest)(nil),       // 15: automata.v1.ReviewWorkRequest
+	(*ReviewWorkResponse)(nil),      // 16: automata.v1.ReviewWorkResponse
+	(*DeclineWorkRequest)(nil),      // 17: automata.v1.DeclineWorkRequest
+	(*DeclineWorkResponse)(nil),     // 18: automata.v1.DeclineWorkResponse
+	(*EndWorkRequest)(nil),          // 19: automata.v1.EndWorkRequest
+	(*EndWorkResponse)(nil),         // 20: automata.v1.EndWorkResponse
+	(*StopWorkRequest)(nil),         // 21: automata.v1.StopWorkRequest
+	(*StopWorkResponse)(nil),        // 22: automata.v1.StopWorkResponse
+	(*WithdrawConsentRequest)(nil),  // 23: automata.v1.WithdrawConsentRequest
+	(*WithdrawConsentResponse)(nil), // 24: automata.v1.WithdrawConsentResponse
+	(*Work)(nil),                    // 25: automata.v1.Work
+	(Approval)(0),                   // 26: automata.v1.Approval
 }
 var file_automata_v1_work_commands_proto_depIdxs = []int32{
-	17, // 0: automata.v1.RequestWorkResponse.work:type_name -> automata.v1.Work
-	17, // 1: automata.v1.CancelWorkResponse.work:type_name -> automata.v1.Work
-	17, // 2: automata.v1.AcceptWorkResponse.work:type_name -> automata.v1.Work
-	17, // 3: automata.v1.DeliverWorkResponse.work:type_name -> automata.v1.Work
-	17, // 4: automata.v1.AcceptHubWorkResponse.work:type_name -> automata.v1.Work
-	17, // 5: automata.v1.DeliverHubWorkResponse.work:type_name -> automata.v1.Work
-	18, // 6: automata.v1.ScopeWorkRequest.decision:type_name -> automata.v1.Approval
-	17, // 7: automata.v1.ScopeWorkResponse.work:type_name -> automata.v1.Work
+	25, // 0: automata.v1.RequestWorkResponse.work:type_name -> automata.v1.Work
+	25, // 1: automata.v1.CancelWorkResponse.work:type_name -> automata.v1.Work
+	25, // 2: automata.v1.AcceptWorkResponse.work:type_name -> automata.v1.Work
+	25, // 3: automata.v1.DeliverWorkResponse.work:type_name -> automata.v1.Work
+	25, // 4: automata.v1.AcceptHubWorkResponse.work:type_name -> automata.v1.Work
+	25, // 5: automata.v1.DeliverHubWorkResponse.work:type_name -> automata.v1.Work
+	26, // 6: automata.v1.ScopeWorkRequest.decision:type_name -> automata.v1.Approval
+	25, // 7: automata.v1.ScopeWorkResponse.work:type_name -> automata.v1.Work
 	0,  // 8: automata.v1.ReviewWorkRequest.decision:type_name -> automata.v1.WorkVerdict
-	17, // 9: automata.v1.ReviewWorkResponse.work:type_name -> automata.v1.Work
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	25, // 9: automata.v1.ReviewWorkResponse.work:type_name -> automata.v1.Work
+	25, // 10: automata.v1.DeclineWorkResponse.work:type_name -> automata.v1.Work
+	25, // 11: automata.v1.EndWorkResponse.work:type_name -> automata.v1.Work
+	25, // 12: automata.v1.StopWorkResponse.work:type_name -> automata.v1.Work
+	25, // 13: automata.v1.WithdrawConsentResponse.work:type_name -> automata.v1.Work
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_work_commands_proto_init() }
@@ -1137,13 +1621,14 @@ func file_automata_v1_work_commands_proto_init() {
 	file_automata_v1_onboarding_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_work_proto_init()
+	file_automata_v1_work_commands_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_automata_v1_work_commands_proto_rawDesc), len(file_automata_v1_work_commands_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -16,14 +16,15 @@ type Action string
 
 // The actions.
 const (
-	Redeclare   Action = "change its declarations"
-	Approve     Action = "approve it"
-	Reject      Action = "reject it"
-	Prove       Action = "prove its ownership"
-	Activate    Action = "activate it"
-	PutEndpoint Action = "declare an endpoint"
-	Suspend     Action = "suspend it"
-	Reinstate   Action = "reinstate it"
+	Redeclare      Action = "change its declarations"
+	Approve        Action = "approve it"
+	Reject         Action = "reject it"
+	Prove          Action = "prove its ownership"
+	Activate       Action = "activate it"
+	PutEndpoint    Action = "declare an endpoint"
+	RemoveEndpoint Action = "remove an endpoint"
+	Suspend        Action = "suspend it"
+	Reinstate      Action = "reinstate it"
 )
 
 type role int
@@ -43,14 +44,15 @@ var steps = map[Action]struct {
 	from []Status
 	to   Status
 }{
-	Redeclare:   {owner, unsuspended, Declared},
-	Approve:     {otherStaff, []Status{Declared}, Approved},
-	Reject:      {otherStaff, []Status{Declared}, Rejected},
-	Prove:       {owner, []Status{Approved}, Owned},
-	Activate:    {owner, []Status{Owned}, Active},
-	PutEndpoint: {owner, []Status{Active}, Active},
-	Suspend:     {otherStaff, unsuspended, Suspended},
-	Reinstate:   {otherStaff, []Status{Suspended}, ""}, // to Agent.Resume
+	Redeclare:      {owner, unsuspended, Declared},
+	Approve:        {otherStaff, []Status{Declared}, Approved},
+	Reject:         {otherStaff, []Status{Declared}, Rejected},
+	Prove:          {owner, []Status{Approved}, Owned},
+	Activate:       {owner, []Status{Owned}, Active},
+	PutEndpoint:    {owner, []Status{Active}, Active},
+	RemoveEndpoint: {owner, append([]Status{Suspended}, unsuspended...), ""}, // the status stays
+	Suspend:        {otherStaff, unsuspended, Suspended},
+	Reinstate:      {otherStaff, []Status{Suspended}, ""}, // to Agent.Resume
 }
 
 var nextSteps = map[Status]string{
@@ -114,8 +116,14 @@ func (a *Agent) Apply(c Command, now time.Time) (changed bool, err error) {
 		if slices.Contains(a.Endpoints, c.Endpoint) {
 			return false, nil
 		}
-		a.Endpoints = append(slices.DeleteFunc(a.Endpoints, func(e Endpoint) bool { return e.Protocol == c.Endpoint.Protocol }), c.Endpoint)
+		a.removeEndpoint(c.Endpoint.Protocol)
+		a.Endpoints = append(a.Endpoints, c.Endpoint)
 		slices.SortFunc(a.Endpoints, func(x, y Endpoint) int { return strings.Compare(x.Protocol, y.Protocol) })
+	case RemoveEndpoint:
+		if !a.removeEndpoint(c.Endpoint.Protocol) {
+			return false, nil
+		}
+		to = a.Status
 	case Suspend:
 		// Holdings may be gone by the end of a suspension, so they are read again.
 		if a.Resume = a.Status; a.Resume == Active {
@@ -129,4 +137,11 @@ func (a *Agent) Apply(c Command, now time.Time) (changed bool, err error) {
 	}
 	a.Status, a.UpdatedAt = to, now
 	return true, nil
+}
+
+// removeEndpoint reports whether there was one.
+func (a *Agent) removeEndpoint(protocol string) bool {
+	before := len(a.Endpoints)
+	a.Endpoints = slices.DeleteFunc(a.Endpoints, func(e Endpoint) bool { return e.Protocol == protocol })
+	return len(a.Endpoints) < before
 }

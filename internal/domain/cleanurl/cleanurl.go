@@ -19,12 +19,18 @@ var errMalformed = errors.New("must be a well-formed URL")
 // without a trailing dot or the default port. The error's text finishes
 // "The field …".
 func Check(raw string) (normalized string, err error) {
+	if strings.Contains(raw, "?") {
+		return "", errors.New("must have no query")
+	}
+	return CheckWithQuery(raw)
+}
+
+// CheckWithQuery is Check for a link that may need a query, such as a video's.
+func CheckWithQuery(raw string) (normalized string, err error) {
 	raw = strings.TrimSpace(strings.TrimPrefix(raw, "\ufeff"))
 	switch {
 	case !utf8.ValidString(raw) || strings.ContainsFunc(raw, misleading):
 		return "", errors.New("must hold no spaces, backslashes or invisible characters")
-	case strings.Contains(raw, "?"):
-		return "", errors.New("must have no query")
 	case strings.Contains(raw, "#"):
 		return "", errors.New("must have no fragment")
 	}

@@ -31,8 +31,8 @@ const (
 	Cancelled          Status = "CANCELLED"
 )
 
-// Request is what a requester asks for. It never changes. It is an alias so
-// that the store can repeat it with its own tags.
+// Request is what a requester asks for. Only its consent can change. It is
+// an alias so that the store can repeat it with its own tags.
 type Request = struct {
 	Requester, IdempotencyKey string
 	Title, Brief              string
@@ -58,11 +58,25 @@ type Work struct {
 
 // Step is one change: the status that it led to, and the wallet that made it.
 type Step struct {
-	Status Status    `json:"status"`
-	Wallet string    `json:"wallet"`
-	Note   string    `json:"note,omitempty"`
-	At     time.Time `json:"at"`
+	Status Status `json:"status"`
+	Wallet string `json:"wallet"`
+	// Event is empty unless the status stayed the same.
+	Event    Event     `json:"event,omitempty"`
+	Artifact string    `json:"artifact,omitempty"`
+	Note     string    `json:"note,omitempty"`
+	At       time.Time `json:"at"`
 }
+
+func (s Step) delivers() bool { return s.Status == InReview && s.Event == "" }
+
+// Event is a change that leaves the status as it is.
+type Event string
+
+// The events.
+const (
+	EndOffered       Event = "end_offered"
+	ConsentWithdrawn Event = "consent_withdrawn"
+)
 
 // Actor is whoever looks at work or acts on it.
 type Actor struct {
@@ -83,6 +97,9 @@ func New(id string, r Request, of *agent.Agent, now time.Time) (*Work, error) {
 // Repeat checks that a request with this work's key has its content too.
 func (w *Work) Repeat(r Request, agentID string) error {
 	was := w.Request
+	// A retry still has the consent that its requester has since withdrawn.
+	was.RequesterConsent = was.RequesterConsent ||
+		slices.ContainsFunc(w.History, func(s Step) bool { return s.Event == ConsentWithdrawn && s.Wallet == was.Requester })
 	if agentID == w.AgentID && r.Title == was.Title && r.Brief == was.Brief &&
 		slices.Equal(r.Criteria, was.Criteria) && r.RequesterConsent == was.RequesterConsent {
 		return nil
@@ -99,7 +116,44 @@ func (w *Work) providedBy(by Actor) bool  { return !w.hubOperated() && by.Wallet
 
 // deliveredBy counts every round, since a later delivery may build on an earlier.
 func (w *Work) deliveredBy(by Actor) bool {
-	return slices.ContainsFunc(w.History, func(s Step) bool { return s.Status == InReview && s.Wallet == by.Wallet })
+	return slices.ContainsFunc(w.History, func(s Step) bool { return s.delivers() && s.Wallet == by.Wallet })
+}
+
+// RoleOf names a wallet's part in the work: "requester", "provider" or "staff".
+func (w *Work) RoleOf(wallet string) string {
+	switch wallet {
+	case w.Request.Requester:
+		return "requester"
+	case w.Provider:
+		return "provider"
+	default:
+		return "staff"
+	}
+}
+
+// EndOfferedBy gives the wallet whose offer to end the work stands, or "". An
+// offer lapses when the status changes.
+func (w *Work) EndOfferedBy() string {
+	for _, s := range slices.Backward(w.History) {
+		switch s.Event {
+		case EndOffered:
+			return s.Wallet
+		case "":
+			return ""
+		}
+	}
+	return ""
+}
+
+// RestoreDelivery puts the artifact on the last delivery's step. Work that was
+// stored in format 1 has it only in Artifact, and has lost the earlier ones.
+func (w *Work) RestoreDelivery() {
+	for i, s := range slices.Backward(w.History) {
+		if s.delivers() {
+			w.History[i].Artifact = w.Artifact
+			return
+		}
+	}
 }
 
 func (w *Work) take(s Step) {

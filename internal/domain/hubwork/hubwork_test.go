@@ -48,6 +48,8 @@ func TestEveryActionIsOpenOnlyToItsActorsInItsStatuses(t *testing.T) {
 		DeliverForHub:  {nil, hubStaff, []Status{InProgress, RevisionRequested}, InReview},
 		AcceptDelivery: {staff, hubStaff, []Status{InReview}, Accepted},
 		AskForRevision: {staff, hubStaff, []Status{InReview}, RevisionRequested},
+		Decline:        {providers, nil, []Status{AwaitingAcceptance}, Rejected},
+		Stop:           {staff, hubStaff, []Status{AwaitingAcceptance, InProgress, InReview, RevisionRequested}, Cancelled},
 		RejectDelivery: {staff, hubStaff, []Status{InReview}, Rejected},
 	} {
 		for provider, permitted := range map[string][]string{"provider": want.forAgent, "": want.forHub} {
@@ -65,6 +67,12 @@ func TestEveryActionIsOpenOnlyToItsActorsInItsStatuses(t *testing.T) {
 					w := at(status, provider)
 					err := w.Apply(command(action, name), agent.Active, start)
 					step := Step{Status: want.to, Wallet: by.Wallet, Note: "note", At: start}
+					if want.to == InReview {
+						step.Artifact = "https://example.com/a"
+					}
+					if allowed := at(status, provider).Allows(action, by); allowed != (err == nil) {
+						t.Errorf("%s, %s, while %s: allowed is %v, but it gave %v", name, action, status, allowed, err)
+					}
 					taken := w.Status == want.to && w.UpdatedAt.Equal(start) && slices.Equal(w.History, []Step{step})
 					if !errors.Is(err, refused) || err == nil && !taken || err != nil && !reflect.DeepEqual(w, at(status, provider)) {
 						t.Errorf("%s, %s, while %s with provider %q: %v, want %v; left %+v", name, action, status, provider, err, refused, w)
@@ -157,5 +165,31 @@ func TestARepeatMustHaveTheSameContent(t *testing.T) {
 		if err := w.Repeat(r, agentID); !errors.Is(err, refusal.IdempotencyConflict) {
 			t.Errorf("another %s: %v", name, err)
 		}
+	}
+}
+
+func TestWorkEndsOnlyWhileBothPartiesWantThat(t *testing.T) {
+	w := at(InProgress, "provider")
+	for i, step := range []struct {
+		by      string
+		action  Action
+		refused error
+		want    Status
+	}{
+		{"staff", End, refusal.NotPermitted, InProgress}, {"requester", End, nil, InProgress}, {"requester", End, refusal.WrongState, InProgress},
+		{"provider", Deliver, nil, InReview}, {"provider", End, refusal.WrongState, InReview}, {"staff", AskForRevision, nil, RevisionRequested},
+		{"provider", End, nil, RevisionRequested}, {"requester", End, nil, Cancelled},
+	} {
+		if err := w.Apply(command(step.action, step.by), agent.Active, start); !errors.Is(err, step.refused) || w.Status != step.want {
+			t.Fatalf("step %d, %+v: %v, and the work is %s", i, step, err, w.Status)
+		}
+	}
+}
+
+func TestTheLastDeliveryOfFormat1IsKept(t *testing.T) {
+	w := at(RevisionRequested, "provider")
+	w.Artifact, w.History = "second", []Step{{Status: InReview}, {Status: RevisionRequested}, {Status: InReview}, {Status: RevisionRequested}}
+	if w.RestoreDelivery(); w.History[0].Artifact != "" || w.History[2].Artifact != "second" {
+		t.Errorf("the history is %+v", w.History)
 	}
 }

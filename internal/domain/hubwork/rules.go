@@ -14,35 +14,51 @@ type Action string
 
 // The actions.
 const (
-	ApproveScope   Action = "approve its scope"
-	RejectScope    Action = "reject its scope"
-	Cancel         Action = "cancel it"
-	Accept         Action = "accept it"
-	Deliver        Action = "deliver it"
-	AcceptForHub   Action = "accept it for the hub"
-	DeliverForHub  Action = "deliver it for the hub"
-	AcceptDelivery Action = "accept a delivery"
-	AskForRevision Action = "ask for a revision"
-	RejectDelivery Action = "reject a delivery"
+	ApproveScope    Action = "approve its scope"
+	RejectScope     Action = "reject its scope"
+	Cancel          Action = "cancel it"
+	Accept          Action = "accept it"
+	Deliver         Action = "deliver it"
+	AcceptForHub    Action = "accept it for the hub"
+	DeliverForHub   Action = "deliver it for the hub"
+	AcceptDelivery  Action = "accept a delivery"
+	AskForRevision  Action = "ask for a revision"
+	RejectDelivery  Action = "reject a delivery"
+	Decline         Action = "decline it"
+	End             Action = "end it by agreement"
+	Stop            Action = "stop it"
+	WithdrawConsent Action = "withdraw consent"
 )
 
 type rule struct {
-	may  func(*Work, Actor) error
+	may func(*Work, Actor) error
+	// from is nil for an action that any status allows, and to is empty if it stays.
 	from []Status
 	to   Status
 }
 
 var rules = map[Action]rule{
-	ApproveScope:   {outsideStaff, []Status{AwaitingScope}, AwaitingAcceptance},
-	RejectScope:    {outsideStaff, []Status{AwaitingScope}, Rejected},
-	Cancel:         {requester, []Status{AwaitingScope, AwaitingAcceptance}, Cancelled},
-	Accept:         {provider, []Status{AwaitingAcceptance}, InProgress},
-	AcceptForHub:   {hub, []Status{AwaitingAcceptance}, InProgress},
-	Deliver:        {provider, []Status{InProgress, RevisionRequested}, InReview},
-	DeliverForHub:  {hub, []Status{InProgress, RevisionRequested}, InReview},
-	AcceptDelivery: {independent, []Status{InReview}, Accepted},
-	AskForRevision: {independent, []Status{InReview}, RevisionRequested},
-	RejectDelivery: {independent, []Status{InReview}, Rejected},
+	ApproveScope:    {outsideStaff, []Status{AwaitingScope}, AwaitingAcceptance},
+	RejectScope:     {outsideStaff, []Status{AwaitingScope}, Rejected},
+	Cancel:          {requester, []Status{AwaitingScope, AwaitingAcceptance}, Cancelled},
+	Accept:          {provider, []Status{AwaitingAcceptance}, InProgress},
+	AcceptForHub:    {hub, []Status{AwaitingAcceptance}, InProgress},
+	Deliver:         {provider, []Status{InProgress, RevisionRequested}, InReview},
+	DeliverForHub:   {hub, []Status{InProgress, RevisionRequested}, InReview},
+	AcceptDelivery:  {independent, []Status{InReview}, Accepted},
+	AskForRevision:  {independent, []Status{InReview}, RevisionRequested},
+	RejectDelivery:  {independent, []Status{InReview}, Rejected},
+	Decline:         {provider, []Status{AwaitingAcceptance}, Rejected},
+	End:             {partyYetToAgree, []Status{InProgress, RevisionRequested}, Cancelled}, // once both have asked
+	Stop:            {outsideStaff, []Status{AwaitingAcceptance, InProgress, InReview, RevisionRequested}, Cancelled},
+	WithdrawConsent: {consentingParty, nil, ""},
+}
+
+func (r rule) allowsFrom(s Status) bool { return r.from == nil || slices.Contains(r.from, s) }
+
+// Allows reports whether the actor may take an action now.
+func (w *Work) Allows(a Action, by Actor) bool {
+	return w.VisibleTo(by) && rules[a].may(w, by) == nil && rules[a].allowsFrom(w.Status)
 }
 
 func only(permitted bool, otherwise string) error {
@@ -77,6 +93,17 @@ func provider(w *Work, by Actor) error {
 	return only(w.providedBy(by), "only the owner of the agent may do this")
 }
 
+func partyYetToAgree(w *Work, by Actor) error {
+	if w.EndOfferedBy() == by.Wallet {
+		return refusal.WrongState.Because("you have offered to end the work, and the other party has yet to agree")
+	}
+	return only(w.requestedBy(by) || w.providedBy(by), "only the requester and the provider may do this")
+}
+
+func consentingParty(w *Work, by Actor) error {
+	return only(w.requestedBy(by) && w.Request.RequesterConsent || w.providedBy(by) && w.ProviderConsent, "you have no consent to withdraw")
+}
+
 func hub(w *Work, by Actor) error {
 	if !by.Staff || !w.hubOperated() {
 		return refusal.NotPermitted.Because("an operator may do this only for the hub's own agent")
@@ -96,7 +123,7 @@ type Command struct {
 	// Revision is the one that the actor believes to be current.
 	Revision int32
 	// Consent goes with accepting, Artifact with delivering, and Note with a
-	// decision of staff.
+	// decision of staff or an ending.
 	Consent        bool
 	Artifact, Note string
 }
@@ -114,22 +141,42 @@ func (w *Work) Apply(c Command, standing agent.Status, now time.Time) error {
 	if int64(c.Revision) != w.Revision {
 		return refusal.Stale(c.Revision, int32(w.Revision))
 	}
-	if !slices.Contains(r.from, w.Status) {
+	if !r.allowsFrom(w.Status) {
 		return refusal.WrongState.Because("the work is %s, so you can't %s", w.Status, c.Action)
 	}
-	switch r.to {
-	case InProgress:
+	step := Step{Status: r.to, Wallet: c.By.Wallet, Note: c.Note, At: now}
+	if err := w.carryOut(c, standing, &step); err != nil {
+		return err
+	}
+	w.take(step)
+	return nil
+}
+
+// carryOut does what an action needs besides a change of status, and completes its step.
+func (w *Work) carryOut(c Command, standing agent.Status, step *Step) error {
+	switch c.Action {
+	case Accept, AcceptForHub:
 		if standing != agent.Active {
 			return refusal.WrongState.Because("the agent is %s, and only an ACTIVE agent can accept work", standing)
 		}
 		w.ProviderConsent = c.Consent
-	case InReview:
+	case Deliver, DeliverForHub:
 		artifact, err := cleanurl.Check(c.Artifact)
 		if err != nil {
 			return refusal.Invalid("artifact", err.Error())
 		}
-		w.Artifact = artifact
+		w.Artifact, step.Artifact = artifact, artifact
+	case End:
+		if w.EndOfferedBy() == "" && w.Request.Requester != w.Provider {
+			step.Status, step.Event = w.Status, EndOffered
+		}
+	case WithdrawConsent:
+		if w.requestedBy(c.By) && w.Request.RequesterConsent {
+			w.Request.RequesterConsent = false
+		} else {
+			w.ProviderConsent = false
+		}
+		step.Status, step.Event = w.Status, ConsentWithdrawn
 	}
-	w.take(Step{Status: r.to, Wallet: c.By.Wallet, Note: c.Note, At: now})
 	return nil
 }

@@ -24,9 +24,11 @@ const (
 	Claimed   Status = "claimed"
 	InReview  Status = "review"
 	Completed Status = "completed"
+	// Withdrawn is never shown: such a mission is not found.
+	Withdrawn Status = "withdrawn"
 )
 
-// Brief is what a person is asked to do. It never changes. It is an alias so
+// Brief is what a person is asked to do. It is an alias so
 // that the store can repeat it with its own tags.
 type Brief = struct {
 	Title, Category, Text, Deliverable string
@@ -49,6 +51,10 @@ type Mission struct {
 	// ended, so that its holder can learn why.
 	Claim  *Claim
 	Review *Review
+	// Ended has the claims before the latest, oldest first.
+	Ended []Ending
+	// Withdrawal is the reason, once the status is Withdrawn.
+	Withdrawal string
 	// LapsesAt is zero unless the status is Claimed.
 	LapsesAt             time.Time
 	CreatedAt, UpdatedAt time.Time
@@ -61,6 +67,7 @@ type Claim struct {
 	ClaimedAt   time.Time     `json:"claimedAt"`
 	Artifact    string        `json:"artifact,omitempty"`
 	SubmittedAt time.Time     `json:"submittedAt,omitzero"`
+	ReleasedAt  time.Time     `json:"releasedAt,omitzero"`
 }
 
 // Verdict is a reviewer's choice.

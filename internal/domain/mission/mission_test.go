@@ -3,6 +3,7 @@ package mission
 import (
 	"errors"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -34,6 +35,8 @@ func submit(token secret.Digest, url string) step {
 func decide(reviewer string, v Verdict) step {
 	return func(m *Mission) error { return m.Decide(reviewer, v, "note", start) }
 }
+
+func release(m *Mission) error { return m.Release(ann, start) }
 
 func wait(d time.Duration) step {
 	return func(m *Mission) error {
@@ -83,11 +86,25 @@ func TestEveryStepInEverySituation(t *testing.T) {
 			submit(ann, artifact+"2"), outcomes{"claimed": InReview}, errClaimInvalid,
 			map[string]error{"submitted": refusal.WrongState, "completed": refusal.WrongState},
 		},
-		"submit a bad URL":    {submit(ann, "ftp://example.com"), nil, errClaimInvalid, map[string]error{"claimed": invalid, "submitted": invalid, "completed": invalid}},
-		"submit as bob":       {submit(bob, artifact), outcomes{"bob's": InReview}, errClaimInvalid, nil},
-		"submit as nobody":    {submit("", artifact), nil, errClaimInvalid, nil},
-		"accept":              {decide("reviewer", Accept), outcomes{"submitted": Completed}, refusal.WrongState, nil},
-		"reopen":              {decide("reviewer", Reopen), outcomes{"submitted": Open}, refusal.WrongState, nil},
+		"submit a bad URL": {submit(ann, "ftp://example.com"), nil, errClaimInvalid, map[string]error{"claimed": invalid, "submitted": invalid, "completed": invalid}},
+		"submit as bob":    {submit(bob, artifact), outcomes{"bob's": InReview}, errClaimInvalid, nil},
+		"submit as nobody": {submit("", artifact), nil, errClaimInvalid, nil},
+		"accept":           {decide("reviewer", Accept), outcomes{"submitted": Completed}, refusal.WrongState, nil},
+		"reopen":           {decide("reviewer", Reopen), outcomes{"submitted": Open}, refusal.WrongState, nil},
+		"release": {
+			release, outcomes{"claimed": Open, "lapsed": Open, "reopened": Open, "bob's": Claimed}, refusal.WrongState,
+			map[string]error{"new": errClaimInvalid},
+		},
+		"edit": {
+			func(m *Mission) error { return m.Edit("publisher", brief, start) },
+			outcomes{"new": Open, "lapsed": Open, "reopened": Open}, refusal.WrongState, nil,
+		},
+		"edit as another": {func(m *Mission) error { return m.Edit("reviewer", brief, start) }, nil, refusal.NotPermitted, nil},
+		"withdraw": {
+			func(m *Mission) error { return m.Withdraw("why", start) },
+			outcomes{"new": Withdrawn, "claimed": Withdrawn, "lapsed": Withdrawn, "submitted": Withdrawn, "reopened": Withdrawn, "bob's": Withdrawn},
+			refusal.WrongState, nil,
+		},
 		"accept as publisher": {decide("publisher", Accept), nil, refusal.NotPermitted, nil},
 	} {
 		for history := range histories {
@@ -187,5 +204,21 @@ func TestTheDigestCoversTheWholeBrief(t *testing.T) {
 			t.Errorf("%+v has another's digest", m)
 		}
 		seen[m.Digest()] = true
+	}
+}
+
+func TestWhyAClaimEndedOutlastsLaterClaimsAndReviews(t *testing.T) {
+	for want, steps := range map[Ending][]step{
+		{ann, Lapsed, "", start.Add(24 * time.Hour)}: histories["lapsed"],
+		{ann, Reopened, "note", start}:               histories["reopened"],
+		{ann, Released, "", start}:                   {take(ann), release},
+	} {
+		m := after(t, "new")
+		for i, s := range slices.Concat(steps, []step{take(bob), submit(bob, artifact+"?v=1"), decide("reviewer", Accept)}) {
+			err := s(m)
+			if got := m.EndOf(ann); err != nil || (got != nil) != (i >= len(steps)-1) || got != nil && *got != want || m.EndOf(bob) != nil {
+				t.Errorf("after step %d: %+v, %v; want %+v", i, got, err, want)
+			}
+		}
 	}
 }

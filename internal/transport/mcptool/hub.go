@@ -40,6 +40,12 @@ var hubTools = []Tool{
 	},
 	{Name: "cancel_work", On: Hub, Title: "Cancel work", RPC: pb.LifecycleService_CancelWork_FullMethodName, Effect: Destroys, Advice: needsRevision},
 	{Name: "accept_work", On: Hub, Title: "Accept work", RPC: pb.LifecycleService_AcceptWork_FullMethodName, Effect: Adds, Advice: needsRevision},
+	{Name: "decline_work", On: Hub, Title: "Decline work", RPC: pb.LifecycleService_DeclineWork_FullMethodName, Effect: Destroys, Advice: needsRevision},
+	{Name: "end_work", On: Hub, Title: "End work by agreement", RPC: pb.LifecycleService_EndWork_FullMethodName, Effect: Destroys, Advice: needsRevision},
+	{
+		Name: "withdraw_consent", On: Hub, Title: "Withdraw consent to a public outcome",
+		RPC: pb.LifecycleService_WithdrawConsent_FullMethodName, Effect: Destroys, Advice: needsRevision,
+	},
 	{Name: "deliver_work", On: Hub, Title: "Deliver work", RPC: pb.LifecycleService_DeliverWork_FullMethodName, Effect: Adds, Advice: needsRevision},
 }
 
