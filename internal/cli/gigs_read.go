@@ -95,7 +95,7 @@ func (g *gigs) remembered(cmd *cobra.Command, c *client.Client) iter.Seq2[*pb.Gi
 			cmd.PrintErrln("automata: warning:", terminal.Text(err.Error()))
 		}
 		for _, e := range entries {
-			if strings.TrimRight(e.Board, "/ ") != strings.TrimRight(g.url.String(), "/ ") {
+			if localstate.BoardKey(e.Board) != localstate.BoardKey(g.url.String()) {
 				continue
 			}
 			gig, err := e.Buying(c).Gig(cmd.Context())

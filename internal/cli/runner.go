@@ -91,8 +91,11 @@ func (r *runner) start(ctx context.Context, args []string, kind, token string, s
 	if run.client, err = client.New(r.url.String(), narrated(config, say)); err != nil {
 		return nil, err
 	}
-	if err := run.openHeld(r.workDir, strings.TrimRight(strings.TrimSpace(r.url.String()), "/"), run.wallet.Address(), strings.ToLower(kind)); err != nil {
+	if err := run.openHeld(r.workDir, localstate.BoardKey(r.url.String()), run.wallet.Address(), strings.ToLower(kind)); err != nil {
 		return nil, err
+	}
+	if err := keepsOut(run.command.Sandbox, "every job's files", run.held.Dir()); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(run.temporary))
 	}
 	if run.resume, err = run.held.TakeUp(); err != nil {
 		say("warning: a claim can't be taken up: %v", err)

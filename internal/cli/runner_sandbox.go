@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/automata-board/automata/internal/auth/wallet"
+	"github.com/automata-board/automata/internal/cli/localstate"
 	"github.com/automata-board/automata/internal/cli/sandbox"
 )
 
@@ -29,7 +31,7 @@ func addSandboxFlags(flags *pflag.FlagSet) *sandboxFlags {
 }
 
 // policy gives nil without --sandbox. It fails if the sandbox can't be enforced, or would
-// leave open the wallet, the home folder, the settings or the other jobs. Either path may be empty.
+// leave open the wallet, the home folder, the settings, the grants or the other jobs. Either path may be empty.
 func (s *sandboxFlags) policy(walletPath, workDir string) (*sandbox.Policy, error) {
 	p := &s.grants
 	p.Read, p.Write = trimmed(p.Read), trimmed(p.Write)
@@ -51,8 +53,26 @@ func (s *sandboxFlags) policy(walletPath, workDir string) (*sandbox.Policy, erro
 	}
 	for _, secret := range private {
 		if through := p.Exposes(secret.path); secret.path != "" && through != "" {
-			return nil, fmt.Errorf("the sandbox lets the command read %s, and with it %s, at %s: grant less, or move that", through, secret.what, filepath.Clean(secret.path))
+			return nil, exposure(through, secret.what, secret.path)
 		}
 	}
+	if book, err := localstate.Open(); err == nil { // with no home there is none to protect
+		return p, cmp.Or(keepsOut(p, "every job's files", book.WorkDir()), keepsOut(p, "your grants and results", book.Root()))
+	}
 	return p, nil
+}
+
+// keepsOut fails if a policy, which may be nil, leaves open any part of a folder.
+func keepsOut(p *sandbox.Policy, what, dir string) error {
+	if p == nil {
+		return nil
+	}
+	if through := cmp.Or(p.Exposes(dir), p.GrantInside(dir)); through != "" {
+		return exposure(through, what, dir)
+	}
+	return nil
+}
+
+func exposure(through, what, path string) error {
+	return fmt.Errorf("the sandbox lets the command read %s, and with it %s, at %s: grant less, or move that", through, what, filepath.Clean(path))
 }

@@ -59,8 +59,10 @@ func TestASandboxThatWouldNotProtectIsRefused(t *testing.T) {
 	_, u, _ := startMarket(t)
 	u.needsSandbox()
 	u.write("settings", "AUTOMATA_CONCURRENCY=2")
-	if err := os.Mkdir(filepath.Join(u.home, "tools"), 0o700); err != nil {
-		t.Fatal(err)
+	for _, dir := range []string{"tools", ".config/automata/work/other", ".config/automata/gigs"} {
+		if err := os.MkdirAll(filepath.Join(u.home, dir), 0o700); err != nil {
+			t.Fatal(err)
+		}
 	}
 	for line, cause := range map[string]string{
 		"work --sandbox-network cat":                                     "need --sandbox",
@@ -69,6 +71,9 @@ func TestASandboxThatWouldNotProtectIsRefused(t *testing.T) {
 		"work --sandbox --sandbox-read tools --wallet tools/w.json cat":  "the wallet",
 		"work --sandbox --sandbox-write tools --work-dir tools/jobs cat": "every job's files",
 		"work --sandbox --sandbox-read settings --env-file settings cat": "the settings",
+		"work --sandbox --sandbox-read .config/automata/work cat":        "every job's files",
+		"work --sandbox --sandbox-read .config/automata/work/other cat":  "every job's files",
+		"work --sandbox --sandbox-read .config/automata/gigs cat":        "grants",
 	} {
 		contains(t, u.fails(strings.Fields(line)...), cause)
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
@@ -55,26 +56,49 @@ func (b Book) Draft(post Post) (*Draft, error) {
 	if err := os.MkdirAll(b.dir, 0o700); err != nil {
 		return nil, err
 	}
-	key := sha256.Sum256([]byte(post.Board + "\x00" + post.Buyer + "\x00" + post.Task + post.Purchase + post.Attached))
-	for n := 0; ; n++ {
-		d, err := takeDraft(filepath.Join(b.dir, fmt.Sprintf("%x-%d.draft", key[:16], n)), os.O_CREATE)
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			continue
-		} else if err != nil {
+	d := b.draftAsTyped(post)
+	for n := 0; d == nil; n++ {
+		var err error
+		d, err = takeDraft(filepath.Join(b.dir, fmt.Sprintf("%s-%d.draft", post.key(BoardKey(post.Board)), n)), os.O_CREATE)
+		if err != nil && !errors.Is(err, syscall.EWOULDBLOCK) {
 			return nil, err
 		}
-		if d.Resumed = d.MessageID != ""; d.Resumed {
-			post.Offering = cmp.Or(d.Offering, post.Offering)
-		}
-		if d.Post = post; d.Resumed {
-			return d, nil
-		}
-		if err := d.begin(); err != nil {
-			d.Keep()
-			return nil, err
-		}
+	}
+	if d.Resumed = d.MessageID != ""; d.Resumed {
+		post.Offering = cmp.Or(d.Offering, post.Offering)
+	}
+	if d.Post = post; d.Resumed {
 		return d, nil
 	}
+	if err := d.begin(); err != nil {
+		d.Keep()
+		return nil, err
+	}
+	return d, nil
+}
+
+// key starts the names of a post's drafts, for one spelling of its board.
+func (p Post) key(board string) string {
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(board+"\x00"+p.Buyer+"\x00"+p.Task+p.Purchase+p.Attached)))
+}
+
+// draftAsTyped gives an idle draft of the first release, which named it after the URL as it was typed, or nil.
+func (b Book) draftAsTyped(post Post) *Draft {
+	plain := BoardKey(post.Board)
+	for _, board := range []string{post.Board, plain + "/"} {
+		if board == plain {
+			continue
+		}
+		names, _ := fs.Glob(os.DirFS(b.dir), post.key(board)+"-*.draft") // the pattern is well formed
+		for _, name := range names {
+			if d, err := takeDraft(filepath.Join(b.dir, name), 0); err == nil && d.MessageID != "" {
+				return d
+			} else if err == nil {
+				d.Keep()
+			}
+		}
+	}
+	return nil
 }
 
 // Interrupted yields the drafts of gigs that no running process holds, and holds each for

@@ -29,7 +29,7 @@ type escrowFile struct {
 	SignedAt    time.Time       `json:"signed_at"`
 }
 
-func (b Book) escrowDir() string { return filepath.Join(filepath.Dir(b.dir), "escrows") }
+func (b Book) escrowDir() string { return filepath.Join(b.Root(), "escrows") }
 
 // SaveEscrow keeps an escrow in a file of its own. On success that survives a power cut.
 func (b Book) SaveEscrow(e client.Escrow) error {

@@ -71,10 +71,13 @@ func Open() (Book, error) {
 	return Book{filepath.Join(dir, "automata", "gigs")}, nil
 }
 
+// Root is the folder that holds the book from Open, and all else that this package keeps.
+func (b Book) Root() string { return filepath.Dir(b.dir) }
+
 // Claims gives the book of the gigs that a wallet has claimed. It is apart from
 // the posted ones, as a user's two wallets may be the two parties of one gig.
 func (b Book) Claims(wallet string) Book {
-	return Book{filepath.Join(filepath.Dir(b.dir), "claims", wallet)}
+	return Book{filepath.Join(b.Root(), "claims", wallet)}
 }
 
 // path takes only a UUID, as the id may come from a board.

@@ -84,3 +84,36 @@ func TestDraftOfTheFirstReleaseKeepsItsMessageID(t *testing.T) {
 	}
 	d.Keep()
 }
+
+func TestADraftIsFoundHoweverItsBoardIsSpelled(t *testing.T) {
+	const plain = "https://board.example/Path"
+	messageID := func(b Book, board string) string {
+		d, err := b.Draft(Post{Board: board, Buyer: "buyer", Task: "{}"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		d.Keep()
+		return d.MessageID
+	}
+	b := Book{t.TempDir()}
+	first := messageID(b, plain)
+	for board, same := range map[string]bool{
+		plain + "/": true, " HTTPS://Board.Example/Path// ": true, "https://board.example:443/Path": true,
+		"https://board.example/path": false, "http://board.example/Path": false, "https://board.example:80/Path": false,
+	} {
+		if (messageID(b, board) == first) != same {
+			t.Errorf("%q: want the same draft: %t", board, same)
+		}
+	}
+
+	// The first release named a draft after the URL as it was typed.
+	for then, now := range map[string]string{"https://Board.example/Path/": "https://Board.example/Path/", plain + "/": plain, plain: plain + "/"} {
+		b, key := Book{t.TempDir()}, sha256.Sum256([]byte(then+"\x00buyer\x00{}"))
+		if err := os.WriteFile(filepath.Join(b.dir, fmt.Sprintf("%x-0.draft", key[:16])), []byte("an-id"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if messageID(b, now) != "an-id" {
+			t.Errorf("%q doesn't find the first release's draft for %q", now, then)
+		}
+	}
+}

@@ -38,7 +38,7 @@ type savedGrant struct {
 }
 
 // WorkDir is where workers keep their claims, unless they are told otherwise.
-func (b Book) WorkDir() string { return filepath.Join(filepath.Dir(b.dir), "work") }
+func (b Book) WorkDir() string { return filepath.Join(b.Root(), "work") }
 
 // OpenHeld makes a worker's folder in dir. Workers with the same key can do each other's gigs, and share one.
 func OpenHeld(dir string, key ...string) (*Held, error) {
@@ -48,6 +48,9 @@ func OpenHeld(dir string, key ...string) (*Held, error) {
 	}
 	return &Held{dir: dir, claims: map[string]heldClaim{}}, os.MkdirAll(dir, 0o700)
 }
+
+// Dir is the folder that holds the claims.
+func (h *Held) Dir() string { return h.dir }
 
 // TakeUp locks the claims that no running process holds, and gives their grants by
 // gig id. One that can't be read is in the error, and hides no other.

@@ -23,7 +23,7 @@ type Ledger struct{ path string }
 
 // Ledger gives a wallet's ledger. It writes nothing.
 func (b Book) Ledger(wallet, network string) Ledger {
-	return Ledger{filepath.Join(filepath.Dir(b.dir), "spent", wallet+"-"+strings.ReplaceAll(network, ":", "-"))}
+	return Ledger{filepath.Join(b.Root(), "spent", wallet+"-"+strings.ReplaceAll(network, ":", "-"))}
 }
 
 // Read gives the content. A damaged ledger is an error, since to read it as 0 would lift a cap.

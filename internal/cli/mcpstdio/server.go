@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"time"
 
@@ -105,5 +104,5 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, config Config) erro
 }
 
 func (a *agent) isHere(e localstate.Entry) bool {
-	return strings.TrimRight(e.Board, "/ ") == strings.TrimRight(a.Board, "/ ")
+	return localstate.BoardKey(e.Board) == localstate.BoardKey(a.Board)
 }

@@ -75,6 +75,17 @@ func (p Policy) Exposes(path string) string {
 	return ""
 }
 
+// GrantInside gives a granted file or folder that lies in dir, or "".
+func (p Policy) GrantInside(dir string) string {
+	dir = resolve(dir)
+	for _, granted := range slices.Concat(p.Read, p.Write) {
+		if inside(resolve(granted), dir) {
+			return granted
+		}
+	}
+	return ""
+}
+
 func inside(path, dir string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
