@@ -39,6 +39,9 @@ func (p *awaiting) addFlags(cmd *cobra.Command) {
 // prepare finds the mistakes in those flags before anything is paid.
 func (p *awaiting) prepare(ctx context.Context) error {
 	p.say = newStepLog(p.cmd.ErrOrStderr()).speaker("buyer")
+	if book, err := localstate.Open(); err == nil { // the command itself reports a missing folder
+		warnOfCheckFiles(p.say, book.ClearChecks())
+	}
 	if p.cmd.Flags().Changed("resume") && len(p.attached.paths) > 0 {
 		return errors.New("--resume takes no --attach: the gig has its files")
 	}

@@ -6,14 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"sync"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/automata-board/automata/client"
+	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/cli/localstate"
 	"github.com/automata-board/automata/internal/domain/money"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 // maxConcurrency stays well under the calls that a board lets one client have under way.
@@ -64,8 +64,12 @@ type batch struct {
 	cheques    int32
 	// atFirst, unless 0, bounds the concurrency until an item has been accepted.
 	atFirst int
+	// offering is what is bought, on its present terms. It is nil for post.
+	offering *pb.Offering
+	// refusal, if set, is why no new item may be placed. Those that were begun still go on.
+	refusal error
 	// place puts a line on the board, or finds the gig that its message id has made.
-	place func(ctx context.Context, line batchLine, messageID string) (*client.Delivery, localstate.Entry, error)
+	place func(ctx context.Context, line batchLine, item *localstate.Item) (*client.Delivery, localstate.Entry, error)
 
 	client *client.Client
 	state  *localstate.Batch
@@ -75,18 +79,18 @@ type batch struct {
 }
 
 func (b *batch) run(ctx context.Context) error {
-	path, err := filepath.Abs(b.path)
+	path, err := batchSource(b.path)
 	if err == nil && b.out.path != "" {
 		b.folder, err = filepath.Abs(b.out.path)
 	}
 	if err != nil {
 		return err
 	}
-	if b.state, err = b.book.Batch(b.board, b.config.Wallet.Address(), path, b.terms, b.attached.digest); err != nil {
+	if b.state, err = b.book.Batch(localstate.BoardKey(b.board), b.config.Wallet.Address(), path, b.terms, b.attached.digest); err != nil {
 		return err
 	}
 	defer b.state.Close()
-	unplaced, err := b.setBudget()
+	unplaced, err := b.plan()
 	if err != nil {
 		return err
 	}
@@ -95,7 +99,7 @@ func (b *batch) run(ctx context.Context) error {
 	if b.client, err = client.New(b.board, b.config); err != nil {
 		return err
 	}
-	if unplaced > 0 {
+	if unplaced {
 		if b.files, err = b.attached.upload(ctx, b.client, b.state.Files(), b.state.SaveFiles); err != nil {
 			return err
 		}
@@ -107,80 +111,66 @@ func (b *batch) run(ctx context.Context) error {
 	return report.end(stopped)
 }
 
-// setBudget says the most that the rest can cost, and lets the wallet sign for no more than that
-// takes. It gives the number of items that may not be on the board yet.
-func (b *batch) setBudget() (unplaced int, err error) {
+// plan decides whether new items may be placed, and fails if there is then nothing to print or
+// collect. It reports whether any item will be sent to the board.
+func (b *batch) plan() (sends bool, err error) {
 	var (
-		left          int
+		fresh      []batchLine
+		unanswered bool
+	)
+	for _, line := range b.lines {
+		if item := b.state.Item(line.key); item.MessageID == "" {
+			fresh = append(fresh, line)
+		} else if item.GigID == "" && item.Outcome == nil {
+			unanswered = true
+		}
+	}
+	b.refusal = cmp.Or(b.refusal, flawsOf(b.path, fresh))
+	b.refusal = cmp.Or(b.refusal, b.setBudget())
+	if b.refusal != nil && len(fresh) == len(b.lines) {
+		return false, fmt.Errorf("nothing was paid, as %w", b.refusal)
+	}
+	if b.offering != nil {
+		err = b.state.SaveOffering(b.offering.GetVersion(), string(wire.Marshal(b.offering)))
+	}
+	return unanswered || b.refusal == nil && len(fresh) > 0, err
+}
+
+// setBudget says the most that the rest can cost, and lets the wallet sign for no more than that takes.
+func (b *batch) setBudget() error {
+	var (
+		left, done    int
 		most, signing money.Amount
 	)
 	for _, line := range b.lines {
 		item := b.state.Item(line.key)
 		if item.Outcome != nil && !item.Outcome.Open {
+			done++
+			continue
+		} else if item.MessageID == "" && b.refusal != nil {
 			continue
 		}
 		fee, price := money.Amount(0), money.Amount(item.Price)
 		if left++; item.GigID == "" {
-			fee, price = b.fee, b.price
-			unplaced++
+			// One that was sent on earlier terms may turn out to need the present ones.
+			if fee = b.fee; b.refusal == nil {
+				price = max(price, b.price)
+			}
 		}
 		most, signing = most+fee+price, signing+fee+price*money.Amount(b.cheques)
 	}
-	if done := len(b.lines) - left; done > 0 {
+	if done > 0 {
 		b.say("an earlier run finished %d of the %d items, which are printed and not paid for again", done, len(b.lines))
 	}
-	b.say("%d of %d items to do, for at most %s USDC", left, len(b.lines), most)
+	if left > 0 || b.refusal == nil {
+		b.say("%d of %d items to do, for at most %s USDC", left, len(b.lines), most)
+	}
 	if !b.cmd.Flags().Changed("max-spend") {
 		b.config.Budget.Total = uint64(signing)
 	} else if allowed := money.Amount(b.config.Budget.Total); most > allowed {
-		return 0, fmt.Errorf("nothing was paid, as %s USDC is over the --max-spend of %s", most, allowed)
+		return fmt.Errorf("%s USDC is over the --max-spend of %s", most, allowed)
 	}
-	return unplaced, nil
-}
-
-// runLines starts no item after one has met trouble that the rest would meet too, and gives that error.
-func (b *batch) runLines(ctx context.Context, report *batchReport) error {
-	starting, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	slots := semaphore.NewWeighted(int64(b.concurrency))
-	heldBack := int64(max(b.concurrency-cmp.Or(b.atFirst, b.concurrency), 0))
-	slots.TryAcquire(heldBack)
-	widen := sync.OnceFunc(func() { slots.Release(heldBack) })
-
-	var running sync.WaitGroup
-	for i, line := range b.lines {
-		item := b.state.Item(line.key)
-		if b.isFinished(item) {
-			if item.Outcome.Status == itemAccepted {
-				widen()
-			}
-			if err := report.add(i, line, item); err != nil {
-				stop(err)
-			}
-			continue
-		}
-		if slots.Acquire(starting, 1) != nil {
-			continue // the items that are finished are still printed
-		}
-		running.Go(func() {
-			defer slots.Release(1)
-			err := b.do(ctx, line, &item)
-			if err == nil {
-				if err = report.add(i, line, item); item.Outcome.Status == itemAccepted {
-					widen()
-				}
-			}
-			if err != nil && ctx.Err() == nil {
-				// Each broken check has its own deadline to tell.
-				if err = fmt.Errorf("line %d: %w", line.number, err); starting.Err() != nil && errors.Is(err, errUnchecked) {
-					b.say("%v", err)
-				}
-				stop(err)
-			}
-		})
-	}
-	running.Wait()
-	return context.Cause(starting)
+	return nil
 }
 
 // isFinished reports whether an item needs nothing more from the board.

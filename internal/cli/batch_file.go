@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -27,6 +28,8 @@ type batchLine struct {
 	isJSON bool
 	// key is the same wherever the line stands, so an edit of the file leaves other items as they are.
 	key string
+	// flaw, if set, is why the line can't be sent.
+	flaw error
 }
 
 // digest is the same for a JSON value however a program orders its keys or escapes its text.
@@ -38,7 +41,25 @@ func (l batchLine) digest() string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(content))
 }
 
-// readBatch gives the items of a batch file, unless it or fits objects to any of them.
+// batchSource is the same for every path to a batch file, and is "-" for every pipe.
+func batchSource(path string) (string, error) {
+	if path == "-" {
+		return path, nil
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return "-", err
+	}
+	if !filepath.IsAbs(path) {
+		dir, err := os.Getwd()
+		if err != nil {
+			return "", err
+		}
+		path = dir + "/" + path // filepath.Join would cancel a link against a ".." that follows it
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+// readBatch gives the items of a batch file. What fits has against a line is its flaw.
 func readBatch(ctx context.Context, path string, stdin io.Reader, fits func(batchLine) error) ([]batchLine, error) {
 	content, err := readTextUpTo(ctx, path, stdin, maxBatchFile)
 	if err != nil {
@@ -47,7 +68,6 @@ func readBatch(ctx context.Context, path string, stdin io.Reader, fits func(batc
 	var (
 		isJSON = slices.Contains([]string{".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path)))
 		lines  []batchLine
-		bad    []error
 		seen   = map[string]int{}
 	)
 	for i, text := range strings.Split(content, "\n") {
@@ -59,19 +79,28 @@ func readBatch(ctx context.Context, path string, stdin io.Reader, fits func(batc
 		if err == nil {
 			err = fits(line)
 		}
-		if err != nil {
-			bad = append(bad, fmt.Errorf("%s, line %d: %w", path, line.number, err))
-		}
+		line.flaw = err
 		digest := line.digest()
 		seen[digest]++
 		line.key = fmt.Sprintf("%s-%d", digest, seen[digest])
 		lines = append(lines, line)
 	}
+	return lines, nil
+}
+
+// flawsOf names the lines that can't be sent, if there are any.
+func flawsOf(path string, lines []batchLine) error {
+	var bad []error
+	for _, line := range lines {
+		if line.flaw != nil {
+			bad = append(bad, fmt.Errorf("%s, line %d: %w", path, line.number, line.flaw))
+		}
+	}
 	const shown = 10
 	if len(bad) > 0 {
-		return nil, fmt.Errorf("nothing was paid, as %d of %d lines can't be sent:\n%w", len(bad), len(lines), errors.Join(bad[:min(len(bad), shown)]...))
+		return fmt.Errorf("%d of %d lines can't be sent:\n%w", len(bad), len(lines), errors.Join(bad[:min(len(bad), shown)]...))
 	}
-	return lines, nil
+	return nil
 }
 
 // stringOrZeroFraction finds the ".0" of 3.0. It matches strings too, so as to pass over them.

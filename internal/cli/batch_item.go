@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"strconv"
 	"time"
 
 	"github.com/automata-board/automata/client"
@@ -22,6 +21,8 @@ const (
 	itemDelivered = "delivered"
 	itemDisputed  = "disputed"
 	itemFailed    = "failed"
+	// itemPending is for an item that this run couldn't place. It is never stored.
+	itemPending = "pending"
 )
 
 // do sees one item through, and gives it an outcome. After an error the item is left for the next run.
@@ -33,7 +34,7 @@ func (b *batch) do(ctx context.Context, line batchLine, item *localstate.Item) e
 	}
 	switch reason := client.ReasonOf(err); {
 	case err == nil:
-		err = b.conclude(ctx, line, item, d, objection)
+		err = b.conclude(ctx, item, d, objection)
 	case errors.Is(err, errUnchecked):
 	case reason == pb.ErrorReason_ERROR_REASON_PURCHASE_FAILED && item.Outcome == nil:
 		// It cost nothing and can't any more, so the next run buys it afresh.
@@ -78,11 +79,12 @@ func (b *batch) begin(ctx context.Context, line batchLine, item *localstate.Item
 	}
 	if item.MessageID == "" {
 		item.MessageID, item.Fee, item.Price = client.NewMessageID(), uint64(b.fee), uint64(b.price)
+		item.Version = b.offering.GetVersion()
 		if err := b.state.Save(*item); err != nil {
 			return nil, err
 		}
 	}
-	d, entry, err := b.place(ctx, line, item.MessageID)
+	d, entry, err := b.place(ctx, line, item)
 	if err != nil {
 		return nil, err
 	}
@@ -106,13 +108,13 @@ func (b *batch) review(line batchLine, objection *string) client.Review {
 			return client.Verdict{}, nil
 		}
 		// The files come before the acceptance, so nobody pays for any that couldn't be written.
-		_, err = b.saveFiles(ctx, line, d)
+		_, err = b.saveFiles(ctx, d)
 		return client.Accept(), err
 	}
 }
 
 // conclude gives an item with a result its outcome.
-func (b *batch) conclude(ctx context.Context, line batchLine, item *localstate.Item, d *client.Delivery, objection string) (err error) {
+func (b *batch) conclude(ctx context.Context, item *localstate.Item, d *client.Delivery, objection string) (err error) {
 	o := &localstate.Outcome{
 		Result: d.Result, Reason: brief.Prefix(objection, 500), Cost: item.Fee, Folder: b.folder,
 		Open: d.State == pb.LifecycleState_LIFECYCLE_STATE_DELIVERED,
@@ -126,21 +128,22 @@ func (b *batch) conclude(ctx context.Context, line batchLine, item *localstate.I
 		if o.Status, o.Cost = itemAccepted, item.Fee+item.Price; o.Open {
 			o.Status = itemDelivered
 		}
-		o.Files, err = b.saveFiles(ctx, line, d)
+		o.Files, err = b.saveFiles(ctx, d)
 	}
 	item.Outcome = o
 	return err
 }
 
-// saveFiles describes a delivery's files, and with --out saves them in the line's own folder.
-func (b *batch) saveFiles(ctx context.Context, line batchLine, d *client.Delivery) ([]localstate.File, error) {
+// saveFiles describes a delivery's files, and with --out saves them in a folder named after the gig.
+// The line's number won't do, as an edit of the file gives it to another item.
+func (b *batch) saveFiles(ctx context.Context, d *client.Delivery) ([]localstate.File, error) {
 	files := each(d.Files, func(f *pb.File) localstate.File {
 		return localstate.File{Name: f.GetName(), Size: f.GetSize(), SHA256: f.GetSha256()}
 	})
 	if b.folder == "" {
 		return files, nil
 	}
-	paths, err := d.Party.Files().Save(ctx, filepath.Join(b.out.path, strconv.Itoa(line.number)), d.Files...)
+	paths, err := d.Party.Files().Save(ctx, filepath.Join(b.out.path, d.Party.GigID()), d.Files...)
 	for i, path := range paths {
 		files[i].Path = path
 	}

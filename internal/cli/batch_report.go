@@ -82,11 +82,13 @@ func (r *batchReport) add(index int, line batchLine, item localstate.Item) error
 	defer r.mu.Unlock()
 	o := item.Outcome
 	r.rows[index] = &batchRow{line.number, o.Status, o.Result, money.Amount(o.Cost).String(), item.GigID, o.Files, o.Reason}
-	r.done++
+	if o.Status != itemPending {
+		r.done++
+		defer r.showProgress()
+	}
 	r.counts[o.Status]++
 	r.cost += money.Amount(o.Cost)
 	r.unsaved = r.unsaved || len(o.Files) > 0 && o.Folder == ""
-	defer r.showProgress()
 	for ; r.printed < len(r.rows) && r.rows[r.printed] != nil; r.printed++ {
 		if err := r.print(r.rows[r.printed]); err != nil {
 			return err
@@ -125,7 +127,7 @@ func (r *batchReport) end(stopped error) error {
 		}
 	}
 	var summary []string
-	for _, status := range []string{itemAccepted, itemDelivered, itemDisputed, itemFailed} {
+	for _, status := range []string{itemAccepted, itemDelivered, itemDisputed, itemFailed, itemPending} {
 		if n := r.counts[status]; n > 0 {
 			summary = append(summary, fmt.Sprint(n, " ", status))
 		}

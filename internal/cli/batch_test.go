@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/ecdsa"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,7 +22,12 @@ import (
 // sellInProcess serves an offering for 0.01 USDC through the SDK, which is cheaper than a command for each purchase.
 func sellInProcess(t *testing.T, url string, handle client.Handler, terms ...func(*pb.PublishOfferingRequest)) (ref string) {
 	t.Helper()
-	seller, err := client.New(url, client.Config{Wallet: client.NewWallet(servertest.NewKey())})
+	return sellAs(t, url, servertest.NewKey(), handle, terms...)
+}
+
+func sellAs(t *testing.T, url string, key *ecdsa.PrivateKey, handle client.Handler, terms ...func(*pb.PublishOfferingRequest)) (id string) {
+	t.Helper()
+	seller, err := client.New(url, client.Config{Wallet: client.NewWallet(key)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,6 +70,7 @@ func checkRows(t *testing.T, out string, want ...string) {
 }
 
 func TestABatchOf500IsKilledTwiceAndPaysExactly500Prices(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	var served atomic.Int32
 	buyer, ref := newUser(t, s.URL), sellInProcess(t, s.URL, func(ctx context.Context, job *client.Job) (json.RawMessage, error) {
@@ -124,6 +131,7 @@ func TestAnItemIsKnownAgainAfterAnotherProgramHasWrittenIt(t *testing.T) {
 }
 
 func TestABatchsMistakesAreNamedBeforeAnythingIsPaid(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	buyer := newUser(t, s.URL)
 	ref := sellInProcess(t, s.URL, shoutJob, func(r *pb.PublishOfferingRequest) { r.InputSchema = new(`{"type":"string"}`) })
@@ -155,6 +163,7 @@ func TestABatchsMistakesAreNamedBeforeAnythingIsPaid(t *testing.T) {
 }
 
 func TestAnEditedBatchBuysOnlyWhatIsNewOrHasFailed(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	var refused atomic.Bool
 	buyer, ref := newUser(t, s.URL), sellInProcess(t, s.URL, func(ctx context.Context, job *client.Job) (json.RawMessage, error) {
@@ -176,6 +185,7 @@ func TestAnEditedBatchBuysOnlyWhatIsNewOrHasFailed(t *testing.T) {
 }
 
 func TestAnInterruptedBatchOfGigsPaysEachFeeAndRewardOnce(t *testing.T) {
+	t.Parallel()
 	_, worker, buyer := startMarket(t)
 	buyer.write("jobs.jsonl", "\"one\"\n{\"text\":\"two\"}\n{\"n\":3.0}\n")
 	buyer.write("notes.txt", "for every gig")
@@ -203,6 +213,7 @@ func TestAnInterruptedBatchOfGigsPaysEachFeeAndRewardOnce(t *testing.T) {
 }
 
 func TestABatchResumedAfterItsResultsAreErasedStillPrintsThem(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	buyer, ref := newUser(t, s.URL), sellInProcess(t, s.URL, shoutJob, func(r *pb.PublishOfferingRequest) { r.AutoAccept = new(false) })
 	buyer.write("items.txt", "a")

@@ -32,6 +32,8 @@ type buy struct {
 	queue, jsonInput bool
 	escrow           bool
 	book             localstate.Book
+	// unlisted is the board's refusal of a name that findOffering knew from an earlier run.
+	unlisted error
 }
 
 func buyCommand() *cobra.Command {
@@ -132,7 +134,7 @@ func (b *buy) start(ctx context.Context, ref string, args []string) error {
 	if err != nil {
 		return err
 	}
-	offering, err := c.Offering(ctx, ref)
+	offering, err := b.findOffering(ctx, c, ref)
 	if err != nil {
 		return err
 	}
@@ -145,6 +147,9 @@ func (b *buy) start(ctx context.Context, ref string, args []string) error {
 		return fmt.Errorf("the purchase couldn't be remembered, so it was not made: %w", err)
 	}
 	defer draft.Keep()
+	if b.unlisted != nil && !draft.Resumed {
+		return errors.Join(b.unlisted, draft.Discard())
+	}
 	party, err := b.place(ctx, c, g, draft, text)
 	if err != nil {
 		return b.afterRefusal(ctx, draft, err)
@@ -153,6 +158,21 @@ func (b *buy) start(ctx context.Context, ref string, args []string) error {
 		return err
 	}
 	return errors.Join(err, draft.Discard())
+}
+
+// findOffering also finds an offering that has been removed since this user named it, so
+// that its purchases can still be collected. It then sets unlisted, and no new one may be made.
+func (b *buy) findOffering(ctx context.Context, c *client.Client, ref string) (*pb.Offering, error) {
+	offering, err := c.Offering(ctx, ref)
+	if err == nil {
+		return offering, b.book.SaveOfferingID(b.url.String(), ref, offering.GetOfferingId())
+	}
+	id := b.book.OfferingID(b.url.String(), ref)
+	if id == "" || client.ReasonOf(err) != pb.ErrorReason_ERROR_REASON_NOT_FOUND {
+		return nil, err
+	}
+	b.unlisted = err
+	return c.Offering(ctx, id)
 }
 
 // purchaseKey tells the purchases that one command line makes from those of another.
@@ -221,7 +241,7 @@ func (b *buy) agreeTo(offering *pb.Offering) (money.Amount, error) {
 	case cost > b.maxPrice:
 		return 0, fmt.Errorf("%s costs %s USDC; to pay more than %s, give --max-price", offeringRef(offering), cost, b.maxPrice)
 	case b.check != "" && offering.GetAutoAccept():
-		return 0, fmt.Errorf("--check needs a review, and %s is paid on delivery (auto_accept); nothing was paid", offeringRef(offering))
+		return 0, fmt.Errorf("--check needs a review, and %s is paid on delivery (auto_accept)", offeringRef(offering))
 	}
 	return cost, nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -22,17 +23,14 @@ func (b *buy) startBatch(ctx context.Context, ref string, args []string) error {
 	if err != nil {
 		return err
 	}
-	offering, err := reader.Offering(ctx, ref)
+	offering, err := b.findOffering(ctx, reader, ref)
 	if err != nil {
 		return err
 	}
-	cost, err := b.agreeTo(offering)
-	if err != nil {
-		return err
-	}
+	cost, refusal := b.agreeTo(offering)
 	run := &batch{
 		awaiting: &b.awaiting, batchFlags: *b.batch, book: b.book, board: b.url.String(),
-		terms: b.purchaseKey(offering), price: cost, cheques: 1,
+		terms: b.purchaseKey(offering), price: cost, cheques: 1, offering: offering, refusal: cmp.Or(b.unlisted, refusal),
 		// This is the share of a payer that has never paid the seller. Beyond it the board would
 		// refuse a purchase after it was signed for.
 		atFirst: max(int(offering.GetMaxOpen())/4, 1),
@@ -51,8 +49,8 @@ func (b *buy) startBatch(ctx context.Context, ref string, args []string) error {
 	if !offering.GetAutoAccept() && !b.accept && b.check == "" {
 		b.say("without --accept or --check, each purchase stays open for its review time of %dm, and the seller takes only so many", offering.GetReviewMinutes())
 	}
-	run.place = func(ctx context.Context, line batchLine, messageID string) (*client.Delivery, localstate.Entry, error) {
-		return b.placeLine(ctx, run, offering, line, messageID)
+	run.place = func(ctx context.Context, line batchLine, item *localstate.Item) (*client.Delivery, localstate.Entry, error) {
+		return b.placeLine(ctx, run, line, item)
 	}
 	return run.run(ctx)
 }
@@ -70,10 +68,36 @@ func (b *buy) lineInput(offering *pb.Offering, line batchLine) (input json.RawMe
 	return input, jsoncheck.Value("input", offering.GetInputSchema(), string(input))
 }
 
-func (b *buy) placeLine(
+// placeLine sends an item on the terms that it was first sent on, which its purchase keeps. It
+// gets the present terms only once the board has said that there is no such purchase.
+func (b *buy) placeLine(ctx context.Context, run *batch, line batchLine, item *localstate.Item) (_ *client.Delivery, none localstate.Entry, _ error) {
+	if terms := run.state.Offering(item.Version); item.Version != run.offering.GetVersion() && terms != "" {
+		earlier := new(pb.Offering)
+		if err := wire.UnmarshalReply([]byte(terms), earlier); err != nil {
+			return nil, none, err
+		}
+		d, entry, err := b.buyLine(ctx, run, earlier, line, item.MessageID)
+		if client.ReasonOf(err) != pb.ErrorReason_ERROR_REASON_OFFERING_CHANGED {
+			return d, entry, err
+		}
+		if err := cmp.Or(line.flaw, run.refusal); err != nil {
+			return nil, none, err
+		}
+		item.Version, item.Price = run.offering.GetVersion(), uint64(run.price)
+		if err := run.state.Save(*item); err != nil {
+			return nil, none, err
+		}
+	}
+	return b.buyLine(ctx, run, run.offering, line, item.MessageID)
+}
+
+func (b *buy) buyLine(
 	ctx context.Context, run *batch, offering *pb.Offering, line batchLine, messageID string,
 ) (_ *client.Delivery, entry localstate.Entry, _ error) {
 	input, err := b.lineInput(offering, line)
+	if err == nil {
+		_, err = b.agreeTo(offering)
+	}
 	if err != nil {
 		return nil, entry, err
 	}

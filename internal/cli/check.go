@@ -12,12 +12,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/cli/localstate"
 	"github.com/automata-board/automata/internal/cli/sim"
+	"github.com/automata-board/automata/internal/cli/subprocess"
 	"github.com/automata-board/automata/internal/transport/brief"
 )
 
@@ -54,9 +54,9 @@ func (c check) inspect(ctx context.Context) error {
 // judge gives the command's objection to a delivery, or "" if it has none. A bar on
 // progress shows the download of the delivery's files.
 func (c check) judge(ctx context.Context, d *client.Delivery, say sim.Narrator, progress io.Writer) (objection string, err error) {
-	dir, err := os.MkdirTemp("", "automata-check-")
+	dir, erase, err := checkFolder(d.Party.GigID())
 	if err == nil {
-		defer os.RemoveAll(dir)
+		defer func() { warnOfCheckFiles(say, erase()) }()
 		_, err = withBars(d.Party.Files(), progress).Save(ctx, dir, d.Files...)
 	}
 	if err == nil {
@@ -71,6 +71,20 @@ func (c check) judge(ctx context.Context, d *client.Delivery, say sim.Narrator, 
 	return objection, nil
 }
 
+func checkFolder(gigID string) (dir string, erase func() error, err error) {
+	book, err := localstate.Open()
+	if err != nil {
+		return "", nil, err
+	}
+	return book.CheckFolder(gigID)
+}
+
+func warnOfCheckFiles(say sim.Narrator, err error) {
+	if err != nil {
+		say("warning: a check's files weren't erased: %v", err)
+	}
+}
+
 func (c check) run(ctx context.Context, result, dir string, say sim.Narrator) (objection string, err error) {
 	var output, remarks head
 	cmd := exec.CommandContext(ctx, "sh", "-c", string(c))
@@ -80,9 +94,7 @@ func (c check) run(ctx context.Context, result, dir string, say sim.Narrator) (o
 		return strings.HasPrefix(entry, envPrefix) || strings.HasPrefix(entry, "WALLET_")
 	}), "GIG_OUTPUT_DIR="+dir)
 	// Ctrl-C must not reach it first: a program that then exits with 1 would dispute good work.
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, 2*time.Second
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	err = cmd.Run()
+	err = subprocess.RunGroup(cmd)
 	for line := range strings.Lines(string(remarks)) {
 		say("check: %s", strings.TrimRight(line, "\r\n"))
 	}

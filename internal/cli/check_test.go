@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"errors"
@@ -29,6 +30,7 @@ func (u user) read(name string) []byte {
 }
 
 func TestA50MBFileIsGzippedForItsBuyerAndNoThirdWallet(t *testing.T) {
+	t.Parallel()
 	s, seller, buyer := startMarket(t)
 	// A short period keeps gzip quick.
 	period := make([]byte, 10_000)
@@ -80,6 +82,7 @@ func TestA50MBFileIsGzippedForItsBuyerAndNoThirdWallet(t *testing.T) {
 const revisingCommand = `printf %s "${GIG_REVISION_REASON:-draft}" | tee "$GIG_OUTPUT_DIR/answer.txt"`
 
 func TestAFirstAnswerFailsTheCheckAndTheSecondIsPaidOnce(t *testing.T) {
+	t.Parallel()
 	_, worker, buyer := startMarket(t)
 	worker.start(nil, "work", "--", "sh", "-c", revisingCommand)
 	post := buyer.start(nil, "post", "--reward", "0.05", "--max-revisions", "2", "--out", "out",
@@ -93,6 +96,7 @@ func TestAFirstAnswerFailsTheCheckAndTheSecondIsPaidOnce(t *testing.T) {
 }
 
 func TestABrokenCheckAnswersNothingAndAFailingOneEndsInADispute(t *testing.T) {
+	t.Parallel()
 	_, seller, buyer := startMarket(t)
 	_, ref := seller.sell("--name", "draft", "--price", "0.01", "--auto-accept=false", "--max-revisions", "2", "--", "sh", "-c", revisingCommand)
 	buyer.write("in.txt", "mine")
@@ -111,6 +115,7 @@ func TestABrokenCheckAnswersNothingAndAFailingOneEndsInADispute(t *testing.T) {
 }
 
 func TestACheckThatOutlastsTheReviewTimeIsNotReportedAsPassed(t *testing.T) {
+	t.Parallel()
 	s, worker, buyer := startMarket(t)
 	worker.start(nil, "work", "cat")
 	if err := syscall.Mkfifo(filepath.Join(buyer.home, "gate"), 0o600); err != nil {
@@ -130,7 +135,8 @@ func TestACheckThatOutlastsTheReviewTimeIsNotReportedAsPassed(t *testing.T) {
 	contains(t, post.ends(1), "slow")
 }
 
-func TestABatchSavesEachLinesFilesInItsOwnFolder(t *testing.T) {
+func TestABatchSavesEachItemsFilesInItsOwnFolder(t *testing.T) {
+	t.Parallel()
 	_, seller, buyer := startMarket(t)
 	_, ref := seller.sell("--name", "join", "--price", "0.01", "--", "sh", "-c", `cat "$GIG_INPUT_DIR/head.txt" - > "$GIG_OUTPUT_DIR/letter.txt"`)
 	buyer.write("head.txt", "Dear ")
@@ -139,7 +145,50 @@ func TestABatchSavesEachLinesFilesInItsOwnFolder(t *testing.T) {
 	forgot := buyer.start(nil, command...)
 	forgot.says("with --out")
 	forgot.ends(0)
-	contains(t, buyer.run(append(command, "--out", "out")...), `"path":"out/1/letter.txt"`)
-	contains(t, string(buyer.read("out/1/letter.txt"))+", "+string(buyer.read("out/3/letter.txt")), "Dear Ann, Dear Bo")
-	contains(t, buyer.run("wallet"), " 99.98 USDC")
+	for _, names := range []string{"Ann Bo", "Cy Ann Bo"} {
+		buyer.write("names.txt", strings.ReplaceAll(names, " ", "\n"))
+		rows := parseRows(t, buyer.run(append(command, "--out", "out")...))
+		for i, name := range strings.Fields(names) {
+			path := "out/" + rows[i].GigID + "/letter.txt"
+			if rows[i].Files[0].Path != path || string(buyer.read(path)) != "Dear "+name {
+				t.Errorf("the letter to %s is not at %s: %+v", name, path, rows[i])
+			}
+		}
+	}
+	contains(t, buyer.run("wallet"), " 99.97 USDC")
+}
+
+func TestACheckDiesWithItsBuyerAndTheNextRunErasesItsFiles(t *testing.T) {
+	t.Parallel()
+	_, worker, buyer := startMarket(t)
+	worker.start(nil, "work", "--", "sh", "-c", `echo {} > "$GIG_OUTPUT_DIR/grant.json"`)
+	path := filepath.Join(buyer.home, "pipe")
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	post := buyer.start(nil, "post", "--check", `{ sleep 20 && echo survived & echo "$GIG_OUTPUT_DIR"; wait; } >pipe`, "x")
+	pipe, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer pipe.Close()
+	said := bufio.NewScanner(pipe)
+	said.Scan()
+	delivered := filepath.Join(said.Text(), "grant.json")
+	buyer.run("post", "another")
+	if _, err := os.Stat(delivered); err != nil {
+		t.Errorf("a running check lost its files: %v", err)
+	}
+
+	if err := post.cmd.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	post.ends(-1)
+	if said.Scan() {
+		t.Errorf("a process of the check %s", said.Text())
+	}
+	buyer.run("post", "a third")
+	if _, err := os.Stat(delivered); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("%s is left: %v", delivered, err)
+	}
 }

@@ -49,13 +49,13 @@ func (p *post) startBatch(ctx context.Context, book localstate.Book, args []stri
 		return err
 	}
 	run.fee, run.price, run.config.OnPayment = money.Amount(fee), money.Amount(entry.Cost()), nil
-	run.place = func(ctx context.Context, line batchLine, messageID string) (*client.Delivery, localstate.Entry, error) {
+	run.place = func(ctx context.Context, line batchLine, item *localstate.Item) (*client.Delivery, localstate.Entry, error) {
 		task, err := p.lineTask(terms, line)
 		if err != nil {
 			return nil, entry, err
 		}
 		task.Files = run.files
-		posting, err := run.client.PostWithID(ctx, messageID, task)
+		posting, err := run.client.PostWithID(ctx, item.MessageID, task)
 		if err != nil {
 			return nil, entry, err
 		}

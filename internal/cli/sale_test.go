@@ -93,6 +93,7 @@ func fetch(t *testing.T, address string) string {
 }
 
 func TestAFailedCommandCostsNothingAndShowsItsErrorsOnlyWhenAsked(t *testing.T) {
+	t.Parallel()
 	_, seller, buyer := startMarket(t)
 	for name, shown := range map[string]bool{"discreet": false, "frank": true} {
 		_, ref := seller.sell("--name", name, "--price", "0.01", "--show-stderr="+strconv.FormatBool(shown), "sh", "-c", "echo out of ink >&2; exit 3")
@@ -104,6 +105,7 @@ func TestAFailedCommandCostsNothingAndShowsItsErrorsOnlyWhenAsked(t *testing.T) 
 }
 
 func TestSchemasDecideWhatIsJSON(t *testing.T) {
+	t.Parallel()
 	_, seller, buyer := startMarket(t)
 	seller.write("terms.yaml", "name: echo\nprice: 0\ninput_schema: {type: [object, array]}\nresult_schema:\n  type: object\n")
 	_, ref := seller.sell("--terms", "terms.yaml", "cat")
@@ -121,6 +123,7 @@ func TestSchemasDecideWhatIsJSON(t *testing.T) {
 }
 
 func TestABuyerReviewsAPurchaseWhereTheSellerAllowsIt(t *testing.T) {
+	t.Parallel()
 	_, seller, buyer := startMarket(t)
 	_, ref := seller.sell(words("--name echo --price 0.02 --auto-accept=false --work 168h --review 72h cat")...)
 	buy := buyer.start(nil, "buy", ref, "first")
@@ -133,6 +136,7 @@ func TestABuyerReviewsAPurchaseWhereTheSellerAllowsIt(t *testing.T) {
 }
 
 func TestAnInterruptedBuyIsRepeatedResumedOrCancelledAndPaidOnce(t *testing.T) {
+	t.Parallel()
 	_, seller, buyer := startMarket(t)
 	sell, ref := seller.sell("--name", "echo", "--price", "0.01", "cat")
 	sell.interrupt()
@@ -161,6 +165,7 @@ func TestAnInterruptedBuyIsRepeatedResumedOrCancelledAndPaidOnce(t *testing.T) {
 }
 
 func TestABuyKilledBeforeItsReplyIsPaidOnce(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	target, err := url.Parse(s.URL)
 	if err != nil {
@@ -197,6 +202,7 @@ func TestABuyKilledBeforeItsReplyIsPaidOnce(t *testing.T) {
 }
 
 func TestAPrivateGigGoesToItsChosenWorkerWhoSignsInUnasked(t *testing.T) {
+	t.Parallel()
 	s, worker, buyer := startMarket(t)
 	chosen := strings.ToLower(fact(worker.run("wallet"), "address"))
 	untagged := strings.TrimSpace(buyer.run("post", "--blocked-workers", servertest.Address(servertest.NewKey()), "--min-worker-buyers", "0", "not this"))
@@ -215,6 +221,7 @@ func TestAPrivateGigGoesToItsChosenWorkerWhoSignsInUnasked(t *testing.T) {
 }
 
 func TestMistakesOfSellersAndBuyersAreNamed(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, servertest.Start(t).URL)
 	for line, cause := range map[string]string{
 		"sell --name a --price 1":                               "name the command",

@@ -21,6 +21,8 @@ type Item struct {
 	Key       string `json:"key"`
 	MessageID string `json:"message_id,omitempty"`
 	GigID     string `json:"gig_id,omitempty"`
+	// Version is that of the offering on whose terms a purchase was sent.
+	Version int32 `json:"version,omitempty"`
 	// Fee was paid for posting, and Price, with any commission, is paid on acceptance. Both are atomic units.
 	Fee     uint64   `json:"fee,omitempty"`
 	Price   uint64   `json:"price,omitempty"`
@@ -53,21 +55,25 @@ type File struct {
 type batchRecord struct {
 	Item  *Item    `json:"item,omitempty"`
 	Files []string `json:"files,omitempty"`
+	// Offering is the terms of a Version, as JSON.
+	Offering string `json:"offering,omitempty"`
+	Version  int32  `json:"version,omitempty"`
 }
 
 // Batch is the state of a batch, in a file that only grows. It is safe for concurrent use.
 type Batch struct {
-	mu    sync.Mutex
-	file  *os.File
-	items map[string]Item
-	files []string
+	mu        sync.Mutex
+	file      *os.File
+	items     map[string]Item
+	files     []string
+	offerings map[int32]string
 	// failure stops all further writes, which would follow half a line.
 	failure error
 }
 
 // Batch opens the state of the batch that these words describe. Only one process can have it open.
 func (b Book) Batch(description ...string) (*Batch, error) {
-	dir := filepath.Join(filepath.Dir(b.dir), "batches")
+	dir := filepath.Join(b.Root(), "batches")
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -76,7 +82,7 @@ func (b Book) Batch(description ...string) (*Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	batch := &Batch{file: file, items: map[string]Item{}}
+	batch := &Batch{file: file, items: map[string]Item{}, offerings: map[int32]string{}}
 	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
 		err = errors.New("another process is running this batch")
 	} else if err == nil {
@@ -108,9 +114,12 @@ func (b *Batch) load() error {
 }
 
 func (b *Batch) take(r batchRecord) {
-	if r.Item != nil {
+	switch {
+	case r.Item != nil:
 		b.items[r.Item.Key] = *r.Item
-	} else {
+	case r.Offering != "":
+		b.offerings[r.Version] = r.Offering
+	default:
 		b.files = r.Files
 	}
 }
@@ -129,6 +138,21 @@ func (b *Batch) Files() []string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.files
+}
+
+// Offering gives the terms that SaveOffering stored for a version, or "".
+func (b *Batch) Offering(version int32) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.offerings[version]
+}
+
+// SaveOffering stores a version's terms, as JSON, unless they are stored already.
+func (b *Batch) SaveOffering(version int32, terms string) error {
+	if b.Offering(version) != "" {
+		return nil
+	}
+	return b.write(batchRecord{Offering: terms, Version: version})
 }
 
 // Save stores an item. On success it survives a power cut.
