@@ -8,6 +8,7 @@ import (
 	"html/template"
 	"net/http"
 	"slices"
+	"time"
 
 	"google.golang.org/grpc"
 
@@ -27,6 +28,10 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 type Config struct {
 	// PublicURL has no trailing slash. If it is https, so must the cookies' requests be.
 	PublicURL string
+	// WalletRPC, if set, is the JSON-RPC URL that a browser's wallet is given when it doesn't know the network.
+	WalletRPC string
+	// Now is the services' clock. The default is the system's.
+	Now func() time.Time
 }
 
 type console struct {
@@ -52,12 +57,15 @@ type page struct {
 
 // New returns a handler that serves the pages, and leaves all else to next.
 func New(services grpc.ClientConnInterface, config Config, next http.Handler) http.Handler {
+	if config.Now == nil {
+		config.Now = time.Now
+	}
 	services = edge.Conn(services, caller.Console)
 	c := &console{
 		Config: config, services: services, registry: pb.NewRegistryServiceClient(services),
 		payments: pb.NewPaymentServiceClient(services), identity: pb.NewIdentityServiceClient(services),
 		templates: template.Must(template.New("").Funcs(formats).ParseFS(files, "templates/*.html")),
-		actions:   merge(accountActions, marketActions, walletActions, hubActions, staffActions), repeats: newRepeats(),
+		actions:   merge(accountActions, marketActions, buyingActions, walletActions, hubActions, staffActions), repeats: newRepeats(),
 	}
 	guard := http.NewCrossOriginProtection()
 	// Behind a proxy, Host may not be the public one. The server has checked the URL's form.
@@ -65,11 +73,12 @@ func New(services grpc.ClientConnInterface, config Config, next http.Handler) ht
 
 	mux := http.NewServeMux()
 	mux.Handle("/", c.withNotFoundPage(next))
+	c.mountStreams(mux, guard, next)
 	mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "max-age=300")
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
-	for _, p := range slices.Concat(boardPages, marketPages, accountPages, hubPages, staffPages) {
+	for _, p := range slices.Concat(boardPages, marketPages, buyingPages, accountPages, hubPages, staffPages) {
 		serve := guard.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { c.serve(w, r, p) }))
 		if p.path == "/{$}" {
 			serve = forBrowsers(serve, next)

@@ -39,6 +39,8 @@ type visit struct {
 	Body    template.HTML
 	sent    submission
 	outcome outcome
+	// repeated is set if the form's order had been placed before.
+	repeated bool
 }
 
 func (v *visit) cookie(name string) string {

@@ -69,6 +69,7 @@ func serveCommand() *cobra.Command {
 	f.StringVar(&c.Network, "network", c.Network, "chain of payments, in CAIP-2 form")
 	f.BoolVar(&c.AllowMainnet, "allow-mainnet", false, "permit a --network that is not a testnet")
 	f.StringVar(&c.ChainRPC, "chain-rpc", "", "JSON-RPC URL of --network, for held payments, holdings and contract wallets")
+	f.StringVar(&c.WalletRPC, "wallet-rpc", "", "public JSON-RPC URL that the console gives a browser's wallet which doesn't know --network")
 	f.Uint64Var(&c.ChainConfirmations, "chain-confirmations", c.ChainConfirmations, "how deep a block must be to end a hold")
 	f.DurationVar(&c.ClaimTimeout, "claim-timeout", c.ClaimTimeout, "how long a worker has to join after its claim")
 	f.Int32Var(&c.DefaultMaxAttempts, "default-max-attempts", c.DefaultMaxAttempts, "how many workers may try a gig that doesn't say, 1 to 5")

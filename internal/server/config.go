@@ -42,7 +42,7 @@ type Config struct {
 	FacilitatorMode, FacilitatorURL string
 	FacilitatorAuth                 string
 	Credentials                     Credentials
-	ChainRPC                        string
+	ChainRPC, WalletRPC             string
 	ChainConfirmations              uint64
 
 	// FacilitatorTimeout is 0 for the default of the facilitator's kind.
@@ -167,6 +167,11 @@ func (c Config) check() (*settings, error) {
 	s.checkReportSale(&p)
 	s.checkSettlement(&p)
 	s.checkEscrow(&p)
+	if s.WalletRPC = strings.TrimSpace(c.WalletRPC); s.WalletRPC != "" {
+		rpc, err := url.Parse(s.WalletRPC)
+		p.unless(err == nil && (rpc.Scheme == "https" || rpc.Scheme == "http") && rpc.Host != "" && rpc.User == nil,
+			"wallet-rpc", "must be an HTTP or HTTPS URL with no password, since every visitor is shown it")
+	}
 
 	p.unless(c.ClaimTimeout >= time.Second, "claim-timeout", "must be at least 1s")
 	p.unless(c.DefaultMaxAttempts >= 1 && c.DefaultMaxAttempts <= 5, "default-max-attempts", "must be from 1 to 5")
