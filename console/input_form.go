@@ -97,7 +97,8 @@ func propertyInputs(s valueSchema) (inputs []input) {
 		}
 		label := words(strings.ReplaceAll(camelHump.ReplaceAllString(name, "$1 $2"), "-", " "))
 		in := inputOf(schema, inputField+"."+name, label, slices.Contains(s.Required, name))
-		in.property, inputs = name, append(inputs, in)
+		in.property = name
+		inputs = append(inputs, in)
 	}
 	for _, name := range s.Required {
 		if !slices.ContainsFunc(inputs, func(in input) bool { return in.property == name }) {
