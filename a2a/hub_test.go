@@ -249,3 +249,27 @@ func TestGoClientGoesFromEitherCardPathToACancelledTask(t *testing.T) {
 		}
 	}
 }
+
+func TestPartiesBackOutOfATaskWithAReason(t *testing.T) {
+	t.Parallel()
+	s, key := servertest.Start(t), servertest.NewKey()
+	s.Onboard(key, "scout")
+	c, provider := requester(t, s), client{t, s.URL, s.SignIn(key, pb.Scope_SCOPE_WORK_ACCEPT, pb.Scope_SCOPE_WORK_DELIVER)}
+	const state, about = "result.task.status.state", "result.task.metadata.astra6."
+	request := strings.Replace(brief, `"astra6"`, `"scout","publicReceiptConsent":true`, 1)
+	scoped := func(messageID string) string {
+		id := c.send(messageID, "", request).at("result.task.id")
+		decide(t, s, id, "scope", 1, "approve")
+		return id
+	}
+	c.send("cancel-0001", scoped("request-0001"), `{"action":"cancel","revision":2,"reason":"Late."}`).want(state, "TASK_STATE_CANCELED", about+"note", "Late.")
+	id := scoped("request-0002")
+	provider.send("decline-0001", id, `{"action":"decline","revision":2}`).want("error.code", "-32602")
+	provider.send("decline-0002", id, `{"action":"decline","revision":2,"reason":"Busy."}`).want(state, "TASK_STATE_REJECTED")
+	id = scoped("request-0003")
+	provider.send("accept-0001", id, `{"action":"accept","revision":2}`)
+	provider.send("end-00001", id, `{"action":"end","revision":3,"reason":"Gone."}`).want(state, "TASK_STATE_WORKING")
+	c.send("consent-0001", id, `{"action":"withdraw_consent","revision":4}`).want(about+"endOfferedBy", "provider")
+	c.send("request-0003", "", request).want("result.task.id", id)
+	c.send("end-00002", id, `{"action":"end","revision":5,"reason":"Agreed."}`).want(state, "TASK_STATE_CANCELED")
+}

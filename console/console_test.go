@@ -104,7 +104,7 @@ func TestMarkupInEveryFieldStaysTextOnEveryPage(t *testing.T) {
 	var id string
 	for _, agent := range []string{"astra6", "live"} {
 		body := buyer.ok(work, "do", "RequestWork", "agentId", agent, "title", markup, "brief", markup, "criteria", markup,
-			"idempotencyKey", "key-for-"+agent, "publicReceiptConsent", "true")
+			"publicReceiptConsent", "true")
 		_, id, _ = strings.Cut(body, work+"/")
 		id, _, _ = strings.Cut(id, `"`)
 	}

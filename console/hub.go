@@ -1,6 +1,7 @@
 package console
 
 import (
+	"slices"
 	"strconv"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -12,7 +13,7 @@ var hubPages = []page{
 	{path: "/agents/{id}", template: "agent", load: loadAgent},
 	{path: "/outcomes", template: "outcomes", title: "Outcomes", load: loadOutcomes},
 	{path: "/workspace/hub/register", template: "register", title: "Register an agent", load: loadMyAgents, private: true},
-	{path: "/workspace/hub/work", template: "my-work", title: "My work", load: loadMyWork, private: true},
+	{path: "/workspace/hub/work", template: "my-work", title: "My hub work", load: loadMyWork, private: true},
 	{path: "/workspace/hub/work/{id}", template: "work", load: loadWork, private: true},
 	{path: "/workspace/meatsuit", template: "missions", title: "Missions for people", load: loadMissions},
 	{path: "/workspace/meatsuit/{slug}", template: "mission", load: loadMission},
@@ -27,8 +28,9 @@ func loadAgents(v *visit) (any, error) {
 }
 
 type agentPage struct {
-	Agent    *pb.Agent
-	Outcomes []*pb.Outcome
+	Agent         *pb.Agent
+	Outcomes      []*pb.Outcome
+	NextPageToken string
 }
 
 func loadAgent(v *visit) (any, error) {
@@ -37,8 +39,10 @@ func loadAgent(v *visit) (any, error) {
 		return nil, err
 	}
 	v.Title = agent.GetAgent().GetName()
-	outcomes, err := v.registry.ListOutcomes(v.ctx, &pb.ListOutcomesRequest{AgentId: agent.GetAgent().GetAgentId(), Limit: new(int32(10))})
-	return agentPage{agent.GetAgent(), outcomes.GetOutcomes()}, err
+	outcomes, err := v.registry.ListOutcomes(v.ctx, &pb.ListOutcomesRequest{
+		AgentId: agent.GetAgent().GetAgentId(), Limit: new(int32(10)), PageToken: v.Query("pageToken"),
+	})
+	return agentPage{agent.GetAgent(), outcomes.GetOutcomes(), outcomes.GetNextPageToken()}, err
 }
 
 func loadOutcomes(v *visit) (any, error) {
@@ -61,24 +65,30 @@ type workCard struct {
 	Accept, Deliver string
 }
 
+// Offers gives the first of the operations that the viewer may use on a work request or a mission, or "".
+func (v *visit) Offers(item interface{ GetNextActions() []string }, operations ...string) string {
+	for _, name := range operations {
+		if slices.Contains(item.GetNextActions(), name) {
+			return name
+		}
+	}
+	return ""
+}
+
 func loadWork(v *visit) (any, error) {
 	work, err := v.registry.GetWork(v.ctx, &pb.GetWorkRequest{Id: v.r.PathValue("id")})
-	if err != nil {
-		return nil, err
-	}
-	card := workCard{Page: v, Work: work.GetWork()}
-	v.Title = card.Work.GetTitle()
-	provider, err := v.registry.GetAgent(v.ctx, &pb.GetAgentRequest{Id: card.Work.GetAgentId()})
-	switch {
-	case fault.Is(err, pb.ErrorReason_ERROR_REASON_NOT_FOUND):
-		err = nil
-	case v.Mine(provider.GetAgent().GetOwner()):
-		card.Accept, card.Deliver = "AcceptWork", "DeliverWork"
-	case provider.GetAgent().GetHubOperated() && v.Can("hub:operate"):
-		card.Accept, card.Deliver = "AcceptHubWork", "DeliverHubWork"
-	}
-	return card, err
+	v.Title = work.GetWork().GetTitle()
+	return workCard{Page: v, Work: work.GetWork()}, err
 }
+
+// missionCard is a mission with the forms that staff are offered.
+type missionCard struct {
+	Page    *visit
+	Mission *pb.Mission
+}
+
+// MissionCard gives what the template "mission-review" takes.
+func (v *visit) MissionCard(m *pb.Mission) missionCard { return missionCard{v, m} }
 
 type missionsPage struct {
 	Missions []*pb.Mission
@@ -104,7 +114,7 @@ func loadMissions(v *visit) (any, error) {
 
 type missionPage struct {
 	Mission *pb.Mission
-	// Claim is set if this browser made the mission's latest claim.
+	// Claim is set if this browser has made a claim that the mission remembers.
 	Claim *pb.GetMissionClaimResponse
 }
 
@@ -115,8 +125,8 @@ func loadMission(v *visit) (any, error) {
 	}
 	p := missionPage{Mission: mission.GetMission()}
 	v.Title = p.Mission.GetTitle()
-	if v.cookie(claimCookie) != "" {
-		p.Claim, err = v.registry.GetMissionClaim(v.asClaimant(), &pb.GetMissionClaimRequest{Id: p.Mission.GetId()})
+	if v.claimToken(p.Mission) != "" {
+		p.Claim, err = v.registry.GetMissionClaim(v.asClaimant(p.Mission), &pb.GetMissionClaimRequest{Id: p.Mission.GetId()})
 	}
 	if fault.Is(err, pb.ErrorReason_ERROR_REASON_CLAIM_INVALID) {
 		err = nil

@@ -17,11 +17,7 @@ import (
 	"github.com/automata-board/automata/internal/transport/wire"
 )
 
-const (
-	sessionCookie = "automata_session"
-	// claimCookie is kept under the path of its mission's page.
-	claimCookie = "automata_claim"
-)
+const sessionCookie = "automata_session"
 
 // visit is one request for a page. Templates see its exported parts.
 type visit struct {

@@ -80,6 +80,7 @@ func (w *world) makers() map[string]func() string {
 		"acceptedHubWork": step(staff, operate, "AcceptHubWork", `id:"$scopedHubWork" revision:2`, "work", "id"),
 
 		"mission":        w.publishMission,
+		"ownMission":     step(staff, operate, "PublishMission", `slug:"$unique"`+mission, "mission", "id"),
 		"claimToken":     step(owner, read, "ClaimMission", `id:"$mission" display_name:"Walker" consent:true`, "claim_token"),
 		"claimedMission": func() string { w.object("claimToken"); return w.object("mission") },
 		"submittedMission": func() string {

@@ -126,7 +126,7 @@ var table = []row{
 	{"SubmitMission", grant, claimant, badClaim, `id:"$claimedMission"` + artifact},
 	{"PublishMission", token(operate), staff, noScope, `slug:"$unique"` + mission},
 	{"ReleaseMission", grant, claimant, badClaim, `id:"$claimedMission"`},
-	{"UpdateMission", token(operate), staff, noScope, `id:"$mission" revision:1` + mission},
+	{"UpdateMission", token(operate), staff, noScope, `id:"$ownMission" revision:1` + mission},
 	{"WithdrawMission", token(operate), staff, noScope, `id:"$mission" revision:1 reason:"Not needed."`},
 	{"ReviewMission", token(review), staff, noScope, `id:"$submittedMission" decision:MISSION_VERDICT_ACCEPT`},
 
