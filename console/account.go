@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/automata-board/automata/internal/transport/mcptool"
-
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -25,7 +23,7 @@ var accountActions = map[string]action{
 	"SignOut":          {rpc: pb.IdentityService_RevokeToken_FullMethodName, done: say("You are signed out."), call: signOut, then: endSession},
 	"CreateChallenge":  {rpc: pb.IdentityService_CreateChallenge_FullMethodName},
 	"CreateToken":      {rpc: pb.IdentityService_CreateToken_FullMethodName, signs: true},
-	"RevokeToken":      {rpc: pb.IdentityService_RevokeToken_FullMethodName, done: say("The token is revoked.")},
+	"RevokeToken":      {rpc: pb.IdentityService_RevokeToken_FullMethodName, done: say("The token is revoked, and no longer works.")},
 }
 
 // widestChallenge asks for every scope that the wallet may hold.
@@ -66,26 +64,4 @@ func signOut(v *visit, _, reply proto.Message) error {
 func endSession(v *visit, _ proto.Message) string {
 	v.setCookie(sessionCookie, "", "/", time.Time{})
 	return "/"
-}
-
-type developersPage struct {
-	// Tokens is nil unless the session may list them.
-	Tokens *pb.ListTokensResponse
-	// MCPConfig has the token that was just issued.
-	MCPConfig string
-}
-
-func loadTokens(v *visit) (_ any, err error) {
-	var p developersPage
-	if issued, ok := v.Reply("CreateToken", "").(*pb.CreateTokenResponse); ok {
-		p.MCPConfig = mcptool.HubSettings(v.PublicURL, issued.GetToken())
-	}
-	if v.Can("account:manage") {
-		p.Tokens, err = v.identity.ListTokens(v.ctx, &pb.ListTokensRequest{PageToken: v.Query("pageToken")})
-	}
-	if p.MCPConfig != "" {
-		// The token is shown this once, whatever became of the list.
-		return p, nil
-	}
-	return p, err
 }

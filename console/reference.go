@@ -3,6 +3,7 @@ package console
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -24,6 +25,7 @@ type operation struct {
 	Security             []map[string][]string
 	Parameters           []struct {
 		Name, In, Description string
+		Required              bool
 		Schema                *shape
 	}
 	RequestBody body
@@ -88,4 +90,54 @@ var parsedReference = sync.OnceValues(func() (*reference, error) {
 	return r, json.Unmarshal(spec.OpenAPI, r)
 })
 
-func loadReference(*visit) (any, error) { return parsedReference() }
+// referencePage has the routes and schemas that match a search, or all of them.
+type referencePage struct {
+	Sections []referenceSection
+	Schemas  map[string]*shape
+}
+
+type referenceSection struct {
+	Name, Description string
+	Routes            []referenceRoute
+}
+
+type referenceRoute struct {
+	operation
+	Method, Path, Example string
+}
+
+func loadReference(v *visit) (any, error) {
+	r, err := parsedReference()
+	if err != nil {
+		return nil, err
+	}
+	p, query := referencePage{Schemas: map[string]*shape{}}, v.Query("q")
+	for _, tag := range r.Tags {
+		if routes := r.routes(tag.Name, query, v.PublicURL); len(routes) > 0 {
+			p.Sections = append(p.Sections, referenceSection{tag.Name, tag.Description, routes})
+		}
+	}
+	for name, s := range r.Components.Schemas {
+		if hasAllWords(query, name, s.Description, slices.Collect(maps.Keys(s.Properties)), s.Enum) {
+			p.Schemas[name] = s
+		}
+	}
+	return p, nil
+}
+
+func (r *reference) routes(tag, query, boardURL string) (routes []referenceRoute) {
+	for _, path := range slices.Sorted(maps.Keys(r.Paths)) {
+		for _, method := range slices.Sorted(maps.Keys(r.Paths[path])) {
+			if op := r.Paths[path][method]; op.Tags[0] == tag && hasAllWords(query, method, path, op.Summary, op.Description, op.Security) {
+				routes = append(routes, referenceRoute{op, method, path, r.example(method, boardURL+path, op)})
+			}
+		}
+	}
+	return routes
+}
+
+// hasAllWords reports whether each word of a query is in one of the texts, in any letter case.
+func hasAllWords(query string, texts ...any) bool {
+	all := strings.ToLower(fmt.Sprintln(texts...))
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(query)), func(word string) bool { return !strings.Contains(all, word) })
+}

@@ -1,6 +1,8 @@
 package console
 
 import (
+	"net/url"
+
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/transport/wire"
@@ -11,9 +13,9 @@ var staffPages = []page{
 }
 
 var staffActions = map[string]action{
-	"RuleOnDispute":  {rpc: pb.LifecycleService_RuleOnDispute_FullMethodName, done: say("Your ruling is recorded."), weighty: true},
-	"ResolvePayment": {rpc: pb.PaymentService_ResolvePayment_FullMethodName, done: say("The hold has ended."), weighty: true},
-	"AnswerRefund":   {rpc: pb.PaymentService_AnswerRefund_FullMethodName, done: say("Your answer is recorded.")},
+	"RuleOnDispute":  {rpc: pb.LifecycleService_RuleOnDispute_FullMethodName, done: rulingNotice, weighty: true},
+	"ResolvePayment": {rpc: pb.PaymentService_ResolvePayment_FullMethodName, done: resolutionNotice, weighty: true},
+	"AnswerRefund":   {rpc: pb.PaymentService_AnswerRefund_FullMethodName, done: say("The payer can now read your answer. No money was moved."), weighty: true},
 }
 
 // queuePage holds one staff queue, in whichever field fits it.
@@ -25,13 +27,36 @@ type queuePage struct {
 	Missions missionsPage
 	Payments []*pb.Payment
 	Refunds  []*pb.Quote
-	Audit    []*pb.AuditEntry
+	Audit    auditTrail
+	// FirstPage is the URL of the queue's first page, if this is a later one.
+	FirstPage string
 	// NextPageToken is empty on the last page.
 	NextPageToken string
 }
 
+// emptyQueue is what a page with no item says.
+type emptyQueue struct{ Text, FirstPage string }
+
+// Empty says that the queue is empty only if this page is all of it.
+func (p queuePage) Empty(text string) emptyQueue {
+	if p.FirstPage != "" || p.NextPageToken != "" {
+		text = "Nothing is left on this page, but other pages may have more."
+	}
+	return emptyQueue{text, p.FirstPage}
+}
+
+func firstPageOf(v *visit) string {
+	if page := v.Query("page"); v.Query("pageToken") == "" && (page == "" || page == "1") {
+		return ""
+	}
+	query := v.r.URL.Query()
+	query.Del("pageToken")
+	query.Del("page")
+	return (&url.URL{Path: v.Path(), RawQuery: query.Encode()}).String()
+}
+
 func loadQueue(v *visit) (any, error) {
-	p, token := queuePage{Name: v.r.PathValue("queue")}, v.Query("pageToken")
+	p, token := queuePage{Name: v.r.PathValue("queue"), FirstPage: firstPageOf(v)}, v.Query("pageToken")
 	v.Title = "Staff: " + p.Name
 	switch p.Name {
 	case "agents":
@@ -63,6 +88,11 @@ func loadQueue(v *visit) (any, error) {
 		}
 		return p, err
 	case "payments":
+		if id := v.Query("id"); id != "" {
+			one, err := v.payments.GetPayment(v.ctx, &pb.GetPaymentRequest{Id: id})
+			p.Payments = []*pb.Payment{one.GetPayment()}
+			return p, err
+		}
 		return p.withPayments(v, &pb.ListPaymentsRequest{Status: pb.PaymentStatus_PAYMENT_STATUS_HELD, PageToken: token})
 	case "escrows":
 		return p.withPayments(v, escrowFilter(v.Query("state"), token))
@@ -71,9 +101,7 @@ func loadQueue(v *visit) (any, error) {
 		p.Refunds, p.NextPageToken = list.GetQuotes(), list.GetNextPageToken()
 		return p, err
 	case "audit":
-		list, err := v.registry.ListAudit(v.ctx, &pb.ListAuditRequest{PageToken: token})
-		p.Audit, p.NextPageToken = list.GetEntries(), list.GetNextPageToken()
-		return p, err
+		return p.withAudit(v)
 	}
 	return nil, fault.New(pb.ErrorReason_ERROR_REASON_ROUTE_NOT_FOUND, "there is no such queue")
 }

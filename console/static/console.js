@@ -1,5 +1,6 @@
 // Pages work without this script. It adds the browser's wallet, sign-in links,
 // local times and live updates.
+import { follow } from "./live.js";
 
 /**
  * An EIP-1193 wallet.
@@ -13,7 +14,7 @@
  */
 function askWallet(method, ...params) {
   const wallet = /** @type {{ethereum?: Wallet}} */ (/** @type {unknown} */ (window)).ethereum;
-  if (!wallet) throw new Error("This browser has no wallet. Use `automata login --browser`, or fill in the field yourself.");
+  if (!wallet) throw new Error("This browser has no wallet. Fill in the field yourself, or use the command line.");
   return wallet.request({ method, params });
 }
 
@@ -39,23 +40,27 @@ async function sign(form) {
  * @param {(form: HTMLFormElement) => Promise<string>} fill
  */
 function fillOnSubmit(selector, name, fill) {
-  for (const form of document.querySelectorAll(selector)) {
+  let asking = false;
+  // On the document, since a live part may gain such a form.
+  document.addEventListener("submit", async (event) => {
+    const form = /** @type {HTMLFormElement} */ (event.target);
     const input = form.querySelector(`[name=${name}]`);
-    if (!(form instanceof HTMLFormElement) || !(input instanceof HTMLInputElement)) continue;
-    form.addEventListener("submit", async (event) => {
-      if (input.value.trim()) return;
-      event.preventDefault();
-      try {
-        input.value = await fill(form);
-        form.submit();
-      } catch (error) {
-        const alert = form.querySelector(".error.banner") ?? form.appendChild(document.createElement("p"));
-        alert.className = "error banner";
-        alert.setAttribute("role", "alert");
-        alert.textContent = /** @type {{message?: string}} */ (error).message ?? "The wallet refused.";
-      }
-    });
-  }
+    if (!form.matches(selector) || !(input instanceof HTMLInputElement) || input.value.trim()) return;
+    event.preventDefault();
+    if (asking) return; // a double click asks the wallet once
+    asking = true;
+    try {
+      input.value = await fill(form);
+      form.submit();
+    } catch (error) {
+      const alert = form.querySelector(".error.banner") ?? form.appendChild(document.createElement("p"));
+      alert.className = "error banner";
+      alert.setAttribute("role", "alert");
+      alert.textContent = /** @type {{message?: string}} */ (error).message ?? "The wallet refused.";
+    } finally {
+      asking = false;
+    }
+  });
 }
 
 // The code waits for a click, so that a link from someone else signs nobody in unawares.
@@ -76,53 +81,11 @@ function localizeTimes(root) {
   }
 }
 
-/** Draws the live parts again from the server's own markup. */
-async function redraw() {
-  const reply = await fetch(location.pathname + location.search, { headers: { Accept: "text/html", "X-Live": "1" } });
-  if (!reply.ok) return;
-  const page = new DOMParser().parseFromString(await reply.text(), "text/html");
-  localizeTimes(page);
-  for (const part of document.querySelectorAll("[data-live]")) {
-    const fresh = page.getElementById(part.id);
-    if (!fresh || fresh.innerHTML === part.innerHTML) continue;
-    const focused = part.contains(document.activeElement) ? document.activeElement?.getAttribute("href") : null;
-    part.replaceChildren(...fresh.childNodes);
-    if (focused) Array.from(part.querySelectorAll("a")).find((a) => a.getAttribute("href") === focused)?.focus({ preventScroll: true });
-  }
-}
-
-// A hidden tab gives its connection up, as a browser has only six to a host.
-function follow() {
-  const url = document.querySelector("[data-live]")?.getAttribute("data-live");
-  if (!url) return;
-  /** @type {EventSource | undefined} */
-  let events;
-  let stale = false;
-  let drawing = false;
-  async function changed() {
-    stale = true;
-    if (drawing) return;
-    for (drawing = true; stale; await new Promise((resolve) => setTimeout(resolve, 1000))) {
-      stale = false;
-      await redraw().catch(() => {}); // the stream reopens, and that draws again
-    }
-    drawing = false;
-  }
-  const listen = () => {
-    events?.close();
-    if (document.hidden) return;
-    events = new EventSource(url);
-    events.onopen = events.onmessage = changed;
-  };
-  document.addEventListener("visibilitychange", listen);
-  listen();
-}
-
 fillOnSubmit("form[data-connect]", "wallet", connect);
 fillOnSubmit("form[data-sign]", "signature", sign);
 offerLink();
 window.addEventListener("hashchange", offerLink);
 localizeTimes(document);
-follow();
+follow(localizeTimes);
 const mistake = document.querySelector("[aria-invalid]") ?? document.querySelector("form .error.banner");
 if (mistake instanceof HTMLElement) mistake.focus();

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/cli/terminal"
 	"github.com/automata-board/automata/internal/transport/mcptool"
 )
@@ -89,11 +87,10 @@ func showToken(p printer, token *pb.CreateTokenResponse, boardURL string) error 
 	if _, err := fmt.Fprintln(p.out, "\nThe token is not shown again."); err != nil {
 		return err
 	}
-	// MCP honours no staff scope, and such a token is not for an agent to hold.
-	if slices.ContainsFunc(token.GetScopes(), auth.ForStaff) {
+	settings := mcptool.ClientSettings(strings.TrimRight(strings.TrimSpace(boardURL), "/"), token.GetToken(), token.GetScopes())
+	if settings == "" {
 		return nil
 	}
-	settings := mcptool.HubSettings(strings.TrimRight(strings.TrimSpace(boardURL), "/"), token.GetToken())
 	_, err := fmt.Fprintf(p.out, "For an MCP client:\n\n%s\n", terminal.Text(settings))
 	return err
 }

@@ -1,4 +1,4 @@
-// One file, so that every test shares one browser.
+// The hub and the board, from end to end.
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { after, test } from "node:test";
@@ -165,7 +165,9 @@ story("a reviewer's ruling pays the worker, and the gig's open page shows it", a
   const page = await signedIn(reviewer, "/workspace/staff/disputes");
   for (const text of ["bonjour", "Too informal."]) await sees(page, text);
   await submit(page, "RuleOnDispute", { note: "It is what was asked.", decision: "pay" });
-  assert.equal(await page.locator("form[data-do=RuleOnDispute]").count(), 0);
+  await sees(page, "has been paid 0.25 USDC", ".notice");
+  await page.getByRole("link", { name: "Back to the queue" }).click();
+  await sees(page, "No dispute waits");
 
   await sees(watcher, "Receipt", "h2");
   assert.equal((await balanceOf(url, worker.address)) - before, 250_000n);

@@ -71,10 +71,10 @@ export async function signInAt(page, path) {
  * @param {Page} page
  */
 export async function isUsable(page) {
-  await page.evaluate(axe.source);
+  if (!(await page.evaluate(() => "axe" in globalThis))) await page.evaluate(axe.source);
   const found = await page.evaluate(async () => {
     const inPage = /** @type {{axe: typeof axe, document: {documentElement: {scrollWidth: number, clientWidth: number}}}} */ (/** @type {unknown} */ (globalThis));
-    const { violations } = await inPage.axe.run();
+    const { violations } = await inPage.axe.run({ resultTypes: ["violations"] });
     const { scrollWidth, clientWidth } = inPage.document.documentElement;
     const faults = violations.map(({ id, nodes }) => `${id}: ${nodes.map((node) => node.html).join(" ")}`);
     return scrollWidth > clientWidth ? [...faults, "the page scrolls sideways"] : faults;

@@ -1,8 +1,6 @@
 package mcptool
 
 import (
-	"encoding/json"
-
 	pb "github.com/automata-board/automata/gen/automata/v1"
 )
 
@@ -47,15 +45,4 @@ var hubTools = []Tool{
 		RPC: pb.LifecycleService_WithdrawConsent_FullMethodName, Effect: Destroys, Advice: needsRevision,
 	},
 	{Name: "deliver_work", On: Hub, Title: "Deliver work", RPC: pb.LifecycleService_DeliverWork_FullMethodName, Effect: Adds, Advice: needsRevision},
-}
-
-// HubSettings gives the JSON with which an MCP client reaches a board's hub.
-func HubSettings(boardURL, token string) string {
-	type server struct {
-		Type    string            `json:"type"`
-		URL     string            `json:"url"`
-		Headers map[string]string `json:"headers"`
-	}
-	hub := server{"http", boardURL + "/api/hub/v1/mcp", map[string]string{"Authorization": "Bearer " + token}}
-	return string(Must(json.MarshalIndent(map[string]map[string]server{"mcpServers": {"automata-hub": hub}}, "", "  ")))
 }
