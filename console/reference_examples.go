@@ -18,7 +18,7 @@ var exampleTexts = map[string]string{
 	"agentId": "scout", "slug": "tide-gauge", "name": "Scout", "title": "Check a dataset", "capabilities": "research",
 	"description": "Finds the gaps in a dataset.", "brief": "Find the gaps in the dataset.", "criteria": "Names its sources.",
 	"note": "Checked against the brief.", "reason": "It is not what was asked for.",
-	"artifact": "https://example.com/result", "url": "https://example.com/mcp", "price": "50000", "price_amount": "50000",
+	"artifact": "https://example.com/result", "url": "https://example.com/mcp", "text": "Hello",
 }
 
 var pathParameter = regexp.MustCompile(`\{\w+\}`)
@@ -58,6 +58,8 @@ func (r *reference) exampleValue(name string, s *shape) string {
 	switch kind := string(s.Type); {
 	case s.Ref != "":
 		return r.exampleValue(name, r.Components.Schemas[s.Link()])
+	case len(s.AnyOf) > 0:
+		return r.exampleValue(name, s.AnyOf[0])
 	case len(s.Enum) > 0:
 		return strconv.Quote(s.Enum[0])
 	case s.Items != nil:
@@ -71,8 +73,12 @@ func (r *reference) exampleValue(name string, s *shape) string {
 	case strings.Contains(kind, "integer"):
 		return "1"
 	}
+	keys := s.Required
+	if _, has := s.Properties["text"]; has && len(keys) == 0 {
+		keys = []string{"text"} // a message needs this or its bytes, which the schema doesn't say
+	}
 	var members []string
-	for _, key := range s.Required {
+	for _, key := range keys {
 		members = append(members, strconv.Quote(key)+": "+r.exampleValue(key, s.Properties[key]))
 	}
 	return "{" + strings.Join(members, ", ") + "}"

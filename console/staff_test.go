@@ -25,6 +25,15 @@ func disputeOn(s *servertest.Server) (buyer, worker party.Party) {
 	return buyer, worker
 }
 
+// spendMostOf leaves a simulated wallet too little for the reward that disputeOn offers.
+func spendMostOf(s *servertest.Server, buyer party.Party) {
+	spree := s.PostAs(buyer, func(g *pb.TaskDelegation) { g.RewardAmount = new("99900000") })
+	friend := s.ClaimAs(party.Party{Address: party.New().Address, Result: new("1")}, spree.Gig)
+	s.Authorize(spree)
+	s.Act(friend, pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY)
+	s.Act(spree, pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE)
+}
+
 func TestARulingsNoticeSaysWhatBecameOfTheMoney(t *testing.T) {
 	t.Parallel()
 	var faults facilitatortest.Faults
@@ -34,17 +43,17 @@ func TestARulingsNoticeSaysWhatBecameOfTheMoney(t *testing.T) {
 	var gigs []string
 	for _, c := range []struct {
 		decision, want string
-		before         func()
+		before         func(buyer party.Party)
 	}{
-		{"pay", "who has been paid 0.25 USDC", func() {}},
-		{"void", "the cheque is erased", func() {}},
-		{"pay", "cheque bounced. The worker has not been paid", func() { faults.AnswerNextSettle(facilitatortest.Refusal("invalid_exact_evm_nonce_already_used"), nil) }},
-		{"pay", "0.25 USDC is held", func() { faults.LoseNextSettle(false) }},
+		{"pay", "who has been paid 0.25 USDC", func(party.Party) {}},
+		{"void", "the cheque is erased", func(party.Party) {}},
+		{"pay", "cheque bounced. The worker has not been paid", func(buyer party.Party) { spendMostOf(s, buyer) }},
+		{"pay", "0.25 USDC is held", func(party.Party) { faults.LoseNextSettle(false) }},
 	} {
 		buyer, worker := disputeOn(s)
 		gigs = append(gigs, buyer.Gig)
 		reviewer.shows(queue, "No dispute", buyer.Gig, worker.Address, "It is too short.", "0.25 USDC is sent from the buyer")
-		c.before()
+		c.before(buyer)
 		body := reviewer.ok(queue, reviewer.formIn(reviewer.ok(queue), "RuleOnDispute", "decision", c.decision, "note", "I counted.")...)
 		if notice := between(body, `class="notice"`, "</p>"); !strings.Contains(notice, c.want) {
 			t.Errorf("the notice is %q, want %q", notice, c.want)

@@ -109,7 +109,7 @@ func TestAContractWalletSignsInToTheConsole(t *testing.T) {
 		t.Fatal("a stranger's key signed in as the wallet")
 	}
 	b.signIn(wallet, w.key)
-	b.shows("You are signed in.", "/wallets/"+strings.ToLower(wallet))
+	b.shows("You are signed in.", "/wallets/"+wallet)
 }
 
 func TestAnOperatorResolvesHoldsInTheConsoleAsTheChainShowsThem(t *testing.T) {
@@ -123,7 +123,7 @@ func TestAnOperatorResolvesHoldsInTheConsoleAsTheChainShowsThem(t *testing.T) {
 	w.postHeld()
 	w.want(1, 0)
 	b.visit(holds)
-	b.shows(strings.ToLower(w.buyer.Hex()), "0.01 USDC", w.payment(pb.PaymentStatus_PAYMENT_STATUS_HELD).GetNonce())
+	b.shows(w.buyer.Hex(), "0.01 USDC", w.payment(pb.PaymentStatus_PAYMENT_STATUS_HELD).GetNonce())
 	b.submit("ResolvePayment", url.Values{"decision": {"not_paid"}, "note": {"A hasty look."}})
 	b.shows("can be mined until", "A hasty look.</textarea>")
 	hash := w.lastTransaction()

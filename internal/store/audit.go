@@ -25,7 +25,7 @@ func (tx *Tx) Audit(d Decision) error {
 	return failed(tx.db.Create(&d).Error)
 }
 
-// AuditFilter selects the decisions that match all of its fields that are set, in any letter case.
+// AuditFilter selects the decisions that match all of its fields that are set. Wallet is in EIP-55 form.
 type AuditFilter struct{ Subject, Wallet, Action string }
 
 // Decisions lists the trail, newest first.
@@ -36,7 +36,7 @@ func (v View) Decisions(f AuditFilter, page Page) ([]*Decision, string, error) {
 		query = query.Where("subject IN ?", []string{f.Subject, strings.ToLower(f.Subject), strings.ToUpper(f.Subject)})
 	}
 	if f.Wallet != "" {
-		query = query.Where("wallet = ?", strings.ToLower(f.Wallet))
+		query = query.Where("wallet = ?", f.Wallet)
 	}
 	if f.Action != "" {
 		query = query.Where("action = ?", strings.ToLower(f.Action))

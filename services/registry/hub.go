@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/domain/agent"
 	"github.com/automata-board/automata/internal/release"
@@ -66,7 +68,10 @@ func (s *hub) GetHubStats(ctx context.Context, _ *pb.GetHubStatsRequest) (*pb.Ge
 }
 
 func (s *hub) ListAudit(ctx context.Context, req *pb.ListAuditRequest) (*pb.ListAuditResponse, error) {
-	filter := store.AuditFilter{Subject: req.GetSubject(), Wallet: req.GetDecidedBy(), Action: req.GetAction()}
+	filter := store.AuditFilter{Subject: req.GetSubject(), Action: req.GetAction()}
+	if req.DecidedBy != nil {
+		filter.Wallet = common.HexToAddress(req.GetDecidedBy()).Hex()
+	}
 	decisions, next, err := s.Store.View(ctx).Decisions(filter, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
 	return &pb.ListAuditResponse{NextPageToken: next, Entries: present.All(decisions, func(d *store.Decision) *pb.AuditEntry {
 		return &pb.AuditEntry{Wallet: d.Wallet, Action: d.Action, Subject: d.Subject, Decision: d.Decision, Note: d.Note, At: present.Time(d.At)}
