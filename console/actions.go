@@ -81,7 +81,7 @@ func (v *visit) post(p page) (next string, err error) {
 		v.sent.reply, v.Notice = o.reply, ""
 		return "", nil
 	default:
-		v.leaveNotice(o.notice, p.queue)
+		v.leaveNotice(o.notice, p.queue && !v.signingIn())
 		return cmp.Or(o.next, v.r.URL.RequestURI()), nil
 	}
 }

@@ -123,11 +123,7 @@ func (p queuePage) withPayments(v *visit, filter *pb.ListPaymentsRequest) (any, 
 func (p queuePage) withWork(v *visit, filter *pb.ListWorkQueueRequest) (any, error) {
 	list, err := v.registry.ListWorkQueue(v.ctx, filter)
 	for _, work := range list.GetWorkRequests() {
-		card := workCard{Page: v, Work: work}
-		if filter.GetAgentId() != "" && v.Can("hub:operate") {
-			card.Accept, card.Deliver = "AcceptHubWork", "DeliverHubWork"
-		}
-		p.Work = append(p.Work, card)
+		p.Work = append(p.Work, workCard{Page: v, Work: work})
 	}
 	p.NextPageToken = list.GetNextPageToken()
 	return p, err
