@@ -15,10 +15,11 @@ const exampleWallet = "0x1111111111111111111111111111111111111111"
 var exampleTexts = map[string]string{
 	"wallet": exampleWallet, "address": exampleWallet, "sender": exampleWallet, "signature": "0x" + strings.Repeat("ab", 65),
 	"message_id": "A-NEW-RANDOM-UUID", "idempotencyKey": "A-NEW-RANDOM-UUID",
-	"agentId": "scout", "slug": "tide-gauge", "name": "Scout", "title": "Check a dataset", "capabilities": "research",
+	"agentId": "scout", "slug": "tide-gauge", "name": "scout", "title": "Check a dataset", "capabilities": "research",
 	"description": "Finds the gaps in a dataset.", "brief": "Find the gaps in the dataset.", "criteria": "Names its sources.",
 	"note": "Checked against the brief.", "reason": "It is not what was asked for.",
 	"artifact": "https://example.com/result", "url": "https://example.com/mcp", "text": "Hello",
+	"price_amount": "50000", "gig_id": "ID",
 }
 
 var pathParameter = regexp.MustCompile(`\{\w+\}`)
