@@ -13,8 +13,8 @@ import (
 	"github.com/automata-board/automata/internal/store"
 )
 
-// confirmationPoll is how often a request looks whether the sweeper has seen its escrow confirmed.
-const confirmationPoll = 200 * time.Millisecond
+// sweeperPoll is how often a request looks at a payment that the sweeper is seeing through.
+const sweeperPoll = 100 * time.Millisecond
 
 // awaitFunding sends the funding of an escrow that has just been journalled, and gives its gig once
 // the money is locked. It waits as long as any request does for a block that the facilitator has reported.
@@ -37,7 +37,7 @@ func (s *Service) awaitFunding(ctx context.Context, g *gig.Gig, t *attempt) (*gi
 			return nil, held(e)
 		}
 		select {
-		case <-time.After(confirmationPoll):
+		case <-time.After(sweeperPoll):
 		case <-patience.C:
 			return nil, held(e)
 		case <-ctx.Done():

@@ -3,6 +3,7 @@ package billing
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -143,17 +144,33 @@ func awaitingCheque(v store.View, gigID string, buyer gig.Credential) (g *gig.Gi
 	return g, wanted, err
 }
 
-// PayReward settles an accepted gig's reward, and gives the gig as it then is.
+// PayReward settles the reward of a gig that has just been accepted, and gives the gig as it then is.
 // It waits for the outcome as long as any request does. The acceptance stands
 // whatever goes wrong here: the reward is due, and Reconcile comes back to it.
 func (s *Service) PayReward(ctx context.Context, g *gig.Gig) *gig.Gig {
-	if g.State != gig.Completed || s.settler(g.Terms.Escrow).settleDue(ctx, entryRef{g.Cheque.ID, g.ID}) != nil {
+	if g.State != gig.Completed {
 		return g
 	}
-	if paid, err := s.config.Store.View(ctx).Gig(g.ID); err == nil {
-		return paid
+	patience := time.NewTimer(s.config.Timeout)
+	defer patience.Stop()
+	if s.settler(g.Terms.Escrow).settleDue(ctx, entryRef{g.Cheque.ID, g.ID}) != nil {
+		return g
 	}
-	return g
+	for {
+		now, err := s.config.Store.View(ctx).Gig(g.ID)
+		if err != nil {
+			return g
+		}
+		// Unless the sweeper took the reward up first, it is paid, bounced or held by now.
+		if g = now; g.Reward != reward.Authorized {
+			return g
+		}
+		select {
+		case <-time.After(sweeperPoll):
+		case <-patience.C:
+			return g
+		}
+	}
 }
 
 // Unpayable says why a purchase's seller would work for nothing, or gives "".

@@ -66,7 +66,9 @@ func (s *service) ActOnGig(ctx context.Context, req *pb.ActOnGigRequest) (*pb.Ac
 			return keepAction(tx, g, action, result)
 		})
 		if err == nil {
-			g = s.Billing.PayReward(ctx, g)
+			if !duplicate {
+				g = s.Billing.PayReward(ctx, g)
+			}
 			return &pb.ActOnGigResponse{
 				Message: "The gig is " + string(g.State), GigId: g.ID, LifecycleState: present.State(g), LifecycleVersion: g.Version,
 				Duplicate: duplicate, Accepted: true, RewardStatus: present.Reward(g), NextActions: present.NextActions(g, s.Store.Now()),

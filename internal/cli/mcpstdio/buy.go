@@ -14,6 +14,7 @@ import (
 	"github.com/automata-board/automata/internal/cli/localstate"
 	"github.com/automata-board/automata/internal/transport/brief"
 	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 // findOffering takes an offering's id, or SELLER/NAME.
@@ -33,41 +34,35 @@ func (a *agent) getOffering(ctx context.Context, c *call) (*reply, error) {
 	return show(c.next(), &pb.GetOfferingResponse{Offering: o}).withUntrusted(c.tool.Untrusted.Member), nil
 }
 
-// agreedOffering gives the offering to buy, if it has the version and the price that the call asks for.
-func (a *agent) agreedOffering(ctx context.Context, c *call) (_ *pb.Offering, maxPrice uint64, _ error) {
+// agree refuses an offering that lacks the version or the price that the call asks for.
+func agree(c *call, o *pb.Offering) (maxPrice uint64, err error) {
 	req, limit := c.request.(*pb.BuyOfferingRequest), new(pb.SearchOfferingsRequest)
 	if err := c.readArgument("max_price_amount", limit); err != nil {
-		return nil, 0, err
+		return 0, err
 	}
-	maxPrice, err := strconv.ParseUint(limit.GetMaxPriceAmount(), 10, 64)
-	if err != nil {
-		return nil, 0, fault.InvalidField("max_price_amount", `must be a whole number of atomic units, as a string: "10000" is 0.01 USDC`)
-	}
-	o, err := a.findOffering(ctx, req.GetId())
-	if err != nil {
-		return nil, 0, err
+	if maxPrice, err = strconv.ParseUint(limit.GetMaxPriceAmount(), 10, 64); err != nil {
+		return 0, fault.InvalidField("max_price_amount", `must be a whole number of atomic units, as a string: "10000" is 0.01 USDC`)
 	}
 	switch price, err := client.Cost(o, req.GetEscrow()); {
 	case err != nil:
-		return nil, 0, err
+		return 0, err
 	case req.OfferingVersion != nil && req.GetOfferingVersion() != o.GetVersion():
-		return nil, 0, fault.New(pb.ErrorReason_ERROR_REASON_OFFERING_CHANGED, "the offering is at version %d, not %d", o.GetVersion(), req.GetOfferingVersion())
+		return 0, fault.New(pb.ErrorReason_ERROR_REASON_OFFERING_CHANGED, "the offering is at version %d, not %d", o.GetVersion(), req.GetOfferingVersion())
 	case price > maxPrice:
-		return nil, 0, advisedError{
+		return 0, advisedError{
 			fmt.Errorf("%w: the price is %d atomic units with any commission, and max_price_amount is %d", client.ErrOutsideBudget, price, maxPrice),
 			"Nothing was signed. Raise max_price_amount if the price is worth paying, or find another with search_offerings.",
 		}
 	}
-	return o, maxPrice, nil
+	return maxPrice, nil
 }
 
-// buy makes a purchase and waits for it. Its draft is kept until the call has an answer for the
-// model, so the same call after a crash or a cancellation finds the same purchase.
-func (a *agent) buy(ctx context.Context, c *call) (_ *reply, err error) {
-	began, req := time.Now(), c.request.(*pb.BuyOfferingRequest)
-	o, maxPrice, err := a.agreedOffering(ctx, c)
+// draftPurchase also gives the terms to buy on. Those of an interrupted call are the ones
+// that it agreed to, which its purchase keeps whatever the seller has changed since.
+func (a *agent) draftPurchase(ctx context.Context, req *pb.BuyOfferingRequest) (*localstate.Draft, *pb.Offering, error) {
+	o, err := a.findOffering(ctx, req.GetId())
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// The input is private, so the draft has only its digest.
 	content := secret.Sum(append([]string{o.GetOfferingId(), req.GetInput()}, req.GetFiles()...)...)
@@ -75,11 +70,32 @@ func (a *agent) buy(ctx context.Context, c *call) (_ *reply, err error) {
 	if req.GetEscrow() && !o.GetEscrow() {
 		kind = "escrowed purchase "
 	}
-	draft, err := a.Book.Draft(localstate.Post{Board: a.Board, Buyer: a.address, Task: kind + string(content)})
+	draft, err := a.Book.Draft(localstate.Post{Board: a.Board, Buyer: a.address, Task: kind + string(content), Offering: string(wire.Marshal(o))})
 	if err != nil {
-		return nil, fmt.Errorf("the purchase couldn't be remembered, so it was not made: %w", err)
+		return nil, nil, fmt.Errorf("the purchase couldn't be remembered, so it was not made: %w", err)
+	}
+	if agreed := new(pb.Offering); wire.UnmarshalReply([]byte(draft.Offering), agreed) == nil {
+		o = agreed
+	}
+	return draft, o, nil
+}
+
+// buy makes a purchase and waits for it. Its draft is kept until the call has an answer for the
+// model, so the same call after a crash or a cancellation finds the same purchase.
+func (a *agent) buy(ctx context.Context, c *call) (_ *reply, err error) {
+	began, req := time.Now(), c.request.(*pb.BuyOfferingRequest)
+	draft, o, err := a.draftPurchase(ctx, req)
+	if err != nil {
+		return nil, err
 	}
 	defer draft.Keep()
+	maxPrice, err := agree(c, o)
+	if err != nil {
+		if !draft.Resumed {
+			a.discard(draft)
+		}
+		return nil, err
+	}
 	options := client.BuyOptions{MaxPrice: maxPrice, MessageID: draft.MessageID, Queue: req.GetQueue(), Files: req.GetFiles(), Escrow: req.GetEscrow()}
 	purchase, err := a.startPurchase(ctx, c, o, options)
 	if err != nil {

@@ -60,9 +60,10 @@ func TestAPurchaseThatWasNeverAnsweredIsNotMadeTwice(t *testing.T) {
 		t.Fatal("the killed server answered")
 	}
 	shout(board, worker)
+	board.Publish(seller.Party, func(o *pb.PublishOfferingRequest) { o.PriceAmount = "20000" })
 	buyer = start(t, board.URL, home, "--max-spend", "1")
 	buyer.call("buy_offering", waiting, `"result":"HELLO"`, worker.Gig)
-	if next := buyer.call("buy_offering", purchase(seller, nil)); next.GigID == worker.Gig {
+	if next := buyer.call("buy_offering", purchase(seller, object{"max_price_amount": "20000"})); next.GigID == worker.Gig {
 		t.Error("a call after the answer made no new purchase")
 	}
 }
