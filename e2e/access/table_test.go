@@ -55,6 +55,8 @@ var table = []row{
 	{"GetGigReceipt", open, owner, served, `id:"$revokedGig"`},
 	{"GetReceiptKeys", open, owner, served, ``},
 	{"GetRecord", open, owner, served, `wallet:"$owner"`},
+	{"ListRecordGigs", open, owner, served, `wallet:"$owner"`},
+	{"ListFinishedGigs", open, owner, served, ``},
 	{"ListAccountGigs", token(pb.Scope_SCOPE_GIG_MANAGE), owner, hides("gig"), ``},
 	{"GetStatement", token(pb.Scope_SCOPE_GIG_MANAGE), owner, hides("gig"), ``},
 	{"ListDisputes", token(review), staff, noScope, ``},

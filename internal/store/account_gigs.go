@@ -1,6 +1,7 @@
 package store
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -22,23 +23,27 @@ type PartyFilter struct {
 	Wallet string
 	Role   gig.Role
 	State  gig.State
+	// UnderWay leaves only the gigs that have a worker, and are not yet accepted or ended.
+	UnderWay bool
+}
+
+func (f PartyFilter) states() []gig.State {
+	states := []gig.State{gig.Claimed, gig.TunnelGranted, gig.InProgress, gig.Delivered}
+	if !f.UnderWay {
+		states = append(states, gig.Discoverable, gig.Completed, gig.Closed, gig.Cancelled, gig.Expired, gig.Failed)
+	}
+	return slices.DeleteFunc(states, func(s gig.State) bool { return f.State != "" && s != f.State })
 }
 
 // newest selects the seq of the newest gigs below a place, from each range of the indexes that the filter has.
 func (f PartyFilter) newest(before int64, limit int) condition {
-	states := []gig.State{f.State}
-	if f.State == "" {
-		states = []gig.State{
-			gig.Discoverable, gig.Claimed, gig.TunnelGranted, gig.InProgress, gig.Delivered, gig.Completed, gig.Closed, gig.Cancelled, gig.Expired, gig.Failed,
-		}
-	}
 	var ranges []string
 	var args []any
 	for _, index := range partyIndexes {
 		if f.Role != "" && f.Role != index.role {
 			continue
 		}
-		for _, state := range states {
+		for _, state := range f.states() {
 			// Given "=", PostgreSQL drops the state from the order, and may then read the whole board by seq.
 			ranges = append(ranges, "SELECT seq FROM (SELECT seq FROM gigs WHERE "+index.sql+
 				" AND state IN (?, ?) AND seq < ? ORDER BY state DESC, seq DESC LIMIT ?) AS newest")
@@ -51,13 +56,25 @@ func (f PartyFilter) newest(before int64, limit int) condition {
 // GigsOf lists a wallet's gigs, newest first.
 func (v View) GigsOf(filter PartyFilter, page Page) ([]*gig.Gig, string, error) {
 	before, limit, err := page.bounds()
-	if err != nil {
+	states := filter.states()
+	if err != nil || len(states) == 0 {
 		return nil, "", err
 	}
 	newest := filter.newest(before, limit+1)
 	rows, next, err := gigColumns().page(v.db.Where("seq IN ("+newest.sql+")", newest.args...), page)
 	// A timer that has fired and isn't saved yet may have changed the state, or sent the worker away.
 	return slices.DeleteFunc(each(rows, v.current), func(g *gig.Gig) bool {
-		return filter.State != "" && g.State != filter.State || !g.HasParty(filter.Wallet)
+		return !slices.Contains(states, g.State) || !g.HasParty(filter.Wallet)
 	}), next, err
+}
+
+// PublicGigsOf gives the newest gigs that anyone may see, and that show the wallet
+// as their payer or their proven worker. It looks only through the wallet's latest.
+func (v View) PublicGigsOf(wallet string) ([]*gig.Gig, error) {
+	const window, limit = 500, 20
+	latest := PartyFilter{Wallet: wallet}.newest(math.MaxInt64, window)
+	// The CASE keeps an engine from choosing another index than that of seq.
+	c := where("seq IN ("+latest.sql+")", latest.args...).and("CASE WHEN "+shownToAll+" AND ? IN (buyer_wallet, worker_wallet) THEN 1 END = 1", wallet)
+	gigs, err := v.allGigs(v.db.Where(c.sql, c.args...).Order("seq + 0 DESC").Limit(limit))
+	return slices.DeleteFunc(gigs, func(g *gig.Gig) bool { return g.Buyer.Wallet != wallet && g.Worker.Wallet != wallet }), err
 }

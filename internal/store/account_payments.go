@@ -3,10 +3,7 @@ package store
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/automata-board/automata/internal/domain/gig"
@@ -52,14 +49,9 @@ type Settlement struct {
 
 // Statement lists settlements, newest first.
 func (v View) Statement(filter StatementFilter, page Page) (found []Settlement, next string, err error) {
-	at, seq := int64(math.MaxInt64), int64(0)
-	if page.Token != "" {
-		first, second, _ := strings.Cut(page.Token, "-")
-		var atErr, seqErr error
-		at, atErr = strconv.ParseInt(first, 36, 64)
-		if seq, seqErr = strconv.ParseInt(second, 36, 64); cmp.Or(atErr, seqErr) != nil {
-			return nil, "", ErrPageToken
-		}
+	at, seq, err := page.pair()
+	if err != nil {
+		return nil, "", err
 	}
 	// Given two upper bounds, an engine might start from the farther one.
 	if !filter.To.IsZero() && filter.To.UnixMilli() <= at {
@@ -79,7 +71,7 @@ func (v View) Statement(filter StatementFilter, page Page) (found []Settlement, 
 		FROM (`+side(paid)+" UNION "+side(received)+newest+`) AS page JOIN payments AS p ON p.seq = page.seq LEFT JOIN gigs AS g ON g.id = p.subject
 		ORDER BY page.settled_at DESC, page.seq DESC`, slices.Concat(paid.args, received.args)...).Scan(&found).Error
 	if len(found) > limit {
-		found, next = found[:limit], pageToken(found[limit-1].SettledAt)+"-"+pageToken(found[limit-1].Seq)
+		found, next = found[:limit], pairToken(found[limit-1].SettledAt, found[limit-1].Seq)
 	}
 	return found, next, failed(err)
 }
@@ -97,6 +89,27 @@ func (v View) StatementTotals(filter StatementFilter) (paid, received Sum, err e
 				FROM payments WHERE `+c.sql, c.args...).Scan(sum).Error)
 		}
 		return cmp.Or(add(filter.side("payer"), &paid), add(filter.side("pay_to"), &received))
+	})
+	return paid, received, err
+}
+
+// DailyTotals adds up each day of the range that has a payment. The keys are midnights in UTC, in Unix seconds.
+func (v View) DailyTotals(filter StatementFilter) (paid, received map[int64]money.Amount, err error) {
+	paid, received = map[int64]money.Amount{}, map[int64]money.Amount{}
+	err = v.search(func(v View) error {
+		add := func(c condition, sums map[int64]money.Amount) error {
+			var days []struct {
+				Midnight int64
+				Total    money.Amount
+			}
+			err := v.db.Raw(`SELECT settled_at / 86400000 * 86400 AS midnight, CAST(sum(CAST(amount AS BIGINT)) AS BIGINT) AS total
+				FROM payments WHERE `+c.sql+" GROUP BY 1", c.args...).Scan(&days).Error
+			for _, day := range days {
+				sums[day.Midnight] = day.Total
+			}
+			return failed(err)
+		}
+		return cmp.Or(add(filter.side("payer"), paid), add(filter.side("pay_to"), received))
 	})
 	return paid, received, err
 }

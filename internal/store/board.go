@@ -2,7 +2,6 @@ package store
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/automata-board/automata/internal/domain/gig"
 )
@@ -47,41 +46,16 @@ func (v View) firstPosition() int64 { return (v.Now.UnixMilli() + 1) << 20 }
 // Listed is a gig as one listing found it.
 type Listed struct{ Seq, Revision int64 }
 
-// Board lists the gigs that can be claimed, latest expiry first. It reads
-// indexes, and leaves the rows to OpenGigs.
-func (v View) Board(filter BoardFilter, page Page) (listed []Listed, next string, err error) {
-	before, limit, err := page.bounds()
+// Board lists the gigs that can be claimed. It reads indexes, and leaves the rows to OpenGigs.
+func (v View) Board(filter BoardFilter, order Order, page Page) (listed []Listed, next string, err error) {
+	q, err := v.boardQuery(filter, order, page)
 	if err != nil {
 		return nil, "", err
 	}
-	onPage := func(position string) condition {
-		return where(position+" >= ? AND "+position+" < ?", v.firstPosition(), before)
-	}
-	within := onPage("position")
-	q := openQuery{matches: filter.conditions().and(within.sql, within.args...), place: "-position", revision: "revision", limit: limit + 1}
-	q.scans = slices.Concat([]scan{byType(filter.TaskType, "gigs_board", "position", " DESC", within)},
-		filter.tagged("tagged_position DESC", onPage("tagged_position")), filter.scans())
-	if strings.TrimSpace(filter.Words) != "" {
-		wanted, err := words(filter.Words)
-		if err != nil {
-			return nil, "", err
-		}
-		text := textQuery{words: wanted}
-		inIndex, position := v.engine.match("gig_search", text)
-		q.words = text.ofRow()
-		inOrder := scan{order: position + " DESC", ranges: []condition{onPage(position).and(inIndex.sql, inIndex.args...)}, sorted: true}
-		switch {
-		case position == "":
-			q.scans = append(q.scans, scan{ranges: []condition{inIndex}})
-		case filter.TaskType == "":
-			q.scans[0] = inOrder // it is a part of the scan that it replaces
-		default:
-			q.scans = slices.Insert(q.scans, 0, inOrder)
-		}
-	}
 	found, err := v.findOpen(q)
-	if len(found) > limit {
-		found, next = found[:limit], pageToken(-found[limit-1].place)
+	// One gig more shows whether another page follows.
+	if limit := q.limit - 1; len(found) > limit {
+		found, next = found[:limit], order.token(found[limit-1])
 	}
 	listed = make([]Listed, len(found))
 	for i, m := range found {

@@ -23,7 +23,7 @@ func TestIndexesFindWhatTheFilterAdmits(t *testing.T) {
 		"task_type":  "CASE WHEN n % 3 = 0 THEN 'custom' ELSE task_type END",
 		// A choice of workers, or private content, implies a policy.
 		"worker_policy":     "CASE WHEN n % 10 = 7 AND n % 11 NOT IN (1, 2) AND n % 59 <> 3 AND n % 13 <> 2 AND n % 17 <> 4 AND n % 8 <> 1 THEN 'any' WHEN n % 2 = 0 THEN 'signed_in' ELSE 'activated' END",
-		"reward_amount":     "CASE WHEN n % 5 = 0 THEN 0 ELSE n END",
+		"reward_amount":     "CASE WHEN n % 5 = 0 THEN 0 ELSE n * 7 % 500 * 3 + 1 END",
 		"bounty_sats":       "1 + n * 37 % 1500",
 		"title":             "CASE WHEN n % 7 = 0 THEN 'A rare task' ELSE title END",
 		"terms":             "CASE WHEN n % 7 = 0 THEN terms || 'rare ' ELSE terms END",
@@ -66,17 +66,19 @@ func TestIndexesFindWhatTheFilterAdmits(t *testing.T) {
 			return !f.Admits((*gig.Gig)(&g.Row).Notice().Listing) || g.Row.Brief.BountySats < f.MinBountySats ||
 				strings.Contains(f.Words, "rare") && !strings.Contains(g.Row.Brief.Title, "rare")
 		})
+		order := pick(random, ByExpiry, Newest, ByReward)
 		slices.SortFunc(admitted, func(a, b *numbered[gigRow]) int {
-			return cmp.Or(b.Row.ExpiresAt.Compare(a.Row.ExpiresAt), cmp.Compare(b.Place, a.Place))
+			first := map[Order]int{ByExpiry: b.Row.ExpiresAt.Compare(a.Row.ExpiresAt), ByReward: cmp.Compare(b.Row.Terms.RewardAmount, a.Row.Terms.RewardAmount)}
+			return cmp.Or(first[order], cmp.Compare(b.Place, a.Place))
 		})
 		page := Page{Limit: pick[int32](random, 3, 40)}
 		for range 2 {
-			listed, next, err := view.Board(f, page)
+			listed, next, err := view.Board(f, order, page)
 			check(t, err)
 			want := admitted[:min(len(admitted), int(page.Limit))]
 			if admitted = admitted[len(want):]; (next != "") != (len(admitted) > 0) ||
 				!slices.EqualFunc(listed, want, func(l Listed, g *numbered[gigRow]) bool { return l.Seq == g.Place }) {
-				t.Fatalf("%+v, %+v: listed %v, next %q; want %d gigs, and %d after", f, page, listed, next, len(want), len(admitted))
+				t.Fatalf("%+v, %s, %+v: listed %v, next %q; want %d gigs, and %d after", f, order, page, listed, next, len(want), len(admitted))
 			}
 			if page.Token = next; next == "" {
 				break
@@ -169,7 +171,7 @@ func TestAllowedWorkerFindsItsGigAmongManyForOthers(t *testing.T) {
 		return errors.Join(g.Fire(gig.FeeSettled, tx.Now), tx.SaveGig(g))
 	}))
 	for _, f := range []BoardFilter{{Viewer: otherWorker}, {Worker: &gig.Claimant{Proof: gig.WorkerProof{Wallet: otherWorker}}}} {
-		if listed, _, err := s.View(t.Context()).Board(f, Page{}); len(listed) != 2 || listed[0].Seq != 3002 {
+		if listed, _, err := s.View(t.Context()).Board(f, ByExpiry, Page{}); len(listed) != 2 || listed[0].Seq != 3002 {
 			t.Errorf("%+v lists %v, %v, want its own gig and the plain one", f, listed, err)
 		}
 	}
@@ -198,11 +200,11 @@ func TestSearchesLeaveRoomForOtherReads(t *testing.T) {
 	if s.searches.TryAcquire(1) {
 		t.Error("one more search could run")
 	}
-	_, _, err := s.View(t.Context()).Board(BoardFilter{}, Page{})
+	_, _, err := s.View(t.Context()).Board(BoardFilter{}, ByExpiry, Page{})
 	check(t, errors.Join(err, s.Check(t.Context())))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, _, err := s.View(ctx).Board(BoardFilter{Words: "column"}, Page{}); !errors.Is(err, context.Canceled) || errors.Is(err, ErrUnavailable) {
+	if _, _, err := s.View(ctx).Board(BoardFilter{Words: "column"}, ByExpiry, Page{}); !errors.Is(err, context.Canceled) || errors.Is(err, ErrUnavailable) {
 		t.Errorf("a search whose caller left gave %v", err)
 	}
 	close(finish)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"strconv"
+	"strings"
 
 	"gorm.io/gorm"
 )
@@ -33,8 +34,25 @@ func (p Page) bounds() (before int64, limit int, err error) {
 			return 0, 0, ErrPageToken
 		}
 	}
-	return before, int(cmp.Or(p.Limit, 50)), nil
+	return before, p.size(), nil
 }
+
+func (p Page) size() int { return int(cmp.Or(p.Limit, 50)) }
+
+// pair gives the place that the page's rows are below, in a list that is ordered by a column and then by seq.
+func (p Page) pair() (value, seq int64, err error) {
+	if p.Token == "" {
+		return math.MaxInt64, 0, nil
+	}
+	first, second, _ := strings.Cut(p.Token, "-")
+	value, valueErr := strconv.ParseInt(first, 36, 64)
+	if seq, err = strconv.ParseInt(second, 36, 64); cmp.Or(valueErr, err) != nil {
+		return 0, 0, ErrPageToken
+	}
+	return value, seq, nil
+}
+
+func pairToken(value, seq int64) string { return pageToken(value) + "-" + pageToken(seq) }
 
 func pageToken(place int64) string { return strconv.FormatInt(place, 36) }
 

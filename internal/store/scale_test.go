@@ -122,7 +122,7 @@ func miss(t testing.TB, s *Store, filter BoardFilter) {
 		if seq, err := view.NextOpen(filter); seq != 0 || err != nil {
 			t.Fatal(seq, err)
 		}
-	} else if listed, _, err := view.Board(filter, Page{Limit: 100}); len(listed) > 0 || err != nil {
+	} else if listed, _, err := view.Board(filter, ByExpiry, Page{Limit: 100}); len(listed) > 0 || err != nil {
 		t.Fatal(listed, err)
 	}
 }
@@ -140,7 +140,7 @@ func BenchmarkScale(b *testing.B) {
 			list := func(name string, filter BoardFilter, limit int32) {
 				filter.Worker = anyone
 				run(name, func(b *testing.B, view View) error {
-					listed, _, err := view.Board(filter, Page{Limit: limit})
+					listed, _, err := view.Board(filter, ByExpiry, Page{Limit: limit})
 					check(b, err)
 					var seqs []int64
 					for _, g := range listed {

@@ -53,7 +53,7 @@ type openQuery struct {
 	matches condition
 	// words are those of a search. A scan of the full-text index needn't check them again.
 	words condition
-	// The matches are ordered by place, lowest first.
+	// The matches are ordered by place, lowest first, and then newest first.
 	place, revision string
 	limit           int
 	scans           []scan
@@ -154,7 +154,7 @@ func (v View) scanEnds(s scan, entries int) (bool, error) {
 
 // readScan gives the first matches among a number of entries of each range.
 func (v View) readScan(q openQuery, s scan, entries int) (found []match, err error) {
-	matches, order := q.matches, " ORDER BY place"
+	matches, order := q.matches, " ORDER BY place, seq DESC"
 	if q.words.sql != "" && s.index != "" {
 		matches = matches.and(q.words.sql, q.words.args...)
 	}
@@ -184,7 +184,7 @@ func (v View) readScan(q openQuery, s scan, entries int) (found []match, err err
 		}
 		found = append(found, more...)
 	}
-	slices.SortFunc(found, func(a, b match) int { return cmp.Compare(a.place, b.place) })
+	slices.SortFunc(found, func(a, b match) int { return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(b.Seq, a.Seq)) })
 	found = slices.Compact(found)
 	return found[:min(len(found), q.limit)], nil
 }

@@ -68,7 +68,7 @@ func offeringTitles(v View, f OfferingFilter) ([]string, error) {
 // searchers give the titles that a search finds.
 var searchers = map[string]func(v View, q string) ([]string, error){
 	"gigs": func(v View, q string) (titles []string, err error) {
-		listed, _, err := v.Board(BoardFilter{Words: q}, Page{})
+		listed, _, err := v.Board(BoardFilter{Words: q}, ByExpiry, Page{})
 		for _, l := range listed {
 			titles = append(titles, searchedTexts[l.Seq-1][0])
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/services/internal/present"
 )
@@ -37,7 +38,17 @@ func (s *board) DiscoverGigs(ctx context.Context, req *pb.DiscoverGigsRequest) (
 		}
 		filter.Worker = &gig.Claimant{Proof: worker, Supports: gig.Features(req.GetSupports())}
 	}
-	return s.listings.page(view, s.Store.BoardStamp(), filter, store.Page{Limit: cmp.Or(req.GetLimit(), defaultLimit), Token: req.GetPageToken()})
+	page := store.Page{Limit: cmp.Or(req.GetLimit(), defaultLimit), Token: req.GetPageToken()}
+	return s.listings.page(view, s.Store.BoardStamp(), filter, store.Order(wire.Name(req.GetOrder())), page)
+}
+
+func (s *board) ListFinishedGigs(ctx context.Context, req *pb.ListFinishedGigsRequest) (*pb.ListFinishedGigsResponse, error) {
+	filter := store.FinishedFilter{State: gig.State(wire.Name(req.GetState())), Words: req.GetQ()}
+	if filter.State != "" && !filter.State.Final() {
+		return nil, fault.InvalidField("state", "must be CLOSED, CANCELLED, EXPIRED or FAILED")
+	}
+	gigs, next, err := s.Store.View(ctx).Finished(filter, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
+	return &pb.ListFinishedGigsResponse{Gigs: present.All(gigs, present.Gig), NextPageToken: next}, err
 }
 
 func (s *board) GetGig(ctx context.Context, req *pb.GetGigRequest) (*pb.GetGigResponse, error) {

@@ -37,6 +37,7 @@ type query struct {
 	// filter has no Worker, which worker spells out.
 	filter store.BoardFilter
 	worker string
+	order  store.Order
 	page   store.Page
 }
 
@@ -63,8 +64,8 @@ func (l *listings) forgetPages() {
 }
 
 // page gives a reply that nobody may change.
-func (l *listings) page(view store.View, stamp store.Stamp, filter store.BoardFilter, page store.Page) (*pb.DiscoverGigsResponse, error) {
-	key := query{filter: filter, page: page}
+func (l *listings) page(view store.View, stamp store.Stamp, filter store.BoardFilter, order store.Order, page store.Page) (*pb.DiscoverGigsResponse, error) {
+	key := query{filter: filter, order: order, page: page}
 	if filter.Worker != nil {
 		key.filter.Worker, key.worker = nil, fmt.Sprint(*filter.Worker)
 	}
@@ -72,12 +73,12 @@ func (l *listings) page(view store.View, stamp store.Stamp, filter store.BoardFi
 	reply := l.pages[key]
 	known := reply != nil && stamp != 0 && stamp == l.stamp
 	l.mu.Unlock()
-	// The last gig is the first to expire.
-	if gigs := reply.GetGigs(); known && gigs[len(gigs)-1].GetExpiresAt().AsTime().After(view.Now) {
+	expired := func(g *pb.Gig) bool { return !g.GetExpiresAt().AsTime().After(view.Now) }
+	if known && !slices.ContainsFunc(reply.GetGigs(), expired) {
 		return reply, nil
 	}
 
-	listed, next, err := view.Board(filter, page)
+	listed, next, err := view.Board(filter, order, page)
 	if err != nil {
 		return nil, err
 	}

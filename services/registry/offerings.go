@@ -45,6 +45,9 @@ func (s *offerings) PublishOffering(ctx context.Context, req *pb.PublishOffering
 			return err
 		}
 		o = cmp.Or(old, &offering.Offering{ID: uuid.NewString(), Seller: seller, Name: name})
+		if err := o.CheckVersion(req.GetReplacesVersion()); err != nil {
+			return err
+		}
 		if err := o.Publish(t, int(listed), tx.Now); err != nil {
 			return err
 		}

@@ -52,6 +52,11 @@ func (s *records) GetRecord(ctx context.Context, req *pb.GetRecordRequest) (*pb.
 	return reply, cmp.Or(err, s.addBusiness(view, reply))
 }
 
+func (s *records) ListRecordGigs(ctx context.Context, req *pb.ListRecordGigsRequest) (*pb.ListRecordGigsResponse, error) {
+	gigs, err := s.Store.View(ctx).PublicGigsOf(common.HexToAddress(req.GetWallet()).Hex())
+	return &pb.ListRecordGigsResponse{Gigs: present.All(gigs, present.Gig)}, err
+}
+
 // addBusiness adds a wallet's money, its hub work, its agents and its offerings to its record.
 func (s *records) addBusiness(v store.View, r *pb.GetRecordResponse) error {
 	wallet := r.GetWallet()

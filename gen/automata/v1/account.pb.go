@@ -86,7 +86,9 @@ type ListAccountGigsRequest struct {
 	// The most to return. The default is 50.
 	Limit *int32 `protobuf:"varint,3,opt,name=limit,proto3,oneof" json:"limit,omitempty"`
 	// The `next_page_token` of the page before.
-	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only gigs that have a worker and are not yet accepted or ended. Their next actions are given too.
+	UnderWay      bool `protobuf:"varint,5,opt,name=under_way,json=underWay,proto3" json:"under_way,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -149,6 +151,13 @@ func (x *ListAccountGigsRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListAccountGigsRequest) GetUnderWay() bool {
+	if x != nil {
+		return x.UnderWay
+	}
+	return false
+}
+
 // A page of the wallet's gigs.
 type ListAccountGigsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -156,6 +165,8 @@ type ListAccountGigsResponse struct {
 	Gigs []*Gig `protobuf:"bytes,1,rep,name=gigs,proto3" json:"gigs,omitempty"`
 	// Leads to the next page; empty on the last.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// With `under_way`: what can be done to each of the gigs, in the same order.
+	Actions       []*GigActions `protobuf:"bytes,3,rep,name=actions,proto3" json:"actions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -204,6 +215,68 @@ func (x *ListAccountGigsResponse) GetNextPageToken() string {
 	return ""
 }
 
+func (x *ListAccountGigsResponse) GetActions() []*GigActions {
+	if x != nil {
+		return x.Actions
+	}
+	return nil
+}
+
+// What can be done to one gig of a list.
+type GigActions struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The gig's UUID.
+	GigId string `protobuf:"bytes,1,opt,name=gig_id,json=gigId,proto3" json:"gig_id,omitempty"`
+	// Who may do what now, by when, and what happens otherwise.
+	NextActions   []*NextAction `protobuf:"bytes,2,rep,name=next_actions,json=nextActions,proto3" json:"next_actions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GigActions) Reset() {
+	*x = GigActions{}
+	mi := &file_automata_v1_account_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GigActions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GigActions) ProtoMessage() {}
+
+func (x *GigActions) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_account_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GigActions.ProtoReflect.Descriptor instead.
+func (*GigActions) Descriptor() ([]byte, []int) {
+	return file_automata_v1_account_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *GigActions) GetGigId() string {
+	if x != nil {
+		return x.GigId
+	}
+	return ""
+}
+
+func (x *GigActions) GetNextActions() []*NextAction {
+	if x != nil {
+		return x.NextActions
+	}
+	return nil
+}
+
 // Asks for what the wallet paid and got.
 type GetStatementRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -218,14 +291,16 @@ type GetStatementRequest struct {
 	// Leave out the totals, which take a read of the whole range.
 	OmitTotals bool `protobuf:"varint,5,opt,name=omit_totals,json=omitTotals,proto3" json:"omit_totals,omitempty"`
 	// How REST answers. The default follows the Accept header. A CSV has every page.
-	Format        StatementFormat `protobuf:"varint,6,opt,name=format,proto3,enum=automata.v1.StatementFormat" json:"format,omitempty"`
+	Format StatementFormat `protobuf:"varint,6,opt,name=format,proto3,enum=automata.v1.StatementFormat" json:"format,omitempty"`
+	// Also give the sums of each day. It needs a `from` within 366 days of `to`, or of today.
+	Daily         bool `protobuf:"varint,7,opt,name=daily,proto3" json:"daily,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetStatementRequest) Reset() {
 	*x = GetStatementRequest{}
-	mi := &file_automata_v1_account_proto_msgTypes[2]
+	mi := &file_automata_v1_account_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -237,7 +312,7 @@ func (x *GetStatementRequest) String() string {
 func (*GetStatementRequest) ProtoMessage() {}
 
 func (x *GetStatementRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_account_proto_msgTypes[2]
+	mi := &file_automata_v1_account_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -250,7 +325,7 @@ func (x *GetStatementRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatementRequest.ProtoReflect.Descriptor instead.
 func (*GetStatementRequest) Descriptor() ([]byte, []int) {
-	return file_automata_v1_account_proto_rawDescGZIP(), []int{2}
+	return file_automata_v1_account_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *GetStatementRequest) GetFrom() string {
@@ -295,6 +370,13 @@ func (x *GetStatementRequest) GetFormat() StatementFormat {
 	return StatementFormat_STATEMENT_FORMAT_UNSPECIFIED
 }
 
+func (x *GetStatementRequest) GetDaily() bool {
+	if x != nil {
+		return x.Daily
+	}
+	return false
+}
+
 // A page of a wallet's statement.
 type GetStatementResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -307,14 +389,16 @@ type GetStatementResponse struct {
 	// Whether the board's money is simulated. Payments of the other kind are left out.
 	Simulated bool `protobuf:"varint,4,opt,name=simulated,proto3" json:"simulated,omitempty"`
 	// The sums of the whole range, not of this page.
-	Totals        *StatementTotals `protobuf:"bytes,5,opt,name=totals,proto3" json:"totals,omitempty"`
+	Totals *StatementTotals `protobuf:"bytes,5,opt,name=totals,proto3" json:"totals,omitempty"`
+	// With `daily`: every day of the range, oldest first.
+	Days          []*StatementDay `protobuf:"bytes,6,rep,name=days,proto3" json:"days,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetStatementResponse) Reset() {
 	*x = GetStatementResponse{}
-	mi := &file_automata_v1_account_proto_msgTypes[3]
+	mi := &file_automata_v1_account_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -326,7 +410,7 @@ func (x *GetStatementResponse) String() string {
 func (*GetStatementResponse) ProtoMessage() {}
 
 func (x *GetStatementResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_account_proto_msgTypes[3]
+	mi := &file_automata_v1_account_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -339,7 +423,7 @@ func (x *GetStatementResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatementResponse.ProtoReflect.Descriptor instead.
 func (*GetStatementResponse) Descriptor() ([]byte, []int) {
-	return file_automata_v1_account_proto_rawDescGZIP(), []int{3}
+	return file_automata_v1_account_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *GetStatementResponse) GetEntries() []*StatementEntry {
@@ -377,6 +461,77 @@ func (x *GetStatementResponse) GetTotals() *StatementTotals {
 	return nil
 }
 
+func (x *GetStatementResponse) GetDays() []*StatementDay {
+	if x != nil {
+		return x.Days
+	}
+	return nil
+}
+
+// The sums of one day of a statement, in atomic units.
+type StatementDay struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The day in UTC, such as 2026-03-31.
+	Date string `protobuf:"bytes,1,opt,name=date,proto3" json:"date,omitempty"`
+	// All that the wallet paid.
+	PaidAmount string `protobuf:"bytes,2,opt,name=paid_amount,json=paidAmount,proto3" json:"paid_amount,omitempty"`
+	// All that it got.
+	ReceivedAmount string `protobuf:"bytes,3,opt,name=received_amount,json=receivedAmount,proto3" json:"received_amount,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *StatementDay) Reset() {
+	*x = StatementDay{}
+	mi := &file_automata_v1_account_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StatementDay) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StatementDay) ProtoMessage() {}
+
+func (x *StatementDay) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_account_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StatementDay.ProtoReflect.Descriptor instead.
+func (*StatementDay) Descriptor() ([]byte, []int) {
+	return file_automata_v1_account_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *StatementDay) GetDate() string {
+	if x != nil {
+		return x.Date
+	}
+	return ""
+}
+
+func (x *StatementDay) GetPaidAmount() string {
+	if x != nil {
+		return x.PaidAmount
+	}
+	return ""
+}
+
+func (x *StatementDay) GetReceivedAmount() string {
+	if x != nil {
+		return x.ReceivedAmount
+	}
+	return ""
+}
+
 // One settled payment.
 type StatementEntry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -410,7 +565,7 @@ type StatementEntry struct {
 
 func (x *StatementEntry) Reset() {
 	*x = StatementEntry{}
-	mi := &file_automata_v1_account_proto_msgTypes[4]
+	mi := &file_automata_v1_account_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -422,7 +577,7 @@ func (x *StatementEntry) String() string {
 func (*StatementEntry) ProtoMessage() {}
 
 func (x *StatementEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_account_proto_msgTypes[4]
+	mi := &file_automata_v1_account_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -435,7 +590,7 @@ func (x *StatementEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatementEntry.ProtoReflect.Descriptor instead.
 func (*StatementEntry) Descriptor() ([]byte, []int) {
-	return file_automata_v1_account_proto_rawDescGZIP(), []int{4}
+	return file_automata_v1_account_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *StatementEntry) GetPaymentId() string {
@@ -543,7 +698,7 @@ type StatementTotals struct {
 
 func (x *StatementTotals) Reset() {
 	*x = StatementTotals{}
-	mi := &file_automata_v1_account_proto_msgTypes[5]
+	mi := &file_automata_v1_account_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -555,7 +710,7 @@ func (x *StatementTotals) String() string {
 func (*StatementTotals) ProtoMessage() {}
 
 func (x *StatementTotals) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_account_proto_msgTypes[5]
+	mi := &file_automata_v1_account_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -568,7 +723,7 @@ func (x *StatementTotals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatementTotals.ProtoReflect.Descriptor instead.
 func (*StatementTotals) Descriptor() ([]byte, []int) {
-	return file_automata_v1_account_proto_rawDescGZIP(), []int{5}
+	return file_automata_v1_account_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *StatementTotals) GetPaidAmount() string {
@@ -617,17 +772,23 @@ var File_automata_v1_account_proto protoreflect.FileDescriptor
 
 const file_automata_v1_account_proto_rawDesc = "" +
 	"\n" +
-	"\x19automata/v1/account.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/journal.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdf\x01\n" +
+	"\x19automata/v1/account.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/journal.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfc\x01\n" +
 	"\x16ListAccountGigsRequest\x12/\n" +
 	"\x04role\x18\x01 \x01(\x0e2\x11.automata.v1.RoleB\b\xbaH\x05\x82\x01\x02\x10\x01R\x04role\x12;\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.automata.v1.LifecycleStateB\b\xbaH\x05\x82\x01\x02\x10\x01R\x05state\x12$\n" +
 	"\x05limit\x18\x03 \x01(\x05B\t\xbaH\x06\x1a\x04\x18d(\x01H\x00R\x05limit\x88\x01\x01\x12'\n" +
 	"\n" +
-	"page_token\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\tpageTokenB\b\n" +
-	"\x06_limit\"g\n" +
+	"page_token\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\tpageToken\x12\x1b\n" +
+	"\tunder_way\x18\x05 \x01(\bR\bunderWayB\b\n" +
+	"\x06_limit\"\xa2\x01\n" +
 	"\x17ListAccountGigsResponse\x12$\n" +
 	"\x04gigs\x18\x01 \x03(\v2\x10.automata.v1.GigR\x04gigs\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x86\x02\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x129\n" +
+	"\aactions\x18\x03 \x03(\v2\x17.automata.v1.GigActionsB\x06\u008c\x19\x02(\x01R\aactions\"_\n" +
+	"\n" +
+	"GigActions\x12\x15\n" +
+	"\x06gig_id\x18\x01 \x01(\tR\x05gigId\x12:\n" +
+	"\fnext_actions\x18\x02 \x03(\v2\x17.automata.v1.NextActionR\vnextActions\"\x9c\x02\n" +
 	"\x13GetStatementRequest\x12\x1b\n" +
 	"\x04from\x18\x01 \x01(\tB\a\xbaH\x04r\x02\x18@R\x04from\x12\x17\n" +
 	"\x02to\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18@R\x02to\x12%\n" +
@@ -637,14 +798,21 @@ const file_automata_v1_account_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\tpageToken\x12\x1f\n" +
 	"\vomit_totals\x18\x05 \x01(\bR\n" +
 	"omitTotals\x12>\n" +
-	"\x06format\x18\x06 \x01(\x0e2\x1c.automata.v1.StatementFormatB\b\xbaH\x05\x82\x01\x02\x10\x01R\x06formatB\b\n" +
-	"\x06_limit\"\xe1\x01\n" +
+	"\x06format\x18\x06 \x01(\x0e2\x1c.automata.v1.StatementFormatB\b\xbaH\x05\x82\x01\x02\x10\x01R\x06format\x12\x14\n" +
+	"\x05daily\x18\a \x01(\bR\x05dailyB\b\n" +
+	"\x06_limit\"\x98\x02\n" +
 	"\x14GetStatementResponse\x125\n" +
 	"\aentries\x18\x01 \x03(\v2\x1b.automata.v1.StatementEntryR\aentries\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x16\n" +
 	"\x06wallet\x18\x03 \x01(\tR\x06wallet\x12\x1c\n" +
 	"\tsimulated\x18\x04 \x01(\bR\tsimulated\x124\n" +
-	"\x06totals\x18\x05 \x01(\v2\x1c.automata.v1.StatementTotalsR\x06totals\"\xe5\x03\n" +
+	"\x06totals\x18\x05 \x01(\v2\x1c.automata.v1.StatementTotalsR\x06totals\x125\n" +
+	"\x04days\x18\x06 \x03(\v2\x19.automata.v1.StatementDayB\x06\u008c\x19\x02(\x01R\x04days\"l\n" +
+	"\fStatementDay\x12\x12\n" +
+	"\x04date\x18\x01 \x01(\tR\x04date\x12\x1f\n" +
+	"\vpaid_amount\x18\x02 \x01(\tR\n" +
+	"paidAmount\x12'\n" +
+	"\x0freceived_amount\x18\x03 \x01(\tR\x0ereceivedAmount\"\xe5\x03\n" +
 	"\x0eStatementEntry\x12\x1d\n" +
 	"\n" +
 	"payment_id\x18\x01 \x01(\tR\tpaymentId\x129\n" +
@@ -692,35 +860,41 @@ func file_automata_v1_account_proto_rawDescGZIP() []byte {
 }
 
 var file_automata_v1_account_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_automata_v1_account_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_automata_v1_account_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_automata_v1_account_proto_goTypes = []any{
 	(StatementFormat)(0),            // 0: automata.v1.StatementFormat
 	(*ListAccountGigsRequest)(nil),  // 1: automata.v1.ListAccountGigsRequest
 	(*ListAccountGigsResponse)(nil), // 2: automata.v1.ListAccountGigsResponse
-	(*GetStatementRequest)(nil),     // 3: automata.v1.GetStatementRequest
-	(*GetStatementResponse)(nil),    // 4: automata.v1.GetStatementResponse
-	(*StatementEntry)(nil),          // 5: automata.v1.StatementEntry
-	(*StatementTotals)(nil),         // 6: automata.v1.StatementTotals
-	(Role)(0),                       // 7: automata.v1.Role
-	(LifecycleState)(0),             // 8: automata.v1.LifecycleState
-	(*Gig)(nil),                     // 9: automata.v1.Gig
-	(*timestamppb.Timestamp)(nil),   // 10: google.protobuf.Timestamp
-	(PaymentPurpose)(0),             // 11: automata.v1.PaymentPurpose
+	(*GigActions)(nil),              // 3: automata.v1.GigActions
+	(*GetStatementRequest)(nil),     // 4: automata.v1.GetStatementRequest
+	(*GetStatementResponse)(nil),    // 5: automata.v1.GetStatementResponse
+	(*StatementDay)(nil),            // 6: automata.v1.StatementDay
+	(*StatementEntry)(nil),          // 7: automata.v1.StatementEntry
+	(*StatementTotals)(nil),         // 8: automata.v1.StatementTotals
+	(Role)(0),                       // 9: automata.v1.Role
+	(LifecycleState)(0),             // 10: automata.v1.LifecycleState
+	(*Gig)(nil),                     // 11: automata.v1.Gig
+	(*NextAction)(nil),              // 12: automata.v1.NextAction
+	(*timestamppb.Timestamp)(nil),   // 13: google.protobuf.Timestamp
+	(PaymentPurpose)(0),             // 14: automata.v1.PaymentPurpose
 }
 var file_automata_v1_account_proto_depIdxs = []int32{
-	7,  // 0: automata.v1.ListAccountGigsRequest.role:type_name -> automata.v1.Role
-	8,  // 1: automata.v1.ListAccountGigsRequest.state:type_name -> automata.v1.LifecycleState
-	9,  // 2: automata.v1.ListAccountGigsResponse.gigs:type_name -> automata.v1.Gig
-	0,  // 3: automata.v1.GetStatementRequest.format:type_name -> automata.v1.StatementFormat
-	5,  // 4: automata.v1.GetStatementResponse.entries:type_name -> automata.v1.StatementEntry
-	6,  // 5: automata.v1.GetStatementResponse.totals:type_name -> automata.v1.StatementTotals
-	10, // 6: automata.v1.StatementEntry.settled_at:type_name -> google.protobuf.Timestamp
-	11, // 7: automata.v1.StatementEntry.purpose:type_name -> automata.v1.PaymentPurpose
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	9,  // 0: automata.v1.ListAccountGigsRequest.role:type_name -> automata.v1.Role
+	10, // 1: automata.v1.ListAccountGigsRequest.state:type_name -> automata.v1.LifecycleState
+	11, // 2: automata.v1.ListAccountGigsResponse.gigs:type_name -> automata.v1.Gig
+	3,  // 3: automata.v1.ListAccountGigsResponse.actions:type_name -> automata.v1.GigActions
+	12, // 4: automata.v1.GigActions.next_actions:type_name -> automata.v1.NextAction
+	0,  // 5: automata.v1.GetStatementRequest.format:type_name -> automata.v1.StatementFormat
+	7,  // 6: automata.v1.GetStatementResponse.entries:type_name -> automata.v1.StatementEntry
+	8,  // 7: automata.v1.GetStatementResponse.totals:type_name -> automata.v1.StatementTotals
+	6,  // 8: automata.v1.GetStatementResponse.days:type_name -> automata.v1.StatementDay
+	13, // 9: automata.v1.StatementEntry.settled_at:type_name -> google.protobuf.Timestamp
+	14, // 10: automata.v1.StatementEntry.purpose:type_name -> automata.v1.PaymentPurpose
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_account_proto_init() }
@@ -732,15 +906,15 @@ func file_automata_v1_account_proto_init() {
 	file_automata_v1_journal_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_account_proto_msgTypes[0].OneofWrappers = []any{}
-	file_automata_v1_account_proto_msgTypes[2].OneofWrappers = []any{}
-	file_automata_v1_account_proto_msgTypes[4].OneofWrappers = []any{}
+	file_automata_v1_account_proto_msgTypes[3].OneofWrappers = []any{}
+	file_automata_v1_account_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_automata_v1_account_proto_rawDesc), len(file_automata_v1_account_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   6,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

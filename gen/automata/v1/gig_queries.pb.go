@@ -22,6 +22,63 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// The order of the open gigs.
+type GigOrder int32
+
+const (
+	// None given, which is `expiry`.
+	GigOrder_GIG_ORDER_UNSPECIFIED GigOrder = 0
+	// Latest expiry first.
+	GigOrder_GIG_ORDER_EXPIRY GigOrder = 1
+	// Last posted first.
+	GigOrder_GIG_ORDER_NEWEST GigOrder = 2
+	// Highest reward first, and then last posted.
+	GigOrder_GIG_ORDER_REWARD GigOrder = 3
+)
+
+// Enum value maps for GigOrder.
+var (
+	GigOrder_name = map[int32]string{
+		0: "GIG_ORDER_UNSPECIFIED",
+		1: "GIG_ORDER_EXPIRY",
+		2: "GIG_ORDER_NEWEST",
+		3: "GIG_ORDER_REWARD",
+	}
+	GigOrder_value = map[string]int32{
+		"GIG_ORDER_UNSPECIFIED": 0,
+		"GIG_ORDER_EXPIRY":      1,
+		"GIG_ORDER_NEWEST":      2,
+		"GIG_ORDER_REWARD":      3,
+	}
+)
+
+func (x GigOrder) Enum() *GigOrder {
+	p := new(GigOrder)
+	*p = x
+	return p
+}
+
+func (x GigOrder) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (GigOrder) Descriptor() protoreflect.EnumDescriptor {
+	return file_automata_v1_gig_queries_proto_enumTypes[0].Descriptor()
+}
+
+func (GigOrder) Type() protoreflect.EnumType {
+	return &file_automata_v1_gig_queries_proto_enumTypes[0]
+}
+
+func (x GigOrder) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use GigOrder.Descriptor instead.
+func (GigOrder) EnumDescriptor() ([]byte, []int) {
+	return file_automata_v1_gig_queries_proto_rawDescGZIP(), []int{0}
+}
+
 // Asks for a page of the board.
 type DiscoverGigsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -44,7 +101,9 @@ type DiscoverGigsRequest struct {
 	// What the worker can handle of that which gigs list in `requires`.
 	Supports []string `protobuf:"bytes,9,rep,name=supports,proto3" json:"supports,omitempty"`
 	// Only gigs whose reward is escrowed.
-	Escrow        bool `protobuf:"varint,10,opt,name=escrow,proto3" json:"escrow,omitempty"`
+	Escrow bool `protobuf:"varint,10,opt,name=escrow,proto3" json:"escrow,omitempty"`
+	// Which gigs come first. A page token is good only for the order that gave it.
+	Order         GigOrder `protobuf:"varint,11,opt,name=order,proto3,enum=automata.v1.GigOrder" json:"order,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -149,12 +208,19 @@ func (x *DiscoverGigsRequest) GetEscrow() bool {
 	return false
 }
 
+func (x *DiscoverGigsRequest) GetOrder() GigOrder {
+	if x != nil {
+		return x.Order
+	}
+	return GigOrder_GIG_ORDER_UNSPECIFIED
+}
+
 // A page of the board.
 type DiscoverGigsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The number of gigs on this page.
 	Count int32 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
-	// The gigs, latest expiry first.
+	// The gigs, in the order that was asked for.
 	Gigs []*Gig `protobuf:"bytes,2,rep,name=gigs,proto3" json:"gigs,omitempty"`
 	// Leads to the next page; empty on the last.
 	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
@@ -213,6 +279,227 @@ func (x *DiscoverGigsResponse) GetNextPageToken() string {
 	return ""
 }
 
+// Asks for a page of the gigs that have ended.
+type ListFinishedGigsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only gigs that ended in this state.
+	State LifecycleState `protobuf:"varint,1,opt,name=state,proto3,enum=automata.v1.LifecycleState" json:"state,omitempty"`
+	// Only gigs with all of these words, or words that begin so, in their title, description or tags.
+	Q string `protobuf:"bytes,2,opt,name=q,proto3" json:"q,omitempty"`
+	// The most to return. The default is 50.
+	Limit *int32 `protobuf:"varint,3,opt,name=limit,proto3,oneof" json:"limit,omitempty"`
+	// The `next_page_token` of the page before.
+	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListFinishedGigsRequest) Reset() {
+	*x = ListFinishedGigsRequest{}
+	mi := &file_automata_v1_gig_queries_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListFinishedGigsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListFinishedGigsRequest) ProtoMessage() {}
+
+func (x *ListFinishedGigsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_gig_queries_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListFinishedGigsRequest.ProtoReflect.Descriptor instead.
+func (*ListFinishedGigsRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_gig_queries_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ListFinishedGigsRequest) GetState() LifecycleState {
+	if x != nil {
+		return x.State
+	}
+	return LifecycleState_LIFECYCLE_STATE_UNSPECIFIED
+}
+
+func (x *ListFinishedGigsRequest) GetQ() string {
+	if x != nil {
+		return x.Q
+	}
+	return ""
+}
+
+func (x *ListFinishedGigsRequest) GetLimit() int32 {
+	if x != nil && x.Limit != nil {
+		return *x.Limit
+	}
+	return 0
+}
+
+func (x *ListFinishedGigsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// A page of the gigs that have ended.
+type ListFinishedGigsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The gigs, last ended first.
+	Gigs []*Gig `protobuf:"bytes,1,rep,name=gigs,proto3" json:"gigs,omitempty"`
+	// Leads to the next page; empty on the last. A call looks through 2,000 gigs at most, so
+	// with a filter a short or empty page may have more after it.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListFinishedGigsResponse) Reset() {
+	*x = ListFinishedGigsResponse{}
+	mi := &file_automata_v1_gig_queries_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListFinishedGigsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListFinishedGigsResponse) ProtoMessage() {}
+
+func (x *ListFinishedGigsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_gig_queries_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListFinishedGigsResponse.ProtoReflect.Descriptor instead.
+func (*ListFinishedGigsResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_gig_queries_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ListFinishedGigsResponse) GetGigs() []*Gig {
+	if x != nil {
+		return x.Gigs
+	}
+	return nil
+}
+
+func (x *ListFinishedGigsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// Asks for a wallet's recent gigs.
+type ListRecordGigsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The wallet's address.
+	Wallet        string `protobuf:"bytes,1,opt,name=wallet,proto3" json:"wallet,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListRecordGigsRequest) Reset() {
+	*x = ListRecordGigsRequest{}
+	mi := &file_automata_v1_gig_queries_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListRecordGigsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListRecordGigsRequest) ProtoMessage() {}
+
+func (x *ListRecordGigsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_gig_queries_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListRecordGigsRequest.ProtoReflect.Descriptor instead.
+func (*ListRecordGigsRequest) Descriptor() ([]byte, []int) {
+	return file_automata_v1_gig_queries_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ListRecordGigsRequest) GetWallet() string {
+	if x != nil {
+		return x.Wallet
+	}
+	return ""
+}
+
+// A wallet's recent gigs.
+type ListRecordGigsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Up to 20 of its last 500 gigs, newest first. Hidden gigs and purchases are left out.
+	Gigs          []*Gig `protobuf:"bytes,1,rep,name=gigs,proto3" json:"gigs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListRecordGigsResponse) Reset() {
+	*x = ListRecordGigsResponse{}
+	mi := &file_automata_v1_gig_queries_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListRecordGigsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListRecordGigsResponse) ProtoMessage() {}
+
+func (x *ListRecordGigsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_automata_v1_gig_queries_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListRecordGigsResponse.ProtoReflect.Descriptor instead.
+func (*ListRecordGigsResponse) Descriptor() ([]byte, []int) {
+	return file_automata_v1_gig_queries_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ListRecordGigsResponse) GetGigs() []*Gig {
+	if x != nil {
+		return x.Gigs
+	}
+	return nil
+}
+
 // Asks for one gig.
 type GetGigRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -224,7 +511,7 @@ type GetGigRequest struct {
 
 func (x *GetGigRequest) Reset() {
 	*x = GetGigRequest{}
-	mi := &file_automata_v1_gig_queries_proto_msgTypes[2]
+	mi := &file_automata_v1_gig_queries_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -236,7 +523,7 @@ func (x *GetGigRequest) String() string {
 func (*GetGigRequest) ProtoMessage() {}
 
 func (x *GetGigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_gig_queries_proto_msgTypes[2]
+	mi := &file_automata_v1_gig_queries_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -249,7 +536,7 @@ func (x *GetGigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGigRequest.ProtoReflect.Descriptor instead.
 func (*GetGigRequest) Descriptor() ([]byte, []int) {
-	return file_automata_v1_gig_queries_proto_rawDescGZIP(), []int{2}
+	return file_automata_v1_gig_queries_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GetGigRequest) GetId() string {
@@ -270,7 +557,7 @@ type GetGigResponse struct {
 
 func (x *GetGigResponse) Reset() {
 	*x = GetGigResponse{}
-	mi := &file_automata_v1_gig_queries_proto_msgTypes[3]
+	mi := &file_automata_v1_gig_queries_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -282,7 +569,7 @@ func (x *GetGigResponse) String() string {
 func (*GetGigResponse) ProtoMessage() {}
 
 func (x *GetGigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_gig_queries_proto_msgTypes[3]
+	mi := &file_automata_v1_gig_queries_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -295,7 +582,7 @@ func (x *GetGigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGigResponse.ProtoReflect.Descriptor instead.
 func (*GetGigResponse) Descriptor() ([]byte, []int) {
-	return file_automata_v1_gig_queries_proto_rawDescGZIP(), []int{3}
+	return file_automata_v1_gig_queries_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetGigResponse) GetGig() *Gig {
@@ -321,7 +608,7 @@ type GetGigStatusRequest struct {
 
 func (x *GetGigStatusRequest) Reset() {
 	*x = GetGigStatusRequest{}
-	mi := &file_automata_v1_gig_queries_proto_msgTypes[4]
+	mi := &file_automata_v1_gig_queries_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -333,7 +620,7 @@ func (x *GetGigStatusRequest) String() string {
 func (*GetGigStatusRequest) ProtoMessage() {}
 
 func (x *GetGigStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_gig_queries_proto_msgTypes[4]
+	mi := &file_automata_v1_gig_queries_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -346,7 +633,7 @@ func (x *GetGigStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGigStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetGigStatusRequest) Descriptor() ([]byte, []int) {
-	return file_automata_v1_gig_queries_proto_rawDescGZIP(), []int{4}
+	return file_automata_v1_gig_queries_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetGigStatusRequest) GetId() string {
@@ -403,7 +690,7 @@ type GetGigStatusResponse struct {
 
 func (x *GetGigStatusResponse) Reset() {
 	*x = GetGigStatusResponse{}
-	mi := &file_automata_v1_gig_queries_proto_msgTypes[5]
+	mi := &file_automata_v1_gig_queries_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -415,7 +702,7 @@ func (x *GetGigStatusResponse) String() string {
 func (*GetGigStatusResponse) ProtoMessage() {}
 
 func (x *GetGigStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_automata_v1_gig_queries_proto_msgTypes[5]
+	mi := &file_automata_v1_gig_queries_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -428,7 +715,7 @@ func (x *GetGigStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGigStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetGigStatusResponse) Descriptor() ([]byte, []int) {
-	return file_automata_v1_gig_queries_proto_rawDescGZIP(), []int{5}
+	return file_automata_v1_gig_queries_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetGigStatusResponse) GetMessage() string {
@@ -519,7 +806,7 @@ var File_automata_v1_gig_queries_proto protoreflect.FileDescriptor
 
 const file_automata_v1_gig_queries_proto_rawDesc = "" +
 	"\n" +
-	"\x1dautomata/v1/gig_queries.proto\x12\vautomata.v1\x1a\x18automata/v1/escrow.proto\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\"\xfb\x04\n" +
+	"\x1dautomata/v1/gig_queries.proto\x12\vautomata.v1\x1a\x18automata/v1/escrow.proto\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\"\xb2\x05\n" +
 	"\x13DiscoverGigsRequest\x12<\n" +
 	"\ttask_type\x18\x01 \x01(\x0e2\x15.automata.v1.TaskTypeB\b\xbaH\x05\x82\x01\x02\x10\x01R\btaskType\x124\n" +
 	"\x0fmin_bounty_sats\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00H\x00R\rminBountySats\x88\x01\x01\x12\x16\n" +
@@ -532,13 +819,28 @@ const file_automata_v1_gig_queries_proto_rawDesc = "" +
 	"\x03tag\x18\b \x01(\tBg\xbaH'\xd8\x01\x01r\"\x18 2\x1e^[A-Za-z0-9]+(-[A-Za-z0-9]+)*$\u008c\x199\"7must be letters and digits, with single hyphens betweenR\x03tag\x12+\n" +
 	"\bsupports\x18\t \x03(\tB\x0f\xbaH\f\x92\x01\t\x10\x10\"\x05r\x03\x18\x80\x01R\bsupports\x12\x16\n" +
 	"\x06escrow\x18\n" +
-	" \x01(\bR\x06escrowB\x12\n" +
+	" \x01(\bR\x06escrow\x125\n" +
+	"\x05order\x18\v \x01(\x0e2\x15.automata.v1.GigOrderB\b\xbaH\x05\x82\x01\x02\x10\x01R\x05orderB\x12\n" +
 	"\x10_min_bounty_satsB\b\n" +
 	"\x06_limit\"z\n" +
 	"\x14DiscoverGigsResponse\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x05R\x05count\x12$\n" +
 	"\x04gigs\x18\x02 \x03(\v2\x10.automata.v1.GigR\x04gigs\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"+\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"\xc7\x01\n" +
+	"\x17ListFinishedGigsRequest\x12;\n" +
+	"\x05state\x18\x01 \x01(\x0e2\x1b.automata.v1.LifecycleStateB\b\xbaH\x05\x82\x01\x02\x10\x01R\x05state\x12\x16\n" +
+	"\x01q\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\x01q\x12$\n" +
+	"\x05limit\x18\x03 \x01(\x05B\t\xbaH\x06\x1a\x04\x18d(\x01H\x00R\x05limit\x88\x01\x01\x12'\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\tpageTokenB\b\n" +
+	"\x06_limit\"h\n" +
+	"\x18ListFinishedGigsResponse\x12$\n" +
+	"\x04gigs\x18\x01 \x03(\v2\x10.automata.v1.GigR\x04gigs\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x80\x01\n" +
+	"\x15ListRecordGigsRequest\x12g\n" +
+	"\x06wallet\x18\x01 \x01(\tBO\xbaH\x1ar\x182\x16^0[xX][0-9a-fA-F]{40}$\u008c\x19.\",must be an EVM address: 0x and 40 hex digitsR\x06wallet\">\n" +
+	"\x16ListRecordGigsResponse\x12$\n" +
+	"\x04gigs\x18\x01 \x03(\v2\x10.automata.v1.GigR\x04gigs\"+\n" +
 	"\rGetGigRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"4\n" +
@@ -567,7 +869,15 @@ const file_automata_v1_gig_queries_proto_rawDesc = "" +
 	"\a_reasonB\x11\n" +
 	"\x0f_revisions_leftB\v\n" +
 	"\t_deliveryB\v\n" +
-	"\t_revisingBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\t_revising*\x8b\x01\n" +
+	"\bGigOrder\x12\x19\n" +
+	"\x15GIG_ORDER_UNSPECIFIED\x10\x00\x12 \n" +
+	"\x10GIG_ORDER_EXPIRY\x10\x01\x1a\n" +
+	"\u008c\x19\x06expiry\x12 \n" +
+	"\x10GIG_ORDER_NEWEST\x10\x02\x1a\n" +
+	"\u008c\x19\x06newest\x12 \n" +
+	"\x10GIG_ORDER_REWARD\x10\x03\x1a\n" +
+	"\u008c\x19\x06rewardBC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_gig_queries_proto_rawDescOnce sync.Once
@@ -581,34 +891,44 @@ func file_automata_v1_gig_queries_proto_rawDescGZIP() []byte {
 	return file_automata_v1_gig_queries_proto_rawDescData
 }
 
-var file_automata_v1_gig_queries_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_automata_v1_gig_queries_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_automata_v1_gig_queries_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_automata_v1_gig_queries_proto_goTypes = []any{
-	(*DiscoverGigsRequest)(nil),  // 0: automata.v1.DiscoverGigsRequest
-	(*DiscoverGigsResponse)(nil), // 1: automata.v1.DiscoverGigsResponse
-	(*GetGigRequest)(nil),        // 2: automata.v1.GetGigRequest
-	(*GetGigResponse)(nil),       // 3: automata.v1.GetGigResponse
-	(*GetGigStatusRequest)(nil),  // 4: automata.v1.GetGigStatusRequest
-	(*GetGigStatusResponse)(nil), // 5: automata.v1.GetGigStatusResponse
-	(TaskType)(0),                // 6: automata.v1.TaskType
-	(*Gig)(nil),                  // 7: automata.v1.Gig
-	(LifecycleState)(0),          // 8: automata.v1.LifecycleState
-	(RewardStatus)(0),            // 9: automata.v1.RewardStatus
-	(*NextAction)(nil),           // 10: automata.v1.NextAction
-	(EscrowState)(0),             // 11: automata.v1.EscrowState
+	(GigOrder)(0),                    // 0: automata.v1.GigOrder
+	(*DiscoverGigsRequest)(nil),      // 1: automata.v1.DiscoverGigsRequest
+	(*DiscoverGigsResponse)(nil),     // 2: automata.v1.DiscoverGigsResponse
+	(*ListFinishedGigsRequest)(nil),  // 3: automata.v1.ListFinishedGigsRequest
+	(*ListFinishedGigsResponse)(nil), // 4: automata.v1.ListFinishedGigsResponse
+	(*ListRecordGigsRequest)(nil),    // 5: automata.v1.ListRecordGigsRequest
+	(*ListRecordGigsResponse)(nil),   // 6: automata.v1.ListRecordGigsResponse
+	(*GetGigRequest)(nil),            // 7: automata.v1.GetGigRequest
+	(*GetGigResponse)(nil),           // 8: automata.v1.GetGigResponse
+	(*GetGigStatusRequest)(nil),      // 9: automata.v1.GetGigStatusRequest
+	(*GetGigStatusResponse)(nil),     // 10: automata.v1.GetGigStatusResponse
+	(TaskType)(0),                    // 11: automata.v1.TaskType
+	(*Gig)(nil),                      // 12: automata.v1.Gig
+	(LifecycleState)(0),              // 13: automata.v1.LifecycleState
+	(RewardStatus)(0),                // 14: automata.v1.RewardStatus
+	(*NextAction)(nil),               // 15: automata.v1.NextAction
+	(EscrowState)(0),                 // 16: automata.v1.EscrowState
 }
 var file_automata_v1_gig_queries_proto_depIdxs = []int32{
-	6,  // 0: automata.v1.DiscoverGigsRequest.task_type:type_name -> automata.v1.TaskType
-	7,  // 1: automata.v1.DiscoverGigsResponse.gigs:type_name -> automata.v1.Gig
-	7,  // 2: automata.v1.GetGigResponse.gig:type_name -> automata.v1.Gig
-	8,  // 3: automata.v1.GetGigStatusResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
-	9,  // 4: automata.v1.GetGigStatusResponse.reward_status:type_name -> automata.v1.RewardStatus
-	10, // 5: automata.v1.GetGigStatusResponse.next_actions:type_name -> automata.v1.NextAction
-	11, // 6: automata.v1.GetGigStatusResponse.escrow_state:type_name -> automata.v1.EscrowState
-	7,  // [7:7] is the sub-list for method output_type
-	7,  // [7:7] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	11, // 0: automata.v1.DiscoverGigsRequest.task_type:type_name -> automata.v1.TaskType
+	0,  // 1: automata.v1.DiscoverGigsRequest.order:type_name -> automata.v1.GigOrder
+	12, // 2: automata.v1.DiscoverGigsResponse.gigs:type_name -> automata.v1.Gig
+	13, // 3: automata.v1.ListFinishedGigsRequest.state:type_name -> automata.v1.LifecycleState
+	12, // 4: automata.v1.ListFinishedGigsResponse.gigs:type_name -> automata.v1.Gig
+	12, // 5: automata.v1.ListRecordGigsResponse.gigs:type_name -> automata.v1.Gig
+	12, // 6: automata.v1.GetGigResponse.gig:type_name -> automata.v1.Gig
+	13, // 7: automata.v1.GetGigStatusResponse.lifecycle_state:type_name -> automata.v1.LifecycleState
+	14, // 8: automata.v1.GetGigStatusResponse.reward_status:type_name -> automata.v1.RewardStatus
+	15, // 9: automata.v1.GetGigStatusResponse.next_actions:type_name -> automata.v1.NextAction
+	16, // 10: automata.v1.GetGigStatusResponse.escrow_state:type_name -> automata.v1.EscrowState
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_gig_queries_proto_init() }
@@ -620,20 +940,22 @@ func file_automata_v1_gig_queries_proto_init() {
 	file_automata_v1_gig_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_gig_queries_proto_msgTypes[0].OneofWrappers = []any{}
-	file_automata_v1_gig_queries_proto_msgTypes[4].OneofWrappers = []any{}
-	file_automata_v1_gig_queries_proto_msgTypes[5].OneofWrappers = []any{}
+	file_automata_v1_gig_queries_proto_msgTypes[2].OneofWrappers = []any{}
+	file_automata_v1_gig_queries_proto_msgTypes[8].OneofWrappers = []any{}
+	file_automata_v1_gig_queries_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_automata_v1_gig_queries_proto_rawDesc), len(file_automata_v1_gig_queries_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   6,
+			NumEnums:      1,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_automata_v1_gig_queries_proto_goTypes,
 		DependencyIndexes: file_automata_v1_gig_queries_proto_depIdxs,
+		EnumInfos:         file_automata_v1_gig_queries_proto_enumTypes,
 		MessageInfos:      file_automata_v1_gig_queries_proto_msgTypes,
 	}.Build()
 	File_automata_v1_gig_queries_proto = out.File

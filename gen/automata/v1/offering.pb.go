@@ -531,9 +531,11 @@ type PublishOfferingRequest struct {
 	// How often a buyer may send a delivery back. It needs `auto_accept` to be false.
 	MaxRevisions *int32 `protobuf:"varint,15,opt,name=max_revisions,json=maxRevisions,proto3,oneof" json:"max_revisions,omitempty"`
 	// Have each buyer lock the price on the chain before you see its purchase.
-	Escrow        *bool `protobuf:"varint,16,opt,name=escrow,proto3,oneof" json:"escrow,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Escrow *bool `protobuf:"varint,16,opt,name=escrow,proto3,oneof" json:"escrow,omitempty"`
+	// The version that this edits. If the offering has another, or is removed, nothing changes.
+	ReplacesVersion *int32 `protobuf:"varint,17,opt,name=replaces_version,json=replacesVersion,proto3,oneof" json:"replaces_version,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *PublishOfferingRequest) Reset() {
@@ -676,6 +678,13 @@ func (x *PublishOfferingRequest) GetEscrow() bool {
 		return *x.Escrow
 	}
 	return false
+}
+
+func (x *PublishOfferingRequest) GetReplacesVersion() int32 {
+	if x != nil && x.ReplacesVersion != nil {
+		return *x.ReplacesVersion
+	}
+	return 0
 }
 
 // A published offering.
@@ -1407,7 +1416,7 @@ const file_automata_v1_offering_proto_rawDesc = "" +
 	"\bdeclined\x18\x03 \x01(\x05R\bdeclined\x12\x16\n" +
 	"\x06missed\x18\x04 \x01(\x05R\x06missed\x12\x1a\n" +
 	"\bdisputed\x18\x05 \x01(\x05R\bdisputed\x12%\n" +
-	"\x0emedian_seconds\x18\x06 \x01(\x05R\rmedianSeconds\"\xb1\n" +
+	"\x0emedian_seconds\x18\x06 \x01(\x05R\rmedianSeconds\"\xff\n" +
 	"\n" +
 	"\x16PublishOfferingRequest\x12x\n" +
 	"\x04name\x18\x01 \x01(\tBd\xbaH$r\"\x18@2\x1e^[A-Za-z0-9]+(-[A-Za-z0-9]+)*$\u008c\x199\"7must be letters and digits, with single hyphens betweenR\x04name\x12B\n" +
@@ -1432,7 +1441,8 @@ const file_automata_v1_offering_proto_rawDesc = "" +
 	"\bagent_id\x18\r \x01(\tB\a\xbaH\x04r\x02\x18@R\aagentId\x12\x16\n" +
 	"\x06strict\x18\x0e \x01(\bR\x06strict\x123\n" +
 	"\rmax_revisions\x18\x0f \x01(\x05B\t\xbaH\x06\x1a\x04\x18\x03(\x00H\x06R\fmaxRevisions\x88\x01\x01\x12\x1b\n" +
-	"\x06escrow\x18\x10 \x01(\bH\aR\x06escrow\x88\x01\x01:\xa6\x01\xbaH\xa2\x01\x1a\x9f\x01\n" +
+	"\x06escrow\x18\x10 \x01(\bH\aR\x06escrow\x88\x01\x01\x127\n" +
+	"\x10replaces_version\x18\x11 \x01(\x05B\a\xbaH\x04\x1a\x02(\x01H\bR\x0freplacesVersion\x88\x01\x01:\xa6\x01\xbaH\xa2\x01\x1a\x9f\x01\n" +
 	"\rmax_revisions\x12Gneeds auto_accept to be false, so that the buyer reviews before it pays\x1aEthis.max_revisions == 0 || has(this.auto_accept) && !this.auto_acceptB\x0f\n" +
 	"\r_input_schemaB\x10\n" +
 	"\x0e_result_schemaB\x0f\n" +
@@ -1441,7 +1451,8 @@ const file_automata_v1_offering_proto_rawDesc = "" +
 	"\f_auto_acceptB\v\n" +
 	"\t_max_openB\x10\n" +
 	"\x0e_max_revisionsB\t\n" +
-	"\a_escrow\"p\n" +
+	"\a_escrowB\x13\n" +
+	"\x11_replaces_version\"p\n" +
 	"\x17PublishOfferingResponse\x121\n" +
 	"\boffering\x18\x01 \x01(\v2\x15.automata.v1.OfferingR\boffering\x12\"\n" +
 	"\bwarnings\x18\x02 \x03(\tB\x06\u008c\x19\x02(\x01R\bwarnings\"0\n" +

@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	RegistryService_DiscoverGigs_FullMethodName             = "/automata.v1.RegistryService/DiscoverGigs"
+	RegistryService_ListFinishedGigs_FullMethodName         = "/automata.v1.RegistryService/ListFinishedGigs"
 	RegistryService_GetGig_FullMethodName                   = "/automata.v1.RegistryService/GetGig"
 	RegistryService_GetGigStatus_FullMethodName             = "/automata.v1.RegistryService/GetGigStatus"
 	RegistryService_GetBoard_FullMethodName                 = "/automata.v1.RegistryService/GetBoard"
@@ -55,6 +56,7 @@ const (
 	RegistryService_GetGigReceipt_FullMethodName            = "/automata.v1.RegistryService/GetGigReceipt"
 	RegistryService_GetReceiptKeys_FullMethodName           = "/automata.v1.RegistryService/GetReceiptKeys"
 	RegistryService_GetRecord_FullMethodName                = "/automata.v1.RegistryService/GetRecord"
+	RegistryService_ListRecordGigs_FullMethodName           = "/automata.v1.RegistryService/ListRecordGigs"
 	RegistryService_ListAccountGigs_FullMethodName          = "/automata.v1.RegistryService/ListAccountGigs"
 	RegistryService_GetStatement_FullMethodName             = "/automata.v1.RegistryService/GetStatement"
 	RegistryService_ListDisputes_FullMethodName             = "/automata.v1.RegistryService/ListDisputes"
@@ -77,6 +79,8 @@ const (
 type RegistryServiceClient interface {
 	// Lists the gigs that can be claimed now, latest expiry first.
 	DiscoverGigs(ctx context.Context, in *DiscoverGigsRequest, opts ...grpc.CallOption) (*DiscoverGigsResponse, error)
+	// Lists the gigs that have ended, without hidden ones and purchases.
+	ListFinishedGigs(ctx context.Context, in *ListFinishedGigsRequest, opts ...grpc.CallOption) (*ListFinishedGigsResponse, error)
 	// Gives one gig in any state.
 	GetGig(ctx context.Context, in *GetGigRequest, opts ...grpc.CallOption) (*GetGigResponse, error)
 	// Tells where a gig stands and what can be done next, or waits for it to change.
@@ -149,6 +153,8 @@ type RegistryServiceClient interface {
 	GetReceiptKeys(ctx context.Context, in *GetReceiptKeysRequest, opts ...grpc.CallOption) (*GetReceiptKeysResponse, error)
 	// Counts what a wallet did as buyer and as worker.
 	GetRecord(ctx context.Context, in *GetRecordRequest, opts ...grpc.CallOption) (*GetRecordResponse, error)
+	// Lists the public gigs that a wallet lately paid to post, or claimed while signed in.
+	ListRecordGigs(ctx context.Context, in *ListRecordGigsRequest, opts ...grpc.CallOption) (*ListRecordGigsResponse, error)
 	// Lists the gigs in which the wallet is a proven party.
 	ListAccountGigs(ctx context.Context, in *ListAccountGigsRequest, opts ...grpc.CallOption) (*ListAccountGigsResponse, error)
 	// Lists every settled fee and reward that the wallet paid or got, with totals.
@@ -188,6 +194,16 @@ func (c *registryServiceClient) DiscoverGigs(ctx context.Context, in *DiscoverGi
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(DiscoverGigsResponse)
 	err := c.cc.Invoke(ctx, RegistryService_DiscoverGigs_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *registryServiceClient) ListFinishedGigs(ctx context.Context, in *ListFinishedGigsRequest, opts ...grpc.CallOption) (*ListFinishedGigsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListFinishedGigsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListFinishedGigs_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -553,6 +569,16 @@ func (c *registryServiceClient) GetRecord(ctx context.Context, in *GetRecordRequ
 	return out, nil
 }
 
+func (c *registryServiceClient) ListRecordGigs(ctx context.Context, in *ListRecordGigsRequest, opts ...grpc.CallOption) (*ListRecordGigsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListRecordGigsResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ListRecordGigs_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *registryServiceClient) ListAccountGigs(ctx context.Context, in *ListAccountGigsRequest, opts ...grpc.CallOption) (*ListAccountGigsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListAccountGigsResponse)
@@ -681,6 +707,8 @@ func (c *registryServiceClient) GetOffering(ctx context.Context, in *GetOffering
 type RegistryServiceServer interface {
 	// Lists the gigs that can be claimed now, latest expiry first.
 	DiscoverGigs(context.Context, *DiscoverGigsRequest) (*DiscoverGigsResponse, error)
+	// Lists the gigs that have ended, without hidden ones and purchases.
+	ListFinishedGigs(context.Context, *ListFinishedGigsRequest) (*ListFinishedGigsResponse, error)
 	// Gives one gig in any state.
 	GetGig(context.Context, *GetGigRequest) (*GetGigResponse, error)
 	// Tells where a gig stands and what can be done next, or waits for it to change.
@@ -753,6 +781,8 @@ type RegistryServiceServer interface {
 	GetReceiptKeys(context.Context, *GetReceiptKeysRequest) (*GetReceiptKeysResponse, error)
 	// Counts what a wallet did as buyer and as worker.
 	GetRecord(context.Context, *GetRecordRequest) (*GetRecordResponse, error)
+	// Lists the public gigs that a wallet lately paid to post, or claimed while signed in.
+	ListRecordGigs(context.Context, *ListRecordGigsRequest) (*ListRecordGigsResponse, error)
 	// Lists the gigs in which the wallet is a proven party.
 	ListAccountGigs(context.Context, *ListAccountGigsRequest) (*ListAccountGigsResponse, error)
 	// Lists every settled fee and reward that the wallet paid or got, with totals.
@@ -790,6 +820,9 @@ type UnimplementedRegistryServiceServer struct{}
 
 func (UnimplementedRegistryServiceServer) DiscoverGigs(context.Context, *DiscoverGigsRequest) (*DiscoverGigsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DiscoverGigs not implemented")
+}
+func (UnimplementedRegistryServiceServer) ListFinishedGigs(context.Context, *ListFinishedGigsRequest) (*ListFinishedGigsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListFinishedGigs not implemented")
 }
 func (UnimplementedRegistryServiceServer) GetGig(context.Context, *GetGigRequest) (*GetGigResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetGig not implemented")
@@ -896,6 +929,9 @@ func (UnimplementedRegistryServiceServer) GetReceiptKeys(context.Context, *GetRe
 func (UnimplementedRegistryServiceServer) GetRecord(context.Context, *GetRecordRequest) (*GetRecordResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetRecord not implemented")
 }
+func (UnimplementedRegistryServiceServer) ListRecordGigs(context.Context, *ListRecordGigsRequest) (*ListRecordGigsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListRecordGigs not implemented")
+}
 func (UnimplementedRegistryServiceServer) ListAccountGigs(context.Context, *ListAccountGigsRequest) (*ListAccountGigsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListAccountGigs not implemented")
 }
@@ -967,6 +1003,24 @@ func _RegistryService_DiscoverGigs_Handler(srv interface{}, ctx context.Context,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(RegistryServiceServer).DiscoverGigs(ctx, req.(*DiscoverGigsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegistryService_ListFinishedGigs_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListFinishedGigsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListFinishedGigs(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListFinishedGigs_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListFinishedGigs(ctx, req.(*ListFinishedGigsRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -1594,6 +1648,24 @@ func _RegistryService_GetRecord_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RegistryService_ListRecordGigs_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListRecordGigsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ListRecordGigs(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ListRecordGigs_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ListRecordGigs(ctx, req.(*ListRecordGigsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _RegistryService_ListAccountGigs_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListAccountGigsRequest)
 	if err := dec(in); err != nil {
@@ -1822,6 +1894,10 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _RegistryService_DiscoverGigs_Handler,
 		},
 		{
+			MethodName: "ListFinishedGigs",
+			Handler:    _RegistryService_ListFinishedGigs_Handler,
+		},
+		{
 			MethodName: "GetGig",
 			Handler:    _RegistryService_GetGig_Handler,
 		},
@@ -1956,6 +2032,10 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetRecord",
 			Handler:    _RegistryService_GetRecord_Handler,
+		},
+		{
+			MethodName: "ListRecordGigs",
+			Handler:    _RegistryService_ListRecordGigs_Handler,
 		},
 		{
 			MethodName: "ListAccountGigs",

@@ -87,6 +87,21 @@ func (o *Offering) Publish(t Terms, listed int, now time.Time) error {
 	return nil
 }
 
+// CheckVersion refuses an edit of terms that have since been replaced or removed. Version 0 asks for no check.
+func (o *Offering) CheckVersion(edited int32) error {
+	switch {
+	case edited == 0:
+		return nil
+	case o.Version == 0:
+		return refusal.NotFound.Because("the wallet has no offering of this name to edit")
+	case o.Status == Removed:
+		return refusal.WrongState.Because("the offering has been removed, so it can't be edited")
+	case edited != o.Version:
+		return refusal.Stale(edited, o.Version)
+	}
+	return nil
+}
+
 // CheckSeller refuses any wallet but the seller's.
 func (o *Offering) CheckSeller(wallet string) error {
 	if wallet != o.Seller {
