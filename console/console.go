@@ -53,6 +53,8 @@ type page struct {
 	private bool
 	// queue is set for a list in which the next item takes the place of one that is decided.
 	queue bool
+	// download, in place of a template, writes a file. It gives an error only before it has written.
+	download func(*visit) error
 }
 
 // New returns a handler that serves the pages, and leaves all else to next.
@@ -65,7 +67,7 @@ func New(services grpc.ClientConnInterface, config Config, next http.Handler) ht
 		Config: config, services: services, registry: pb.NewRegistryServiceClient(services),
 		payments: pb.NewPaymentServiceClient(services), identity: pb.NewIdentityServiceClient(services),
 		templates: template.Must(template.New("").Funcs(formats).ParseFS(files, "templates/*.html")),
-		actions:   merge(accountActions, marketActions, buyingActions, walletActions, hubActions, staffActions), repeats: newRepeats(),
+		actions:   merge(accountActions, marketActions, buyingActions, sellingActions, walletActions, hubActions, staffActions), repeats: newRepeats(),
 	}
 	guard := http.NewCrossOriginProtection()
 	// Behind a proxy, Host may not be the public one. The server has checked the URL's form.
@@ -78,7 +80,7 @@ func New(services grpc.ClientConnInterface, config Config, next http.Handler) ht
 		w.Header().Set("Cache-Control", "max-age=300")
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
-	for _, p := range slices.Concat(boardPages, marketPages, buyingPages, accountPages, hubPages, staffPages) {
+	for _, p := range slices.Concat(boardPages, walletPages, workspacePages, marketPages, buyingPages, accountPages, hubPages, staffPages) {
 		serve := guard.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { c.serve(w, r, p) }))
 		if p.path == "/{$}" {
 			serve = forBrowsers(serve, next)
@@ -125,6 +127,10 @@ func (c *console) serve(w http.ResponseWriter, r *http.Request, p page) {
 		name = "decided"
 	case v.Session == nil && (p.private || v.signingIn()):
 		name = "signin"
+	case p.download != nil:
+		if err = p.download(v); err == nil {
+			return
+		}
 	case p.load != nil:
 		v.Data, err = p.load(v)
 	}

@@ -25,14 +25,7 @@ func (s statement) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.asJSON.ServeHTTP(w, r)
 		return
 	}
-	req.OmitTotals = true // the file's own rows are added up
-	file := &download{w: w}
-	switch err := sheet.WriteStatement(file, sheet.StatementPages(r.Context(), s.registry, req)); {
-	case err == nil:
-	case file.started:
-		// Breaking the connection keeps a part of the file from passing for all of it.
-		panic(http.ErrAbortHandler)
-	default:
+	if err := sheet.ServeStatement(r.Context(), w, s.registry, req); err != nil {
 		edge.WriteError(w, err)
 	}
 }
@@ -42,20 +35,4 @@ func wantsCSV(r *http.Request, format pb.StatementFormat) bool {
 		return format == pb.StatementFormat_STATEMENT_FORMAT_CSV
 	}
 	return edge.Quality(r, "text/csv") > edge.Quality(r, jsonType)
-}
-
-// download sets the file's headers with its first bytes, so that an error can be sent until then.
-type download struct {
-	w       http.ResponseWriter
-	started bool
-}
-
-func (d *download) Write(p []byte) (int, error) {
-	if h := d.w.Header(); !d.started {
-		d.started = true
-		h.Set("Content-Type", "text/csv; charset=utf-8")
-		h.Set("Content-Disposition", `attachment; filename="statement.csv"`)
-		h.Set("Cache-Control", "no-store")
-	}
-	return d.w.Write(p)
 }
