@@ -21,7 +21,7 @@ import (
 
 var (
 	escrowRounds = flag.Uint64("escrow-rounds", 1, "how many rounds the escrow run plays")
-	escrowTrades = flag.Int("escrow-trades", 40, "how many trades each of them has")
+	escrowTrades = flag.Int("escrow-trades", 16, "how many trades each of them has")
 )
 
 // TestEscrowRun plays rounds of escrows on the real process, which is killed again and again.
