@@ -138,6 +138,9 @@ func (f form) Field(kind, name, label string, hint ...string) field {
 	return out
 }
 
+// Filled reports whether the form comes back with what was typed, and so must not be folded away.
+func (f form) Filled() bool { return f.sent.filled }
+
 // Has reports whether a box of a group was ticked, or else is by default.
 func (f form) Has(name, value string, byDefault bool) bool {
 	if !f.sent.filled {
