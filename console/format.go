@@ -8,7 +8,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/google/uuid"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -31,7 +30,6 @@ var formats = template.FuncMap{
 	"equalFold": strings.EqualFold,
 	"lines":     func(items []string) string { return strings.Join(items, "\n") },
 	"list":      func(items ...string) []string { return items },
-	"newKey":    uuid.NewString,
 	"scopes":    allScopes,
 }
 

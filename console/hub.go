@@ -61,8 +61,6 @@ func loadMyWork(v *visit) (any, error) {
 type workCard struct {
 	Page *visit
 	Work *pb.Work
-	// Accept and Deliver name the provider's actions, if the viewer is that.
-	Accept, Deliver string
 }
 
 // Offers gives the first of the operations that the viewer may use on a work request or a mission, or "".

@@ -153,7 +153,7 @@ func TestHubToolsFollowTheToken(t *testing.T) {
 		"":                                      nil,
 		unlisted:                                nil,
 		h.SignIn(key, pb.Scope_SCOPE_WORK_READ): {"get_my_work", "get_work"},
-		h.SignIn(key, pb.Scope_SCOPE_WORK_READ, pb.Scope_SCOPE_WORK_DELIVER): {"get_my_work", "get_work", "deliver_work"},
+		h.SignIn(key, pb.Scope_SCOPE_WORK_READ, pb.Scope_SCOPE_WORK_DELIVER): {"get_my_work", "get_work", "deliver_work", "end_work"},
 	} {
 		var names []string
 		for _, tool := range at(h.rpc("/mcp", token, "tools/list", `{}`), "result", "tools").([]any) {
