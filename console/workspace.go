@@ -17,6 +17,12 @@ var workspacePages = []page{
 	{path: "/workspace/offerings/{id}", template: "my-offering", load: loadOwnOffering, private: true},
 }
 
+// InMyWork reports whether the page is under one of the tabs of "My work".
+func (v *visit) InMyWork() bool {
+	tabs := []string{"/workspace/purchases", "/workspace/sales", "/workspace/earnings", "/workspace/offerings", "/workspace/hub/work"}
+	return v.Path() == "/workspace" || slices.ContainsFunc(tabs, v.Under)
+}
+
 type workspacePage struct {
 	// Due has the earliest deadline first. Waiting are the other gigs that are under way.
 	Due     []dueGig

@@ -39,7 +39,7 @@ async function trade(t, url, wallet) {
   return (await post("/v1/offerings", { name: "count", title: "Count words", description: "Counts the words of a text.", price_amount: "20000" })).offering.offering_id;
 }
 
-test("a trader finds its work, edits an offering and downloads its statement", { timeout: 240_000 }, async (t) => {
+test("a trader finds its work, edits an offering and downloads its statement", { timeout: 120_000 }, async (t) => {
   const [{ url }, browser, wallet] = [await startServer(t), await launch(), newWallet()];
   t.after(() => browser.close());
   const editing = `/workspace/offerings/${await trade(t, url, wallet)}`;
