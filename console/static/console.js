@@ -69,6 +69,8 @@ function offerLink() {
   const input = document.querySelector("[data-link] [name=code]");
   if (!code || !(input instanceof HTMLInputElement) || !input.form) return;
   history.replaceState(null, "", location.pathname);
+  // What was said of an earlier link doesn't hold for this one.
+  for (const refusal of document.querySelectorAll(".error.banner")) refusal.remove();
   input.value = code;
   input.form.hidden = false;
   input.form.querySelector("button")?.focus();

@@ -253,9 +253,9 @@ func (p prober) pages() map[string]answer {
 	return answers
 }
 
-var idOrTime = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|"timestamp":"[^"]*"`)
+var idOrTime = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|"timestamp":"[^"]*"|name="once" value="\w+"`)
 
-// shape is an answer without the ids and times, which differ between any two.
+// shape is an answer without the ids, times and forms' keys, which differ between any two.
 func (a answer) shape() string {
 	header := a.header.Clone()
 	header.Del("Date")

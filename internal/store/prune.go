@@ -60,8 +60,6 @@ func (kept Retention) prunables() []prunable {
 				"DELETE FROM contents WHERE gig_id IN @keys",
 				// The same content would buy anew from now on, since its result is gone.
 				"UPDATE gigs SET reason = '', ruling_note = '', purchase_sent = TRUE WHERE id IN @keys",
-				// A ruling's note may quote what is private. The ruling itself stays in the trail.
-				"UPDATE audit SET note = '' WHERE subject IN @keys AND decision IN ('pay', 'void')",
 				"DELETE FROM orders WHERE gig_id IN (SELECT id FROM gigs WHERE id IN @keys AND NOT public)",
 				"UPDATE orders SET task = '' WHERE gig_id IN @keys",
 			},

@@ -25,9 +25,12 @@ func (s *service) RuleOnDispute(ctx context.Context, req *pb.RuleOnDisputeReques
 			return err
 		}
 		g.RulingNote = req.GetNote()
-		return tx.Audit(store.Decision{
-			Wallet: reviewer, Action: "rule_on_dispute", Subject: g.ID, Decision: wire.Name(req.GetDecision()), Note: req.GetNote(),
-		})
+		d := store.Decision{Wallet: reviewer, Action: "rule_on_dispute", Subject: g.ID, Decision: wire.Name(req.GetDecision())}
+		// All staff read the trail, for good, and the note may quote what is private.
+		if !g.Terms.Private {
+			d.Note = req.GetNote()
+		}
+		return tx.Audit(d)
 	})
 	if err != nil {
 		return nil, err
