@@ -97,7 +97,7 @@ func TestACheckoutThatIsSignedAgainAndAgainBuysOnce(t *testing.T) {
 	seller, b := s.Sell(), newShopper(t, s)
 	path := offeringPath(seller)
 	form := b.formIn(b.ok(path), "BuyOffering", "whole", markup+"\r\nsecond line")
-	first := b.signedCheckout(b.reads(b.ok(path, form...), "Sign and pay 0.01 USDC", "Simulated"))
+	first := b.signedCheckout(b.reads(b.ok(path, form...), "Sign and pay 0.01 USDC", "no real money moves"))
 	s.Advance(80 * time.Second) // a person reads before signing
 	placed := b.reads(b.ok(path, first...), "Your order is placed", markup+"\nsecond line")
 	s.Advance(time.Second)
@@ -289,4 +289,20 @@ func TestAFreeBoardPostsAtOnceAndItsBuyerMayCancel(t *testing.T) {
 	b := newShopper(t, s)
 	posted := b.reads(b.order("/post", "CreateGig", append([]string{"usdc:reward_amount", "0", "escrow", "true"}, aGig...)...).body, "Your gig is posted.")
 	b.reads(b.ok("/gigs/"+gigOn(posted), b.formIn(posted, "CancelGig", "reason", "No longer needed.")...), "You cancelled the gig.", "No longer needed.")
+}
+
+func TestARulingsNoteReachesThePartiesAlone(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	b := newShopper(t, s)
+	path, worker := b.postAndClaim()
+	b.ok(path, b.signedCheckout(b.ok(path))...)
+	deliverResult(s, worker, `"salut"`)
+	b.reads(b.ok(path, b.formIn(b.ok(path), "DisputeGig", "reason", "Too informal.")...), "A reviewer will rule on it.")
+	reviewer := open(t, s).signIn(s.SignIn(s.Reviewer, pb.Scope_SCOPE_ACCOUNT_MANAGE, pb.Scope_SCOPE_HUB_REVIEW))
+	const queue = "/workspace/staff/disputes"
+	reviewer.ok(queue, reviewer.formIn(reviewer.ok(queue), "RuleOnDispute", "decision", "void", "note", "It isn't a greeting for a letter.")...)
+	b.shows(path, "AcceptGig", "greeting for a letter", "ruled for the buyer", "2 USDC stays yours")
+	open(t, s).shows(path, "greeting for a letter", "ruled for the buyer")
+	b.spent(10_000)
 }

@@ -44,8 +44,6 @@ type offeringPage struct {
 	Snippets []snippet
 	// Escrowed is set if every purchase is.
 	Free, Escrowed bool
-	// Typed is the input of a checkout, as the seller will get it.
-	Typed string
 }
 
 func loadOffering(v *visit) (any, error) {
@@ -60,9 +58,6 @@ func loadOffering(v *visit) (any, error) {
 	}
 	v.Title, p.Escrowed = o.GetTitle(), !p.Free && (o.GetEscrow() || p.EscrowRequired())
 	p.Snippets = snippets(v.PublicURL, o, p.Input, p.Escrowed)
-	if p.Checkout != nil {
-		p.Typed, _ = p.Input.read(v.sent.values, len(p.Attached) > 0) // it was read before the challenge
-	}
 	return p, nil
 }
 

@@ -106,7 +106,7 @@ export async function followGig() {
   if (!party()?.dataset.stage) return;
   begin();
   const behind = () => /** @type {HTMLElement | null} */ (document.querySelector("#gig-heading [data-stage]"))?.dataset.stage !== party().dataset.stage;
-  new MutationObserver(() => behind() && refresh()).observe(/** @type {Node} */ (document.getElementById("gig-heading")), { childList: true, subtree: true });
+  new MutationObserver(() => behind() && refresh()).observe(/** @type {Node} */ (document.getElementById("gig-heading")), { childList: true, subtree: true, attributes: true });
   for (;;) {
     await pause(pollPause);
     if (party().dataset.polls !== undefined || behind()) await refresh();
