@@ -82,7 +82,7 @@ func (b shopper) reads(body string, parts ...string) string {
 	return body
 }
 
-func gigOn(body string) string { return between(body, "/v1/events?gig_id=", `"`) }
+func gigOn(body string) string { return between(body, `</h1><p class="mono">`, "</p>") }
 
 func deliverResult(s *servertest.Server, worker party.Party, result string) {
 	worker.Result = &result

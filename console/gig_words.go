@@ -8,6 +8,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/domain/money"
+	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 // Cost is what the buyer pays if the worker is paid.
@@ -45,6 +46,25 @@ func (p gigPage) MayBeLocked() bool {
 	return !slices.Contains(empty, p.Gig.GetEscrowState())
 }
 
+// State names a state for people, to whom a tunnel means nothing.
+func (gigPage) State(state pb.LifecycleState) string {
+	switch state {
+	case pb.LifecycleState_LIFECYCLE_STATE_DISCOVERABLE:
+		return "Open"
+	case pb.LifecycleState_LIFECYCLE_STATE_TUNNEL_GRANTED:
+		return "Claimed"
+	default:
+		return words(wire.Name(state))
+	}
+}
+
+// Steps are the gig's events, less those that would read like the one before.
+func (p gigPage) Steps() []*pb.GigEvent {
+	return slices.CompactFunc(slices.Clone(p.Events), func(a, b *pb.GigEvent) bool {
+		return a.GetCause() == b.GetCause() && p.State(a.GetLifecycleState()) == p.State(b.GetLifecycleState())
+	})
+}
+
 // causeWords are for the causes of a transition whose names don't speak for themselves.
 var causeWords = map[string]string{
 	"fee_settled": "Posted", "authorization": "The buyer signed for the reward", "join": "A party connected",
@@ -58,7 +78,7 @@ var causeWords = map[string]string{
 func (gigPage) Cause(name string) string { return cmp.Or(causeWords[name], words(name)) }
 
 var moveWords = map[string]string{
-	"claim": "claim it", "authorization": "sign for the reward", "join": "connect to the other party", "delivery": "deliver",
+	"claim": "claim it", "authorization": "sign for the reward", "delivery": "deliver",
 	"acceptance": "accept the delivery", "revision": "ask for a revision", "dispute": "dispute the delivery", "ruling": "rule on the dispute",
 	"cancellation": "cancel it", "abandonment": "give it up", "decline": "decline it",
 }

@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"net/http"
+	"net/url"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/transport/caller"
@@ -14,7 +15,8 @@ import (
 // sessionHeader is on the calls of the API that a page's script makes. The script can't read the session's token.
 const sessionHeader = "X-Session"
 
-// mountStreams lets a session use the routes of the API that no form can stand in for: files, and a worker's messages.
+// mountStreams lets a session use the routes of the API that no form can stand in for:
+// files, a worker's messages, and the events of a gig that is hidden from others.
 func (c *console) mountStreams(mux *http.ServeMux, guard *http.CrossOriginProtection, api http.Handler) {
 	asSession := guard.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { api.ServeHTTP(w, withSession(w, r)) }))
 	either := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -26,6 +28,11 @@ func (c *console) mountStreams(mux *http.ServeMux, guard *http.CrossOriginProtec
 	})
 	mux.Handle("POST "+edge.FilesPath, either)
 	mux.Handle("POST /v1/gigs/{id}/messages/receive", either)
+	mux.HandleFunc("GET /gigs/{id}/events", func(w http.ResponseWriter, r *http.Request) {
+		asked := withSession(w, r)
+		asked.URL = &url.URL{Path: "/v1/events", RawQuery: url.Values{"gig_id": {r.PathValue("id")}}.Encode()}
+		api.ServeHTTP(w, asked)
+	})
 	mux.HandleFunc("GET /files/{id}", func(w http.ResponseWriter, r *http.Request) { c.download(w, r, api) })
 }
 
