@@ -402,7 +402,7 @@ func TestTheConsoleSaysWhatIsPrivateAndOffersTheNewScopes(t *testing.T) {
 		"The brief is private":           nobody.page("/"),
 		"only its buyer and its worker":  nobody.page("/gigs/" + s.listed.buyer.Gig),
 		"You see this because":           buyer.page("/gigs/" + s.listed.buyer.Gig),
-		"The seller of offering":         buyer.page("/gigs/" + s.bought.buyer.Gig),
+		"The seller of <a":               buyer.page("/gigs/" + s.bought.buyer.Gig),
 		marker + "decline":               buyer.page("/gigs/" + s.declined.buyer.Gig),
 		`name="scopes" value="gig:sell"`: s.outsiders["a stranger"].page("/workspace/hub/developers"),
 		`value="gig:manage"`:             s.outsiders["a stranger"].page("/workspace/hub/developers"),
