@@ -69,7 +69,7 @@ func (c checkout) Reclaimable() string { return unixTime(c.Offer.GetExtra().GetC
 // draftCheckout drafts the session's answer to a challenge.
 func (v *visit) draftCheckout(challenge *pb.PaymentRequired) (*checkout, error) {
 	offer := challenge.GetAccepts()[0]
-	transfer, err := x402.Authorize(common.HexToAddress(v.Session.GetWallet()), offer, v.Now().Add(signingTime))
+	transfer, err := x402.Authorize(common.HexToAddress(v.Session.GetWallet()), offer, v.now().Add(signingTime))
 	if err != nil {
 		return nil, err
 	}

@@ -30,8 +30,15 @@ type Config struct {
 	PublicURL string
 	// WalletRPC, if set, is the JSON-RPC URL that a browser's wallet is given when it doesn't know the network.
 	WalletRPC string
-	// Now is the services' clock. The default is the system's.
-	Now func() time.Time
+	// Clock is the services'. The default is the system's.
+	Clock interface{ Now() time.Time }
+}
+
+func (c Config) now() time.Time {
+	if c.Clock == nil {
+		return time.Now()
+	}
+	return c.Clock.Now()
 }
 
 type console struct {
@@ -59,9 +66,6 @@ type page struct {
 
 // New returns a handler that serves the pages, and leaves all else to next.
 func New(services grpc.ClientConnInterface, config Config, next http.Handler) http.Handler {
-	if config.Now == nil {
-		config.Now = time.Now
-	}
 	services = edge.Conn(services, caller.Console)
 	c := &console{
 		Config: config, services: services, registry: pb.NewRegistryServiceClient(services),

@@ -90,7 +90,7 @@ func (gigPage) Move(n *pb.NextAction) string {
 
 // SecondsUntil goes by the server's clock, since a browser's may be wrong.
 func (v *visit) SecondsUntil(t *timestamppb.Timestamp) int {
-	return int(t.AsTime().Sub(v.Now()).Seconds())
+	return int(t.AsTime().Sub(v.now()).Seconds())
 }
 
 type shownFile struct{ ID, Name, Size string }

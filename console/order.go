@@ -83,7 +83,7 @@ type withGig interface{ GetGig() *pb.Gig }
 
 // placeOrder makes the call that buys or posts. If that only finds the gig of an earlier call, the notice says so.
 func (v *visit) placeOrder(rpc string, req, reply proto.Message) error {
-	began := v.Now().Truncate(time.Millisecond)
+	began := v.now().Truncate(time.Millisecond)
 	if err := v.services.Invoke(v.ctx, rpc, req, reply); err != nil {
 		return err
 	}

@@ -40,7 +40,10 @@ func TestTheBoardFindsNoFaultInTheFieldsOfAnExample(t *testing.T) {
 			req := must(http.NewRequestWithContext(t.Context(), e[1], ownValues.Replace(e[2]), strings.NewReader(e[3])))
 			req.Header.Set("Authorization", "Bearer "+token)
 			req.Header.Set("Content-Type", "application/json")
-			res := must(http.DefaultClient.Do(req))
+			res, err := http.DefaultClient.Do(req)
+			if err != nil {
+				t.Fatal(err)
+			}
 			body := must(io.ReadAll(res.Body))
 			if res.Body.Close(); res.StatusCode == http.StatusBadRequest {
 				t.Errorf("%s gave %s", e[0], body)

@@ -103,7 +103,7 @@ func (c *laggingChain) Settle(ctx context.Context, p *pb.PaymentPayload, offer *
 type provider struct{ chain *laggingChain }
 
 // ChainId is named as the RPC's method is.
-func (provider) ChainId() (hexutil.Uint64, error) { //nolint:revive,staticcheck // the server derives eth_chainId from it
+func (provider) ChainId() (hexutil.Uint64, error) { //nolint:revive // the server derives eth_chainId from it
 	id, err := x402.ChainID(x402.BaseSepolia)
 	return hexutil.Uint64(id), err
 }

@@ -68,7 +68,7 @@ func (s *Server) buildProtocols(ctx context.Context) error {
 	}
 	s.sockets = tunnel.New(services, tunnel.Config{PingInterval: set.PingInterval})
 	mux := http.NewServeMux()
-	mux.Handle("/", console.New(services, console.Config{PublicURL: publicURL, WalletRPC: set.WalletRPC, Now: set.Now}, rest))
+	mux.Handle("/", console.New(services, console.Config{PublicURL: publicURL, WalletRPC: set.WalletRPC, Clock: s.store}, rest))
 	mcpConfig := mcp.Config{PublicURL: publicURL, AllowedOrigins: set.AllowedOrigins}
 	mux.Handle("/mcp", mcp.New(services, mcpConfig))
 	mux.Handle("/api/hub/v1/mcp", mcp.NewHub(services, mcpConfig))

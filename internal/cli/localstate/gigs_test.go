@@ -98,7 +98,7 @@ func TestADraftIsFoundHoweverItsBoardIsSpelled(t *testing.T) {
 	b := Book{t.TempDir()}
 	first := messageID(b, plain)
 	for board, same := range map[string]bool{
-		plain + "/": true, " HTTPS://Board.Example/Path// ": true, "https://board.example:443/Path": true,
+		plain + "/": true, " " + strings.Replace(plain, "https://board", "HTTPS://Board", 1) + "// ": true, "https://board.example:443/Path": true,
 		"https://board.example/path": false, "http://board.example/Path": false, "https://board.example:80/Path": false,
 	} {
 		if (messageID(b, board) == first) != same {
