@@ -284,7 +284,8 @@ type RuleOnDisputeRequest struct {
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The decision.
 	Decision Ruling `protobuf:"varint,2,opt,name=decision,proto3,enum=automata.v1.Ruling" json:"decision,omitempty"`
-	// Why. Both parties see it as the gig's `ruling_note`, and it is kept in the audit trail.
+	// Why. Both parties see it as the gig's `ruling_note`. Unless the gig is private, it is
+	// also kept in the audit trail.
 	Note          string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
