@@ -306,3 +306,14 @@ func TestARulingsNoteReachesThePartiesAlone(t *testing.T) {
 	open(t, s).shows(path, "greeting for a letter", "ruled for the buyer")
 	b.spent(10_000)
 }
+
+func TestABoardThatRequiresEscrowTakesRewardsAndOlderOfferingsFromABrowser(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	seller := s.Sell()
+	s.Restart(func(c *server.Config) { c.Escrow = "required" })
+	b := newShopper(t, s)
+	b.postAndClaim()
+	b.reads(b.ok(offeringPath(seller)), "--escrow")
+	b.reads(b.ok(offeringPath(seller), b.signedCheckout(b.order(offeringPath(seller), "BuyOffering", "whole", "x").body)...), "went into escrow")
+}

@@ -4,7 +4,9 @@ import (
 	"crypto/rand"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -120,6 +122,9 @@ type field struct {
 	filled                      bool
 }
 
+// leastAmount finds the one amount that a refusal gives in atomic units.
+var leastAmount = regexp.MustCompile(`at least \d+`)
+
 // Field describes an input. kind is "area", "select", "checkbox", "usdc", "url" or "text".
 func (f form) Field(kind, name, label string, hint ...string) field {
 	out := field{Kind: kind, ID: f.Do + "-" + f.ID + "-" + name, Name: name, Label: label, Hint: strings.Join(hint, " "), filled: f.sent.filled}
@@ -135,11 +140,26 @@ func (f form) Field(kind, name, label string, hint ...string) field {
 			}
 		}
 	}
+	if kind == "usdc" {
+		out.Error = leastAmount.ReplaceAllStringFunc(out.Error, func(words string) string { return "at least " + inUSDC(strings.TrimPrefix(words, "at least ")) })
+	}
 	return out
 }
 
 // Filled reports whether the form comes back with what was typed, and so must not be folded away.
 func (f form) Filled() bool { return f.sent.filled }
+
+// Seen gives the revision, version or delivery that a hidden input is to name. A form that comes
+// back filled keeps the one that it was typed for, until its sender has been told of the newer one.
+func (f form) Seen(name string, current int32) string {
+	told := f.sent.refusal != nil && slices.Contains(staleReasons, f.sent.refusal.Reason)
+	if sent := f.sent.values.Get(name); sent != "" && !told {
+		return sent
+	}
+	return strconv.Itoa(int(current))
+}
+
+var staleReasons = []pb.ErrorReason{pb.ErrorReason_ERROR_REASON_STALE_REVISION, pb.ErrorReason_ERROR_REASON_STALE_DELIVERY}
 
 // Has reports whether a box of a group was ticked, or else is by default.
 func (f form) Has(name, value string, byDefault bool) bool {

@@ -149,7 +149,11 @@ func TestAnEndpointIsRemovedAndAnOldEditIsRefused(t *testing.T) {
 	b.reads(older, "takes this agent out of the directory")
 	b.reads(b.press(register, "UpdateAgent", "name", "scout", "description", "Takes work.", "capabilities", "research"), "nothing has changed")
 	b.reads(b.press(register, "UpdateAgent", "name", "Newer", "description", "Looks.", "capabilities", "a"), "not in the directory")
-	b.isRefused(http.StatusConflict, "has changed since", register, b.formIn(older, "UpdateAgent", "name", "Older", "description", "Looks.", "capabilities", "a"))
+	// A form that comes back for a mistake is still the old one.
+	mistaken := b.visit(register, "same-origin", b.formIn(older, "UpdateAgent", "name", "", "description", "Looks.", "capabilities", "a")...).body
+	for _, page := range []string{older, mistaken} {
+		b.isRefused(http.StatusConflict, "has changed since", register, b.formIn(page, "UpdateAgent", "name", "Older", "description", "Looks.", "capabilities", "a"))
+	}
 }
 
 func (b *browser) claimWalk() {

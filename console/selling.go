@@ -2,8 +2,6 @@ package console
 
 import (
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -35,8 +33,8 @@ func loadOwnOfferings(v *visit) (any, error) { return ownOfferings(v) }
 
 type ownOfferingPage struct {
 	Offering *pb.Offering
-	// Price and Tags are as they are typed. Edits is the version that the form's values were made from.
-	Price, Tags, Edits string
+	// Price and Tags are as they are typed.
+	Price, Tags string
 }
 
 func loadOwnOffering(v *visit) (any, error) {
@@ -49,13 +47,7 @@ func loadOwnOffering(v *visit) (any, error) {
 		return nil, errOthersOffering
 	}
 	v.Title = o.GetTitle()
-	p := ownOfferingPage{o, money.AmountOf(o.GetPriceAmount()).String(), strings.Join(o.GetTags(), ", "), strconv.Itoa(int(o.GetVersion()))}
-	// A form that comes back filled keeps its version until its sender has been told of the newer one.
-	told := v.sent.refusal != nil && v.sent.refusal.Reason == pb.ErrorReason_ERROR_REASON_STALE_REVISION
-	if v.sent.filled && v.posted("EditOffering", o.GetOfferingId()) && !told {
-		p.Edits = v.Sent("replaces_version")
-	}
-	return p, nil
+	return ownOfferingPage{o, money.AmountOf(o.GetPriceAmount()).String(), strings.Join(o.GetTags(), ", ")}, nil
 }
 
 // editOffering publishes the form's terms with the schemas and the example that the offering has.
@@ -80,19 +72,14 @@ func editOffering(v *visit, message, reply proto.Message) error {
 	return forTheEditForm(v.services.Invoke(v.ctx, pb.RegistryService_PublishOffering_FullMethodName, req, reply))
 }
 
-var atomicUnits = regexp.MustCompile(`\b\d+\b`)
-
-// forTheEditForm puts a refusal of the terms in USDC, and in the words of the form's labels.
+// forTheEditForm puts a refusal of the terms in the words of the form's labels.
 func forTheEditForm(err error) error {
 	refusal := fault.From(err)
 	if refusal == nil {
 		return nil
 	}
 	for _, violation := range refusal.Violations {
-		switch message := violation.GetMessage(); {
-		case violation.GetField() == "price_amount":
-			violation.Message = atomicUnits.ReplaceAllStringFunc(message, inUSDC)
-		case strings.Contains(message, "auto_accept"):
+		if strings.Contains(violation.GetMessage(), "auto_accept") {
 			violation.Field, violation.Message = "max_revisions", "must be 0 if you are paid on delivery"
 		}
 	}

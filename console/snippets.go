@@ -39,6 +39,9 @@ func snippets(publicURL string, o *pb.Offering, fields inputForm, escrowed bool)
 		price += money.AmountOf(o.GetCommissionAmount())
 	}
 	command := fmt.Sprintf("automata buy --url '%s' --max-price %s --json-input", publicURL, price)
+	if escrowed {
+		command += " --escrow"
+	}
 	sample := inertJSON(sampleInput(o, fields))
 	if sample == "" {
 		return []snippet{{"command", "From a terminal", "Write your input to input.json first.", command + " --file input.json " + o.GetOfferingId()}}
@@ -78,8 +81,8 @@ func sampleInput(o *pb.Offering, fields inputForm) string {
 	return sample
 }
 
-// inertJSON gives the same JSON value on one line, with no single quote and nothing that a terminal
-// would act on or hide. In compact JSON these occur only inside strings, where an escape means the same.
+// inertJSON gives the same JSON value on one line, with nothing that a shell takes for a single quote, or that a
+// terminal would act on or hide. In compact JSON these occur only inside strings, where an escape means the same.
 func inertJSON(value string) string {
 	var compact bytes.Buffer
 	if json.Compact(&compact, []byte(value)) != nil {
@@ -87,7 +90,7 @@ func inertJSON(value string) string {
 	}
 	var out strings.Builder
 	for _, r := range compact.String() {
-		if r != '\'' && unicode.IsPrint(r) {
+		if !strings.ContainsRune("'‘’‚‛", r) && unicode.IsPrint(r) {
 			out.WriteRune(r)
 			continue
 		}

@@ -5,6 +5,7 @@ const mostProgress = 20_000;
 const pause = (/** @type {number} */ ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const party = () => /** @type {HTMLElement} */ (document.getElementById("party"));
 const title = document.title;
+const orderedHere = `automata-ordered ${location.pathname}`;
 
 /**
  * Carries over what was typed in forms that are about to go.
@@ -25,9 +26,27 @@ function keepTyping(fresh) {
   }
 }
 
+/**
+ * Without a session the page can't tell its party when to act, so it says that.
+ *
+ * @param {boolean} signedOut
+ */
+function showSignedOut(signedOut) {
+  const shown = document.getElementById("signed-out");
+  if (signedOut === (shown !== null)) return;
+  document.title = signedOut ? `Sign in again: ${title}` : title;
+  if (shown) return shown.remove();
+  const warning = Object.assign(document.createElement("p"), { id: "signed-out", className: "error banner", role: "alert" });
+  const link = Object.assign(document.createElement("a"), { href: "/signin", target: "_blank", textContent: "Sign in again" });
+  warning.append("Your session has ended, so this page can't tell you when it is your turn. ", link);
+  party().before(warning);
+}
+
 async function fetchAgain() {
   const reply = await fetch(location.pathname, { headers: { Accept: "text/html", "X-Live": "1" } });
-  const fresh = new DOMParser().parseFromString(await reply.text(), "text/html").getElementById("party");
+  const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+  showSignedOut(page.querySelector("header a[href='/signin']") !== null);
+  const fresh = page.getElementById("party");
   if (!fresh?.dataset.stage || fresh.dataset.stage === party().dataset.stage) return;
   for (const time of fresh.querySelectorAll("time")) {
     time.textContent = new Date(time.dateTime).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -99,11 +118,13 @@ function begin() {
     button.hidden = true;
     listen(section);
   });
-  if (location.search === "?follow") button.click();
+  if (sessionStorage.getItem(orderedHere)) button.click();
 }
 
 export async function followGig() {
   if (!party()?.dataset.stage) return;
+  // Any link can say "follow", but only an order brings a notice with it.
+  if (location.search === "?follow" && document.querySelector("main > .notice")) sessionStorage.setItem(orderedHere, "1");
   begin();
   const behind = () => /** @type {HTMLElement | null} */ (document.querySelector("#gig-heading [data-stage]"))?.dataset.stage !== party().dataset.stage;
   new MutationObserver(() => behind() && refresh()).observe(/** @type {Node} */ (document.getElementById("gig-heading")), { childList: true, subtree: true, attributes: true });

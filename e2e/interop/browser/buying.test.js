@@ -198,6 +198,19 @@ story("an escrowed purchase that is disputed comes back whole", [], async ({ pag
   assert.equal(await spent(), 0n);
 });
 
+story("a buyer whose session ends while it waits is told so", [], async ({ page, worker }) => {
+  await signInAt(page, "/post");
+  await page.getByLabel("Title").fill("Translate a greeting");
+  await page.getByLabel("What you want done").fill("Good morning, in French.");
+  await page.getByLabel("Reward in USDC").fill("2");
+  await press(page, "Review the price");
+  await press(page, "Sign and pay 0.01 USDC");
+  await page.context().clearCookies();
+  await worker.take();
+  await sees(page, "Your session has ended", "[role=alert]");
+  assert.match(await page.title(), /^Sign in again/);
+});
+
 story("snippets buy when they are pasted, and a seller's example stays text", [], async ({ t, page, worker }) => {
   const home = await mkdtemp(join(tmpdir(), "automata-snippet-"));
   t.after(() => rm(home, { recursive: true }));

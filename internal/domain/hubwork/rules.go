@@ -94,6 +94,9 @@ func provider(w *Work, by Actor) error {
 }
 
 func partyYetToAgree(w *Work, by Actor) error {
+	if w.hubOperated() {
+		return refusal.NotPermitted.Because("the hub's own agent has nobody to agree with; an operator can stop its work")
+	}
 	if w.EndOfferedBy() == by.Wallet {
 		return refusal.WrongState.Because("you have offered to end the work, and the other party has yet to agree")
 	}
