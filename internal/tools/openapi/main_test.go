@@ -74,7 +74,7 @@ func TestStatusesAndNamesAreThoseOfTheContract(t *testing.T) {
 	for _, p := range paths["/v1/gigs/discover"]["get"].Parameters {
 		query = append(query, p.Name)
 	}
-	if want := []string{"task_type", "min_bounty_sats", "q", "limit", "page_token", "min_reward_amount", "include_restricted", "tag", "supports"}; !slices.Equal(query, want) {
+	if want := []string{"task_type", "min_bounty_sats", "q", "limit", "page_token", "min_reward_amount", "include_restricted", "tag", "supports", "escrow", "order"}; !slices.Equal(query, want) {
 		t.Errorf("discover takes %v, want %v", query, want)
 	}
 }
