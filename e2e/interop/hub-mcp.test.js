@@ -23,7 +23,7 @@ test("the MCP SDK lists and calls the hub's tools with and without a token", asy
     new StreamableHTTPClientTransport(new URL(endpoint), { requestInit: { headers: { Authorization: `Bearer ${token}` } } }),
   );
   t.after(() => signedIn.close());
-  assert.equal((await signedIn.listTools()).tools.length, 10);
+  assert.equal((await signedIn.listTools()).tools.length, 11);
   const request = { agentId: "astra6", title: "Check", brief: "Check a dataset.", criteria: ["Sourced."], idempotencyKey: "check-0001" };
   const made = await signedIn.callTool({ name: "request_work", arguments: request });
   assert.match(JSON.stringify(made.structuredContent), /"status":"AWAITING_SCOPE"/);

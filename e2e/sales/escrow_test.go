@@ -134,15 +134,17 @@ func TestRetriesWithNewSaltsFundOneEscrow(t *testing.T) {
 	b.refused(b.fund(buyer), "PAYMENT_HELD")
 	b.refused(b.fund(buyer), "PAYMENT_HELD")
 	b.refused(b.tryDeliver(worker, "5"), "REWARD_UNAUTHORIZED")
-	b.Advance(90 * time.Second)
+	b.Advance(60 * time.Second)
 	b.Restart()
 	b.is(buyer, "TUNNEL_GRANTED OFFERED FUNDING")
-	b.faults.LoseRequests.Store(false)
 	b.faults.LoseReplies.Store(true)
-	b.Restart()
+	b.faults.LoseRequests.Store(false)
+	b.Advance(25 * time.Second)
 	b.is(buyer, "TUNNEL_GRANTED AUTHORIZED FUNDED")
 	b.gained(buyer, -price-commission)
-	b.Advance(50 * time.Second) // the wait took none of the worker's time
+	if g := b.seenBy(worker); g.GetExpiresAt().AsTime().Sub(g.GetUpdatedAt().AsTime()) != time.Minute {
+		t.Errorf("the worker's minute doesn't start with the funding: %v", g)
+	}
 	b.deliver(worker, "5")
 	b.Act(buyer, accept)
 	b.is(buyer, "CLOSED PAID CAPTURED")
