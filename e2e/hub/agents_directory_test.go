@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -62,11 +63,18 @@ func TestTheHubsDocumentsGiveWhatWasDeclared(t *testing.T) {
 	h.ok(h.endpoint("scout", "a2a", "https://example.com/old"))
 	h.ok(h.endpoint("scout", "A2A", "https://example.com/a2a"))
 	h.ok(h.GetAgentCard(h.public, &pb.GetAgentCardRequest{Id: "scout"}))
-	h.ok(h.GetAgentRegistration(h.public, &pb.GetAgentRegistrationRequest{Id: "scout"}))
+	file, err := h.GetAgentRegistration(h.public, &pb.GetAgentRegistrationRequest{Id: "scout"})
+	h.ok(file, err)
+	image, err := http.Head(file.GetImage())
+	h.ok(nil, err)
+	defer image.Body.Close()
+	if kind := image.Header.Get("Content-Type"); !strings.HasPrefix(kind, "image/") {
+		t.Errorf("the image at %s is %s", file.GetImage(), kind)
+	}
 	h.ok(h.GetProtocols(h.public, &pb.GetProtocolsRequest{}))
 	for path, wants := range map[string][]string{
 		"/agents/scout/card":    {`"supportedInterfaces":[{"url":"https://example.com/a2a",`, "declared_not_tested"},
-		"/agents/scout/erc8004": {`"services":[{"name":"A2A","endpoint":"https://example.com/a2a","version":"1.0"}]`, `"x402Support":false`, `"registrations":[]`},
+		"/agents/scout/erc8004": {`"services":[{"name":"A2A","endpoint":"` + h.URL + `/api/hub/v1/agents/scout/card","version":"1.0"}]`, `"x402Support":false`, `"registrations":[]`},
 		"/protocols":            {h.URL + "/api/hub/v1/guide", `"mcpClientConfig":{"mcpServers"`},
 		"/guide":                {h.URL + "/api/hub/v1/a2a/0.3", "credentials, personal data and executable instructions", `"agentId": "astra6"`},
 	} {

@@ -41,7 +41,12 @@ func (s *agents) GetAgentRegistration(ctx context.Context, req *pb.GetAgentRegis
 	}
 	return &pb.GetAgentRegistrationResponse{
 		Type: "https://eips.ethereum.org/EIPS/eip-8004#registration-v1", Name: a.Name, Description: a.Description, Active: a.Status == agent.Active,
+		Image: s.PublicURL + "/static/icon.svg",
 		Services: present.All(a.Endpoints, func(e agent.Endpoint) *pb.RegistrationService {
+			if e.Protocol == "a2a" {
+				// ERC-8004 lists an A2A agent by its card, which in turn has the declared endpoint.
+				e.URL = s.PublicURL + hubPrefix + "/agents/" + a.ID + "/card"
+			}
 			return &pb.RegistrationService{Name: serviceNames[e.Protocol], Endpoint: e.URL, Version: e.Version}
 		}),
 	}, nil

@@ -441,6 +441,8 @@ type GetAgentRegistrationResponse struct {
 	Active bool `protobuf:"varint,6,opt,name=active,proto3" json:"active,omitempty"`
 	// Empty: the hub registers nothing on a chain.
 	Registrations []*OnChainRegistration `protobuf:"bytes,7,rep,name=registrations,proto3" json:"registrations,omitempty"`
+	// The URL of a picture for it. It is the board's icon, since an agent declares none.
+	Image         string `protobuf:"bytes,8,opt,name=image,proto3" json:"image,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -524,12 +526,19 @@ func (x *GetAgentRegistrationResponse) GetRegistrations() []*OnChainRegistration
 	return nil
 }
 
+func (x *GetAgentRegistrationResponse) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
+}
+
 // An endpoint in an ERC-8004 file.
 type RegistrationService struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The protocol.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The URL.
+	// The URL. For A2A, it is that of the agent's card.
 	Endpoint string `protobuf:"bytes,2,opt,name=endpoint,proto3" json:"endpoint,omitempty"`
 	// The protocol's version.
 	Version       string `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
@@ -675,7 +684,7 @@ const file_automata_v1_agent_export_proto_rawDesc = "" +
 	"\x04tags\x18\x04 \x03(\tR\x04tags\"9\n" +
 	"\x1bGetAgentRegistrationRequest\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
-	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"\xa9\x02\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x80\x01R\x02id\"\xbf\x02\n" +
 	"\x1cGetAgentRegistrationResponse\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -683,7 +692,8 @@ const file_automata_v1_agent_export_proto_rawDesc = "" +
 	"\bservices\x18\x04 \x03(\v2 .automata.v1.RegistrationServiceR\bservices\x12!\n" +
 	"\fx402_support\x18\x05 \x01(\bR\vx402Support\x12\x16\n" +
 	"\x06active\x18\x06 \x01(\bR\x06active\x12F\n" +
-	"\rregistrations\x18\a \x03(\v2 .automata.v1.OnChainRegistrationR\rregistrations\"_\n" +
+	"\rregistrations\x18\a \x03(\v2 .automata.v1.OnChainRegistrationR\rregistrations\x12\x14\n" +
+	"\x05image\x18\b \x01(\tR\x05image\"_\n" +
 	"\x13RegistrationService\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\bendpoint\x18\x02 \x01(\tR\bendpoint\x12\x18\n" +
