@@ -4,6 +4,7 @@ import os
 import secrets
 import subprocess
 import threading
+import time
 import uuid
 
 import httpx
@@ -180,3 +181,21 @@ def test_a_saved_escrow_is_the_one_that_was_funded(board, wallet, sell, tmp_path
 def test_the_wallet_signs_in_to_no_other_host(wallet):
     with pytest.raises(AutomataError, match="SIGN_IN_REFUSED"):
         wallet(sign_in_host="board.invalid").sell(shout, price=0)
+
+
+def test_a_review_gets_a_revision_from_a_seller_of_plain_text(board, wallet, tmp_path):
+    command = [os.environ["AUTOMATA_BINARY"], "sell", "--url", board.url, "--name", "echo", "--price", "0.01"]
+    command += ["--max-revisions", "1", "--", "sh", "-c", 'printf %s "${GIG_REVISION_REASON:-draft}"']
+    env = {"XDG_CONFIG_HOME": str(tmp_path), "PATH": os.environ["PATH"]}
+    buyer = wallet(budget="0.02")
+    with subprocess.Popen(command, env=env) as seller:
+        try:
+            while not (found := buyer.search("echo")):
+                assert seller.poll() is None
+                time.sleep(0.05)
+            tool = buyer.tool(found[0].offering_id, max_price=1)
+            assert (tool.parameters["required"], tool(input="a")) == (["input"], "draft")
+            delivery = buyer.buy(found[0], "a", max_price=1, review=lambda d: "final" if d.result == "draft" else None)
+        finally:
+            seller.terminate()
+    assert delivery.result == "final"
