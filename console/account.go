@@ -12,6 +12,7 @@ import (
 
 var accountPages = []page{
 	{path: "/signin", template: "signin", title: "Sign in"},
+	{path: "/oauth/authorize", template: "consent", title: "Connect an app", load: loadConsent},
 	{path: "/reference", template: "reference", title: "API reference", load: loadReference},
 	{path: "/workspace/hub/developers", template: "developers", title: "Developers", load: loadTokens},
 }
@@ -24,6 +25,9 @@ var accountActions = map[string]action{
 	"CreateChallenge":  {rpc: pb.IdentityService_CreateChallenge_FullMethodName},
 	"CreateToken":      {rpc: pb.IdentityService_CreateToken_FullMethodName, signs: true},
 	"RevokeToken":      {rpc: pb.IdentityService_RevokeToken_FullMethodName, done: say("The token is revoked, and no longer works.")},
+
+	"CreateOAuthChallenge": {rpc: pb.IdentityService_CreateOAuthChallenge_FullMethodName, call: consentChallenge},
+	"CreateOAuthCode":      {rpc: pb.IdentityService_CreateOAuthCode_FullMethodName, signs: true},
 }
 
 // widestChallenge asks for every scope that the wallet may hold.

@@ -41,6 +41,7 @@ func New(services grpc.ClientConnInterface, config Config) (http.Handler, error)
 		}
 	}
 	files{pb.NewFileServiceClient(services)}.mount(mux)
+	oauth{config.PublicURL, pb.NewIdentityServiceClient(services)}.mount(mux)
 	documents{
 		publicURL: config.PublicURL,
 		registry:  pb.NewRegistryServiceClient(services),

@@ -43,7 +43,7 @@ type endpoint struct {
 
 func newEndpoint(s *server.MCPServer, services grpc.ClientConnInterface, config Config) *endpoint {
 	identity := pb.NewIdentityServiceClient(edge.Conn(services, caller.MCP))
-	e := &endpoint{protocol: edge.MaybeSignedIn(identity, spliced(server.NewStreamableHTTPServer(s,
+	e := &endpoint{protocol: withSignIn(identity, config.PublicURL, spliced(server.NewStreamableHTTPServer(s,
 		server.WithStateLess(true),
 		server.WithDisableStreaming(true),
 		// The library's check refuses whatever a proxy forwards over loopback. See admit.

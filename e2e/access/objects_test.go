@@ -2,6 +2,7 @@ package access_test
 
 import (
 	"fmt"
+	"net/url"
 	"strings"
 
 	"github.com/google/uuid"
@@ -30,6 +31,14 @@ func (w *world) makers() map[string]func() string {
 		"linkCode": func() string {
 			_, code, _ := strings.Cut(step(owner, manage, "CreateSignInLink", ``, "url")(), "#code=")
 			return code
+		},
+
+		"oauthClient":   func() string { return w.do("", "RegisterOAuthClient", oauthClient).text("client_id") },
+		"signedConsent": func() string { return w.answer(w.do("", "CreateOAuthChallenge", oauthConsent)) },
+		"oauthCode": func() string {
+			back, err := url.Parse(w.do("", "CreateOAuthCode", `$signedConsent`).text("redirect_url"))
+			w.must(err)
+			return back.Query().Get("code")
 		},
 
 		"paidGigRequest": func() string { return prototext.Format(w.paidGigRequest()) },

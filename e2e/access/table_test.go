@@ -15,6 +15,12 @@ const (
 	order     = `message_id:"$unique" task{title:"Add" description:"Add." task_type:TASK_TYPE_CUSTOM task_params:"{}" bounty_sats:1 ttl_minutes:5}`
 	service   = `name:"shout" title:"Shout" description:"Makes capitals." price_amount:"10000"`
 	envelope  = ` message_id:"$unique" sender:"$owner"`
+
+	// The verifier and its challenge are RFC 7636's example.
+	verifier     = "dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk"
+	oauthClient  = `redirect_uris:"https://chat.example/back"`
+	oauthRequest = `request{client_id:"$oauthClient" response_type:"code" code_challenge_method:"S256" code_challenge:"E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM"}`
+	oauthConsent = oauthRequest + ` wallet:"$owner" scopes:SCOPE_WORK_READ`
 )
 
 // table is written out, not derived from the protos' options, so that
@@ -29,6 +35,12 @@ var table = []row{
 
 	{"CreateSignInLink", token(manage), owner, served, ``},
 	{"RedeemSignInLink", open, owner, served, `code:"$linkCode"`},
+
+	{"RegisterOAuthClient", open, owner, served, oauthClient},
+	{"GetOAuthConsent", open, owner, served, oauthRequest},
+	{"CreateOAuthChallenge", open, owner, served, oauthConsent},
+	{"CreateOAuthCode", open, owner, served, `$signedConsent`},
+	{"CreateOAuthToken", open, owner, served, `grant_type:"authorization_code" client_id:"$oauthClient" code:"$oauthCode" code_verifier:"` + verifier + `"`},
 
 	// Gigs
 	{"ListGigEvents", open, owner, served, `id:"$gig"`},

@@ -47,14 +47,19 @@ func (v View) Arrivals(after, upTo int64) (ids []string, err error) {
 	return ids, failed(err)
 }
 
-// Revoked gives those of the tokens that have been revoked.
+// Revoked gives those of the digests whose token has been revoked, or has been renewed and so has another.
 func (v View) Revoked(digests []string) (revoked []secret.Digest, err error) {
 	for piece := range slices.Chunk(digests, inPieces) {
-		var found []secret.Digest
-		if err := v.db.Model(&Token{}).Where("digest IN ? AND revoked_at > 0", piece).Pluck("digest", &found).Error; err != nil {
+		var live []string
+		if err := v.db.Model(&Token{}).Where("digest IN ? AND revoked_at = 0", piece).Pluck("digest", &live).Error; err != nil {
 			return nil, failed(err)
 		}
-		revoked = append(revoked, found...)
+		slices.Sort(live)
+		for _, digest := range piece {
+			if _, found := slices.BinarySearch(live, digest); !found {
+				revoked = append(revoked, secret.Digest(digest))
+			}
+		}
 	}
 	return revoked, nil
 }

@@ -27,6 +27,19 @@ type Token struct {
 	CreatedAt time.Time `gorm:"serializer:millis;autoCreateTime:false"`
 	ExpiresAt time.Time `gorm:"serializer:millis"`
 	RevokedAt time.Time `gorm:"serializer:millis"`
+
+	// The rest is set only for a token that was issued by OAuth. Its secret lapses at
+	// RenewAt, and until ExpiresAt its latest refresh token can get it another.
+	Family, Refresh secret.Digest
+	RenewAt         time.Time `gorm:"serializer:millis"`
+}
+
+// GoodUntil is when the token's present secret lapses.
+func (t *Token) GoodUntil() time.Time {
+	if t.RenewAt.IsZero() {
+		return t.ExpiresAt
+	}
+	return t.RenewAt
 }
 
 // AddChallenge writes a new challenge.
@@ -50,6 +63,20 @@ func (tx *Tx) AddToken(t *Token) error { return tx.insert(t) }
 func (tx *Tx) RevokeToken(t *Token) error {
 	t.RevokedAt = tx.Now
 	return failed(tx.db.Model(t).Select("revoked_at").Updates(t).Error)
+}
+
+// RenewToken writes a token's new secrets.
+func (tx *Tx) RenewToken(t *Token) error {
+	return failed(tx.db.Model(t).Select("digest", "refresh", "renew_at").Updates(t).Error)
+}
+
+// LiveTokenOfFamily gives the token that a family of refresh tokens can still renew, or nil.
+func (v View) LiveTokenOfFamily(family secret.Digest) (*Token, error) {
+	token, err := first[Token](v.rows().Where("family = ? AND family <> ''", family))
+	if token == nil || !token.RevokedAt.IsZero() || !token.ExpiresAt.After(v.Now) {
+		return nil, err
+	}
+	return token, err
 }
 
 // TokenByDigest gives the token with a secret, good or not, or nil.

@@ -75,6 +75,7 @@ func (tx *Tx) chargeFor(row any) {
 		text = len(row.Task) + len(row.ContextID)
 		tx.charge(unpaidOrders, tx.address, 1)
 	case *Challenge:
+		text = max(0, len(row.Terms)-rowBytes/2) // only an OAuth client's state makes them long
 		tx.charge(challenges, tx.address, 1)
 	case *Token:
 		tx.charge(tokens, tx.address, 1)

@@ -20,7 +20,7 @@ func (s *service) GetSession(ctx context.Context, _ *pb.GetSessionRequest) (*pb.
 		return nil, err
 	}
 	reply := &pb.GetSessionResponse{Token: s.presentToken(token)}
-	reply.Token.Scopes = who.Scopes
+	reply.Token.Scopes, reply.Token.ExpiresAt = who.Scopes, present.Time(token.GoodUntil())
 	return reply, nil
 }
 

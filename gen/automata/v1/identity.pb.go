@@ -25,7 +25,7 @@ var File_automata_v1_identity_proto protoreflect.FileDescriptor
 
 const file_automata_v1_identity_proto_rawDesc = "" +
 	"\n" +
-	"\x1aautomata/v1/identity.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x17automata/v1/token.proto\x1a\x1cgoogle/api/annotations.proto2\xc4\a\n" +
+	"\x1aautomata/v1/identity.proto\x12\vautomata.v1\x1a\x17automata/v1/oauth.proto\x1a\x1fautomata/v1/oauth_consent.proto\x1a\x19automata/v1/options.proto\x1a\x17automata/v1/token.proto\x1a\x1cgoogle/api/annotations.proto2\xe0\v\n" +
 	"\x0fIdentityService\x12\x8a\x01\n" +
 	"\x0fCreateChallenge\x12#.automata.v1.CreateChallengeRequest\x1a$.automata.v1.CreateChallengeResponse\",\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02 :\x01*\"\x1b/api/hub/v1/auth/challenges\x12\x80\x01\n" +
 	"\vCreateToken\x12\x1f.automata.v1.CreateTokenRequest\x1a .automata.v1.CreateTokenResponse\".\u008c\x19\b\b\x01\"\x04\x91\x03\x93\x03\x82\xd3\xe4\x93\x02\x1c:\x01*\"\x17/api/hub/v1/auth/tokens\x12u\n" +
@@ -35,23 +35,38 @@ const file_automata_v1_identity_proto_rawDesc = "" +
 	"ListTokens\x12\x1e.automata.v1.ListTokensRequest\x1a\x1f.automata.v1.ListTokensResponse\"(\u008c\x19\x05\b\x03\x12\x01\b\x82\xd3\xe4\x93\x02\x19\x12\x17/api/hub/v1/auth/tokens\x12\x8c\x01\n" +
 	"\vRevokeToken\x12\x1f.automata.v1.RevokeTokenRequest\x1a .automata.v1.RevokeTokenResponse\":\u008c\x19\b\b\x03\"\x04\x93\x03\x94\x03\x82\xd3\xe4\x93\x02(:\x01*\"#/api/hub/v1/auth/tokens/{id}/revoke\x12\x8b\x01\n" +
 	"\x10CreateSignInLink\x12$.automata.v1.CreateSignInLinkRequest\x1a%.automata.v1.CreateSignInLinkResponse\"*\u008c\x19\x05\b\x03\x12\x01\b\x82\xd3\xe4\x93\x02\x1b:\x01*\"\x16/api/hub/v1/auth/links\x12\x93\x01\n" +
-	"\x10RedeemSignInLink\x12$.automata.v1.RedeemSignInLinkRequest\x1a%.automata.v1.RedeemSignInLinkResponse\"2\u008c\x19\x06\b\x01\"\x02\x91\x03\x82\xd3\xe4\x93\x02\":\x01*\"\x1d/api/hub/v1/auth/links/redeemB?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x10RedeemSignInLink\x12$.automata.v1.RedeemSignInLinkRequest\x1a%.automata.v1.RedeemSignInLinkResponse\"2\u008c\x19\x06\b\x01\"\x02\x91\x03\x82\xd3\xe4\x93\x02\":\x01*\"\x1d/api/hub/v1/auth/links/redeem\x12p\n" +
+	"\x13RegisterOAuthClient\x12'.automata.v1.RegisterOAuthClientRequest\x1a(.automata.v1.RegisterOAuthClientResponse\"\x06\u008c\x19\x02\b\x01\x12d\n" +
+	"\x0fGetOAuthConsent\x12#.automata.v1.GetOAuthConsentRequest\x1a$.automata.v1.GetOAuthConsentResponse\"\x06\u008c\x19\x02\b\x01\x12s\n" +
+	"\x14CreateOAuthChallenge\x12(.automata.v1.CreateOAuthChallengeRequest\x1a).automata.v1.CreateOAuthChallengeResponse\"\x06\u008c\x19\x02\b\x01\x12d\n" +
+	"\x0fCreateOAuthCode\x12#.automata.v1.CreateOAuthCodeRequest\x1a$.automata.v1.CreateOAuthCodeResponse\"\x06\u008c\x19\x02\b\x01\x12g\n" +
+	"\x10CreateOAuthToken\x12$.automata.v1.CreateOAuthTokenRequest\x1a%.automata.v1.CreateOAuthTokenResponse\"\x06\u008c\x19\x02\b\x01B?Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var file_automata_v1_identity_proto_goTypes = []any{
-	(*CreateChallengeRequest)(nil),   // 0: automata.v1.CreateChallengeRequest
-	(*CreateTokenRequest)(nil),       // 1: automata.v1.CreateTokenRequest
-	(*GetSessionRequest)(nil),        // 2: automata.v1.GetSessionRequest
-	(*ListTokensRequest)(nil),        // 3: automata.v1.ListTokensRequest
-	(*RevokeTokenRequest)(nil),       // 4: automata.v1.RevokeTokenRequest
-	(*CreateSignInLinkRequest)(nil),  // 5: automata.v1.CreateSignInLinkRequest
-	(*RedeemSignInLinkRequest)(nil),  // 6: automata.v1.RedeemSignInLinkRequest
-	(*CreateChallengeResponse)(nil),  // 7: automata.v1.CreateChallengeResponse
-	(*CreateTokenResponse)(nil),      // 8: automata.v1.CreateTokenResponse
-	(*GetSessionResponse)(nil),       // 9: automata.v1.GetSessionResponse
-	(*ListTokensResponse)(nil),       // 10: automata.v1.ListTokensResponse
-	(*RevokeTokenResponse)(nil),      // 11: automata.v1.RevokeTokenResponse
-	(*CreateSignInLinkResponse)(nil), // 12: automata.v1.CreateSignInLinkResponse
-	(*RedeemSignInLinkResponse)(nil), // 13: automata.v1.RedeemSignInLinkResponse
+	(*CreateChallengeRequest)(nil),       // 0: automata.v1.CreateChallengeRequest
+	(*CreateTokenRequest)(nil),           // 1: automata.v1.CreateTokenRequest
+	(*GetSessionRequest)(nil),            // 2: automata.v1.GetSessionRequest
+	(*ListTokensRequest)(nil),            // 3: automata.v1.ListTokensRequest
+	(*RevokeTokenRequest)(nil),           // 4: automata.v1.RevokeTokenRequest
+	(*CreateSignInLinkRequest)(nil),      // 5: automata.v1.CreateSignInLinkRequest
+	(*RedeemSignInLinkRequest)(nil),      // 6: automata.v1.RedeemSignInLinkRequest
+	(*RegisterOAuthClientRequest)(nil),   // 7: automata.v1.RegisterOAuthClientRequest
+	(*GetOAuthConsentRequest)(nil),       // 8: automata.v1.GetOAuthConsentRequest
+	(*CreateOAuthChallengeRequest)(nil),  // 9: automata.v1.CreateOAuthChallengeRequest
+	(*CreateOAuthCodeRequest)(nil),       // 10: automata.v1.CreateOAuthCodeRequest
+	(*CreateOAuthTokenRequest)(nil),      // 11: automata.v1.CreateOAuthTokenRequest
+	(*CreateChallengeResponse)(nil),      // 12: automata.v1.CreateChallengeResponse
+	(*CreateTokenResponse)(nil),          // 13: automata.v1.CreateTokenResponse
+	(*GetSessionResponse)(nil),           // 14: automata.v1.GetSessionResponse
+	(*ListTokensResponse)(nil),           // 15: automata.v1.ListTokensResponse
+	(*RevokeTokenResponse)(nil),          // 16: automata.v1.RevokeTokenResponse
+	(*CreateSignInLinkResponse)(nil),     // 17: automata.v1.CreateSignInLinkResponse
+	(*RedeemSignInLinkResponse)(nil),     // 18: automata.v1.RedeemSignInLinkResponse
+	(*RegisterOAuthClientResponse)(nil),  // 19: automata.v1.RegisterOAuthClientResponse
+	(*GetOAuthConsentResponse)(nil),      // 20: automata.v1.GetOAuthConsentResponse
+	(*CreateOAuthChallengeResponse)(nil), // 21: automata.v1.CreateOAuthChallengeResponse
+	(*CreateOAuthCodeResponse)(nil),      // 22: automata.v1.CreateOAuthCodeResponse
+	(*CreateOAuthTokenResponse)(nil),     // 23: automata.v1.CreateOAuthTokenResponse
 }
 var file_automata_v1_identity_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.IdentityService.CreateChallenge:input_type -> automata.v1.CreateChallengeRequest
@@ -61,15 +76,25 @@ var file_automata_v1_identity_proto_depIdxs = []int32{
 	4,  // 4: automata.v1.IdentityService.RevokeToken:input_type -> automata.v1.RevokeTokenRequest
 	5,  // 5: automata.v1.IdentityService.CreateSignInLink:input_type -> automata.v1.CreateSignInLinkRequest
 	6,  // 6: automata.v1.IdentityService.RedeemSignInLink:input_type -> automata.v1.RedeemSignInLinkRequest
-	7,  // 7: automata.v1.IdentityService.CreateChallenge:output_type -> automata.v1.CreateChallengeResponse
-	8,  // 8: automata.v1.IdentityService.CreateToken:output_type -> automata.v1.CreateTokenResponse
-	9,  // 9: automata.v1.IdentityService.GetSession:output_type -> automata.v1.GetSessionResponse
-	10, // 10: automata.v1.IdentityService.ListTokens:output_type -> automata.v1.ListTokensResponse
-	11, // 11: automata.v1.IdentityService.RevokeToken:output_type -> automata.v1.RevokeTokenResponse
-	12, // 12: automata.v1.IdentityService.CreateSignInLink:output_type -> automata.v1.CreateSignInLinkResponse
-	13, // 13: automata.v1.IdentityService.RedeemSignInLink:output_type -> automata.v1.RedeemSignInLinkResponse
-	7,  // [7:14] is the sub-list for method output_type
-	0,  // [0:7] is the sub-list for method input_type
+	7,  // 7: automata.v1.IdentityService.RegisterOAuthClient:input_type -> automata.v1.RegisterOAuthClientRequest
+	8,  // 8: automata.v1.IdentityService.GetOAuthConsent:input_type -> automata.v1.GetOAuthConsentRequest
+	9,  // 9: automata.v1.IdentityService.CreateOAuthChallenge:input_type -> automata.v1.CreateOAuthChallengeRequest
+	10, // 10: automata.v1.IdentityService.CreateOAuthCode:input_type -> automata.v1.CreateOAuthCodeRequest
+	11, // 11: automata.v1.IdentityService.CreateOAuthToken:input_type -> automata.v1.CreateOAuthTokenRequest
+	12, // 12: automata.v1.IdentityService.CreateChallenge:output_type -> automata.v1.CreateChallengeResponse
+	13, // 13: automata.v1.IdentityService.CreateToken:output_type -> automata.v1.CreateTokenResponse
+	14, // 14: automata.v1.IdentityService.GetSession:output_type -> automata.v1.GetSessionResponse
+	15, // 15: automata.v1.IdentityService.ListTokens:output_type -> automata.v1.ListTokensResponse
+	16, // 16: automata.v1.IdentityService.RevokeToken:output_type -> automata.v1.RevokeTokenResponse
+	17, // 17: automata.v1.IdentityService.CreateSignInLink:output_type -> automata.v1.CreateSignInLinkResponse
+	18, // 18: automata.v1.IdentityService.RedeemSignInLink:output_type -> automata.v1.RedeemSignInLinkResponse
+	19, // 19: automata.v1.IdentityService.RegisterOAuthClient:output_type -> automata.v1.RegisterOAuthClientResponse
+	20, // 20: automata.v1.IdentityService.GetOAuthConsent:output_type -> automata.v1.GetOAuthConsentResponse
+	21, // 21: automata.v1.IdentityService.CreateOAuthChallenge:output_type -> automata.v1.CreateOAuthChallengeResponse
+	22, // 22: automata.v1.IdentityService.CreateOAuthCode:output_type -> automata.v1.CreateOAuthCodeResponse
+	23, // 23: automata.v1.IdentityService.CreateOAuthToken:output_type -> automata.v1.CreateOAuthTokenResponse
+	12, // [12:24] is the sub-list for method output_type
+	0,  // [0:12] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -80,6 +105,8 @@ func file_automata_v1_identity_proto_init() {
 	if File_automata_v1_identity_proto != nil {
 		return
 	}
+	file_automata_v1_oauth_proto_init()
+	file_automata_v1_oauth_consent_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_token_proto_init()
 	type x struct{}

@@ -19,13 +19,18 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	IdentityService_CreateChallenge_FullMethodName  = "/automata.v1.IdentityService/CreateChallenge"
-	IdentityService_CreateToken_FullMethodName      = "/automata.v1.IdentityService/CreateToken"
-	IdentityService_GetSession_FullMethodName       = "/automata.v1.IdentityService/GetSession"
-	IdentityService_ListTokens_FullMethodName       = "/automata.v1.IdentityService/ListTokens"
-	IdentityService_RevokeToken_FullMethodName      = "/automata.v1.IdentityService/RevokeToken"
-	IdentityService_CreateSignInLink_FullMethodName = "/automata.v1.IdentityService/CreateSignInLink"
-	IdentityService_RedeemSignInLink_FullMethodName = "/automata.v1.IdentityService/RedeemSignInLink"
+	IdentityService_CreateChallenge_FullMethodName      = "/automata.v1.IdentityService/CreateChallenge"
+	IdentityService_CreateToken_FullMethodName          = "/automata.v1.IdentityService/CreateToken"
+	IdentityService_GetSession_FullMethodName           = "/automata.v1.IdentityService/GetSession"
+	IdentityService_ListTokens_FullMethodName           = "/automata.v1.IdentityService/ListTokens"
+	IdentityService_RevokeToken_FullMethodName          = "/automata.v1.IdentityService/RevokeToken"
+	IdentityService_CreateSignInLink_FullMethodName     = "/automata.v1.IdentityService/CreateSignInLink"
+	IdentityService_RedeemSignInLink_FullMethodName     = "/automata.v1.IdentityService/RedeemSignInLink"
+	IdentityService_RegisterOAuthClient_FullMethodName  = "/automata.v1.IdentityService/RegisterOAuthClient"
+	IdentityService_GetOAuthConsent_FullMethodName      = "/automata.v1.IdentityService/GetOAuthConsent"
+	IdentityService_CreateOAuthChallenge_FullMethodName = "/automata.v1.IdentityService/CreateOAuthChallenge"
+	IdentityService_CreateOAuthCode_FullMethodName      = "/automata.v1.IdentityService/CreateOAuthCode"
+	IdentityService_CreateOAuthToken_FullMethodName     = "/automata.v1.IdentityService/CreateOAuthToken"
 )
 
 // IdentityServiceClient is the client API for IdentityService service.
@@ -49,6 +54,16 @@ type IdentityServiceClient interface {
 	CreateSignInLink(ctx context.Context, in *CreateSignInLinkRequest, opts ...grpc.CallOption) (*CreateSignInLinkResponse, error)
 	// Trades a link's code for a token.
 	RedeemSignInLink(ctx context.Context, in *RedeemSignInLinkRequest, opts ...grpc.CallOption) (*RedeemSignInLinkResponse, error)
+	// Gives an OAuth client its id. Over HTTP it is `POST /oauth/register`.
+	RegisterOAuthClient(ctx context.Context, in *RegisterOAuthClientRequest, opts ...grpc.CallOption) (*RegisterOAuthClientResponse, error)
+	// Checks an OAuth client's request, and says what the consent page is to show.
+	GetOAuthConsent(ctx context.Context, in *GetOAuthConsentRequest, opts ...grpc.CallOption) (*GetOAuthConsentResponse, error)
+	// Gives a message for a wallet to sign, if it agrees to an OAuth client's request.
+	CreateOAuthChallenge(ctx context.Context, in *CreateOAuthChallengeRequest, opts ...grpc.CallOption) (*CreateOAuthChallengeResponse, error)
+	// Trades that signed message for an authorization code.
+	CreateOAuthCode(ctx context.Context, in *CreateOAuthCodeRequest, opts ...grpc.CallOption) (*CreateOAuthCodeResponse, error)
+	// Trades an authorization code or a refresh token for tokens. Over HTTP it is `POST /oauth/token`.
+	CreateOAuthToken(ctx context.Context, in *CreateOAuthTokenRequest, opts ...grpc.CallOption) (*CreateOAuthTokenResponse, error)
 }
 
 type identityServiceClient struct {
@@ -129,6 +144,56 @@ func (c *identityServiceClient) RedeemSignInLink(ctx context.Context, in *Redeem
 	return out, nil
 }
 
+func (c *identityServiceClient) RegisterOAuthClient(ctx context.Context, in *RegisterOAuthClientRequest, opts ...grpc.CallOption) (*RegisterOAuthClientResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RegisterOAuthClientResponse)
+	err := c.cc.Invoke(ctx, IdentityService_RegisterOAuthClient_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *identityServiceClient) GetOAuthConsent(ctx context.Context, in *GetOAuthConsentRequest, opts ...grpc.CallOption) (*GetOAuthConsentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetOAuthConsentResponse)
+	err := c.cc.Invoke(ctx, IdentityService_GetOAuthConsent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *identityServiceClient) CreateOAuthChallenge(ctx context.Context, in *CreateOAuthChallengeRequest, opts ...grpc.CallOption) (*CreateOAuthChallengeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CreateOAuthChallengeResponse)
+	err := c.cc.Invoke(ctx, IdentityService_CreateOAuthChallenge_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *identityServiceClient) CreateOAuthCode(ctx context.Context, in *CreateOAuthCodeRequest, opts ...grpc.CallOption) (*CreateOAuthCodeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CreateOAuthCodeResponse)
+	err := c.cc.Invoke(ctx, IdentityService_CreateOAuthCode_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *identityServiceClient) CreateOAuthToken(ctx context.Context, in *CreateOAuthTokenRequest, opts ...grpc.CallOption) (*CreateOAuthTokenResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CreateOAuthTokenResponse)
+	err := c.cc.Invoke(ctx, IdentityService_CreateOAuthToken_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // IdentityServiceServer is the server API for IdentityService service.
 // All implementations must embed UnimplementedIdentityServiceServer
 // for forward compatibility.
@@ -150,6 +215,16 @@ type IdentityServiceServer interface {
 	CreateSignInLink(context.Context, *CreateSignInLinkRequest) (*CreateSignInLinkResponse, error)
 	// Trades a link's code for a token.
 	RedeemSignInLink(context.Context, *RedeemSignInLinkRequest) (*RedeemSignInLinkResponse, error)
+	// Gives an OAuth client its id. Over HTTP it is `POST /oauth/register`.
+	RegisterOAuthClient(context.Context, *RegisterOAuthClientRequest) (*RegisterOAuthClientResponse, error)
+	// Checks an OAuth client's request, and says what the consent page is to show.
+	GetOAuthConsent(context.Context, *GetOAuthConsentRequest) (*GetOAuthConsentResponse, error)
+	// Gives a message for a wallet to sign, if it agrees to an OAuth client's request.
+	CreateOAuthChallenge(context.Context, *CreateOAuthChallengeRequest) (*CreateOAuthChallengeResponse, error)
+	// Trades that signed message for an authorization code.
+	CreateOAuthCode(context.Context, *CreateOAuthCodeRequest) (*CreateOAuthCodeResponse, error)
+	// Trades an authorization code or a refresh token for tokens. Over HTTP it is `POST /oauth/token`.
+	CreateOAuthToken(context.Context, *CreateOAuthTokenRequest) (*CreateOAuthTokenResponse, error)
 	mustEmbedUnimplementedIdentityServiceServer()
 }
 
@@ -180,6 +255,21 @@ func (UnimplementedIdentityServiceServer) CreateSignInLink(context.Context, *Cre
 }
 func (UnimplementedIdentityServiceServer) RedeemSignInLink(context.Context, *RedeemSignInLinkRequest) (*RedeemSignInLinkResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RedeemSignInLink not implemented")
+}
+func (UnimplementedIdentityServiceServer) RegisterOAuthClient(context.Context, *RegisterOAuthClientRequest) (*RegisterOAuthClientResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RegisterOAuthClient not implemented")
+}
+func (UnimplementedIdentityServiceServer) GetOAuthConsent(context.Context, *GetOAuthConsentRequest) (*GetOAuthConsentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetOAuthConsent not implemented")
+}
+func (UnimplementedIdentityServiceServer) CreateOAuthChallenge(context.Context, *CreateOAuthChallengeRequest) (*CreateOAuthChallengeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateOAuthChallenge not implemented")
+}
+func (UnimplementedIdentityServiceServer) CreateOAuthCode(context.Context, *CreateOAuthCodeRequest) (*CreateOAuthCodeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateOAuthCode not implemented")
+}
+func (UnimplementedIdentityServiceServer) CreateOAuthToken(context.Context, *CreateOAuthTokenRequest) (*CreateOAuthTokenResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateOAuthToken not implemented")
 }
 func (UnimplementedIdentityServiceServer) mustEmbedUnimplementedIdentityServiceServer() {}
 func (UnimplementedIdentityServiceServer) testEmbeddedByValue()                         {}
@@ -328,6 +418,96 @@ func _IdentityService_RedeemSignInLink_Handler(srv interface{}, ctx context.Cont
 	return interceptor(ctx, in, info, handler)
 }
 
+func _IdentityService_RegisterOAuthClient_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RegisterOAuthClientRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(IdentityServiceServer).RegisterOAuthClient(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: IdentityService_RegisterOAuthClient_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(IdentityServiceServer).RegisterOAuthClient(ctx, req.(*RegisterOAuthClientRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _IdentityService_GetOAuthConsent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetOAuthConsentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(IdentityServiceServer).GetOAuthConsent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: IdentityService_GetOAuthConsent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(IdentityServiceServer).GetOAuthConsent(ctx, req.(*GetOAuthConsentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _IdentityService_CreateOAuthChallenge_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateOAuthChallengeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(IdentityServiceServer).CreateOAuthChallenge(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: IdentityService_CreateOAuthChallenge_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(IdentityServiceServer).CreateOAuthChallenge(ctx, req.(*CreateOAuthChallengeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _IdentityService_CreateOAuthCode_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateOAuthCodeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(IdentityServiceServer).CreateOAuthCode(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: IdentityService_CreateOAuthCode_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(IdentityServiceServer).CreateOAuthCode(ctx, req.(*CreateOAuthCodeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _IdentityService_CreateOAuthToken_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateOAuthTokenRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(IdentityServiceServer).CreateOAuthToken(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: IdentityService_CreateOAuthToken_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(IdentityServiceServer).CreateOAuthToken(ctx, req.(*CreateOAuthTokenRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // IdentityService_ServiceDesc is the grpc.ServiceDesc for IdentityService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -362,6 +542,26 @@ var IdentityService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RedeemSignInLink",
 			Handler:    _IdentityService_RedeemSignInLink_Handler,
+		},
+		{
+			MethodName: "RegisterOAuthClient",
+			Handler:    _IdentityService_RegisterOAuthClient_Handler,
+		},
+		{
+			MethodName: "GetOAuthConsent",
+			Handler:    _IdentityService_GetOAuthConsent_Handler,
+		},
+		{
+			MethodName: "CreateOAuthChallenge",
+			Handler:    _IdentityService_CreateOAuthChallenge_Handler,
+		},
+		{
+			MethodName: "CreateOAuthCode",
+			Handler:    _IdentityService_CreateOAuthCode_Handler,
+		},
+		{
+			MethodName: "CreateOAuthToken",
+			Handler:    _IdentityService_CreateOAuthToken_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

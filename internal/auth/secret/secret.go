@@ -12,10 +12,12 @@ import (
 
 // The prefixes of our secrets, by which scanners and people can tell them.
 const (
-	GrantPrefix = "atg_v1_"
-	LinkPrefix  = "atl_v1_"
-	OrderPrefix = "ato_v1_"
-	TokenPrefix = "att_v1_"
+	CodePrefix    = "ata_v1_"
+	GrantPrefix   = "atg_v1_"
+	LinkPrefix    = "atl_v1_"
+	OrderPrefix   = "ato_v1_"
+	RefreshPrefix = "atr_v1_"
+	TokenPrefix   = "att_v1_"
 )
 
 // New returns prefix followed by 32 random bytes in base64url.

@@ -65,7 +65,7 @@ func (g *Gate) admitToken(ctx context.Context, rule *pb.MethodRule) (_ context.C
 		return nil, nil, badToken("the token is not known here")
 	case !token.RevokedAt.IsZero():
 		return nil, nil, badToken("the token was revoked")
-	case !token.ExpiresAt.After(view.Now):
+	case !token.GoodUntil().After(view.Now):
 		return nil, nil, badToken("the token has expired")
 	}
 	who.Wallet, who.TokenID = token.Wallet, token.ID
@@ -83,7 +83,7 @@ func (g *Gate) admitToken(ctx context.Context, rule *pb.MethodRule) (_ context.C
 		}
 		return nil, nil, fault.New(pb.ErrorReason_ERROR_REASON_SCOPE_MISSING, "this call needs the scope %s", strings.Join(names, " or "))
 	}
-	expiry := time.AfterFunc(token.ExpiresAt.Sub(view.Now), func() { cancel(badToken("the token has expired")) })
+	expiry := time.AfterFunc(token.GoodUntil().Sub(view.Now), func() { cancel(badToken("the token has expired")) })
 	return caller.With(ctx, who), func() {
 		expiry.Stop()
 		unsubscribe()
