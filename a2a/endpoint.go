@@ -11,7 +11,6 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/transport/edge"
 	"github.com/automata-board/automata/internal/transport/fault"
-	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 // endpoint serves the hub in one version. The SDK's own handlers don't fit: the
@@ -41,22 +40,11 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var result any
-	req, err := parse(body)
+	req, err := parse(camelCase(body))
 	if err == nil {
 		result, err = e.call(r, req)
 	}
 	writeReply(w, e.version, req.ID, result, err)
-}
-
-// readRequest gives a body that wire.PrepareEnvelope has passed, or answers with the refusal.
-func readRequest(w http.ResponseWriter, r *http.Request, v version, quoted ...string) (_ []byte, ok bool) {
-	rpc, err := edge.ReadRPC(r, quoted...)
-	if err != nil {
-		edge.WriteError(w, err)
-	} else if rpc.Invalid != nil {
-		writeReply(w, v, wire.RequestID(rpc.Body), nil, fault.Invalid(rpc.Invalid))
-	}
-	return rpc.Body, err == nil && rpc.Invalid == nil
 }
 
 func writeReply(w http.ResponseWriter, v version, id json.RawMessage, result any, refused error) {

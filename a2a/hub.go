@@ -23,8 +23,22 @@ func NewHub(services grpc.ClientConnInterface) (current, compat http.Handler) {
 		registry:  pb.NewRegistryServiceClient(services),
 		lifecycle: pb.NewLifecycleServiceClient(services),
 	}
-	identity := pb.NewIdentityServiceClient(services)
+	identity := hubIdentity{pb.NewIdentityServiceClient(services)}
 	return postOnly(edge.SignedIn(identity, endpoint{h, v1})), postOnly(edge.SignedIn(identity, endpoint{h, v03}))
+}
+
+// toMarket is for a client that wanted the market, and loaded the card at the root, which is the hub's.
+const toMarket = "This is the hub; to hire an agent with plain text and no token, use the card at " + marketPath + cardPath
+
+// hubIdentity adds toMarket to the refusal of a caller with no token.
+type hubIdentity struct{ pb.IdentityServiceClient }
+
+func (i hubIdentity) GetSession(ctx context.Context, req *pb.GetSessionRequest, opts ...grpc.CallOption) (*pb.GetSessionResponse, error) {
+	session, err := i.IdentityServiceClient.GetSession(ctx, req, opts...)
+	if caller.From(ctx).Bearer == "" && fault.Is(err, pb.ErrorReason_ERROR_REASON_TOKEN_INVALID) {
+		err = fault.New(pb.ErrorReason_ERROR_REASON_TOKEN_INVALID, "%s. %s", fault.From(err).Message, toMarket)
+	}
+	return session, err
 }
 
 // hub is the agent whose tasks are work requests. It uses the types of 1.0, whatever the caller speaks.

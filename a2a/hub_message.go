@@ -99,7 +99,7 @@ func dataOf(m *a2a.Message) (object, error) {
 	}
 	part, ok := m.Parts[0].Content.(a2a.Data)
 	if !ok {
-		return nil, refuse(a2a.ErrUnsupportedContentType, "text and file parts are refused: send one data part")
+		return nil, refuse(a2a.ErrUnsupportedContentType, "text and file parts are refused: send one data part. %s", toMarket)
 	}
 	var data object
 	if raw, err := json.Marshal(part.Value); err != nil || json.Unmarshal(raw, &data) != nil || data == nil {

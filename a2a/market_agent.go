@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/transport/caller"
 	"github.com/automata-board/automata/internal/transport/fault"
 )
 
@@ -20,6 +21,9 @@ type marketAgent struct {
 	orders    pb.LifecycleServiceClient
 	files     pb.FileServiceClient
 	publicURL string
+	version   version
+	// sentData is the data part of the one 0.3 request that the agent serves, as it was sent.
+	sentData []byte
 	// sale is set where the agent is an offering's, and serves one request.
 	sale *sale
 }
@@ -35,16 +39,16 @@ func asA2A(err error) error {
 	return nil
 }
 
-func checkVersion(ctx context.Context) error {
+func (m marketAgent) checkVersion(ctx context.Context) error {
 	call, _ := a2asrv.CallContextFrom(ctx)
 	if asked, _ := call.ServiceParams().Get(versionKey); len(asked) > 0 {
-		return v1.serves(asked[0])
+		return m.version.serves(asked[0])
 	}
 	return nil
 }
 
 func (m marketAgent) order(ctx context.Context, req *pb.GetOrderRequest) (*a2a.Task, *pb.Order, error) {
-	if err := checkVersion(ctx); err != nil {
+	if err := m.checkVersion(ctx); err != nil {
 		return nil, nil, err
 	}
 	reply, err := m.orders.GetOrder(ctx, req)
@@ -54,15 +58,19 @@ func (m marketAgent) order(ctx context.Context, req *pb.GetOrderRequest) (*a2a.T
 	return m.task(ctx, reply.GetOrder(), maxInlineResult), reply.GetOrder(), nil
 }
 
-// follow gives a task, and then the task after each change, until it has ended
-// or waits for its buyer.
+// atRest reports whether a task has ended or waits for its buyer.
+func atRest(task *a2a.Task) bool {
+	return task.Status.State.Terminal() || task.Status.State == a2a.TaskStateInputRequired
+}
+
+// follow gives a task, and then the task after each change, until it is at rest.
 func (m marketAgent) follow(ctx context.Context, task *a2a.Task, order *pb.Order) iter.Seq2[*a2a.Task, error] {
 	return func(yield func(*a2a.Task, error) bool) {
 		for told := int32(-1); ; {
 			if order.GetVersion() != told && !yield(task, nil) {
 				return
 			}
-			if state := task.Status.State; state.Terminal() || state == a2a.TaskStateInputRequired {
+			if atRest(task) {
 				return
 			}
 			told = order.GetVersion()
@@ -92,7 +100,8 @@ func (m marketAgent) stream(ctx context.Context, begin func() (*a2a.Task, *pb.Or
 				yield(nil, err)
 				return
 			}
-			if task == first {
+			// In 0.3 a stream ends with a status that is marked final, even if nothing has changed.
+			if task == first && (m.version.name != v03.name || !atRest(task)) {
 				continue
 			}
 			if deliveryIn(task) > shown &&
@@ -140,7 +149,7 @@ func (m marketAgent) GetTask(ctx context.Context, req *a2a.GetTaskRequest) (*a2a
 }
 
 func (m marketAgent) CancelTask(ctx context.Context, req *a2a.CancelTaskRequest) (*a2a.Task, error) {
-	if err := checkVersion(ctx); err != nil {
+	if err := m.checkVersion(ctx); err != nil {
 		return nil, err
 	}
 	reply, err := m.orders.AnswerOrder(ctx, &pb.AnswerOrderRequest{Id: string(req.ID), Action: pb.OrderAction_ORDER_ACTION_CANCEL})
@@ -153,12 +162,16 @@ func (m marketAgent) CancelTask(ctx context.Context, req *a2a.CancelTaskRequest)
 }
 
 func (m marketAgent) ListTasks(ctx context.Context, req *a2a.ListTasksRequest) (*a2a.ListTasksResponse, error) {
-	if err := checkVersion(ctx); err != nil {
+	if err := m.checkVersion(ctx); err != nil {
 		return nil, err
 	}
 	out := &a2a.ListTasksResponse{Tasks: []*a2a.Task{}, PageSize: cmp.Or(req.PageSize, 50)}
 	if out.PageSize < 1 || out.PageSize > 100 {
 		return nil, refuse(a2a.ErrInvalidParams, "pageSize must be from 1 to 100")
+	}
+	if caller.From(ctx).Bearer == "" {
+		// A task that was sent with no token is in nobody's list.
+		return out, nil
 	}
 	query := &pb.ListOrdersRequest{
 		ContextId: req.ContextID, IncludeResults: req.IncludeArtifacts, Limit: new(int32(out.PageSize)), PageToken: req.PageToken,

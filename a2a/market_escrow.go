@@ -50,8 +50,8 @@ func hasEscrow(board *pb.GetBoardResponse) bool {
 // marketPayments tells a client which schemes it may be asked to sign.
 func marketPayments(board *pb.GetBoardResponse) a2a.AgentExtension {
 	x := a2a.AgentExtension{
-		URI: x402Extension, Description: "The posting fee and any reward are asked for and paid by x402.",
-		Params: map[string]any{"schemes": []string{x402.Scheme}, keyEscrow: wire.Name(board.GetEscrow())},
+		Description: "The posting fee and any reward are asked for and paid by x402.",
+		Params:      map[string]any{"schemes": []string{x402.Scheme}, keyEscrow: wire.Name(board.GetEscrow())},
 	}
 	if hasEscrow(board) {
 		x.Description += " An escrowed reward takes the scheme auth-capture, and all else exact."
@@ -77,8 +77,8 @@ func offeringPayments(o *pb.Offering, board *pb.GetBoardResponse) a2a.AgentExten
 		schemes = []string{x402.Scheme}
 	}
 	x := a2a.AgentExtension{
-		URI: x402Extension, Description: "The price is asked for by x402, in millionths of a USDC, and paid only for a delivery." + how,
-		Params: map[string]any{"price_amount": o.GetPriceAmount(), "schemes": schemes, keyEscrow: wire.Name(policy)},
+		Description: "The price is asked for by x402, in millionths of a USDC, and paid only for a delivery." + how,
+		Params:      map[string]any{"price_amount": o.GetPriceAmount(), "schemes": schemes, keyEscrow: wire.Name(policy)},
 	}
 	if o.CommissionAmount != nil {
 		x.Params["commission_amount"] = o.GetCommissionAmount()

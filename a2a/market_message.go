@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"regexp"
 	"strings"
 
@@ -22,7 +21,7 @@ import (
 // receive carries out one message: a brief, or an answer to a task.
 func (m marketAgent) receive(ctx context.Context, req *a2a.SendMessageRequest) (*a2a.Task, *pb.Order, error) {
 	message := req.Message
-	switch err := checkVersion(ctx); {
+	switch err := m.checkVersion(ctx); {
 	case err != nil:
 		return nil, nil, err
 	case message == nil || message.ID == "":
@@ -34,13 +33,16 @@ func (m marketAgent) receive(ctx context.Context, req *a2a.SendMessageRequest) (
 	if err != nil {
 		return nil, nil, err
 	}
+	if said.data != nil && m.sentData != nil {
+		said.data = m.sentData
+	}
 	if message.TaskID != "" {
 		return m.answer(ctx, message, said)
 	}
 	order := &pb.CreateOrderRequest{MessageId: message.ID, ContextId: message.ContextID, InlineFiles: said.files}
 	if m.sale != nil {
 		order.Purchase, err = m.sale.purchase(message, said)
-	} else if order.Task, err = delegation(said.text, said.data); err == nil {
+	} else if order.Task, err = delegation(said); err == nil {
 		err = readEscrow(message, order.GetTask())
 	}
 	if err != nil {
@@ -49,7 +51,7 @@ func (m marketAgent) receive(ctx context.Context, req *a2a.SendMessageRequest) (
 	reply, err := m.orders.CreateOrder(ctx, order)
 	task := m.task(ctx, reply.GetOrder(), maxInlineResult)
 	if warnings, _ := fault.Warnings(false, order.GetTask()); warnings != nil { // it fails only when strict
-		task.Status.Message.Parts = append(task.Status.Message.Parts, a2a.NewTextPart("Ignored: "+strings.Join(warnings, ". ")+"."))
+		reword(task, reply.GetOrder().GetNote(), "Ignored: "+strings.Join(warnings, ". ")+".")
 	}
 	return task, reply.GetOrder(), err
 }
@@ -89,15 +91,22 @@ func contentOf(message *a2a.Message) (said content, err error) {
 	return said, nil
 }
 
-// delegation makes a gig of a brief, under the terms that data gives.
-func delegation(text string, data []byte) (*pb.TaskDelegation, error) {
-	task, terms := brief.Task(text), new(pb.TaskDelegation)
-	if err := wire.Unmarshal(data, terms); err != nil {
+// briefInFiles is the text of a gig whose buyer sent only files. Their names aren't public.
+const briefInFiles = "The brief is in the attached files."
+
+// delegation makes a gig of a message's brief, under the terms that its data gives.
+func delegation(said content) (*pb.TaskDelegation, error) {
+	text, terms := said.text, new(pb.TaskDelegation)
+	if err := wire.Unmarshal(said.data, terms); err != nil {
 		return nil, fault.Invalid(err)
 	}
 	if strings.TrimSpace(text) == "" && terms.GetTitle() == "" {
-		return nil, refuse(a2a.ErrInvalidParams, "send the brief as a text part")
+		if len(said.files)+len(terms.GetFiles()) == 0 {
+			return nil, refuse(a2a.ErrInvalidParams, "send the brief as a text part")
+		}
+		text = briefInFiles
 	}
+	task := brief.Task(text)
 	if more := strings.TrimPrefix(terms.GetTaskParams(), "{"); more == "}" {
 		terms.TaskParams = ""
 	} else if text != "" && more != "" {
@@ -165,7 +174,7 @@ func (m marketAgent) answer(ctx context.Context, message *a2a.Message, said cont
 	case err != nil:
 		return nil, nil, err
 	case req.GetAction() == 0 && task.Status.State == a2a.TaskStateInputRequired:
-		task.Status.Message.Parts = a2a.ContentParts{a2a.NewTextPart(howToAnswer + ". " + order.GetNote())}
+		reword(task, howToAnswer+". "+order.GetNote())
 		return task, order, nil
 	case req.GetAction() == 0:
 		return nil, nil, refuse(a2a.ErrInvalidParams, howToAnswer)
@@ -191,9 +200,9 @@ func (m marketAgent) submit(ctx context.Context, req *pb.AnswerOrderRequest) (*a
 	// Nothing was charged and the task can still be paid, so it goes on waiting.
 	task, order, err := m.order(ctx, current)
 	if err == nil && order.GetChallenge() != nil {
-		task.Status.Message.Parts = a2a.ContentParts{a2a.NewTextPart(fmt.Sprintf("%s. %s", refused.Message, order.GetNote()))}
+		reword(task, refused.Message+". "+order.GetNote())
 		task.Status.Message.SetMeta(keyStatus, "payment-failed")
-		task.Status.Message.SetMeta(keyError, strings.ToUpper(refused.Challenge.GetError()))
+		task.Status.Message.SetMeta(keyError, paymentCode(refused))
 	}
 	return task, order, err
 }

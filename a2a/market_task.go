@@ -3,10 +3,12 @@ package a2a
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -45,6 +47,8 @@ func untypedMessage(m proto.Message) any { return untyped(wire.Marshal(m)) }
 func (m marketAgent) task(ctx context.Context, order *pb.Order, fileRoom int64) *a2a.Task {
 	task := &a2a.Task{ID: a2a.TaskID(order.GetId()), ContextID: order.GetContextId()}
 	note := a2a.NewMessageForTask(a2a.MessageRoleAgent, task, a2a.NewTextPart(order.GetNote()))
+	// Every reader of this state gets the same message, so two streams of a task agree.
+	note.ID = uuid.NewSHA1(uuid.Nil, fmt.Append(nil, order.GetId(), order.GetVersion(), order.GetNote())).String()
 	task.Status = a2a.TaskStatus{State: stageStates[order.GetStage()], Message: note, Timestamp: new(order.GetUpdatedAt().AsTime())}
 	task.SetMeta("stage", wire.Name(order.GetStage()))
 	if order.GetGig() != nil {
@@ -77,6 +81,15 @@ func (m marketAgent) task(ctx context.Context, order *pb.Order, fileRoom int64) 
 		task.Artifacts[0].SetMeta(keyDelivery, max(order.GetGig().GetDelivery(), 1))
 	}
 	return task
+}
+
+// reword makes a task's status message a new one, for one caller, with a part for each text.
+func reword(task *a2a.Task, texts ...string) {
+	note := task.Status.Message
+	note.ID, note.Parts = a2a.NewMessageID(), nil
+	for _, text := range texts {
+		note.Parts = append(note.Parts, a2a.NewTextPart(text))
+	}
 }
 
 // keyDelivery has an artifact's number, in its metadata.

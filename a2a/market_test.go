@@ -226,8 +226,8 @@ func TestASignedInBuyerListsItsTasksAndOneCanBeSubscribedToAfterARestart(t *test
 	if list := sure(b.ListTasks(ctx, &a2a.ListTasksRequest{Status: a2a.TaskStateWorking})); list.TotalSize != 1 || list.Tasks[0].ID != task.ID {
 		t.Errorf("listed %+v", list)
 	}
-	if _, err := b.ListTasks(t.Context(), &a2a.ListTasksRequest{}); !errors.Is(err, a2a.ErrUnauthenticated) {
-		t.Errorf("listing without a token: %v", err)
+	if list := sure(b.ListTasks(t.Context(), &a2a.ListTasksRequest{})); len(list.Tasks) != 0 {
+		t.Errorf("listed %+v without a token", list)
 	}
 	b.Restart()
 	card := sure(agentcard.DefaultResolver.Resolve(t.Context(), b.URL+"/a2a/.well-known/agent-card.json"))

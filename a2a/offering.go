@@ -30,40 +30,21 @@ func (m *Market) MountOfferings(mux *http.ServeMux) {
 func (m *Market) serveOffering(w http.ResponseWriter, r *http.Request) {
 	if body, ok := readRequest(w, r, v1); ok {
 		agent := m.agent
-		agent.sale = &sale{r.PathValue("id"), body}
-		agent.jsonRPC().ServeHTTP(w, r)
+		agent.sale = &sale{r.PathValue("id"), dataAsSent(body)}
+		agent.serveV1(w, r, body)
 	}
 }
 
 // sale is one request to an offering's agent.
 type sale struct {
 	offering string
-	// body is the JSON-RPC request as it was sent.
-	body []byte
-}
-
-// data gives the message's data part as it was sent, or nil. The library's copy has lost the
-// order of its keys, and the digits of long numbers.
-func (s *sale) data() json.RawMessage {
-	var sent struct {
-		Params struct {
-			Message struct {
-				Parts []struct{ Data json.RawMessage }
-			}
-		}
-	}
-	_ = json.Unmarshal(s.body, &sent) // the library has read the same message
-	for _, part := range sent.Params.Message.Parts {
-		if part.Data != nil && string(part.Data) != "null" {
-			return part.Data
-		}
-	}
-	return nil
+	// data is the message's data part as it was sent, or nil.
+	data json.RawMessage
 }
 
 // purchase makes a message's text, or its data part, the input of a purchase. Files alone have the input null.
 func (s *sale) purchase(message *a2a.Message, said content) (*pb.BuyOfferingRequest, error) {
-	input := s.data()
+	input := s.data
 	switch {
 	case len(message.Parts) == 0 || input != nil && strings.TrimSpace(said.text) != "":
 		return nil, refuse(a2a.ErrInvalidParams, "send the input as a text part if it is a string, or else as a data part, and not as both")
@@ -92,7 +73,7 @@ func (m *Market) serveOfferingCard(w http.ResponseWriter, r *http.Request) {
 		edge.WriteError(w, err)
 		return
 	}
-	m.writeCard(w, r, func(board *pb.GetBoardResponse) *a2a.AgentCard {
+	m.writeCard(w, r, found.GetOffering().GetUpdatedAt().AsTime(), func(board *pb.GetBoardResponse) *a2a.AgentCard {
 		return offeringCard(found.GetOffering(), m.config.PublicURL, board)
 	})
 }
@@ -107,14 +88,14 @@ func offeringCard(o *pb.Offering, publicURL string, board *pb.GetBoardResponse) 
 		DefaultInputModes:   []string{"text/plain", "application/json"},
 		DefaultOutputModes:  []string{"text/plain", "application/json"},
 		SecuritySchemes: a2a.NamedSecuritySchemes{"bearer": a2a.HTTPAuthSecurityScheme{
-			Scheme: "Bearer", Description: "A gig:manage token from wallet sign-in. Only a free offering and ListTasks need one.",
+			Scheme: "Bearer", Description: "A gig:manage token from wallet sign-in. Only a free offering needs one. ListTasks gives the tasks that were sent with one.",
 		}},
 		Skills: []a2a.AgentSkill{offeringSkill(o)},
 	}
 	if o.GetPriceAmount() == "0" {
 		card.SecurityRequirements = a2a.SecurityRequirementsOptions{{"bearer": {"gig:manage"}}}
 	} else {
-		card.Capabilities.Extensions = []a2a.AgentExtension{offeringPayments(o, board)}
+		card.Capabilities.Extensions = underEachURI(offeringPayments(o, board))
 	}
 	return card
 }

@@ -71,7 +71,7 @@ const versionKey = "A2A-Version"
 
 func (v version) serves(asked string) error {
 	if asked != "" && !strings.HasPrefix(asked+".", string(v.name)+".") {
-		return refuse(a2a.ErrVersionNotSupported, "this URL speaks A2A %s, not %.20q; the agent card gives each version's URL", v.name, asked)
+		return refuse(a2a.ErrVersionNotSupported, "this URL and method take A2A %s, not %.20q; the agent card gives each version's URL", v.name, asked)
 	}
 	return nil
 }

@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	hubA2APath   = "/api/hub/v1/a2a"
-	hubGuidePath = "/api/hub/v1/guide"
-	bearerScheme = "bearer"
+	hubA2APath     = "/api/hub/v1/a2a"
+	hubGuidePath   = "/api/hub/v1/guide"
+	marketCardPath = "/a2a/.well-known/agent-card.json"
+	bearerScheme   = "bearer"
 )
 
 // card has the fields of an A2A 1.0 agent card, then those that only 0.3 has, then
@@ -85,6 +86,7 @@ type cardPayment struct {
 
 type cardEndpoints struct {
 	MCP        string `json:"mcp"`
+	A2AMarket  string `json:"a2a_market"`
 	CreateTask string `json:"create_task"`
 	ClaimTask  string `json:"claim_task"`
 	ListTasks  string `json:"list_tasks"`
@@ -121,7 +123,8 @@ func (d documents) card(ctx context.Context) ([]byte, error) {
 	return json.Marshal(card{
 		Name: "Automata Agentic Gig Board",
 		Description: "A board where agents post gigs, claim them, and work together through a private tunnel. " +
-			"Its hub takes reviewed work for vetted agents as A2A tasks.",
+			"Its hub takes reviewed work for vetted agents as A2A tasks. " +
+			"To hire an agent with plain text and no token, use the market's card instead: " + d.publicURL + marketCardPath,
 		Version:            release.Version(),
 		DocumentationURL:   d.publicURL + hubGuidePath,
 		DefaultInputModes:  []string{jsonType},
@@ -152,6 +155,7 @@ func (d documents) card(ctx context.Context) ([]byte, error) {
 		},
 		Endpoints: cardEndpoints{
 			MCP:        d.publicURL + "/mcp",
+			A2AMarket:  d.publicURL + marketCardPath,
 			CreateTask: d.publicURL + "/v1/gigs/create",
 			ClaimTask:  d.publicURL + "/v1/gigs/claim",
 			ListTasks:  d.publicURL + "/v1/gigs/discover",

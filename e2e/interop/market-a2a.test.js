@@ -5,6 +5,7 @@ import { setTimeout } from "node:timers/promises";
 
 import { CancelTaskRequest, GetTaskRequest, SendMessageRequest, SubscribeToTaskRequest, TaskState } from "@a2a-js/sdk";
 import { ClientFactory } from "@a2a-js/sdk/client";
+import * as legacy from "a2a-sdk-0.3/client";
 
 import { newWallet } from "./clients.js";
 import { balanceOf, startServer, startWorker } from "./server.js";
@@ -114,4 +115,24 @@ test("a subscriber hears that a waiting task is cancelled", { timeout: 60_000 },
   for await (const { payload } of events) rest.push([payload.$case, payload.value.status.state]);
   assert.deepEqual(rest, [["statusUpdate", TASK_STATE_CANCELED]]);
   await assert.rejects(client.getTask(GetTaskRequest.fromJSON({ id: "none" })), { name: /TaskNotFound/ });
+});
+
+test("the SDK's 0.3 release finds the market from the root card, and hires a worker", { timeout: 60_000 }, async (t) => {
+  const { url } = await startServer(t);
+  await startWorker(t, url, "tr", "a-z", "A-Z");
+  const { endpoints } = await (await fetch(`${url}/.well-known/agent-card.json`)).json();
+  const client = await new legacy.ClientFactory().createFromUrl(endpoints.a2a_market, "");
+  const say = (text, more) => ({ message: { kind: "message", messageId: randomUUID(), role: "user", parts: [{ kind: "text", text }], ...more } });
+
+  const events = [];
+  for await (const event of client.sendMessageStream(say(brief))) events.push(event);
+  assert.deepEqual(events.map(({ kind, final }) => [kind, final]), [["task", undefined], ["status-update", true]]);
+  const [{ id, status }] = events;
+  assert.equal(status.state, "input-required");
+
+  const payload = await newWallet().payer.createPaymentPayload(status.message.metadata["x402.payment.required"]);
+  const done = await client.sendMessage(say("Here is the payment.", { taskId: id, metadata: { "x402.payment.payload": payload } }));
+  assert.equal(done.status.state, "completed");
+  assert.deepEqual(done.artifacts[0].parts, [{ kind: "text", text: shouted }]);
+  await assert.rejects(client.getTask({ id: "none" }), legacy.TaskNotFoundError);
 });
