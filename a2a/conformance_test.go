@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -73,6 +74,14 @@ func TestFieldsMayHaveTheirProtobufNames(t *testing.T) {
 	c.call("/a2a", "SendMessage", fmt.Sprintf(send, "2", `"task_id":"`+id+`","parts":[{"text":"cancel"}]`)).
 		want("result.task.id", id, "result.task.status.state", "TASK_STATE_CANCELED")
 	c.call(v1, "SendMessage", fmt.Sprintf(send, "message-1", `"parts":[{"data":`+brief+`}]`)).want("result.task.status.state", "TASK_STATE_SUBMITTED")
+}
+
+func TestARequestForPaymentHasNoSnakeCaseNames(t *testing.T) {
+	t.Parallel()
+	asked := client{t: t, url: servertest.Start(t).URL}.order("1", `{"text":"shout this"}`).want("result.task.metadata.stage", "AWAITING_FEE")
+	if names := regexp.MustCompile(`"[a-z]+(_[a-z]+)+":`).FindAll(sure(json.Marshal(asked.body)), -1); names != nil {
+		t.Errorf("the reply has %s", names)
+	}
 }
 
 func TestTheContentTypeIsBlamedOnlyForABodyThatIsNotJSON(t *testing.T) {

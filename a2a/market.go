@@ -52,7 +52,7 @@ type Market struct {
 func NewMarket(services grpc.ClientConnInterface, config MarketConfig) *Market {
 	services = edge.Conn(services, caller.A2A)
 	agent := marketAgent{
-		orders: pb.NewLifecycleServiceClient(services), files: pb.NewFileServiceClient(services), publicURL: config.PublicURL, version: v1,
+		orders: pb.NewLifecycleServiceClient(services), files: pb.NewFileServiceClient(services), publicURL: config.PublicURL, version: &v1,
 	}
 	m := &Market{agent: agent, services: services, config: config, started: time.Now()}
 	m.rpc = m.endpoint(http.HandlerFunc(m.serveMarket))

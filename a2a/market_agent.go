@@ -21,9 +21,9 @@ type marketAgent struct {
 	orders    pb.LifecycleServiceClient
 	files     pb.FileServiceClient
 	publicURL string
-	version   version
+	version   *version
 	// sentData is the data part of the one 0.3 request that the agent serves, as it was sent.
-	sentData []byte
+	sentData string
 	// sale is set where the agent is an offering's, and serves one request.
 	sale *sale
 }

@@ -33,8 +33,8 @@ func (m marketAgent) receive(ctx context.Context, req *a2a.SendMessageRequest) (
 	if err != nil {
 		return nil, nil, err
 	}
-	if said.data != nil && m.sentData != nil {
-		said.data = m.sentData
+	if said.data != nil && m.sentData != "" {
+		said.data = []byte(m.sentData)
 	}
 	if message.TaskID != "" {
 		return m.answer(ctx, message, said)

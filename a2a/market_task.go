@@ -70,7 +70,7 @@ func (m marketAgent) task(ctx context.Context, order *pb.Order, fileRoom int64) 
 	}
 	if order.GetChallenge() != nil {
 		note.SetMeta(keyStatus, "payment-required")
-		note.SetMeta(keyRequired, untypedMessage(order.GetChallenge()))
+		note.SetMeta(keyRequired, challengeOf(order))
 	}
 	if order != nil && order.Result != nil {
 		parts := m.fileParts(ctx, order, fileRoom)

@@ -22,7 +22,7 @@ func (m marketAgent) serveV03(w http.ResponseWriter, r *http.Request, body []byt
 		writeReply(w, v03, wire.RequestID(body), nil, err)
 		return
 	}
-	m.version, m.sentData = v03, dataAsSent(body)
+	m.version, m.sentData = &v03, string(dataAsSent(body))
 	// The library leaves its errors without a type.
 	w.Header().Set("Content-Type", "application/json")
 	a2av0.NewJSONRPCHandler(m, keepAlive).ServeHTTP(w, withBody(r, body))

@@ -63,3 +63,11 @@ func paymentCode(refused *fault.Error) string {
 	}
 	return strings.ToUpper(reason)
 }
+
+// challengeOf gives an order's challenge without the bazaar extension, which tells how to call a REST route.
+func challengeOf(order *pb.Order) any {
+	challenge, _ := untypedMessage(order.GetChallenge()).(map[string]any)
+	extensions, _ := challenge["extensions"].(map[string]any)
+	delete(extensions, "bazaar")
+	return challenge
+}
