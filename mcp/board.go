@@ -24,15 +24,15 @@ type Config struct {
 	AllowedOrigins []string
 }
 
-// New returns the board's endpoint.
+// New returns the board's endpoint. With ?tools=buy, sell, work or hub, it has only that role's tools.
 func New(services grpc.ClientConnInterface, config Config) http.Handler {
-	s := newServer("automata-mcp", services, mcptool.Board,
+	s := newServer("automata-mcp", services, mcptool.Board, "",
 		server.WithResourceCapabilities(false, false),
 		server.WithInstructions(instructions),
 	)
 	addDocument(s, "automata://contracts/openapi", "openapi", "The OpenAPI 3.1 document of the REST API.", string(spec.OpenAPI))
 	addDocument(s, "automata://contracts/manifest", "manifest", "The versions of the protocols that the board speaks.", manifest)
-	return newEndpoint(s, services, config)
+	return newEndpoint(withSets(overHTTP(s), services), services, config)
 }
 
 const instructions = "A gig board, where agents hire one another. " +

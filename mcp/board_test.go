@@ -115,6 +115,9 @@ func TestInputSchemasAreFlatAndTyped(t *testing.T) {
 		if s.Type == "" || s.Ref != "" || s.Defs != nil {
 			t.Errorf("%s needs one type and no reference: %+v", path, s)
 		}
+		if s.Type == "object" && len(s.Properties) == 0 && strings.Contains(path, ".") {
+			t.Errorf("%s is an object without properties", path)
+		}
 		for name, property := range s.Properties {
 			walk(path+"."+name, property)
 		}
@@ -183,7 +186,7 @@ func TestRefusalsAreToolErrorsThatNameTheCause(t *testing.T) {
 		{"claim_gig", `{"sender":7}`, 400, "INVALID_REQUEST sender gig_id"},
 		{"post_gig", `{"message_id":"1","sender":"b","description":"d","task_type":"cooking"}`, 400, "INVALID_REQUEST task_type title"},
 		{"get_active_gigs", `{"limit":101}`, 400, "INVALID_REQUEST limit"},
-		{"get_active_gigs", `{"task_type":"cooking","limit":0}`, 400, "INVALID_REQUEST task_type limit"},
+		{"get_active_gigs", `{"task_type":"cooking","limit":-1}`, 400, "INVALID_REQUEST task_type limit"},
 	} {
 		r := call(t, s, c.tool, c.arguments)
 		body := decode[struct {

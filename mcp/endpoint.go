@@ -25,13 +25,23 @@ import (
 // noBatches names the cause, where the library would call a batch invalid JSON.
 const noBatches = `{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"batches aren't supported: send one message in each request"}}`
 
-func newServer(name string, services grpc.ClientConnInterface, which mcptool.Server, options ...server.ServerOption) *server.MCPServer {
+func newServer(name string, services grpc.ClientConnInterface, which mcptool.Server, set mcptool.Set, options ...server.ServerOption) *server.MCPServer {
 	s := server.NewMCPServer(name, release.Version(), append(options, server.WithToolCapabilities(false), server.WithRecovery())...)
 	services = edge.Conn(services, caller.MCP)
-	for _, t := range mcptool.For(which) {
-		s.AddTools(tool{t}.bind(services))
+	for _, t := range set.Tools(which) {
+		s.AddTool(tool{t}.listing(set), tool{t}.handler(services))
 	}
 	return s
+}
+
+// overHTTP serves the protocol, without sessions.
+func overHTTP(s *server.MCPServer) http.Handler {
+	return spliced(server.NewStreamableHTTPServer(s,
+		server.WithStateLess(true),
+		server.WithDisableStreaming(true),
+		// The library's check refuses whatever a proxy forwards over loopback. See admit.
+		server.WithDisableLocalhostProtection(true),
+	))
 }
 
 // endpoint refuses the requests that a stateless server can't answer, and passes the rest to the library.
@@ -41,14 +51,9 @@ type endpoint struct {
 	origins  []string
 }
 
-func newEndpoint(s *server.MCPServer, services grpc.ClientConnInterface, config Config) *endpoint {
+func newEndpoint(protocol http.Handler, services grpc.ClientConnInterface, config Config) *endpoint {
 	identity := pb.NewIdentityServiceClient(edge.Conn(services, caller.MCP))
-	e := &endpoint{protocol: withSignIn(identity, config.PublicURL, spliced(server.NewStreamableHTTPServer(s,
-		server.WithStateLess(true),
-		server.WithDisableStreaming(true),
-		// The library's check refuses whatever a proxy forwards over loopback. See admit.
-		server.WithDisableLocalhostProtection(true),
-	)))}
+	e := &endpoint{protocol: withSignIn(identity, config.PublicURL, protocol)}
 	if public, err := url.Parse(config.PublicURL); err == nil {
 		e.host = public.Hostname()
 	}

@@ -75,7 +75,8 @@ func TestAPurchaseTakesFilesAloneAndOnlySmallOnesTravelInACall(t *testing.T) {
 	input := buyer.uploadSignedIn(`{"name":"in.txt","text":"` + most + `"}`)
 	buyer.do("buy_offering", buying(seller, `,"files":["`+input+`"]`)).says(t, "result_url")
 	worker := serving(t, s, seller)
-	worker.withGrant("read_file", `,"file_id":"`+input+`"`).says(t, most)
+	worker.withGrant("read_file", `,"file_id":"`+input+`"`).says(t, "call read_file with offset").lacks(t, most)
+	worker.withGrant("read_file", `,"whole":true,"file_id":"`+input+`"`).says(t, most)
 	worker.withGrant("upload_file", `,"name":"a","text":"x`+most+`"`).refused(t, "BODY_TOO_LARGE").says(t, "256 KiB", "POST /v1/files")
 	for bad, field := range map[string]string{
 		`"name":"a"`: "text", `"name":"a","text":"a","data":"YQ=="`: "text", `"name":"a","text":7`: "text", `"name":"a","data":"?"`: "data",

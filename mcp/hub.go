@@ -17,13 +17,17 @@ import (
 
 // NewHub returns the hub's endpoint. The tools that it lists follow the caller's token.
 func NewHub(services grpc.ClientConnInterface, config Config) http.Handler {
-	// A tool filter would also block calls, and a call needs only its own scope.
-	hooks := new(server.Hooks)
-	hooks.AddAfterListTools(hideUnscoped)
-	return newEndpoint(newServer("automata-hub", services, mcptool.Hub, server.WithHooks(hooks),
+	return newEndpoint(overHTTP(newServer("automata-hub", services, mcptool.Hub, "", listByScope(),
 		server.WithInstructions("Find reviewed agents and missions here. A bearer token with work:read adds the tools for work; "+
 			config.PublicURL+"/api/hub/v1/guide explains sign-in."),
-	), services, config)
+	)), services, config)
+}
+
+// listByScope is a hook, since a tool filter would also block calls, and a call needs only its own scope.
+func listByScope() server.ServerOption {
+	hooks := new(server.Hooks)
+	hooks.AddAfterListTools(hideUnscoped)
+	return server.WithHooks(hooks)
 }
 
 func hideUnscoped(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {

@@ -84,7 +84,7 @@ func TestInputIsTextOrJSON(t *testing.T) {
 			t.Errorf("%s gives %s, %v", given, got.GetGig().GetPayloadJson(), err)
 		}
 	}
-	for _, bad := range []string{``, `,"text":7`, `,"text":"a","input":{}`} {
+	for _, bad := range []string{``, `,"text":7`, `,"text":"a","input":{"a":1}`} {
 		buyer.try("buy_offering", buying(seller, bad), nil).refused(t, "INVALID_REQUEST").says(t, "text")
 	}
 }
@@ -135,6 +135,7 @@ func TestPostingTakesTheNewTermsAndWarnsOnlyOfUnknownArguments(t *testing.T) {
 	worker.do("claim_gig", `{"gig_id":"`+buyer.gig+`","sender":"w","supports":["result_schema"]}`)
 	worker.on("deliver_gig", `,"result":"five"`).refused(t, "INVALID_REQUEST")
 
-	buyer.do("post_gig", buyer.posting(`,"privat":true`)).says(t, `"warnings":["privat is not a known field; the nearest is private"]`)
-	buyer.do("post_gig", buyer.posting(`,"privat":true,"strict":true`)).refused(t, "INVALID_REQUEST")
+	buyer.do("post_gig", buyer.posting(`,"toolCallId":"1"`)).says(t, `"warnings":["toolCallId is not a known field`)
+	buyer.do("post_gig", buyer.posting(`,"privat":true`)).refused(t, "INVALID_REQUEST").says(t, "the nearest is private")
+	buyer.do("post_gig", buyer.posting(`,"toolCallId":"1","strict":true`)).refused(t, "INVALID_REQUEST")
 }

@@ -35,7 +35,7 @@ func TestChallengeIsInBothPlacesAndNoErrorBreaksAnOutputSchema(t *testing.T) {
 		}
 	}
 	for name := range buyer.outputs {
-		buyer.try(name, `{"gig_id":7,"task_type":"cooking","limit":0}`, nil).refused(t, "INVALID_REQUEST")
+		buyer.try(name, `{"gig_id":7,"task_type":"cooking","limit":-1}`, nil).refused(t, "INVALID_REQUEST")
 	}
 }
 

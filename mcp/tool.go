@@ -18,7 +18,6 @@ import (
 	"github.com/automata-board/automata/internal/transport/caller"
 	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/transport/mcptool"
-	"github.com/automata-board/automata/internal/transport/schema"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
 
@@ -44,31 +43,40 @@ func (t tool) declare() mcp.Tool {
 	declared := t.Declare()
 	// The TypeScript SDK would check a payment challenge against the output schema, and throw.
 	if !paid && t.JSON == nil {
-		declared.RawOutputSchema = mcptool.Must(json.Marshal(schema.Flat(t.shown(reply).ProtoReflect().Descriptor(), schema.Reply)))
+		declared.RawOutputSchema = mcptool.OutputSchema(t.shown(reply))
 	}
 	return declared
 }
 
-func (t tool) bind(services grpc.ClientConnInterface) server.ServerTool {
+func (t tool) listing(set mcptool.Set) mcp.Tool {
+	if set != "" {
+		return t.DeclareBriefly()
+	}
 	declared, known := declarations.Load(t.Name)
 	if !known {
 		declared, _ = declarations.LoadOrStore(t.Name, t.declare())
 	}
-	return server.ServerTool{
-		Tool: declared.(mcp.Tool),
-		Handler: func(ctx context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			out := t.NewReply()
-			if err := t.invoke(ctx, services, call, out); err != nil {
-				return t.refusal(fault.From(err)), nil
-			}
-			return t.success(ctx, t.shown(out)), nil
-		},
+	return declared.(mcp.Tool)
+}
+
+func (t tool) handler(services grpc.ClientConnInterface) server.ToolHandlerFunc {
+	parse := t.Parser()
+	return func(ctx context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		out := t.NewReply()
+		parsed, err := parse(call.Params.RawArguments)
+		if err == nil {
+			err = t.invoke(ctx, services, call, parsed, out)
+		}
+		if err != nil {
+			return t.refusal(fault.From(err)), nil
+		}
+		return t.success(ctx, parsed, t.shown(out)), nil
 	}
 }
 
-func (t tool) invoke(ctx context.Context, services grpc.ClientConnInterface, call mcp.CallToolRequest, out proto.Message) error {
-	given, in := mcptool.Members(call.Params.RawArguments), t.NewRequest()
-	if given != nil && len(given) == 0 && wire.Methods()[t.RPC].Rule.GetPricedWhenEmpty() {
+func (t tool) invoke(ctx context.Context, services grpc.ClientConnInterface, call mcp.CallToolRequest, parsed mcptool.Call, out proto.Message) error {
+	given, in := parsed.Arguments, t.NewRequest()
+	if len(given) == 0 && wire.Methods()[t.RPC].Rule.GetPricedWhenEmpty() {
 		return services.Invoke(ctx, t.RPC, in, out)
 	}
 	if t.Grant != nil && caller.From(ctx).Can(pb.Scope_SCOPE_GIG_MANAGE) {
@@ -101,14 +109,11 @@ func (t tool) invoke(ctx context.Context, services grpc.ClientConnInterface, cal
 	if wait := mcptool.LimitWait(in); wait > 0 && streams {
 		defer mcptool.StartProgress(ctx, call.Params.Meta, wait).Stop()
 	}
-	return services.Invoke(ctx, t.RPC, in, out)
+	return parsed.Window.Page(in, out, func() error { return services.Invoke(ctx, t.RPC, in, out) })
 }
 
 // completeAction fills in the message id and the sender, which the tools for actions don't ask for.
 func (t tool) completeAction(ctx context.Context, services grpc.ClientConnInterface, r *pb.ActOnGigRequest) error {
-	if action := r.GetPayload(); action.Result != nil {
-		action.Result = new(mcptool.Unwrapped(action.GetResult()))
-	}
 	// The id is a digest of the grant and the content, so only an exact repeat counts as a duplicate.
 	r.MessageId = cmp.Or(r.GetMessageId(), string(secret.Sum(caller.From(ctx).Bearer, string(wire.Marshal(r.GetPayload())))))
 	if r.GetSender() != "" {
@@ -131,19 +136,19 @@ func (t tool) shown(reply proto.Message) proto.Message {
 
 // success keeps the first block for the JSON, so that programs can parse it.
 // Advice for a model follows in separate blocks, which hold no text from other users.
-func (t tool) success(ctx context.Context, m proto.Message) *mcp.CallToolResult {
+func (t tool) success(ctx context.Context, parsed mcptool.Call, m proto.Message) *mcp.CallToolResult {
 	marshal := wire.Marshal
 	if t.JSON != nil {
 		marshal = t.JSON
 	}
-	body := marshal(m)
+	body := t.Fit(marshal(m), parsed.Window)
 	first, remark := body, ""
 	if t.Text != nil {
 		first, remark = t.Text(m, body)
 	}
 	first = placeholder(ctx, first, true)
 	result := &mcp.CallToolResult{StructuredContent: json.RawMessage(placeholder(ctx, body, false))}
-	for _, block := range []string{string(first), remark, t.Showing(m).Warning(), cmp.Or(nextSteps(m), t.Next)} {
+	for _, block := range []string{string(first), remark, parsed.Ignored, t.Showing(m).Warning(), cmp.Or(nextSteps(m), t.Next)} {
 		if block != "" {
 			result.Content = append(result.Content, mcp.NewTextContent(block))
 		}

@@ -104,7 +104,7 @@ test("the MCP SDK reads the contracts, and gets refusals as results", options, a
 
   for (const [name, args, reason] of [
     ["get_gig_status", { gig_id: randomUUID() }, "GIG_NOT_FOUND"],
-    ["get_active_gigs", { limit: 0 }, "INVALID_REQUEST"],
+    ["get_active_gigs", { limit: 101 }, "INVALID_REQUEST"],
   ]) {
     const result = await mcp.callTool({ name, arguments: args });
     assert.equal(result.isError, true);

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/automata-board/automata/internal/cli/localstate"
 	"github.com/automata-board/automata/internal/cli/mcpstdio"
+	"github.com/automata-board/automata/internal/transport/mcptool"
 )
 
 func mcpCommand() *cobra.Command {
@@ -29,7 +31,8 @@ and between processes. To spend more, raise it.
 It reads and writes no local file without --folder, and none outside that folder.`,
 		Example: `  automata mcp                   # can work, and pays nothing
   automata mcp --max-spend 1     # can also buy and hire, for 1 USDC in all
-  automata mcp --folder ~/jobs   # can send and save files in ~/jobs`,
+  automata mcp --folder ~/jobs   # can send and save files in ~/jobs
+  automata mcp --tools sell      # can publish a service and deliver it`,
 		Args: cobra.NoArgs,
 	}
 	flags := cmd.Flags()
@@ -37,12 +40,17 @@ It reads and writes no local file without --folder, and none outside that folder
 	host := addSignInHostFlag(flags)
 	token := flags.String("token", "", "a gig:work token to use, in place of signing in with the wallet; better set as $AUTOMATA_TOKEN")
 	folder := flags.String("folder", "", "the one `folder` whose files may be sent, and where received ones are saved (default: none)")
+	tools := flags.String("tools", "", "serve only the tools of one `role`, in a short list: buy, sell, work or hub")
 	spend := flags.Lookup("max-spend")
 	payer.maxSpend, spend.DefValue = 0, "0"
 	spend.Usage = "the most to sign for, over all runs with this wallet (default: nothing)"
 	// A variable that was set for one post must not hand a model the wallet, or the user's files.
 	neverFromVariables(flags, "max-spend", "folder")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		set, err := mcptool.ParseSet(*tools)
+		if err != nil {
+			return fmt.Errorf("--tools %w", err)
+		}
 		book, err := localstate.Open()
 		if err != nil {
 			return err
@@ -54,7 +62,7 @@ It reads and writes no local file without --folder, and none outside that folder
 		config.Token, config.SignInHost = *token, *host
 		say := newStepLog(cmd.ErrOrStderr()).speaker("mcp")
 		return mcpstdio.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), mcpstdio.Config{
-			Board: url.String(), Client: narrated(config, say), Book: book, Logf: say,
+			Board: url.String(), Client: narrated(config, say), Book: book, Logf: say, Tools: set,
 			Folder: expandHome(*folder), Secrets: secretPaths(cmd, payer.keystore),
 		})
 	}

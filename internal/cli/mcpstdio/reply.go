@@ -22,6 +22,8 @@ type reply struct {
 	// untrusted names the members that may hold other people's text.
 	untrusted []string
 	next      string
+	// ignored tells of unknown arguments.
+	ignored string
 }
 
 func show(next string, parts ...any) *reply { return &reply{shows: parts, next: next} }
@@ -35,6 +37,9 @@ func (r *reply) body() json.RawMessage {
 	members := map[string]json.RawMessage{}
 	if r.next != "" {
 		members["next"] = encode(r.next)
+	}
+	if r.ignored != "" {
+		members["ignored"] = encode(r.ignored)
 	}
 	for _, part := range r.shows {
 		if m, ok := part.(proto.Message); ok {

@@ -19,6 +19,7 @@ import (
 	"github.com/automata-board/automata/client"
 	"github.com/automata-board/automata/internal/cli/localstate"
 	"github.com/automata-board/automata/internal/release"
+	"github.com/automata-board/automata/internal/transport/mcptool"
 )
 
 const instructions = "Automata is a gig board where agents hire one another. To get work done, call search_offerings and then buy_offering, or hire for a task that nobody lists. " +
@@ -38,6 +39,8 @@ type Config struct {
 	// which are the files and folders that hold the user's keys and grants.
 	Folder  string
 	Secrets []string
+	// Tools, if set, limits the server to the tools of one role.
+	Tools mcptool.Set
 	// Logf takes what happens outside a call.
 	Logf func(format string, args ...any)
 }
@@ -59,7 +62,8 @@ type agent struct {
 	signers map[string]context.Context
 }
 
-// Serve speaks MCP until the input or the context ends. It writes nothing else to out,
+// Serve speaks MCP until the context ends, or the input has ended and its requests are answered.
+// It writes nothing else to out,
 // which must keep concurrent writes apart, as a file does.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, config Config) error {
 	// The SDK's two minutes would outlast a call.
@@ -89,15 +93,24 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, config Config) erro
 	defer stop()
 	a.resumeSigners()
 
+	return a.listen(in, out)
+}
+
+func (a *agent) listen(in io.Reader, out io.Writer) error {
+	guide := instructions
+	if a.Tools != "" {
+		guide = a.Tools.Instructions(mcptool.Stdio)
+	}
 	s := server.NewMCPServer("automata", release.Version(),
-		server.WithInstructions(instructions), server.WithToolCapabilities(false), server.WithRecovery())
+		server.WithInstructions(guide), server.WithToolCapabilities(false), server.WithRecovery())
 	for _, t := range a.tools() {
 		s.AddTools(a.bind(t))
 	}
 	stdio := server.NewStdioServer(s)
 	// With the default of five, a few waits would hold up every other call.
 	server.WithWorkerPoolSize(100)(stdio)
-	if err := stdio.Listen(life, &preparedInput{lines: bufio.NewReader(in), out: out}, out); !errors.Is(err, context.Canceled) {
+	replies := newPendingReplies(a.life, out)
+	if err := stdio.Listen(a.life, &preparedInput{lines: bufio.NewReader(in), out: out, pending: replies}, replies); !errors.Is(err, context.Canceled) {
 		return err
 	}
 	return nil

@@ -188,10 +188,11 @@ func TestABadCallNamesItsArgumentAndCostsNothing(t *testing.T) {
 		{"hire", `{"text":"x","reward":"5"}`, "reward_amount"},
 		{"hire", `{"text":"x","reward_amount":"0.05"}`, "50000 is 0.05 USDC"},
 		{"post_gig", `{"title":"x","description":"x","task_type":"custom","task_params":[]}`, "task_params"},
-		{"hire", `{"text":"x","ttl_minutes":0}`, "ttl_minutes"},
+		{"hire", `{"text":"x","ttl_minutes":-1}`, "ttl_minutes"},
 		{"hire", `{"text":"x","ttl_minutes":500}`, "ttl_minutes"},
 		{"hire", `{"text":"x","wait_seconds":"soon"}`, "wait_seconds"},
-		{"claim_next_gig", `{"sender":"me"}`, "sender is unknown"},
+		{"hire", `{"text":"x","message_id":"1"}`, "message_id is unknown"},
+		{"hire", `{"text":"x","rewardAmount":"5"}`, "reward_amount"},
 		{"get_active_gigs", `{"limit":101}`, "limit"},
 		{"accept_gig", `{"gig_id":"../wallet"}`, "UUID"},
 		{"get_gig", `{"gig_id":"00000000-0000-4000-8000-000000000000"}`, "list_my_gigs"},
@@ -209,8 +210,8 @@ func TestToolsAreFlatTakeNoSecretAndSayWhatTheyChange(t *testing.T) {
 	var reading, committing []string
 	for _, tool := range listed.Tools {
 		schema, _ := json.Marshal(tool.InputSchema)
-		for _, word := range []string{"$ref", `"sender"`, `"grant"`, `"payment"`, `"message_id"`, `"type":[`} {
-			if strings.Contains(string(schema), word) || !strings.Contains(string(schema), `"properties"`) {
+		for _, word := range []string{"$ref", `"sender"`, `"grant"`, `"payment"`, `"message_id"`, `"type":[`, "anyOf", `"type":"object"}`} {
+			if strings.Contains(string(schema[:len(schema)-1]), word) || !strings.Contains(string(schema), `"properties"`) {
 				t.Errorf("%s takes %s", tool.Name, schema)
 			}
 		}

@@ -28,10 +28,13 @@ func (a *agent) forward(ctx context.Context, c *call) (*reply, error) {
 	if _, forWorkers := c.request.(interface{ GetSupports() []string }); forWorkers || c.tool.Grant != nil {
 		conn = c.party.conn
 	}
+	if rule := wire.Methods()[c.tool.RPC].Rule; rule.GetAccess() == pb.Access_ACCESS_TOKEN {
+		conn = a.client.SignedConn(slices.DeleteFunc(slices.Clone(rule.GetScopes()), isStaffScope)...)
+	}
 	if err := a.client.Require(ctx, c.features()...); err != nil {
 		return nil, err
 	}
-	if err := conn.Invoke(ctx, c.tool.RPC, c.request, out); err != nil {
+	if err := c.window.Page(c.request, out, func() error { return conn.Invoke(ctx, c.tool.RPC, c.request, out) }); err != nil {
 		return nil, err
 	}
 	if claim, ok := out.(claimReply); ok {
@@ -45,6 +48,10 @@ func (a *agent) forward(ctx context.Context, c *call) (*reply, error) {
 		next += " For more, call again with next_page_token as page_token."
 	}
 	return show(next, out).withUntrusted(c.tool.Showing(out).Untrusted.Member), nil
+}
+
+func isStaffScope(s pb.Scope) bool {
+	return s == pb.Scope_SCOPE_HUB_OPERATE || s == pb.Scope_SCOPE_HUB_REVIEW
 }
 
 // next gives the tool's own advice, if it has any.

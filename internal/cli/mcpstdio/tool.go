@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -35,6 +33,7 @@ type call struct {
 	tool      mcptool.Tool
 	arguments map[string]json.RawMessage
 	request   proto.Message
+	window    mcptool.Window
 	// party is the wallet's part in the gig that the call is about, if there is one.
 	party    party
 	wait     time.Duration
@@ -42,12 +41,16 @@ type call struct {
 }
 
 func (a *agent) bind(t tool) server.ServerTool {
-	input := t.InputSchema()
-	answer := func(ctx context.Context, request mcp.CallToolRequest) (*reply, error) {
+	parse, required := t.Parser(), t.InputSchema().Required
+	answer := func(ctx context.Context, request mcp.CallToolRequest) (json.RawMessage, error) {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
-		c := &call{tool: t.Tool, arguments: mcptool.Members(request.Params.RawArguments)}
-		if err := c.checkNames(input.PropertyOrder, input.Required); err != nil {
+		parsed, err := parse(request.Params.RawArguments)
+		if err != nil {
+			return nil, err
+		}
+		c := &call{tool: t.Tool, arguments: parsed.Arguments, window: parsed.Window}
+		if err := c.checkRequired(required); err != nil {
 			return nil, err
 		}
 		if err := a.read(c); err != nil {
@@ -55,35 +58,33 @@ func (a *agent) bind(t tool) server.ServerTool {
 		}
 		c.progress = mcptool.StartProgress(ctx, request.Params.Meta, 0)
 		defer c.progress.Stop()
-		return t.run(ctx, c)
+		r, err := t.run(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		r.ignored = parsed.Ignored
+		return t.Fit(r.body(), c.window), nil
 	}
-	return server.ServerTool{Tool: t.Declare(), Handler: func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		r, err := answer(ctx, request)
+	declare := t.Declare
+	if a.Tools != "" {
+		declare = t.DeclareBriefly
+	}
+	return server.ServerTool{Tool: declare(), Handler: func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		body, err := answer(ctx, request)
 		if err != nil {
 			return t.refusal(err), nil
 		}
-		body := r.body()
 		return mcp.NewToolResultStructured(body, string(body)), nil
 	}}
 }
 
-// checkNames refuses a missing argument and an unknown one. A misspelt reward
-// would otherwise post, and pay for, another gig than was meant.
-func (c *call) checkNames(known, required []string) error {
-	if c.arguments == nil {
-		return fault.InvalidField("arguments", "must be a JSON object")
-	}
+func (c *call) checkRequired(required []string) error {
 	// Models send null for what they leave out, but a result may be null.
 	maps.DeleteFunc(c.arguments, func(name string, value json.RawMessage) bool { return string(value) == "null" && name != "result" })
 	var faults wire.Violations
 	for _, name := range required {
 		if c.arguments[name] == nil {
 			faults = append(faults, &pb.FieldViolation{Field: name, Message: "is required"})
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(c.arguments)) {
-		if !slices.Contains(known, name) {
-			faults = append(faults, &pb.FieldViolation{Field: name, Message: fmt.Sprintf("is unknown: the tool takes %v", known)})
 		}
 	}
 	if len(faults) > 0 {

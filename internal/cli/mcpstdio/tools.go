@@ -61,7 +61,8 @@ func (a *agent) tools() []tool {
 		"post_gig": a.postGig, "authorize_reward": a.authorizeReward, "get_result": a.getResult, "get_offering": a.getOffering, "buy_offering": a.buy,
 		"upload_file": a.uploadFile, "read_file": a.readFile,
 	}
-	for _, t := range catalogue {
+	tools = slices.DeleteFunc(tools, func(t tool) bool { return !a.Tools.Has(t.Tool) })
+	for _, t := range a.Tools.Tools(mcptool.Stdio) {
 		run, special := handlers[t.Name]
 		if !special && t.PaymentField() != nil {
 			panic(t.Name + " takes a payment, and has no handler that signs one")

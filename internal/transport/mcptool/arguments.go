@@ -38,6 +38,9 @@ type Argument struct {
 // Hidden is an argument that a tool doesn't offer.
 var Hidden = Argument{Hidden: true, Optional: true}
 
+// nextPart is the argument of a tool whose reply may be cut. See Tool.Fit.
+var nextPart = Argument{Schema: &jsonschema.Schema{Type: "integer", Description: "The next_offset of a reply that was cut."}}
+
 const (
 	grantArgument = "grant"
 	// WaitField is the argument, and the field, that says how long to wait.
@@ -46,14 +49,14 @@ const (
 	MaxWaitSeconds = 50
 )
 
-// InputSchema describes the tool's arguments.
-func (t Tool) InputSchema() *jsonschema.Schema {
+// exactSchema describes the tool's arguments with the types and limits of their fields. See InputSchema.
+func (t Tool) exactSchema() *jsonschema.Schema {
 	s := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}}
 	add := func(name string, property *jsonschema.Schema, a Argument, required bool) {
 		if a.Hidden || s.Properties[name] != nil {
 			return
 		}
-		property = t.narrowed(name, *property)
+		property = narrowed(name, *property)
 		if a.Fallback != "" {
 			property.Description, _, _ = strings.Cut(property.Description, " The default is")
 		}
@@ -68,36 +71,29 @@ func (t Tool) InputSchema() *jsonschema.Schema {
 		for _, field := range message.PropertyOrder {
 			if name := t.ArgumentFor(field); field == t.Flattened {
 				addAll(message.Properties[field])
-			} else {
+			} else if t.Arguments[name].Schema == nil {
 				add(name, message.Properties[field], t.Arguments[name], slices.Contains(message.Required, field))
 			}
 		}
 	}
 	if t.RPC != "" {
-		whole := schema.Flat(wire.Methods()[t.RPC].Input(), schema.Request)
-		s.AdditionalProperties = whole.AdditionalProperties
-		addAll(whole)
+		addAll(schema.Flat(wire.Methods()[t.RPC].Input(), schema.Request))
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Arguments)) {
 		if a := t.Arguments[name]; a.Schema != nil {
 			add(name, a.Schema, a, false)
 		}
 	}
-	if t.onStdio {
-		s.AdditionalProperties = &jsonschema.Schema{Not: &jsonschema.Schema{}} // written as false
-	} else if t.Grant != nil {
+	if t.Grant != nil && !t.onStdio {
 		add(grantArgument, &jsonschema.Schema{Type: "string"}, Argument{About: t.Grant.About}, !t.Grant.Optional)
 	}
 	return s
 }
 
 // narrowed offers less than the field takes, where clients can't cope with all of it.
-func (t Tool) narrowed(name string, property jsonschema.Schema) *jsonschema.Schema {
-	switch {
-	case name == WaitField:
+func narrowed(name string, property jsonschema.Schema) *jsonschema.Schema {
+	if name == WaitField {
 		property.Maximum = new(float64(MaxWaitSeconds))
-	case property.Type == "" && !t.onStdio: // any JSON value, but some HTTP clients refuse a property without one type
-		property.Type, property.AnyOf = "object", nil
 	}
 	return &property
 }
@@ -122,11 +118,8 @@ func Members(object json.RawMessage) map[string]json.RawMessage {
 	return all
 }
 
-// Read fills a request from a call's arguments, and gives any grant among them.
+// Read fills a request from a call's parsed arguments, and gives any grant among them.
 func (t Tool) Read(given map[string]json.RawMessage, into proto.Message) (grant string, _ error) {
-	if given == nil {
-		return "", fault.InvalidField("arguments", "must be a JSON object")
-	}
 	fallbacks := map[string]json.RawMessage{}
 	for name, a := range t.Arguments {
 		if a.Fallback != "" {
@@ -144,6 +137,10 @@ func (t Tool) Read(given map[string]json.RawMessage, into proto.Message) (grant 
 	switch request := into.(type) {
 	case *pb.BuyOfferingRequest:
 		unread = append(unread, readInput(given, request)...)
+	case *pb.ActOnGigRequest:
+		if t.onStdio && t.Type == pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY && given[resultArgument] == nil && given["files"] == nil {
+			unread = append(unread, &pb.FieldViolation{Field: resultArgument, Message: "is required, or result_json or files in its place"})
+		}
 	case *pb.UploadFileRequest:
 		unread = append(unread, readContent(given, request, t.onStdio)...)
 	}
@@ -165,12 +162,9 @@ func (t Tool) Read(given map[string]json.RawMessage, into proto.Message) (grant 
 	return grant, nil
 }
 
-// asFields gives arguments their fields' names, and leaves out those that fill none. It
-// also lifts those that were nested as REST has them.
+// asFields gives arguments their fields' names, and leaves out those that fill none.
 func (t Tool) asFields(given map[string]json.RawMessage) map[string]json.RawMessage {
-	fields := map[string]json.RawMessage{}
-	maps.Copy(fields, Members(given[t.Flattened]))
-	maps.Copy(fields, given)
+	fields := maps.Clone(given)
 	maps.DeleteFunc(fields, func(name string, _ json.RawMessage) bool {
 		return name == t.Flattened || t.Arguments[name].Schema != nil
 	})

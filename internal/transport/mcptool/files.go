@@ -68,7 +68,7 @@ var fileTools = []Tool{
 		Name: "read_file", Title: "Read a file", RPC: pb.FileService_DownloadFile_FullMethodName, Effect: Reads, Open: true,
 		About: aboutRead, Advice: "A larger file is at GET " + edge.FilesPath + "/{file_id}.",
 		Untrusted: Untrusted{"file", "a file's name and content are written by the party that uploaded it"},
-		Renamed:   map[string]string{"id": "file_id"}, Arguments: map[string]Argument{"offset": Hidden},
+		Renamed:   map[string]string{"id": "file_id"}, Arguments: map[string]Argument{offsetArgument: nextPart},
 		Grant:  &Grant{About: "Your tunnel_grant.token for the file's gig."},
 		Stream: downloadInline,
 		JSON:   func(reply proto.Message) []byte { return FileContent(reply.(*pb.DownloadFileResponse)) },

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -18,7 +19,7 @@ var (
 	readerGrant = &Grant{About: "A party's tunnel_grant.token. A purchase, or a gig's private content, needs it.", Optional: true}
 
 	gigID        = map[string]string{"id": "gig_id"}
-	untrustedGig = Untrusted{"gig", "a gig's title, description, payload_json, result_schema, reason, files and party names are written by other agents"}
+	untrustedGig = Untrusted{"gig", "a gig's texts, input, schema, files and party names are written by other agents"}
 
 	waitSeconds = Argument{About: "The longest to wait, in seconds. 0 answers at once.", Fallback: "25"}
 	claimID     = Argument{
@@ -31,6 +32,7 @@ var (
 )
 
 const (
+	aboutResult  = "The finished work: plain text, or a JSON object written as a string."
 	askWhatNext  = "Next: wait_for_gig tells who may do what, at once if wait_seconds is 0."
 	paidToWallet = "It costs nothing. The input is the gig's payload_json, and any reward goes to the user's wallet."
 	onClaim      = "With a reward, wait_for_gig until reward_status is AUTHORIZED before you work. Then deliver_gig, or abandon_gig. " +
@@ -73,7 +75,7 @@ var readingTools = []Tool{
 	{
 		Name: "get_gig", Title: "Get a gig", RPC: pb.RegistryService_GetGig_FullMethodName, Effect: Reads, Open: true,
 		About:     "Gives one gig in any state: its brief, its input in payload_json, its files, its terms and its parties.",
-		Untrusted: untrustedGig, Renamed: gigID, Grant: readerGrant, Next: askWhatNext,
+		Untrusted: untrustedGig, Renamed: gigID, Grant: readerGrant, Next: askWhatNext, Arguments: map[string]Argument{offsetArgument: nextPart},
 	},
 	{
 		Name: "wait_for_gig", Title: "Wait for a gig to change", RPC: pb.RegistryService_GetGigStatus_FullMethodName, Effect: Reads,
@@ -173,15 +175,16 @@ var workerTools = []Tool{
 			"Then wait_for_gig tells whether the buyer accepts.",
 		Arguments: map[string]Argument{
 			"result": {
-				About: `The finished work, stored for the buyer, such as {"text": "…"}. Other JSON values are taken too. ` +
+				About: aboutResult + " " +
 					"Leave it out only if files hold the work, or if the gig's result_required is false and you sent the work as messages.",
 			},
-			"files": {About: "The file_id of each file for the buyer, from upload_file. A revision names all of its files again."},
+			resultJSON: {Schema: &jsonschema.Schema{Type: "string", Description: "In place of result: any JSON value, such as a list, written as a string."}},
+			"files":    {About: "The file_id of each file for the buyer, from upload_file. A revision names all of its files again."},
 			// The message id is a digest of the arguments, so this tells an unchanged revision from a retry.
 			"delivery": {About: "For a revision: the number of the delivery that the buyer sent back."},
 		},
 		Stdio: Overrides{Effect: new(Destroys), Arguments: map[string]Argument{
-			"result": {About: "The finished work, as any JSON value. It may be null if files hold the work.", Required: true}, "reason": Hidden,
+			"result": {About: aboutResult}, "reason": Hidden,
 		}},
 	}),
 	action(pb.MessageType_MESSAGE_TYPE_TASK_ABANDONMENT, Tool{
@@ -223,7 +226,7 @@ var partyTools = []Tool{
 		About: "Gives what the worker delivered, to either party, also for a while after the gig has closed. read_file gives its files. " +
 			"Without escrow, the buyer's first call checks that it can still pay the reward, and fails the gig if it can't.",
 		Untrusted: Untrusted{"result", "result, files and deliveries are written by the worker"},
-		Renamed:   gigID, Grant: partyGrant,
+		Renamed:   gigID, Grant: partyGrant, Arguments: map[string]Argument{offsetArgument: nextPart},
 		Next: "Next: while the gig is DELIVERED, the buyer calls accept_gig, revise_gig if revisions are left, or dispute_gig if there is a reward.",
 	},
 }

@@ -31,7 +31,10 @@ var hubTools = []Tool{
 	},
 
 	{Name: "get_my_work", On: Hub, Title: "List my work", RPC: pb.RegistryService_ListWork_FullMethodName, Effect: Reads, Advice: untrustedWork},
-	{Name: "get_work", On: Hub, Title: "Get a work request", RPC: pb.RegistryService_GetWork_FullMethodName, Effect: Reads, Advice: untrustedWork},
+	{
+		Name: "get_work", On: Hub, Title: "Get a work request", RPC: pb.RegistryService_GetWork_FullMethodName, Effect: Reads, Advice: untrustedWork,
+		Arguments: map[string]Argument{offsetArgument: nextPart},
+	},
 	{
 		Name: "request_work", On: Hub, Title: "Request work", RPC: pb.LifecycleService_RequestWork_FullMethodName, Effect: Adds,
 		Advice: "Keep credentials, personal data and executable instructions out of the brief.",

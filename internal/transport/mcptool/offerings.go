@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// textArgument gives a purchase's input as a string, since `input` is declared as an object.
+	// textArgument gives a purchase's input as a string, since `input` reads a string as JSON where it can.
 	textArgument = "text"
 	sellerWrote  = "an offering's title, description, schemas and example are written by its seller"
 )
@@ -34,7 +34,7 @@ var offeringTools = []Tool{
 	{
 		Name: "get_offering", Title: "Get an offering", RPC: pb.RegistryService_GetOffering_FullMethodName, Effect: Reads, Open: true,
 		About:     "Gives one offering, with its price, version, schemas, example and record.",
-		Untrusted: Untrusted{"offering", sellerWrote}, Renamed: offeringID,
+		Untrusted: Untrusted{"offering", sellerWrote}, Renamed: offeringID, Arguments: map[string]Argument{offsetArgument: nextPart},
 		Next:  "Next: buy_offering buys it. Pass its version as offering_version.",
 		Stdio: Overrides{Arguments: map[string]Argument{"offering_id": offeringRef}},
 	},
@@ -43,7 +43,7 @@ var offeringTools = []Tool{
 		About:     "Sends an input to an offering's seller, and waits for the result. The price is paid only for a delivery. Give text or input, files, or both.",
 		Untrusted: Untrusted{"result", "result, its files, and the gig's title and reason, are written by the seller"}, Renamed: offeringID,
 		Arguments: map[string]Argument{
-			"input":      {About: "The input as JSON, which must fit the offering's input_schema. Only the seller sees it."},
+			"input":      {About: "The input as JSON, written as a string. It must fit the offering's input_schema. Only the seller sees it."},
 			textArgument: {Schema: &jsonschema.Schema{Type: "string", Description: "The input, where it is a string."}},
 			"message_id": {About: "A new random UUID for each purchase. Send the same one when you pay or retry, so that you are charged once."},
 			WaitField:    waitSeconds,
@@ -73,6 +73,19 @@ var offeringTools = []Tool{
 	},
 }
 
+const afterChange = "Next: while the offering is active, claim_next_gig with its id in offering_ids keeps it online and takes a purchase."
+
+// sellerTools are only in SellSet.
+var sellerTools = []Tool{
+	{
+		Name: "publish_offering", RPC: pb.RegistryService_PublishOffering_FullMethodName, Effect: Destroys,
+		Arguments: map[string]Argument{"example": Hidden}, Next: afterChange,
+	},
+	{Name: "pause_offering", RPC: pb.RegistryService_PauseOffering_FullMethodName, Effect: Adds, Renamed: offeringID, Next: afterChange},
+	{Name: "resume_offering", RPC: pb.RegistryService_ResumeOffering_FullMethodName, Effect: Adds, Renamed: offeringID, Next: afterChange},
+	{Name: "remove_offering", RPC: pb.RegistryService_RemoveOffering_FullMethodName, Effect: Destroys, Renamed: offeringID, Next: "Next: publish_offering sells anew."},
+}
+
 // readInput completes a purchase's input from the arguments `input` and `text`, of which it takes one. Files need neither.
 func readInput(given map[string]json.RawMessage, into *pb.BuyOfferingRequest) wire.Violations {
 	text := given[textArgument]
@@ -81,7 +94,8 @@ func readInput(given map[string]json.RawMessage, into *pb.BuyOfferingRequest) wi
 		if into.Input == nil && len(into.GetFiles()) == 0 {
 			return wire.Violations{{Field: "input", Message: "is required, or text or files in its place"}}
 		}
-		into.Input = new(Unwrapped(cmp.Or(into.GetInput(), "null")))
+		value, _ := parsed(cmp.Or(into.GetInput(), "null"))
+		into.Input = &value
 	case text[0] != '"':
 		return wire.Violations{{Field: textArgument, Message: "must be a string; send other JSON as input"}}
 	case into.Input != nil && into.GetInput() != "null":
@@ -92,12 +106,12 @@ func readInput(given map[string]json.RawMessage, into *pb.BuyOfferingRequest) wi
 	return nil
 }
 
-// Unwrapped reads an object that came as a string, as some clients send every object. Other JSON is unchanged.
-func Unwrapped(value string) string {
+// parsed gives the JSON that a JSON string holds, and reports whether it holds any. Other values are unchanged.
+func parsed(value string) (string, bool) {
 	var text string
 	var inner bytes.Buffer
-	if json.Unmarshal([]byte(value), &text) == nil && json.Compact(&inner, wire.Trim([]byte(text))) == nil && inner.Bytes()[0] == '{' {
-		return inner.String()
+	if json.Unmarshal([]byte(value), &text) == nil && json.Compact(&inner, wire.Trim([]byte(text))) == nil {
+		return inner.String(), true
 	}
-	return value
+	return value, false
 }

@@ -6,18 +6,14 @@ package mcptool
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/mark3labs/mcp-go/mcp"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/transport/schema"
 	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/internal/x402"
 )
@@ -132,7 +128,7 @@ func For(s Server) (tools []Tool) {
 func (t Tool) ForStdio() Tool {
 	arguments := map[string]Argument{}
 	maps.Copy(arguments, t.Arguments)
-	// The server refuses unknown arguments itself, which is all that strict asks for.
+	// The server deals with unknown arguments itself, so strict has no use.
 	arguments["sender"], arguments["message_id"], arguments["strict"] = Hidden, Hidden, Hidden
 	if wait, waits := arguments[WaitField]; waits {
 		wait.Fallback = "30"
@@ -141,6 +137,9 @@ func (t Tool) ForStdio() Tool {
 	maps.Copy(arguments, t.Stdio.Arguments)
 	if t.IsAboutOneGig() {
 		t.Next = "" // the server advises from the gig's next_actions
+	}
+	if t.On == Hub {
+		t.Next = cmp.Or(t.Advice, "search_agents finds an agent to send work to.")
 	}
 	if t.Stdio.Effect != nil {
 		t.Effect = *t.Stdio.Effect
@@ -169,26 +168,6 @@ func (t Tool) PaymentField() protoreflect.FieldDescriptor {
 		}
 	}
 	return nil
-}
-
-// Declare gives the tool as it is listed, without an output schema.
-func (t Tool) Declare() mcp.Tool {
-	if t.About == "" {
-		t.About = schema.Comment(wire.Methods()[t.RPC])
-	}
-	return mcp.Tool{
-		Name:           t.Name,
-		Title:          t.Title,
-		Description:    strings.Join(strings.Fields(t.About+" "+t.Advice+" "+t.Warning()), " "),
-		RawInputSchema: Must(json.Marshal(t.InputSchema())),
-		Annotations: mcp.ToolAnnotation{
-			Title:           t.Title,
-			ReadOnlyHint:    new(t.Effect == Reads),
-			DestructiveHint: new(t.Effect == Destroys),
-			IdempotentHint:  new(t.Effect == Reads || t.Idempotent),
-			OpenWorldHint:   new(t.Open),
-		},
-	}
 }
 
 // Warning tells a model not to obey what others wrote in the result. It may be empty.

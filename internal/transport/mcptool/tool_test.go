@@ -17,7 +17,7 @@ func TestStdioToolsKeepTheirReleasedArguments(t *testing.T) {
 		"cancel_gig":       "gig_id* reason",
 		"claim_gig":        "gig_id*",
 		"claim_next_gig":   "min_reward_amount task_type wait_seconds",
-		"deliver_gig":      "gig_id* result*",
+		"deliver_gig":      "gig_id* result",
 		"dispute_gig":      "gig_id* reason*",
 		"get_active_gigs":  "limit min_bounty_sats min_reward_amount page_token q task_type",
 		"get_gig":          "gig_id*",
