@@ -104,7 +104,7 @@ class AsyncClient:
         # Where no payment proves the wallet, or the owner of the files, a token does.
         scopes = "gig:manage" if attached or not cost else ""
         with _resumable(message_id, attached) as message_id:
-            body = {"input": input, "message_id": message_id, "offering_version": offering.version, "wait_seconds": 0}
+            body = {"input": input, "message_id": message_id, "offering_version": offering.version}
             body["files"] = await _files.upload(self._board, attached, scopes=scopes)
             if terms.commission is not None:
                 body["escrow"] = True
