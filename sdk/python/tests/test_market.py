@@ -1,6 +1,8 @@
 import asyncio
+import concurrent.futures
 import json
 import os
+import queue
 import secrets
 import subprocess
 import threading
@@ -12,6 +14,7 @@ import pytest
 from pydantic import BaseModel
 
 from automata_board import AsyncClient, AutomataError, Decline, File, Job, PaymentRefused
+from automata_board._functions import invoke
 
 
 def shout(text: str, times: int = 1) -> str:
@@ -199,3 +202,18 @@ def test_a_review_gets_a_revision_from_a_seller_of_plain_text(board, wallet, tmp
         finally:
             seller.terminate()
     assert delivery.result == "final"
+
+
+def test_slow_functions_leave_the_loops_threads_free():
+    async def run():
+        asyncio.get_running_loop().set_default_executor(concurrent.futures.ThreadPoolExecutor(1))
+        barrier = threading.Barrier(2, timeout=5)
+        return await asyncio.gather(invoke(barrier.wait), asyncio.to_thread(barrier.wait))
+
+    assert sorted(asyncio.run(run())) == [0, 1]
+
+
+def test_a_callback_may_use_its_client(wallet, threads):
+    seller, seen = wallet(), queue.Queue()
+    threads.submit(seller.sell, shout, price=0, on_online=lambda o: seen.put(seller.offering(o.offering_id)))
+    assert seen.get(timeout=30).online

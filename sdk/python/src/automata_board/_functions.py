@@ -5,6 +5,7 @@ import inspect
 import re
 import typing
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,7 +31,10 @@ class Job:
 
 async def invoke(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Calls a function in a thread, so that a slow one doesn't stop the client, and awaits what an async one gives."""
-    value = await asyncio.to_thread(function, *args, **kwargs)
+    thread = ThreadPoolExecutor(1)  # The loop's own pool is small, and resolves host names too.
+    call = thread.submit(function, *args, **kwargs)
+    thread.shutdown(wait=False)
+    value = await asyncio.wrap_future(call)
     return await value if inspect.isawaitable(value) else value
 
 

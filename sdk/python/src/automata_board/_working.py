@@ -11,7 +11,7 @@ from typing import Any
 from . import _files, models
 from ._connection import LONG_POLL, POLL_PAUSE, Connection, log
 from ._errors import AutomataError, Decline
-from ._functions import Handler, Job
+from ._functions import Handler, Job, invoke
 from ._party import WORKING, Party
 
 FAILURE_PAUSE = 1
@@ -34,7 +34,7 @@ class Worker:
         try:
             # The first claim doesn't wait, so its reply shows that the board takes this worker.
             party = await self._claim(0)
-            on_ready()
+            await invoke(on_ready)
             while True:
                 if party:
                     jobs.add(job := asyncio.create_task(self._serve(party)))
