@@ -24,8 +24,8 @@ type oauth struct {
 }
 
 func (o oauth) mount(mux *http.ServeMux) {
-	for path, scopes := range mcpauth.Resources() {
-		mux.HandleFunc("GET "+mcpauth.MetadataPath+path, o.describeResource(path, scopes))
+	for _, path := range mcpauth.Paths() {
+		mux.HandleFunc("GET "+mcpauth.MetadataPath+path, o.describeResource(path))
 	}
 	mux.HandleFunc("GET /.well-known/oauth-authorization-server", o.describeServer)
 	mux.HandleFunc("POST /oauth/register", o.register)
@@ -41,10 +41,11 @@ type resourceMetadata struct {
 	BearerMethods []string `json:"bearer_methods_supported"`
 }
 
-func (o oauth) describeResource(path string, scopes []pb.Scope) http.HandlerFunc {
+func (o oauth) describeResource(path string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		// A strict client wants the very URL that it called, query and all.
 		resource := o.publicURL + (&url.URL{Path: path, RawQuery: r.URL.RawQuery}).String()
+		scopes := mcpauth.Scopes(path, r.URL.Query())
 		writeOAuthJSON(w, http.StatusOK, resourceMetadata{
 			Resource: resource, Name: "Automata", Servers: []string{o.publicURL}, Scopes: mcpauth.Names(scopes), BearerMethods: []string{"header"},
 		})

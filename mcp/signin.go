@@ -35,7 +35,7 @@ func (w challengeWriter) WriteHeader(status int) {
 	if status == http.StatusUnauthorized {
 		u := w.request.URL
 		challenge := fmt.Sprintf("Bearer resource_metadata=%q, scope=%q",
-			w.publicURL+mcpauth.MetadataPath+u.RequestURI(), strings.Join(mcpauth.Names(mcpauth.Resources()[u.Path]), " "))
+			w.publicURL+mcpauth.MetadataPath+u.RequestURI(), strings.Join(mcpauth.Names(mcpauth.Scopes(u.Path, u.Query())), " "))
 		if caller.From(w.request.Context()).Bearer != "" {
 			challenge += `, error="invalid_token"`
 		}

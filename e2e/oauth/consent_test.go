@@ -28,6 +28,24 @@ func TestA401LeadsToTheMetadataAndAnonymousUseGoesOn(t *testing.T) {
 	}
 }
 
+func TestEachToolSetAsksForItsOwnScopes(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, servertest.Start(t), "Chat")
+	for set, want := range map[string]string{
+		"buy": "gig:manage", "work": "gig:work gig:manage", "Sell": "gig:work gig:manage gig:sell",
+		"hub": "work:read work:request work:cancel work:accept work:deliver",
+	} {
+		path := "/mcp?signin&tools=" + set
+		if got := a.send(http.MethodPost, path, ping, "").header.Get("WWW-Authenticate"); !strings.HasSuffix(got, `scope="`+want+`"`) {
+			t.Errorf("%s is challenged with %s", set, got)
+		}
+		page := a.send(http.MethodGet, a.consentPath(url.Values{"resource": {a.URL + path}}), "", "").want(http.StatusOK)
+		if offered := strings.Count(page.body, `name="scopes"`); offered != len(strings.Fields(want)) {
+			t.Errorf("%s is offered %d scopes", set, offered)
+		}
+	}
+}
+
 func TestRegistrationNamesWhatIsWrong(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, servertest.Start(t), "")

@@ -74,7 +74,7 @@ async def check(endpoint, scope, tool):
         assert not result.isError, result
         assert storage.tokens.refresh_token != first.refresh_token
         assert len(user.answers) == 1, "the user was asked again"
-    print("ok", urlsplit(endpoint).path)
+    print("ok", endpoint)
 
 
 def main(binary):
@@ -83,7 +83,8 @@ def main(binary):
         with subprocess.Popen(command, env={}, stderr=subprocess.PIPE, text=True) as server:
             try:
                 url = next(json.loads(line)["url"] for line in server.stderr if '"msg":"serving"' in line)
-                asyncio.run(asyncio.wait_for(check(f"{url}/mcp?signin", "gig:manage", "get_active_gigs"), 30))
+                asyncio.run(asyncio.wait_for(check(f"{url}/mcp?signin", "gig:manage", "search_offerings"), 30))
+                asyncio.run(asyncio.wait_for(check(f"{url}/mcp?signin&tools=sell", "gig:sell", "search_offerings"), 30))
                 asyncio.run(asyncio.wait_for(check(f"{url}/api/hub/v1/mcp?signin", "work:read", "get_my_work"), 30))
             finally:
                 server.kill()

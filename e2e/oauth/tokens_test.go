@@ -9,6 +9,9 @@ import (
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/server"
+	"github.com/automata-board/automata/internal/testing/natstest"
+	"github.com/automata-board/automata/internal/testing/pgtest"
 	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
@@ -116,4 +119,17 @@ func TestAnIdleAppIsListedOnceAndRevokingItEndsItsRefreshToken(t *testing.T) {
 	}
 	must(identity.RevokeToken(owner, &pb.RevokeTokenRequest{Id: listed[1].GetTokenId()}))
 	a.refresh(tokens).refused("invalid_grant")
+}
+
+func TestEachStepMayReachAnotherNode(t *testing.T) {
+	t.Parallel()
+	database, nats := pgtest.Database(t), natstest.Start(t).URL
+	here := newApp(t, servertest.Start(t, func(c *server.Config) { c.Database, c.SecretKey, c.NATS = database, servertest.SecretKey, nats }), "Chat")
+	there := &app{Server: here.Twin(), t: t, id: here.id, key: here.key}
+
+	first := there.redeem(here.code(), nil).want(http.StatusOK)
+	second := here.refresh(first).want(http.StatusOK)
+	there.use(second).want(http.StatusOK)
+	there.refresh(first).refused("invalid_grant")
+	here.use(second).want(http.StatusUnauthorized)
 }

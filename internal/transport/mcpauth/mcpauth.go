@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/transport/mcptool"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
 
-// MetadataPath, followed by an endpoint's path, is where that endpoint is described (RFC 9728).
+// MetadataPath goes before an endpoint's path, to give that of its description (RFC 9728).
 const MetadataPath = "/.well-known/oauth-protected-resource"
 
 var (
@@ -21,9 +22,32 @@ var (
 	}
 )
 
-// Resources gives, by its path, the scopes that an endpoint's tools use. The empty path is the whole board.
-func Resources() map[string][]pb.Scope {
-	return map[string][]pb.Scope{"": slices.Concat(hubScopes, boardScopes), "/mcp": boardScopes, "/api/hub/v1/mcp": hubScopes}
+const (
+	boardPath = "/mcp"
+	hubPath   = "/api/hub/v1/mcp"
+)
+
+// Paths lists the resources. The empty path is the whole board.
+func Paths() []string { return []string{"", boardPath, hubPath} }
+
+// Scopes gives the scopes that the tools at a path use, or nil if it is no resource's.
+// The query may choose a set of tools.
+func Scopes(path string, query url.Values) []pb.Scope {
+	set, _ := mcptool.ParseSet(query.Get("tools")) // the endpoint refuses an unknown one
+	switch {
+	case path == "":
+		return slices.Concat(hubScopes, boardScopes)
+	case path == hubPath, path == boardPath && set == mcptool.HubSet:
+		return hubScopes
+	case path != boardPath:
+		return nil
+	case set == mcptool.BuySet:
+		return []pb.Scope{pb.Scope_SCOPE_GIG_MANAGE}
+	case set == mcptool.SellSet:
+		return slices.Concat(boardScopes, []pb.Scope{pb.Scope_SCOPE_GIG_SELL})
+	default:
+		return boardScopes
+	}
 }
 
 // Grantable lists the scopes that an app can be given. It has no staff scope, and not
@@ -33,13 +57,12 @@ func Grantable() []pb.Scope {
 }
 
 // ScopesAt gives the scopes of the resource at a URL, or nil if the board has none there.
-// A query, such as a choice of tools, makes no other resource.
 func ScopesAt(publicURL *url.URL, resource string) []pb.Scope {
 	u, err := url.Parse(resource)
 	if err != nil || u.Fragment != "" || u.User != nil || origin(u) != origin(publicURL) {
 		return nil
 	}
-	return Resources()[strings.TrimPrefix(strings.TrimSuffix(u.Path, "/"), publicURL.Path)]
+	return Scopes(strings.TrimSuffix(u.Path, "/"), u.Query())
 }
 
 func origin(u *url.URL) string {
