@@ -162,8 +162,8 @@ func TestEveryHubRPCHasACommandWhoseExampleIsValid(t *testing.T) {
 	actions := slices.Concat(hubActions, agentActions, workActions, missionActions, disputeActions, quoteActions, refundActions)
 	for name, method := range wire.Methods() {
 		file := filepath.Base(method.Input().ParentFile().Path())
-		// Tokens and the journal have commands of their own, and `prove` asks for its challenge.
-		if wire.Dialect(method.Input()) == pb.Dialect_DIALECT_HUB && file != "token.proto" && file != "journal.proto" &&
+		// Tokens and the journal have commands of their own, `prove` asks for its challenge, and consent is a browser's.
+		if wire.Dialect(method.Input()) == pb.Dialect_DIALECT_HUB && !slices.Contains([]string{"token.proto", "journal.proto", "oauth_consent.proto"}, file) &&
 			method.Name() != "CreateOwnershipChallenge" && !slices.ContainsFunc(actions, func(a action) bool { return a.method == name }) {
 			t.Errorf("%s has no command", name)
 		}
