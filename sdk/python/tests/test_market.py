@@ -169,6 +169,14 @@ def test_a_started_job_outlasts_a_restart_and_the_sellers_stop(board, wallet, se
     assert not buyer.offering(offering.offering_id).online
 
 
+def test_no_escrow_is_signed_if_it_would_be_saved_only_later(wallet, sell):
+    async def save(escrow):
+        pytest.fail("nothing awaits this")
+
+    with pytest.raises(TypeError, match="plain function"):
+        wallet(budget=1, on_escrow=save).buy(sell(shout, escrow=True), {"text": "a"}, max_price=1)
+
+
 def test_a_saved_escrow_is_the_one_that_was_funded(board, wallet, sell, tmp_path):
     escrows = []
     wallet(budget=1, on_escrow=escrows.append).buy(sell(shout, escrow=True), {"text": "a"}, max_price=1)

@@ -80,7 +80,10 @@ class AsyncClient:
         if not name:
             raise AutomataError("NOT_FOUND", f"there is no offering {seller + slash + slug!r}")
         reply = await self._board.call("GET", f"/v1/offerings/{quote(name, safe='')}")
-        return models.Offering(**reply.json()["offering"])
+        offering = models.Offering(**reply.json()["offering"])
+        if slash and seller.lower().startswith("0x") and offering.seller.lower() != seller.lower():
+            raise AutomataError("NOT_FOUND", f"the board gave an offering of another seller than {seller!r}")
+        return offering
 
     async def buy(
         self,

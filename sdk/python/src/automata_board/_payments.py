@@ -1,6 +1,7 @@
 """The only place where the wallet signs a payment. Amounts are atomic units unless they are an Amount."""
 
 import base64
+import inspect
 import json
 import secrets
 import time
@@ -188,7 +189,10 @@ class Payer:
         )
         if self.on_escrow:
             name, now = self._escrow_hash(info), datetime.now(UTC)
-            self.on_escrow(Escrow(network=self.network, hash=name, payment_info=info, board=self.board, signed_at=now))
+            escrow = Escrow(network=self.network, hash=name, payment_info=info, board=self.board, signed_at=now)
+            if inspect.iscoroutine(unsaved := self.on_escrow(escrow)):
+                unsaved.close()
+                raise TypeError("on_escrow must be a plain function, which has saved the escrow when it returns")
         nonce = self._escrow_hash(info.model_copy(update={"payer": NO_ADDRESS}))
         return nonce, {"salt": salt, "saltNonce": "0x" + seed.hex()}
 
