@@ -20,7 +20,8 @@ func TestOneSignedCallBuysAResultAndPaysTheSellerExactly(t *testing.T) {
 	status, header, _ := b.post(path, `{"input":"hello"}`)
 	challenge := new(pb.PaymentRequired)
 	b.OK(x402.DecodeHeader(header.Get("Payment-Required"), challenge))
-	if offer := challenge.GetAccepts()[0]; status != 402 || offer.GetPayTo() != seller.Address || offer.GetAmount() != "10000" || offer.GetMaxTimeoutSeconds() != 90*60 {
+	if offer := challenge.GetAccepts()[0]; status != 402 || offer.GetPayTo() != seller.Address || offer.GetAmount() != "10000" ||
+		offer.GetMaxTimeoutSeconds() < 89*60 || offer.GetMaxTimeoutSeconds() > 90*60 { // it counts down from the request
 		t.Fatalf("%d: %v", status, challenge)
 	}
 	served := make(chan error)

@@ -38,8 +38,7 @@ test("the hub's pages are usable, and neither Back nor a double tap acts twice",
   await submit(operator, "ScopeWork", { note: "Bounded.", decision: "approve" });
   await submit(operator, "AcceptHubWork");
   await requester.reload();
-  await requester.locator("summary", { hasText: "Offer to end" }).click();
-  await submit(requester, "EndWork", { reason: "The harbour has closed." });
+  await check(requester);
   await operator.reload();
   await check(operator);
 

@@ -175,6 +175,8 @@ func (s *Server) Now() time.Time { return time.Now().Add(time.Duration(s.ahead.L
 // Advance moves the clock on and fires the timers that fall due.
 func (s *Server) Advance(d time.Duration) {
 	s.t.Helper()
+	// A sweep under way would set its next try by the new time, and the test would see it late.
+	s.OK(s.running.Sweep(s.t.Context()))
 	s.ahead.Add(int64(d))
 	s.OK(s.running.Sweep(s.t.Context()))
 }
