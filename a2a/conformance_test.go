@@ -103,7 +103,7 @@ func TestCardsCanBeRevalidated(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t)
 	var earlierTag string
-	for _, url := range []string{s.URL + marketCard, cardURL(s, s.Sell().Offering.GetOfferingId())} {
+	for _, url := range []string{s.URL + "/.well-known/agent-card.json", s.URL + marketCard, cardURL(s, s.Sell().Offering.GetOfferingId())} {
 		code, first := exchange(t, "GET", url, "If-None-Match", earlierTag)
 		if code != http.StatusOK {
 			t.Errorf("%s gave %d for another card's tag", url, code)
@@ -238,4 +238,15 @@ func TestTheMarketReadsA03MessageAsItWasSent(t *testing.T) {
 	send(`{"kind":"file","file":{"name":"a.txt","bytes":"not base64"}}`).want("error.code", "-32602")
 	send(`{"kind":"file","file":{"uri":"http://127.0.0.1/a"}}`).want("error.code", "-32005")
 	c.call("/a2a", "message/send", `{"configuration":{"pushNotificationConfig":{"url":"http://127.0.0.1/a"}}}`).want("error.code", "-32602")
+}
+
+func TestTheRootCardIsModifiedByANewGig(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	url := s.URL + "/.well-known/agent-card.json"
+	_, first := exchange(t, "GET", url, "Accept", "application/json")
+	s.Post(servertest.NewKey())
+	if code, got := exchange(t, "GET", url, "If-Modified-Since", first.Get("Last-Modified")); code != http.StatusOK || got.Get("Last-Modified") == "" {
+		t.Errorf("the card gave %d, modified at %q", code, got.Get("Last-Modified"))
+	}
 }

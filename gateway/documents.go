@@ -42,9 +42,10 @@ func (d documents) mount(mux *http.ServeMux) {
 	}
 }
 
-// document serves what render gives, with an ETag. It may be cached only briefly,
+// document serves what render gives, with an ETag and a date. It may be cached only briefly,
 // as the card counts the open gigs and a restart may change the fee.
 func document(contentType string, render func(context.Context) ([]byte, error)) http.HandlerFunc {
+	var modified lastModified
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, err := render(r.Context())
 		if err != nil {
@@ -55,7 +56,11 @@ func document(contentType string, render func(context.Context) ([]byte, error)) 
 		w.Header().Set("Content-Type", contentType)
 		w.Header().Set("Cache-Control", "public, max-age=30")
 		w.Header().Set("ETag", fmt.Sprintf(`"%x"`, digest[:16]))
-		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body))
+		at, unique := modified.of(w.Header().Get("ETag"), time.Now())
+		if !unique {
+			r.Header.Del("If-Modified-Since")
+		}
+		http.ServeContent(w, r, "", at, bytes.NewReader(body))
 	}
 }
 
