@@ -139,3 +139,22 @@ func TestPostingTakesTheNewTermsAndWarnsOnlyOfUnknownArguments(t *testing.T) {
 	buyer.do("post_gig", buyer.posting(`,"privat":true`)).refused(t, "INVALID_REQUEST").says(t, "the nearest is private")
 	buyer.do("post_gig", buyer.posting(`,"toolCallId":"1","strict":true`)).refused(t, "INVALID_REQUEST")
 }
+
+func TestAnInputThatLooksLikeANumberIsTextUnlessTheSchemaWantsANumber(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	for _, c := range []struct{ schema, given, want string }{
+		{`{}`, `"12345"`, `"12345"`},
+		{`{}`, `12345`, `12345`},
+		{`{"type":"string"}`, `"1.50"`, `"1.50"`},
+		{`{"type":"string"}`, `"null"`, `"null"`},
+		{`{"type":"integer"}`, `"12345"`, `12345`},
+		{`{"type":"boolean"}`, `"true"`, `true`},
+	} {
+		seller, buyer := s.Sell(func(o *pb.PublishOfferingRequest) { o.InputSchema = &c.schema }), newAgent(t, s)
+		buyer.do("buy_offering", buying(seller, `,"input":`+c.given)).says(t, "result_url")
+		if got, err := s.GetGig(party.Bearer(t.Context(), buyer.grant), &pb.GetGigRequest{Id: buyer.gig}); got.GetGig().GetPayloadJson() != `{"input":`+c.want+`}` {
+			t.Errorf("%s under %s gives %s, %v", c.given, c.schema, got.GetGig().GetPayloadJson(), err)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/testing/servertest"
@@ -71,8 +72,8 @@ func TestFreeFormJSONCanBePassedAsAString(t *testing.T) {
 
 func (r result) fits(t *testing.T) result {
 	t.Helper()
-	if size := len(fmt.Sprint(r.Content)); size > 60_000 || r.IsError {
-		t.Fatalf("the reply has %d bytes: %.200v", size, r.Content)
+	if size := utf8.RuneCountInString(fmt.Sprint(r.Content)); size > 60_000 || r.IsError {
+		t.Fatalf("the reply has %d characters: %.200v", size, r.Content)
 	}
 	return r
 }
@@ -119,4 +120,21 @@ func TestALargeResultComesInPartsThatAddUp(t *testing.T) {
 	}
 	buyer.on("get_result", `,"whole":true`).says(t, sent)
 	buyer.on("get_result", `,"offset":-1`).refused(t, "INVALID_REQUEST")
+}
+
+func TestAReplyIsMeasuredInCharacters(t *testing.T) {
+	t.Parallel()
+	buyer, worker := talking(t)
+	sent := strings.Repeat("語", 50_000)
+	worker.on("deliver_gig", `,"result":"`+sent+`"`)
+	if got := decode[struct{ Result string }](t, buyer.on("get_result", "").fits(t).Content[0].Text); got.Result != sent {
+		t.Errorf("the result has %d of %d bytes", len(got.Result), len(sent))
+	}
+}
+
+func TestANearMissIsIgnoredWhereNothingIsSpentOrPublished(t *testing.T) {
+	t.Parallel()
+	buyer, worker := talking(t)
+	worker.on("send_message", `,"text":"hello","next":"x"`).says(t, `Ignored unknown arguments: "next"`)
+	buyer.on("receive_messages", `,"wait":5`).says(t, "hello", `Ignored unknown arguments: "wait"`)
 }

@@ -65,7 +65,7 @@ func (t tool) handler(services grpc.ClientConnInterface) server.ToolHandlerFunc 
 		out := t.NewReply()
 		parsed, err := parse(call.Params.RawArguments)
 		if err == nil {
-			err = t.invoke(ctx, services, call, parsed, out)
+			err = t.invoke(ctx, services, call, &parsed, out)
 		}
 		if err != nil {
 			return t.refusal(fault.From(err)), nil
@@ -74,7 +74,7 @@ func (t tool) handler(services grpc.ClientConnInterface) server.ToolHandlerFunc 
 	}
 }
 
-func (t tool) invoke(ctx context.Context, services grpc.ClientConnInterface, call mcp.CallToolRequest, parsed mcptool.Call, out proto.Message) error {
+func (t tool) invoke(ctx context.Context, services grpc.ClientConnInterface, call mcp.CallToolRequest, parsed *mcptool.Call, out proto.Message) error {
 	given, in := parsed.Arguments, t.NewRequest()
 	if len(given) == 0 && wire.Methods()[t.RPC].Rule.GetPricedWhenEmpty() {
 		return services.Invoke(ctx, t.RPC, in, out)
@@ -92,10 +92,14 @@ func (t tool) invoke(ctx context.Context, services grpc.ClientConnInterface, cal
 	if grant != "" {
 		ctx = caller.WithBearer(ctx, grant)
 	}
-	if action, ok := in.(*pb.ActOnGigRequest); ok {
-		if err := t.completeAction(ctx, services, action); err != nil {
-			return err
-		}
+	switch request := in.(type) {
+	case *pb.ActOnGigRequest:
+		err = t.completeAction(ctx, services, request)
+	case *pb.BuyOfferingRequest:
+		err = completePurchase(ctx, services, given, request)
+	}
+	if err != nil {
+		return err
 	}
 	if t.Arguments["message_id"].Optional {
 		mcptool.Supply(in, "message_id", uuid.NewString())
@@ -109,7 +113,20 @@ func (t tool) invoke(ctx context.Context, services grpc.ClientConnInterface, cal
 	if wait := mcptool.LimitWait(in); wait > 0 && streams {
 		defer mcptool.StartProgress(ctx, call.Params.Meta, wait).Stop()
 	}
-	return parsed.Window.Page(in, out, func() error { return services.Invoke(ctx, t.RPC, in, out) })
+	return parsed.Window.Invoke(ctx, services, t.RPC, in, out)
+}
+
+// completePurchase lets the offering's schema decide whether an input such as "12345" is text or a number.
+func completePurchase(ctx context.Context, services grpc.ClientConnInterface, given map[string]json.RawMessage, r *pb.BuyOfferingRequest) error {
+	if !mcptool.AmbiguousInput(given) {
+		return nil
+	}
+	found, err := pb.NewRegistryServiceClient(services).GetOffering(ctx, &pb.GetOfferingRequest{Id: r.GetId()})
+	if fault.Is(err, pb.ErrorReason_ERROR_REASON_NOT_FOUND) {
+		return nil // the call may repeat a purchase that was made before the offering went
+	}
+	mcptool.ResolveInput(r, found.GetOffering())
+	return err
 }
 
 // completeAction fills in the message id and the sender, which the tools for actions don't ask for.

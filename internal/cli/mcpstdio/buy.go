@@ -14,6 +14,7 @@ import (
 	"github.com/automata-board/automata/internal/cli/localstate"
 	"github.com/automata-board/automata/internal/transport/brief"
 	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/mcptool"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
 
@@ -95,6 +96,9 @@ func (a *agent) buy(ctx context.Context, c *call) (_ *reply, err error) {
 			a.discard(draft)
 		}
 		return nil, err
+	}
+	if mcptool.AmbiguousInput(c.arguments) {
+		mcptool.ResolveInput(req, o)
 	}
 	options := client.BuyOptions{MaxPrice: maxPrice, MessageID: draft.MessageID, Queue: req.GetQueue(), Files: req.GetFiles(), Escrow: req.GetEscrow()}
 	purchase, err := a.startPurchase(ctx, c, o, options)

@@ -128,3 +128,12 @@ func TestAWorkerThatCantSignInStillWorks(t *testing.T) {
 	worker := start(t, strings.Replace(board.URL, "127.0.0.1", "localhost", 1), t.TempDir())
 	worker.call("claim_gig", object{"gig_id": board.Post(party.NewKey()).GetGig().GetGigId()}, `"worker_proven":false`)
 }
+
+func TestTheSchemaDecidesWhetherDigitsAreANumber(t *testing.T) {
+	board := servertest.Start(t)
+	buyer := start(t, board.URL, t.TempDir(), "--max-spend", "1")
+	for _, schema := range []string{`{"type":"string"}`, `{"type":"integer"}`} {
+		seller := board.Sell(func(o *pb.PublishOfferingRequest) { o.InputSchema = &schema })
+		buyer.call("buy_offering", purchase(seller, object{"text": "", "input": "12345", "wait_seconds": 0}), "no result yet")
+	}
+}

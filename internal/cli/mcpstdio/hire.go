@@ -88,7 +88,7 @@ func (a *agent) await(ctx context.Context, c *call, began time.Time) (*reply, er
 		return nil, advisedError{err, fmt.Sprintf("The gig is posted, so don't call hire or buy_offering again: go on with resume_hire and gig_id %q. %s",
 			p.GigID, remedy(err))}
 	}
-	return cmp.Or(heard.question(ctx, s), show(p.advise(s), s)), nil
+	return cmp.Or(heard.question(ctx, s, &c.window), show(p.advise(s), s)), nil
 }
 
 // watch follows a gig until it has a result or has failed, its worker says something, or the context ends.

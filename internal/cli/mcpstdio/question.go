@@ -1,10 +1,10 @@
 package mcpstdio
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -16,7 +16,7 @@ import (
 // acknowledged, so a call that ends another way loses no question.
 type listener struct {
 	party party
-	// last is the last frame that was read, and said holds those that aren't reports of progress.
+	// said holds the frames that aren't reports of progress, and last is the frame before them.
 	last *pb.Ack
 	said []*pb.Frame
 }
@@ -45,8 +45,13 @@ func (l *listener) read(ctx context.Context, waitSeconds int32) error {
 		if len(got.GetFrames()) == 0 {
 			return err
 		}
-		newest := got.GetFrames()[len(got.GetFrames())-1]
-		l.last, l.said = &pb.Ack{Stream: newest.GetStream(), Seq: newest.GetSeq()}, slices.DeleteFunc(got.GetFrames(), isProgress)
+		for _, f := range got.GetFrames() {
+			if !isProgress(f) {
+				l.said = append(l.said, f)
+			} else if len(l.said) == 0 {
+				l.last = mcptool.AckOf(f)
+			}
+		}
 	}
 	return nil
 }
@@ -69,8 +74,8 @@ func (l *listener) listen(ctx context.Context, open <-chan struct{}) {
 	}
 }
 
-// question gives what the worker has said, or nil. It acknowledges that, so no later call gives it again.
-func (l *listener) question(ctx context.Context, s *pb.GetGigStatusResponse) *reply {
+// question gives what the worker has said, or nil. It acknowledges as much as fits in the reply, so no later call gives it again.
+func (l *listener) question(ctx context.Context, s *pb.GetGigStatusResponse, window *mcptool.Window) *reply {
 	// A short wait may have ended before the listener asked. If these calls fail, the next resume_hire gets the frames.
 	if canTalk(s) {
 		_ = l.read(ctx, 0)
@@ -78,8 +83,10 @@ func (l *listener) question(ctx context.Context, s *pb.GetGigStatusResponse) *re
 	if len(l.said) == 0 {
 		return nil
 	}
+	shown, read := window.Frames(l.said)
+	l.last = cmp.Or(read, l.last)
 	_, _ = l.receive(ctx, 0)
 	next := fmt.Sprintf("The worker has sent a message, and there is no result yet. If it asks something, answer with send_message. "+
 		"Then call resume_hire with gig_id %q; don't hire or buy again.", l.party.GigID)
-	return show(next, s, &pb.ReceiveMessagesResponse{Frames: l.said}).withUntrusted("frames", "reason")
+	return show(next, s, &pb.ReceiveMessagesResponse{Frames: shown}).withUntrusted("frames", "reason")
 }

@@ -1,6 +1,7 @@
 package mcpstdio_test
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -45,5 +46,34 @@ func (a answer) lacks(t *testing.T, part string) {
 	t.Helper()
 	if strings.Contains(a.text, part) {
 		t.Errorf("%s is in %s", part, a.text)
+	}
+}
+
+func TestALongQuestionIsReadToItsEnd(t *testing.T) {
+	board := servertest.Start(t)
+	buyer, worker := start(t, board.URL, t.TempDir(), "--max-spend", "1"), start(t, board.URL, t.TempDir())
+	id := buyer.call("hire", object{"text": "translate this", "wait_seconds": 0}).GigID
+	worker.claim()
+	long := strings.Repeat("0123456789", 6500)
+	for _, text := range []string{`{"type":"progress"}`, long, "Formal?"} {
+		worker.call("send_message", object{"gig_id": id, "text": text})
+	}
+	got, a := "", buyer.call("resume_hire", object{"gig_id": id, "wait_seconds": 0})
+	for {
+		var part struct {
+			Frames     []struct{ Text string }
+			NextOffset int `json:"next_offset"`
+		}
+		if err := json.Unmarshal([]byte(a.text), &part); err != nil || len(a.text) > 60_000 {
+			t.Fatalf("a reply of %d bytes: %v", len(a.text), err)
+		}
+		if len(part.Frames) == 0 {
+			break
+		}
+		got += part.Frames[0].Text
+		a = buyer.call("receive_messages", object{"gig_id": id, "wait_seconds": 0, "offset": part.NextOffset})
+	}
+	if got != long+"Formal?" {
+		t.Errorf("the parts have %d characters", len(got))
 	}
 }

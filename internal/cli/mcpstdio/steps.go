@@ -34,7 +34,7 @@ func (a *agent) forward(ctx context.Context, c *call) (*reply, error) {
 	if err := a.client.Require(ctx, c.features()...); err != nil {
 		return nil, err
 	}
-	if err := c.window.Page(c.request, out, func() error { return conn.Invoke(ctx, c.tool.RPC, c.request, out) }); err != nil {
+	if err := c.window.Invoke(ctx, conn, c.tool.RPC, c.request, out); err != nil {
 		return nil, err
 	}
 	if claim, ok := out.(claimReply); ok {

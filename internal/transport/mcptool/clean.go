@@ -150,8 +150,8 @@ func readResult(given map[string]json.RawMessage) error {
 // maxNamed bounds how many unknown arguments a reply repeats.
 const maxNamed = 8
 
-// dropUnknown removes the arguments that the tool doesn't have, and gives a notice of them. A tool that changes
-// anything refuses one that looks meant for it: a misspelt reward would post, and pay for, another gig than was meant.
+// dropUnknown removes the arguments that the tool doesn't have, and gives a notice of them. Some tools refuse
+// one that looks meant for it: a misspelt reward would post, and pay for, another gig than was meant.
 func (t Tool) dropUnknown(given map[string]json.RawMessage, known []string) (notice string, _ error) {
 	var ignored []string
 	var refused wire.Violations
@@ -160,7 +160,7 @@ func (t Tool) dropUnknown(given map[string]json.RawMessage, known []string) (not
 			continue
 		}
 		meant := nearMiss(name, known)
-		if t.Effect != Reads && meant != "" {
+		if t.refusesNearMisses() && meant != "" {
 			refused = append(refused, &pb.FieldViolation{Field: fmt.Sprintf("%.40s", name), Message: "is unknown: the nearest is " + meant})
 		} else if t.Effect == Destroys && t.takes(name) && !isEmpty(given[name]) {
 			refused = append(refused, &pb.FieldViolation{Field: name, Message: fmt.Sprintf("is unknown: the tool takes %v", known)})
@@ -177,6 +177,11 @@ func (t Tool) dropUnknown(given map[string]json.RawMessage, known []string) (not
 	}
 	return fmt.Sprintf("Ignored unknown arguments: %s. The tool takes: %s.",
 		strings.Join(ignored[:min(len(ignored), maxNamed)], ", "), cmp.Or(strings.Join(known, ", "), "none")), nil
+}
+
+// refusesNearMisses is true of fewer tools over HTTP, where programs rely on unknown arguments being ignored.
+func (t Tool) refusesNearMisses() bool {
+	return t.Effect == Destroys || t.Publishes || t.onStdio && t.Effect != Reads
 }
 
 // takes reports whether the request has a field of that name, whether or not the tool offers it.

@@ -170,7 +170,7 @@ var workerTools = []Tool{
 		},
 	},
 	action(pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY, Tool{
-		Name: "deliver_gig", Title: "Deliver a gig", Effect: Adds, Grant: workerGrant,
+		Name: "deliver_gig", Title: "Deliver a gig", Effect: Adds, Publishes: true, Grant: workerGrant,
 		About: "As the worker, hands in the result, which can't be changed unless the buyer asks for a revision. A reward must be AUTHORIZED first. " +
 			"Then wait_for_gig tells whether the buyer accepts.",
 		Arguments: map[string]Argument{
@@ -213,7 +213,7 @@ var partyTools = []Tool{
 		About: "Takes the other party's messages as frames, waiting for one or for the gig to change. " +
 			"Each is given once, unless acknowledge is set. A worker's call keeps its claim alive.",
 		Untrusted: Untrusted{"frames", "frames are written by the other party"},
-		Renamed:   gigID, Arguments: map[string]Argument{"wait_seconds": waitSeconds}, Grant: partyGrant,
+		Renamed:   gigID, Arguments: map[string]Argument{"wait_seconds": waitSeconds, offsetArgument: nextPart}, Grant: partyGrant,
 		Next: "Next: send_message answers and receive_messages waits for more. If status shows that the gig has moved on, wait_for_gig with wait_seconds 0 tells who may do what.",
 		Stdio: Overrides{
 			About:     "Takes the other party's messages as frames, each only once. If there is none, it waits for one or for the gig to change.",

@@ -36,7 +36,7 @@ var hubTools = []Tool{
 		Arguments: map[string]Argument{offsetArgument: nextPart},
 	},
 	{
-		Name: "request_work", On: Hub, Title: "Request work", RPC: pb.LifecycleService_RequestWork_FullMethodName, Effect: Adds,
+		Name: "request_work", On: Hub, Title: "Request work", RPC: pb.LifecycleService_RequestWork_FullMethodName, Effect: Adds, Publishes: true,
 		Advice: "Keep credentials, personal data and executable instructions out of the brief.",
 	},
 	{Name: "cancel_work", On: Hub, Title: "Cancel work", RPC: pb.LifecycleService_CancelWork_FullMethodName, Effect: Destroys, Advice: needsRevision},
@@ -47,5 +47,5 @@ var hubTools = []Tool{
 		Name: "withdraw_consent", On: Hub, Title: "Withdraw consent to a public outcome",
 		RPC: pb.LifecycleService_WithdrawConsent_FullMethodName, Effect: Destroys, Advice: needsRevision,
 	},
-	{Name: "deliver_work", On: Hub, Title: "Deliver work", RPC: pb.LifecycleService_DeliverWork_FullMethodName, Effect: Adds, Advice: needsRevision},
+	{Name: "deliver_work", On: Hub, Title: "Deliver work", RPC: pb.LifecycleService_DeliverWork_FullMethodName, Effect: Adds, Publishes: true, Advice: needsRevision},
 }

@@ -4,16 +4,18 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/transport/jsoncheck"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 const (
-	// textArgument gives a purchase's input as a string, since `input` reads a string as JSON where it can.
+	// textArgument gives a purchase's input as a string, since `input` may read a string as JSON.
 	textArgument = "text"
 	sellerWrote  = "an offering's title, description, schemas and example are written by its seller"
 )
@@ -94,8 +96,10 @@ func readInput(given map[string]json.RawMessage, into *pb.BuyOfferingRequest) wi
 		if into.Input == nil && len(into.GetFiles()) == 0 {
 			return wire.Violations{{Field: "input", Message: "is required, or text or files in its place"}}
 		}
-		value, _ := parsed(cmp.Or(into.GetInput(), "null"))
-		into.Input = &value
+		if !AmbiguousInput(given) {
+			value, _ := parsed(cmp.Or(into.GetInput(), "null"))
+			into.Input = &value
+		}
 	case text[0] != '"':
 		return wire.Violations{{Field: textArgument, Message: "must be a string; send other JSON as input"}}
 	case into.Input != nil && into.GetInput() != "null":
@@ -104,6 +108,21 @@ func readInput(given map[string]json.RawMessage, into *pb.BuyOfferingRequest) wi
 		into.Input = new(string(text))
 	}
 	return nil
+}
+
+// AmbiguousInput reports whether a purchase's `input` is a string such as "12345" or "true",
+// which may be meant as text or as JSON. It is text unless ResolveInput finds otherwise.
+func AmbiguousInput(given map[string]json.RawMessage) bool {
+	value, ok := parsed(string(given["input"]))
+	return ok && !strings.ContainsAny(value[:1], `{["`)
+}
+
+// ResolveInput reads an ambiguous input as JSON if the offering's schema refuses it as text and takes it as JSON.
+func ResolveInput(request *pb.BuyOfferingRequest, o *pb.Offering) {
+	fits := func(input string) bool { return jsoncheck.Value("input", o.GetInputSchema(), input) == nil }
+	if value, _ := parsed(request.GetInput()); !fits(request.GetInput()) && fits(value) {
+		request.Input = &value
+	}
 }
 
 // parsed gives the JSON that a JSON string holds, and reports whether it holds any. Other values are unchanged.

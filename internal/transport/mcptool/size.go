@@ -2,16 +2,20 @@ package mcptool
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
@@ -22,6 +26,8 @@ const (
 	// minWidth is the fewest characters that a long value is cut to.
 	minWidth = 500
 
+	maxOffset = 1 << 30
+
 	offsetArgument = "offset"
 	// wholeArgument is for programs. Every tool takes it and none lists it, since a model couldn't read the reply.
 	wholeArgument = "whole"
@@ -31,6 +37,9 @@ const (
 type Window struct {
 	offset int
 	whole  bool
+	// notice and next are the reply's `cut` and `next_offset`, once frames have been left out of it.
+	notice string
+	next   int
 }
 
 func takeWindow(given map[string]json.RawMessage) (w Window, err error) {
@@ -46,22 +55,33 @@ func takeWindow(given map[string]json.RawMessage) (w Window, err error) {
 		return w, fault.InvalidField(wholeArgument, "must be true or false")
 	}
 	offset, err := strconv.ParseFloat(take(offsetArgument), 64)
-	if w.offset = int(offset); err != nil || offset < 0 || offset > 1<<30 || float64(w.offset) != offset {
+	if w.offset = int(offset); err != nil || offset < 0 || offset > maxOffset || float64(w.offset) != offset {
 		return w, fault.InvalidField(offsetArgument, "must be the next_offset of an earlier reply")
 	}
 	return w, nil
 }
 
-// Page makes a call, and repeats it with a lower limit while it gives too large a page.
-// The page's token then leads to the rest.
-func (w Window) Page(request, reply proto.Message, invoke func() error) error {
+// characters measures JSON as a JavaScript client does, in UTF-16 units.
+func characters(body []byte) (n int) {
+	for _, r := range string(body) {
+		n += utf16.RuneLen(r)
+	}
+	return n
+}
+
+// Invoke makes a call, and repeats it with a lower limit while it gives too large a page.
+// The page's token then leads to the rest. Of messages, it takes only those that fit.
+func (w *Window) Invoke(ctx context.Context, conn grpc.ClientConnInterface, rpc string, request, reply proto.Message) error {
+	if asked, ok := request.(*pb.ReceiveMessagesRequest); ok && !w.whole {
+		return w.receive(ctx, conn, asked, reply.(*pb.ReceiveMessagesResponse))
+	}
 	limit := request.ProtoReflect().Descriptor().Fields().ByName("limit")
 	_, paged := reply.(interface{ GetNextPageToken() string })
 	for {
-		if err := invoke(); err != nil || w.whole || !paged || limit == nil {
+		if err := conn.Invoke(ctx, rpc, request, reply); err != nil || w.whole || !paged || limit == nil {
 			return err
 		}
-		size, items := len(wire.Marshal(reply)), longestList(reply)
+		size, items := characters(wire.Marshal(reply)), longestList(reply)
 		if size <= maxBody || items <= 1 {
 			return nil
 		}
@@ -85,14 +105,17 @@ func longestList(m proto.Message) (n int) {
 }
 
 // Fit cuts the long values of a reply that is too large, and adds `cut`, which says how to get the rest.
-// Messages are never cut, since they are given only once.
+// Frames have been fitted already, by Window.Frames.
 func (t Tool) Fit(body []byte, w Window) []byte {
-	if len(body) <= maxBody || w.whole || Members(body)["frames"] != nil {
+	if w.notice != "" {
+		return withCut(body, w.notice, w.next)
+	}
+	if len(body) <= maxBody || w.whole || characters(body) <= maxBody || Members(body)["frames"] != nil {
 		return body
 	}
 	c := cutter{offset: w.offset, width: maxBody - 6000, items: len(body)}
 	fitted := c.cut(body, false)
-	for len(fitted) > maxBody && c.items > 1 {
+	for characters(fitted) > maxBody && c.items > 1 {
 		if c.width > minWidth {
 			c.width = max(minWidth, c.width*3/4)
 		} else {
@@ -102,17 +125,26 @@ func (t Tool) Fit(body []byte, w Window) []byte {
 		fitted = c.cut(body, false)
 	}
 	notice, next := fmt.Sprintf("The reply is too large, so each long value has only its %d characters from offset %d. "+
-		"A long result that isn't a string is given as JSON text. ", c.width, w.offset), ""
+		"A long result that isn't a string is given as JSON text. ", c.width, w.offset), 0
 	if c.more {
-		next = fmt.Sprintf(`,"next_offset":%d`, w.offset+c.width)
-		notice += fmt.Sprintf("Nothing is lost: for more, call %s with offset %d.", t.restFrom(), w.offset+c.width)
+		next = w.offset + c.width
+		notice += fmt.Sprintf("Nothing is lost: for more, call %s with offset %d.", t.restFrom(), next)
 	} else {
 		notice += "This is the last part."
 	}
 	if c.items < len(body) {
 		notice += fmt.Sprintf(" Lists have only their first %d items: a call with whole true gives all.", c.items)
 	}
-	return fmt.Appendf(fitted[:len(fitted)-1], `,"cut":%q%s}`, notice, next)
+	return withCut(fitted, notice, next)
+}
+
+// withCut adds `cut` to a reply, and `next_offset` unless it is 0.
+func withCut(body []byte, notice string, next int) []byte {
+	body = fmt.Appendf(body[:len(body)-1], `,"cut":%q`, notice)
+	if next > 0 {
+		body = fmt.Appendf(body, `,"next_offset":%d`, next)
+	}
+	return append(body, '}')
 }
 
 // restFrom names the tool that gives the rest of a reply without doing anything twice.
@@ -165,12 +197,12 @@ func (c *cutter) cutText(value jsontext.Value) []byte {
 	if value.Kind() == '"' {
 		_ = json.Unmarshal(value, &text) // it is a valid string
 	}
-	characters := []rune(text)
-	if len(characters) <= c.width {
+	runes := []rune(text)
+	if len(runes) <= c.width {
 		return value
 	}
-	end := min(c.offset+c.width, len(characters))
-	c.more = c.more || end < len(characters)
-	quoted, _ := jsontext.AppendQuote(nil, string(characters[min(c.offset, end):end])) // runes are valid UTF-8
+	end := min(c.offset+c.width, len(runes))
+	c.more = c.more || end < len(runes)
+	quoted, _ := jsontext.AppendQuote(nil, string(runes[min(c.offset, end):end])) // runes are valid UTF-8
 	return quoted
 }

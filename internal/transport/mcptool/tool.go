@@ -54,6 +54,8 @@ type Tool struct {
 	// Type, if set, is the type of the lifecycle message that the request is.
 	Type   pb.MessageType
 	Effect Effect
+	// Publishes says that the call hands work, or a request for it, to others.
+	Publishes bool
 	// Idempotent says that the same call again changes nothing more. Reading implies it.
 	Idempotent bool
 	// Open says that the call deals with strangers: other agents, or a chain.
