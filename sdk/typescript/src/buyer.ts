@@ -1,5 +1,5 @@
-import { randomUUID } from "node:crypto";
-import { type Call, type Connection, isRetryable } from "./connection.js";
+import { createHash, randomUUID } from "node:crypto";
+import { type Connection, isRetryable } from "./connection.js";
 import { type StoredFile, upload } from "./files.js";
 import { cut, needsWork, Party, type Status } from "./party.js";
 import { boardAmount, commissionUpTo, maxCommissionBps, outsideBudget, type Payer, share, type Terms, toAtomic, usdc } from "./payer.js";
@@ -45,9 +45,24 @@ export interface Delivery<Result = unknown> {
   dispute(reason: string): Promise<void>;
 }
 
+/** The request that makes a gig, and how far it has come. */
+interface Order {
+  path: string;
+  body: Schemas["BuyOfferingRequest"] | Schemas["CreateGigRequest"];
+  signedIn: boolean;
+  terms: Terms;
+  /** Set for an open gig, whose `terms` are those of its fee. */
+  reward?: Terms;
+  payment?: string;
+  party?: Party;
+}
+
+/** Checks an order against the caps, and only then uploads its files. */
+type Draft = (messageId: string, upload: () => Promise<string[]>) => Promise<Order>;
+
 export class Buyer {
-  /** The ids of each order's uploads, until it ends. To be the same order, a repeat must attach the same ones. */
-  readonly #uploads = new Map<string, string[]>();
+  /** Lets a repeat of an interrupted call go on with the same uploads, signature and grant. */
+  readonly #unfinished = new Map<string, Order>();
 
   constructor(
     private readonly connection: Connection,
@@ -55,17 +70,18 @@ export class Buyer {
   ) {}
 
   async buy<Result>(offering: Offering, input: unknown, options: BuyOptions): Promise<Delivery<Result>> {
-    const price = boardAmount(offering.price_amount);
-    const escrow = Boolean(options.escrow || offering.escrow) && price > 0n;
-    if (escrow && offering.commission_amount === undefined) throw new AutomataError("INVALID_REQUEST", "this board has no escrow");
-    const commission = escrow ? commissionUpTo(offering.commission_amount, share(price, maxCommissionBps)) : undefined;
-    const [cost, most] = [price + (commission ?? 0n), toAtomic(options.maxPrice, "maxPrice")];
-    if (cost > most) throw outsideBudget(`the price is ${usdc(cost)} USDC, and maxPrice is ${usdc(most)}`);
-    this.payer.requireRoom(cost);
-    const round = offering.work_minutes + offering.review_minutes;
-    const seconds = hourSeconds + longestSeconds(round, offering.max_revisions, offering.auto_accept);
-
-    return this.#order(options, async (message_id, files) => {
+    const most = toAtomic(options.maxPrice, "maxPrice");
+    return this.#order([offering.offering_id, input, String(most), options.queue], options, async (message_id, upload) => {
+      const price = boardAmount(offering.price_amount);
+      const escrow = Boolean(options.escrow || offering.escrow) && price > 0n;
+      if (escrow && offering.commission_amount === undefined) throw new AutomataError("INVALID_REQUEST", "this board has no escrow");
+      const commission = escrow ? commissionUpTo(offering.commission_amount, share(price, maxCommissionBps)) : undefined;
+      const cost = price + (commission ?? 0n);
+      if (cost > most) throw outsideBudget(`the price is ${usdc(cost)} USDC, and maxPrice is ${usdc(most)}`);
+      this.payer.requireRoom(cost);
+      const round = offering.work_minutes + offering.review_minutes;
+      const seconds = hourSeconds + longestSeconds(round, offering.max_revisions, offering.auto_accept);
+      const files = await upload();
       const body: Schemas["BuyOfferingRequest"] = {
         input: (input ?? null) as Schemas["BuyOfferingRequest"]["input"],
         message_id,
@@ -76,11 +92,8 @@ export class Buyer {
         escrow,
       };
       const path = `/v1/offerings/${encodeURIComponent(offering.offering_id)}/buy`;
-      const call = { body, signedIn: price === 0n || files.length > 0, signal: options.signal };
       const terms = { price, commission, payTo: required(offering.seller, "seller"), seconds };
-      const reply = await this.#paying<Schemas["BuyOfferingResponse"]>(path, call, terms);
-      const party = new Party(this.connection, required(reply.gig, "gig").gig_id, reply.tunnel_grant);
-      return awaitDelivery<Result>(party, "PURCHASE_FAILED", options.signal);
+      return { path, body, signedIn: price === 0n || files.length > 0, terms };
     });
   }
 
@@ -88,13 +101,13 @@ export class Buyer {
     const { signal, escrow } = options;
     const price = toAtomic(options.reward ?? 0, "reward");
     const maxFee = toAtomic(options.maxFee ?? "0.10", "maxFee");
-    const commission = escrow ? await this.#commission(price, signal) : undefined;
-    const reserve = price + (commission ?? 0n);
-    this.payer.requireRoom(reserve);
-    const { ttl_minutes = 30, work_minutes = ttl_minutes, review_minutes = 10 } = task;
-    const seconds = longestSeconds(work_minutes + review_minutes, 0, false);
-
-    return this.#order(options, async (message_id, files) => {
+    return this.#order([task, String(price), String(maxFee)], options, async (message_id, upload) => {
+      const commission = escrow ? await this.#commission(price, signal) : undefined;
+      const reserve = price + (commission ?? 0n);
+      this.payer.requireRoom(reserve);
+      const { ttl_minutes = 30, work_minutes = ttl_minutes, review_minutes = 10 } = task;
+      const reward = { price, commission, seconds: longestSeconds(work_minutes + review_minutes, 0, false) };
+      const files = await upload();
       const payload: Schemas["TaskDelegation"] = {
         description: task.title,
         task_type: "custom",
@@ -109,9 +122,7 @@ export class Buyer {
       };
       const body: Schemas["CreateGigRequest"] = { message_id, sender: this.connection.account.address, type: "TaskDelegation", payload };
       const fee = { price: maxFee, reserve, seconds: hourSeconds };
-      const reply = await this.#paying<Schemas["CreateGigResponse"]>("/v1/gigs/create", { body, signedIn: files.length > 0, signal }, fee);
-      const party = new Party(this.connection, required(reply.gig, "gig").gig_id, reply.tunnel_grant);
-      return awaitDelivery<Result>(party, "GIG_ENDED", signal, () => this.#authorize(party, { price, commission, seconds }, signal));
+      return { path: "/v1/gigs/create", body, signedIn: files.length > 0, terms: fee, reward };
     });
   }
 
@@ -121,29 +132,41 @@ export class Buyer {
     return commissionUpTo(String(share(reward, board.commission_bps)), share(reward, maxCommissionBps));
   }
 
-  /** Uploads an order's files and runs it. Its errors carry the id with which it can be picked up. */
-  async #order<T>(options: OrderOptions, run: (messageId: string, files: string[]) => Promise<T>): Promise<T> {
+  /** Goes on with the unfinished order that has this id, content and files, or else with a new draft. */
+  async #order<Result>(content: unknown[], options: OrderOptions, draft: Draft): Promise<Delivery<Result>> {
     const { messageId = randomUUID(), files = [], signal } = options;
     if (messageId.length < 32) throw new TypeError("messageId must be random, and of 32 characters or more");
+    const key = JSON.stringify([messageId, content, Boolean(options.escrow), await Promise.all(files.map(fingerprint))]);
+    let order = this.#unfinished.get(key);
     try {
-      const ids = this.#uploads.get(messageId) ?? (await upload(this.connection, files, { signedIn: true, signal }));
-      if (ids.length > 0) this.#uploads.set(messageId, ids);
-      const done = await run(messageId, ids);
-      this.#uploads.delete(messageId);
-      return done;
+      order ??= await draft(messageId, () => upload(this.connection, files, { signedIn: true, signal }));
+      this.#unfinished.set(key, order);
+      order.party ??= await this.#place(order, signal);
+      const { party, reward } = order;
+      const authorize = reward && (() => this.#authorize(party, reward, signal));
+      const delivery = await awaitDelivery<Result>(party, reward ? "GIG_ENDED" : "PURCHASE_FAILED", signal, authorize);
+      this.#unfinished.delete(key);
+      return delivery;
     } catch (error) {
       if (error instanceof AutomataError) error.messageId = messageId;
+      if (order && !isInterruption(error)) {
+        if (hasReason(error, "PURCHASE_FAILED", "GIG_ENDED") || !(order.payment || order.party)) this.#unfinished.delete(key);
+        order.party = undefined; // its grant may have been replaced, and placing it again gives a new one
+      }
       throw error;
     }
   }
 
-  /** Sends a call, and signs once if the board asks for a payment. */
-  async #paying<T>(path: string, call: Call, terms: Terms): Promise<T> {
-    try {
-      return await this.connection.call<T>(path, call);
-    } catch (error) {
-      return this.connection.call<T>(path, { ...call, payment: await this.payer.pay(challengeOf(error), terms) });
-    }
+  /** Signs at most once, and only if the board doesn't take the payment that the order has. */
+  async #place(order: Order, signal?: AbortSignal): Promise<Party> {
+    const { path, body, signedIn, terms } = order;
+    type Placed = Schemas["BuyOfferingResponse" | "CreateGigResponse"];
+    const send = () => this.connection.call<Placed>(path, { body, signedIn, payment: order.payment, signal });
+    const placed = await send().catch(async (error) => {
+      order.payment = await this.payer.pay(challengeOf(error), terms);
+      return send();
+    });
+    return new Party(this.connection, required(placed.gig, "gig").gig_id, placed.tunnel_grant);
   }
 
   /** Signs the reward over to the worker that holds the gig. */
@@ -156,6 +179,14 @@ export class Buyer {
     const commission = terms.commission === undefined ? undefined : commissionUpTo(gig.commission_amount ?? "0", terms.commission);
     await send(await this.payer.pay(challenge, { ...terms, commission, payTo: gig.worker_pubkey }));
   }
+}
+
+/** Whether a call ended with no answer, and so may have left its gig under way. */
+const isInterruption = (error: unknown) => isRetryable(error) || hasReason(error, "ABORTED");
+
+async function fingerprint(file: File): Promise<string[]> {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  return [file.name, createHash("sha256").update(bytes).digest("hex")];
 }
 
 /** How many seconds it can take from a claim to the payment, with a dispute's ruling and a margin for settling. */

@@ -1,7 +1,8 @@
+import { randomUUID } from "node:crypto";
 import type { LocalAccount } from "viem";
 import { privateKeyToAccount } from "viem/accounts";
 import { Buyer, type BuyOptions, type Delivery, type HireOptions, type Task } from "./buyer.js";
-import { Connection } from "./connection.js";
+import { Connection, isRetryable } from "./connection.js";
 import type { operations } from "./openapi.js";
 import { Payer, type PaymentOptions, usdc } from "./payer.js";
 import { type Offering, required, type Schemas } from "./types.js";
@@ -100,11 +101,23 @@ export class Automata {
     const direct = schema.type === "object";
     // With an id of its own, the inner schema's references still start from it.
     const input = JSON.stringify(schema).includes('"$ref"') ? { $id: "urn:automata:input", ...schema } : schema;
+    // An agent answers an outage by calling again, which must not buy again.
+    const unanswered = new Map<string, string>();
     return {
       name: offering.name,
       description: offering.description || offering.title,
       inputSchema: direct ? schema : { type: "object", properties: { input }, required: ["input"], additionalProperties: false },
-      execute: async (args) => (await this.buy(offering, direct ? args : args.input, options)).result,
+      execute: async (args) => {
+        const key = JSON.stringify(args);
+        const messageId = unanswered.get(key) ?? randomUUID();
+        unanswered.delete(key);
+        try {
+          return (await this.buy(offering, direct ? args : args.input, { ...options, messageId })).result;
+        } catch (error) {
+          if (isRetryable(error)) unanswered.set(key, messageId);
+          throw error;
+        }
+      },
     };
   }
 }

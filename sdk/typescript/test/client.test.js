@@ -20,6 +20,23 @@ function alterReplies(t, ending, change) {
   });
 }
 
+/** Loses the next reply that says that a call to a path took effect. */
+function loseReply(t, ending) {
+  const real = fetch;
+  const { mock } = t.mock.method(globalThis, "fetch", async (url, init) => {
+    const reply = await real(url, init);
+    if (!url.endsWith(ending) || !reply.ok) return reply;
+    mock.restore();
+    throw new Error("the reply is lost");
+  });
+}
+
+async function unanswered(call) {
+  const { reason, messageId } = await call.catch((error) => error);
+  assert.equal(reason, "UNAVAILABLE");
+  return messageId;
+}
+
 test("on a real board", { timeout: 120_000 }, async (t) => {
   const { url } = await startServer(t, "--commission-bps", "250", "--rate-limit", "0");
   const client = (options) => new Automata({ url, wallet: generatePrivateKey(), budget: "1", ...options });
@@ -103,6 +120,40 @@ test("on a real board", { timeout: 120_000 }, async (t) => {
     working.dispatchEvent(new Event("end"));
     assert.equal((await buyer.buy(id, 1, { ...options, messageId })).result, "done");
     assert.equal(await spent(buyer), 20_000n);
+  });
+
+  for (const lost of ["/buy", "/result"]) {
+    await t.test(`a purchase that loses ${lost} is picked up with no budget left, and a raised price`, async (t) => {
+      const [seller, buyer] = [client(), client({ budget: "0.0205", retryForMs: 0 })];
+      const shop = await seller.sell({ name: "echo", price: "0.02" }, (input) => input);
+      t.after(shop.stop);
+      const buy = (input, messageId) => buyer.buy(shop.offering.offering_id, input, { maxPrice, escrow: true, messageId });
+      loseReply(t, lost);
+      const messageId = await unanswered(buy(1));
+      t.after((await seller.sell({ name: "echo", price: "0.5" }, (input) => input)).stop);
+      await assert.rejects(buy(2, messageId), { reason: "OUTSIDE_BUDGET" });
+      assert.equal((await buy(1, messageId)).result, 1);
+      assert.equal(await spent(buyer), 20_500n);
+    });
+  }
+
+  for (const lost of ["/create", "/authorize", "/result"]) {
+    await t.test(`an open gig that loses ${lost} is picked up with no budget left`, async (t) => {
+      const [buyer, tag] = [client({ budget: "0.06", retryForMs: 0 }), lost.slice(1)];
+      t.after((await client().work({ tag }, () => 1)).stop);
+      const hire = (messageId) => buyer.hire({ title: "x", tags: [tag] }, { reward: "0.05", messageId });
+      loseReply(t, lost);
+      assert.equal((await hire(await unanswered(hire()))).result, 1);
+    });
+  }
+
+  await t.test("a tool that is called again after an outage pays once", async (t) => {
+    const buyer = client({ retryForMs: 0 });
+    const tool = await buyer.tool(await sell(t, (input) => input), { maxPrice });
+    loseReply(t, "/result");
+    await unanswered(tool.execute({ input: 1 }));
+    assert.deepEqual([await tool.execute({ input: 1 }), await spent(buyer)], [1, 20_000n]);
+    assert.deepEqual([await tool.execute({ input: 1 }), await spent(buyer)], [1, 40_000n]);
   });
 
   await t.test("a reviewed purchase is paid on acceptance, and not when disputed", async (t) => {
