@@ -41,8 +41,8 @@ class Client:
 
     def tool(self, offering: str, *, max_price: Amount, escrow: bool = False) -> Tool[Any]:
         """Gives an offering as a function, each call of which buys it and gives the result."""
-        found = self.offering(offering)
-        return Tool(found, lambda input: self.buy(found.offering_id, input, max_price=max_price, escrow=escrow).result)
+        tool = self._run(self._client.tool(offering, max_price=max_price, escrow=escrow))
+        return Tool(tool.offering, lambda input: self._run(tool._buy(input)))
 
     def __enter__(self) -> Self:
         return self

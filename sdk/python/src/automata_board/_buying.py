@@ -36,15 +36,17 @@ def purchase_terms(offering: models.Offering, escrow: bool) -> Terms:
     return Terms(price, offering.seller, unclaimed + job, commission)
 
 
-async def send_paid(board: Connection, payer: Payer, terms: Terms, path: str, **request: Any) -> Any:
-    """Signs at most once. Every retry repeats that signature, so it costs nothing."""
+async def send_paid(
+    board: Connection, payer: Payer, terms: Terms, path: str, payment: dict[str, str], **request: Any
+) -> Any:
+    """Signs at most once, and only if the board doesn't take the header in `payment`, where it keeps the new one."""
     try:
-        return (await board.call("POST", path, **request)).json()
+        return (await board.call("POST", path, headers=payment, **request)).json()
     except AutomataError as error:
-        if "accepts" not in error.body:
+        if "accepts" not in error.body or error.retryable:
             raise
-        challenge = error.body
-    return (await board.call("POST", path, headers=payer.pay(challenge, terms), **request)).json()
+        payment.update(payer.pay(error.body, terms))
+    return (await board.call("POST", path, headers=payment, **request)).json()
 
 
 async def authorize(party: Party, payer: Payer, terms: Terms) -> None:
@@ -54,7 +56,7 @@ async def authorize(party: Party, payer: Payer, terms: Terms) -> None:
         if terms.commission is not None:  # A gig keeps the commission that it was posted with.
             terms = replace(terms, commission=min(terms.commission, int(gig.commission_amount or 0)))
         terms = replace(terms, payee=gig.worker_pubkey)
-        await send_paid(party.board, payer, terms, party.path + "/authorize", json={}, **party.credential)
+        await send_paid(party.board, payer, terms, party.path + "/authorize", {}, json={}, **party.credential)
 
 
 async def follow(party: Party, review: Review | None, pay: Callable[[], Awaitable[None]] | None = None) -> Delivery:

@@ -1,22 +1,22 @@
-import contextlib
-import functools
+import asyncio
 import inspect
 import os
 import re
 import uuid
-from collections.abc import Callable, Coroutine, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Self
 from urllib.parse import quote
 
 from eth_account import Account
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json, to_jsonable_python
 
 from . import _files, models
-from ._buying import Delivery, Review, authorize, follow, purchase_terms, send_paid
+from ._buying import Delivery, Review, purchase_terms
 from ._connection import Connection
 from ._errors import AutomataError, PaymentRefused
 from ._functions import Handler, Tool
-from ._party import Party, envelope
+from ._orders import Order, Orders
+from ._party import envelope
 from ._payments import BASE_SEPOLIA, USDC, Amount, Escrow, Payer, Terms, commission, longest_job, units, usdc
 from ._working import Seller, Worker
 
@@ -53,6 +53,7 @@ class AsyncClient:
         url = url or os.environ.get("AUTOMATA_URL") or "http://127.0.0.1:8787"
         self._board = Connection(url, account, sign_in_host, retry_for)
         self._payer = Payer(account, self._board.host, network, units(budget), pay_to, on_escrow)
+        self._orders = Orders(self._board, self._payer)
 
     async def __aenter__(self) -> Self:
         return self
@@ -98,30 +99,40 @@ class AsyncClient:
     ) -> Delivery:
         """Buys one delivery and waits for it. `max_price` is in USDC, and includes an escrow's commission."""
         most, attached, input = units(max_price), _files.read(files), to_jsonable_python(input)
-        if isinstance(offering, str):
-            offering = await self.offering(offering)
-        terms = purchase_terms(offering, escrow)
-        if (cost := terms.amount + (terms.commission or 0)) > most:
-            raise PaymentRefused(f"the price is {usdc(cost)}, and max_price is {usdc(most)}")
-        self._payer.require(cost)
-        # Where no payment proves the wallet, or the owner of the files, a token does.
-        scopes = "gig:manage" if attached or not cost else ""
-        with _resumable(message_id, attached) as message_id:
-            body = {"input": input, "message_id": message_id, "offering_version": offering.version}
+        found = await self.offering(offering) if isinstance(offering, str) else offering
+
+        async def draft(message_id: str) -> Order:
+            terms = purchase_terms(found, escrow)
+            if terms.cost > most:
+                raise PaymentRefused(f"the price is {usdc(terms.cost)}, and max_price is {usdc(most)}")
+            self._payer.require(terms.cost)
+            # Where no payment proves the wallet, or the owner of the files, a token does.
+            scopes = "gig:manage" if attached or not terms.cost else ""
+            body = {"input": input, "message_id": message_id, "offering_version": found.version}
             body["files"] = await _files.upload(self._board, attached, scopes=scopes)
             if terms.commission is not None:
                 body["escrow"] = True
-            path = f"/v1/offerings/{offering.offering_id}/buy"
-            reply = await send_paid(self._board, self._payer, terms, path, json=body, scopes=scopes)
-            placed = models.BuyOfferingResponse(**reply)
-            return await follow(Party(self._board, placed.gig, placed.tunnel_grant), review)
+            return Order(f"/v1/offerings/{found.offering_id}/buy", body, scopes, terms)
+
+        return await self._orders.run(message_id, [found.offering_id, input, most, escrow], attached, draft, review)
 
     async def tool(self, offering: str, *, max_price: Amount, escrow: bool = False) -> Tool[Coroutine[Any, Any, Any]]:
         """Gives an offering as a function, each call of which buys it and gives the result."""
         found = await self.offering(offering)
+        # An agent answers an outage or a timeout by calling again, which must not buy again.
+        unanswered: dict[bytes, str] = {}
 
         async def buy(input: Any) -> Any:
-            return (await self.buy(found.offering_id, input, max_price=max_price, escrow=escrow)).result
+            message_id = unanswered.pop(key := to_json(input), str(uuid.uuid4()))
+            try:
+                bought = await self.buy(
+                    found.offering_id, input, max_price=max_price, escrow=escrow, message_id=message_id
+                )
+            except (AutomataError, asyncio.CancelledError) as error:
+                if not isinstance(error, AutomataError) or error.retryable:
+                    unanswered[key] = message_id
+                raise
+            return bought.result
 
         return Tool(found, buy)
 
@@ -141,14 +152,7 @@ class AsyncClient:
         message_id: str | None = None,
     ) -> Delivery:
         """Posts an open gig, whose `params` are public, signs for its reward once it is claimed, and waits for it."""
-        amount, attached, extra = units(reward), _files.read(files), None
-        if escrow:
-            board = models.GetBoardResponse(**(await self._board.call("GET", "/v1/board")).json())
-            extra = commission(amount, board.commission_bps)
-        self._payer.require(cost := amount + (extra or 0))
-        # The fee must leave the reward in the budget.
-        fee = Terms(min(units(max_fee), self._payer.left - cost), None, FEE_SECONDS)
-        terms = Terms(amount, "", longest_job(minutes + 10, 0, auto_accept=False), extra)
+        amount, attached, most = units(reward), _files.read(files), units(max_fee)
         task = models.TaskDelegation(
             title=title,
             description=description or title,
@@ -161,14 +165,22 @@ class AsyncClient:
             tags=_tags(tags),
             escrow=escrow or None,
         )
-        with _resumable(message_id, attached) as message_id:
-            task.files = await _files.upload(self._board, attached, scopes="gig:manage")
-            body = envelope(message_id, self.address, "TaskDelegation", task.model_dump(exclude_none=True))
+
+        async def draft(message_id: str) -> Order:
+            extra = None
+            if escrow:
+                board = models.GetBoardResponse(**(await self._board.call("GET", "/v1/board")).json())
+                extra = commission(amount, board.commission_bps)
+            terms = Terms(amount, "", longest_job(minutes + 10, 0, auto_accept=False), extra)
+            self._payer.require(terms.cost)
+            # The fee must leave the reward in the budget.
+            fee = Terms(min(most, self._payer.left - terms.cost), None, FEE_SECONDS)
             scopes = "gig:manage" if attached else ""
-            reply = await send_paid(self._board, self._payer, fee, "/v1/gigs/create", json=body, scopes=scopes)
-            posted = models.CreateGigResponse(**reply)
-            party = Party(self._board, posted.gig, posted.tunnel_grant)
-            return await follow(party, review, functools.partial(authorize, party, self._payer, terms))
+            task.files = await _files.upload(self._board, attached, scopes=scopes)
+            body = envelope(message_id, self.address, "TaskDelegation", task.model_dump(exclude_none=True))
+            return Order("/v1/gigs/create", body, scopes, fee, terms)
+
+        return await self._orders.run(message_id, [task, most], attached, draft, review)
 
     async def sell(
         self,
@@ -221,17 +233,3 @@ class AsyncClient:
 
 def _tags(tags: Sequence[str]) -> list[str]:
     return [tags] if isinstance(tags, str) else list(tags)
-
-
-@contextlib.contextmanager
-def _resumable(message_id: str | None, files: list[_files.File]) -> Iterator[str]:
-    if message_id is not None and len(message_id) < 32:
-        raise ValueError("a message_id must be random, and of 32 characters or more")
-    if message_id is not None and files:
-        raise ValueError("a call with files can't be picked up by its message_id, as each upload has a new id")
-    message_id = message_id or str(uuid.uuid4())
-    try:
-        yield message_id
-    except AutomataError as error:
-        error.message_id = message_id
-        raise

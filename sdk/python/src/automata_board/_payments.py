@@ -80,6 +80,10 @@ class Terms:
     commission: int | None = None
     """It is set for an escrow, and only then."""
 
+    @property
+    def cost(self) -> int:
+        return self.amount + (self.commission or 0)
+
 
 class Escrow(BaseModel):
     """What takes an escrow back if its board disappears. It holds no secret, and owes nothing to a board's reply."""
@@ -122,7 +126,7 @@ class Payer:
         extra, escrow = offer.extra, terms.commission is not None
         if extra is None or not offer.amount.isdecimal() or len(offer.amount) > 20:
             raise PaymentRefused("the board's offer has no amount, or doesn't describe its token")
-        amount, agreed = int(offer.amount), terms.amount + (terms.commission or 0)
+        amount, agreed = int(offer.amount), terms.cost
         _expect(offer.scheme == ("auth-capture" if escrow else "exact"), "scheme", offer.scheme)
         _expect(extra.assetTransferMethod in (None, "eip3009"), "transfer method", extra.assetTransferMethod)
         _expect(offer.network == self.network, "network", offer.network)

@@ -65,7 +65,8 @@ class Worker:
             except AutomataError as error:
                 if error.reason == "IDEMPOTENCY_CONFLICT":  # That claim has lapsed.
                     return None
-                if error.reason != "LIMIT_REACHED" and not (error.retryable and wait):
+                passing = error.retryable or error.reason == "INTERNAL"
+                if error.reason != "LIMIT_REACHED" and not (passing and wait):
                     raise
                 log.warning("can't claim, and will try again: %r", error)
                 await asyncio.sleep(FAILURE_PAUSE)
