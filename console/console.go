@@ -43,13 +43,15 @@ func (c Config) now() time.Time {
 
 type console struct {
 	Config
-	services  grpc.ClientConnInterface
-	registry  pb.RegistryServiceClient
-	payments  pb.PaymentServiceClient
-	identity  pb.IdentityServiceClient
-	templates *template.Template
-	actions   map[string]action
-	repeats   *repeats
+	services   grpc.ClientConnInterface
+	registry   pb.RegistryServiceClient
+	payments   pb.PaymentServiceClient
+	identity   pb.IdentityServiceClient
+	moderation pb.ModerationServiceClient
+	operator   pb.OperatorServiceClient
+	templates  *template.Template
+	actions    map[string]action
+	repeats    *repeats
 }
 
 // page is a path, the template that shows it, and the reads that fill that.
@@ -70,8 +72,11 @@ func New(services grpc.ClientConnInterface, config Config, next http.Handler) ht
 	c := &console{
 		Config: config, services: services, registry: pb.NewRegistryServiceClient(services),
 		payments: pb.NewPaymentServiceClient(services), identity: pb.NewIdentityServiceClient(services),
+		moderation: pb.NewModerationServiceClient(services), operator: pb.NewOperatorServiceClient(services),
 		templates: template.Must(template.New("").Funcs(formats).ParseFS(files, "templates/*.html")),
-		actions:   merge(accountActions, marketActions, buyingActions, sellingActions, walletActions, hubActions, staffActions), repeats: newRepeats(),
+		actions: merge(accountActions, marketActions, buyingActions, sellingActions, walletActions, hubActions, staffActions,
+			abuseActions, takedownActions, dataActions, keyActions, webhookActions, doctorActions),
+		repeats: newRepeats(),
 	}
 	guard := http.NewCrossOriginProtection()
 	// Behind a proxy, Host may not be the public one. The server has checked the URL's form.
@@ -84,7 +89,8 @@ func New(services grpc.ClientConnInterface, config Config, next http.Handler) ht
 		w.Header().Set("Cache-Control", "max-age=300")
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
-	for _, p := range slices.Concat(boardPages, walletPages, workspacePages, marketPages, buyingPages, accountPages, hubPages, staffPages) {
+	for _, p := range slices.Concat(boardPages, walletPages, workspacePages, marketPages, buyingPages, accountPages, hubPages, staffPages,
+		abusePages, takedownPages, dataPages, keyPages, webhookPages, incomePages, doctorPages) {
 		serve := guard.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { c.serve(w, r, p) }))
 		if p.path == "/{$}" {
 			serve = forBrowsers(serve, next)

@@ -50,6 +50,8 @@ func generatedRoutes(ctx context.Context, conn grpc.ClientConnInterface) ([]*rou
 	err := errors.Join(
 		pb.RegisterIdentityServiceHandlerClient(ctx, mux, pb.NewIdentityServiceClient(conn)),
 		pb.RegisterLifecycleServiceHandlerClient(ctx, mux, pb.NewLifecycleServiceClient(conn)),
+		pb.RegisterModerationServiceHandlerClient(ctx, mux, pb.NewModerationServiceClient(conn)),
+		pb.RegisterOperatorServiceHandlerClient(ctx, mux, pb.NewOperatorServiceClient(conn)),
 		pb.RegisterPaymentServiceHandlerClient(ctx, mux, pb.NewPaymentServiceClient(conn)),
 		pb.RegisterRegistryServiceHandlerClient(ctx, mux, pb.NewRegistryServiceClient(conn)),
 		pb.RegisterTunnelServiceHandlerClient(ctx, mux, pb.NewTunnelServiceClient(conn)),

@@ -75,6 +75,20 @@ var table = []row{
 	{"RuleOnDispute", token(review), staff, noScope, `id:"$disputedGig" decision:RULING_VOID`},
 	{"ClearWallet", token(operate), staff, noScope, `wallet:"$barredWallet"`},
 
+	// Reports and bans
+
+	// Takedown and erasure
+
+	// Export
+
+	// Keys
+
+	// Webhooks
+
+	// Income
+
+	// Doctor
+
 	// Offerings
 	{"PublishOffering", token(sell), owner, served, service},
 	{"PauseOffering", token(sell), owner, notYours, `id:"$offering"`},

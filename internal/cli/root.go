@@ -46,7 +46,7 @@ A flag wins over the environment, and the environment over --env-file.`,
 	root.AddCommand(serveCommand(), demoCommand(), simCommand(), sellCommand(), searchCommand(), buyCommand(), offeringsCommand(),
 		workCommand(), postCommand(), mcpCommand(), gigsCommand(), walletCommand(),
 		verifyCommand(), loginCommand(), tokenCommand(), hubCommand(), paymentsCommand(), benchCommand(), backupCommand(), migrateCommand(), versionCommand())
-	root.AddCommand(escrowCommand(), statementCommand())
+	root.AddCommand(escrowCommand(), statementCommand(), operatorCommand())
 	return root
 }
 

@@ -13,6 +13,8 @@ import (
 	"github.com/automata-board/automata/services/files"
 	"github.com/automata-board/automata/services/identity"
 	"github.com/automata-board/automata/services/lifecycle"
+	"github.com/automata-board/automata/services/moderation"
+	"github.com/automata-board/automata/services/operator"
 	"github.com/automata-board/automata/services/payment"
 	"github.com/automata-board/automata/services/registry"
 	"github.com/automata-board/automata/services/tunnel"
@@ -78,7 +80,14 @@ func (s *Server) buildServices(ctx context.Context, servers ...grpc.ServiceRegis
 	}
 	s.sweeps = append(s.sweeps, sweepGigs, s.billing.Reconcile, s.countEscrows)
 	fileService := files.New(files.Config{Store: s.store, Files: s.files, Billing: s.billing, Patience: set.Patience})
+	moderations := moderation.New(moderation.Config{Store: s.store, Bus: s.bus, Billing: s.billing, Files: s.files})
+	operators := operator.New(operator.Config{
+		Store:   s.store,
+		Billing: s.billing,
+	})
 	for _, server := range servers {
+		pb.RegisterModerationServiceServer(server, moderations)
+		pb.RegisterOperatorServiceServer(server, operators)
 		pb.RegisterFileServiceServer(server, fileService)
 		pb.RegisterRegistryServiceServer(server, s.registry)
 		pb.RegisterLifecycleServiceServer(server, lifecycles)

@@ -132,6 +132,8 @@ const (
 	ErrorReason_ERROR_REASON_FILES_OFF ErrorReason = 50
 	// The board has no room for the file. Nothing of it was kept.
 	ErrorReason_ERROR_REASON_STORAGE_FULL ErrorReason = 51
+	// An operator has banned the wallet. The message says why.
+	ErrorReason_ERROR_REASON_WALLET_BANNED ErrorReason = 52
 )
 
 // Enum value maps for ErrorReason.
@@ -189,6 +191,7 @@ var (
 		49: "ERROR_REASON_STALE_DELIVERY",
 		50: "ERROR_REASON_FILES_OFF",
 		51: "ERROR_REASON_STORAGE_FULL",
+		52: "ERROR_REASON_WALLET_BANNED",
 	}
 	ErrorReason_value = map[string]int32{
 		"ERROR_REASON_UNSPECIFIED":          0,
@@ -243,6 +246,7 @@ var (
 		"ERROR_REASON_STALE_DELIVERY":       49,
 		"ERROR_REASON_FILES_OFF":            50,
 		"ERROR_REASON_STORAGE_FULL":         51,
+		"ERROR_REASON_WALLET_BANNED":        52,
 	}
 )
 
@@ -434,7 +438,7 @@ const file_automata_v1_errors_proto_rawDesc = "" +
 	"\t_revision\"@\n" +
 	"\x0eFieldViolation\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xd8\x11\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\x83\x12\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12+\n" +
 	"\x1cERROR_REASON_INVALID_REQUEST\x10\x01\x1a\tʌ\x19\x05\b\x03\x10\x90\x03\x12+\n" +
@@ -490,7 +494,8 @@ const file_automata_v1_errors_proto_rawDesc = "" +
 	"\x1aERROR_REASON_PAYMENT_SPENT\x100\x1a\tʌ\x19\x05\b\t\x10\x99\x03\x12*\n" +
 	"\x1bERROR_REASON_STALE_DELIVERY\x101\x1a\tʌ\x19\x05\b\t\x10\x99\x03\x12%\n" +
 	"\x16ERROR_REASON_FILES_OFF\x102\x1a\tʌ\x19\x05\b\t\x10\x99\x03\x12(\n" +
-	"\x19ERROR_REASON_STORAGE_FULL\x103\x1a\tʌ\x19\x05\b\b\x10\xfb\x03BC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
+	"\x19ERROR_REASON_STORAGE_FULL\x103\x1a\tʌ\x19\x05\b\b\x10\xfb\x03\x12)\n" +
+	"\x1aERROR_REASON_WALLET_BANNED\x104\x1a\tʌ\x19\x05\b\a\x10\x93\x03BC\xc0\x8c\x19\x01Z=github.com/automata-board/automata/gen/automata/v1;automatav1b\x06proto3"
 
 var (
 	file_automata_v1_errors_proto_rawDescOnce sync.Once

@@ -22,6 +22,59 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Why content is gone.
+type Removal int32
+
+const (
+	// None given.
+	Removal_REMOVAL_UNSPECIFIED Removal = 0
+	// An operator took it down.
+	Removal_REMOVAL_TAKEN_DOWN Removal = 1
+	// The wallet that wrote it had its content erased.
+	Removal_REMOVAL_ERASED Removal = 2
+)
+
+// Enum value maps for Removal.
+var (
+	Removal_name = map[int32]string{
+		0: "REMOVAL_UNSPECIFIED",
+		1: "REMOVAL_TAKEN_DOWN",
+		2: "REMOVAL_ERASED",
+	}
+	Removal_value = map[string]int32{
+		"REMOVAL_UNSPECIFIED": 0,
+		"REMOVAL_TAKEN_DOWN":  1,
+		"REMOVAL_ERASED":      2,
+	}
+)
+
+func (x Removal) Enum() *Removal {
+	p := new(Removal)
+	*p = x
+	return p
+}
+
+func (x Removal) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Removal) Descriptor() protoreflect.EnumDescriptor {
+	return file_automata_v1_gig_proto_enumTypes[0].Descriptor()
+}
+
+func (Removal) Type() protoreflect.EnumType {
+	return &file_automata_v1_gig_proto_enumTypes[0]
+}
+
+func (x Removal) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Removal.Descriptor instead.
+func (Removal) EnumDescriptor() ([]byte, []int) {
+	return file_automata_v1_gig_proto_rawDescGZIP(), []int{0}
+}
+
 // The kinds of work.
 type TaskType int32
 
@@ -71,11 +124,11 @@ func (x TaskType) String() string {
 }
 
 func (TaskType) Descriptor() protoreflect.EnumDescriptor {
-	return file_automata_v1_gig_proto_enumTypes[0].Descriptor()
+	return file_automata_v1_gig_proto_enumTypes[1].Descriptor()
 }
 
 func (TaskType) Type() protoreflect.EnumType {
-	return &file_automata_v1_gig_proto_enumTypes[0]
+	return &file_automata_v1_gig_proto_enumTypes[1]
 }
 
 func (x TaskType) Number() protoreflect.EnumNumber {
@@ -84,7 +137,7 @@ func (x TaskType) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use TaskType.Descriptor instead.
 func (TaskType) EnumDescriptor() ([]byte, []int) {
-	return file_automata_v1_gig_proto_rawDescGZIP(), []int{0}
+	return file_automata_v1_gig_proto_rawDescGZIP(), []int{1}
 }
 
 // The states of a gig. CLOSED, CANCELLED, EXPIRED and FAILED are final.
@@ -160,11 +213,11 @@ func (x LifecycleState) String() string {
 }
 
 func (LifecycleState) Descriptor() protoreflect.EnumDescriptor {
-	return file_automata_v1_gig_proto_enumTypes[1].Descriptor()
+	return file_automata_v1_gig_proto_enumTypes[2].Descriptor()
 }
 
 func (LifecycleState) Type() protoreflect.EnumType {
-	return &file_automata_v1_gig_proto_enumTypes[1]
+	return &file_automata_v1_gig_proto_enumTypes[2]
 }
 
 func (x LifecycleState) Number() protoreflect.EnumNumber {
@@ -173,7 +226,7 @@ func (x LifecycleState) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use LifecycleState.Descriptor instead.
 func (LifecycleState) EnumDescriptor() ([]byte, []int) {
-	return file_automata_v1_gig_proto_rawDescGZIP(), []int{1}
+	return file_automata_v1_gig_proto_rawDescGZIP(), []int{2}
 }
 
 // The older, coarser state of a gig.
@@ -221,11 +274,11 @@ func (x GigStatus) String() string {
 }
 
 func (GigStatus) Descriptor() protoreflect.EnumDescriptor {
-	return file_automata_v1_gig_proto_enumTypes[2].Descriptor()
+	return file_automata_v1_gig_proto_enumTypes[3].Descriptor()
 }
 
 func (GigStatus) Type() protoreflect.EnumType {
-	return &file_automata_v1_gig_proto_enumTypes[2]
+	return &file_automata_v1_gig_proto_enumTypes[3]
 }
 
 func (x GigStatus) Number() protoreflect.EnumNumber {
@@ -234,7 +287,7 @@ func (x GigStatus) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use GigStatus.Descriptor instead.
 func (GigStatus) EnumDescriptor() ([]byte, []int) {
-	return file_automata_v1_gig_proto_rawDescGZIP(), []int{2}
+	return file_automata_v1_gig_proto_rawDescGZIP(), []int{3}
 }
 
 // The two parties of a gig.
@@ -274,11 +327,11 @@ func (x Role) String() string {
 }
 
 func (Role) Descriptor() protoreflect.EnumDescriptor {
-	return file_automata_v1_gig_proto_enumTypes[3].Descriptor()
+	return file_automata_v1_gig_proto_enumTypes[4].Descriptor()
 }
 
 func (Role) Type() protoreflect.EnumType {
-	return &file_automata_v1_gig_proto_enumTypes[3]
+	return &file_automata_v1_gig_proto_enumTypes[4]
 }
 
 func (x Role) Number() protoreflect.EnumNumber {
@@ -287,7 +340,7 @@ func (x Role) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Role.Descriptor instead.
 func (Role) EnumDescriptor() ([]byte, []int) {
-	return file_automata_v1_gig_proto_rawDescGZIP(), []int{3}
+	return file_automata_v1_gig_proto_rawDescGZIP(), []int{4}
 }
 
 // Who may claim a gig.
@@ -331,11 +384,11 @@ func (x WorkerPolicy) String() string {
 }
 
 func (WorkerPolicy) Descriptor() protoreflect.EnumDescriptor {
-	return file_automata_v1_gig_proto_enumTypes[4].Descriptor()
+	return file_automata_v1_gig_proto_enumTypes[5].Descriptor()
 }
 
 func (WorkerPolicy) Type() protoreflect.EnumType {
-	return &file_automata_v1_gig_proto_enumTypes[4]
+	return &file_automata_v1_gig_proto_enumTypes[5]
 }
 
 func (x WorkerPolicy) Number() protoreflect.EnumNumber {
@@ -344,7 +397,7 @@ func (x WorkerPolicy) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WorkerPolicy.Descriptor instead.
 func (WorkerPolicy) EnumDescriptor() ([]byte, []int) {
-	return file_automata_v1_gig_proto_rawDescGZIP(), []int{4}
+	return file_automata_v1_gig_proto_rawDescGZIP(), []int{5}
 }
 
 // Who decides a dispute over a reward.
@@ -384,11 +437,11 @@ func (x Arbiter) String() string {
 }
 
 func (Arbiter) Descriptor() protoreflect.EnumDescriptor {
-	return file_automata_v1_gig_proto_enumTypes[5].Descriptor()
+	return file_automata_v1_gig_proto_enumTypes[6].Descriptor()
 }
 
 func (Arbiter) Type() protoreflect.EnumType {
-	return &file_automata_v1_gig_proto_enumTypes[5]
+	return &file_automata_v1_gig_proto_enumTypes[6]
 }
 
 func (x Arbiter) Number() protoreflect.EnumNumber {
@@ -397,7 +450,7 @@ func (x Arbiter) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Arbiter.Descriptor instead.
 func (Arbiter) EnumDescriptor() ([]byte, []int) {
-	return file_automata_v1_gig_proto_rawDescGZIP(), []int{5}
+	return file_automata_v1_gig_proto_rawDescGZIP(), []int{6}
 }
 
 // Where a reward stands. Without `escrow` it is a signed cheque, and no funds are locked.
@@ -457,11 +510,11 @@ func (x RewardStatus) String() string {
 }
 
 func (RewardStatus) Descriptor() protoreflect.EnumDescriptor {
-	return file_automata_v1_gig_proto_enumTypes[6].Descriptor()
+	return file_automata_v1_gig_proto_enumTypes[7].Descriptor()
 }
 
 func (RewardStatus) Type() protoreflect.EnumType {
-	return &file_automata_v1_gig_proto_enumTypes[6]
+	return &file_automata_v1_gig_proto_enumTypes[7]
 }
 
 func (x RewardStatus) Number() protoreflect.EnumNumber {
@@ -470,7 +523,7 @@ func (x RewardStatus) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use RewardStatus.Descriptor instead.
 func (RewardStatus) EnumDescriptor() ([]byte, []int) {
-	return file_automata_v1_gig_proto_rawDescGZIP(), []int{6}
+	return file_automata_v1_gig_proto_rawDescGZIP(), []int{7}
 }
 
 // A piece of work on the board.
@@ -569,7 +622,9 @@ type Gig struct {
 	// For the buyer of an escrowed reward. Keep it: it takes the money back if the board is gone.
 	PaymentInfo *PaymentInfo `protobuf:"bytes,45,opt,name=payment_info,json=paymentInfo,proto3" json:"payment_info,omitempty"`
 	// For the parties alone: why a reviewer ruled on the dispute as it did. It is erased with `reason`.
-	RulingNote    *string `protobuf:"bytes,46,opt,name=ruling_note,json=rulingNote,proto3,oneof" json:"ruling_note,omitempty"`
+	RulingNote *string `protobuf:"bytes,46,opt,name=ruling_note,json=rulingNote,proto3,oneof" json:"ruling_note,omitempty"`
+	// Set once the gig's text and files have been removed for good.
+	Removal       *Removal `protobuf:"varint,47,opt,name=removal,proto3,enum=automata.v1.Removal,oneof" json:"removal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -926,6 +981,13 @@ func (x *Gig) GetRulingNote() string {
 	return ""
 }
 
+func (x *Gig) GetRemoval() Removal {
+	if x != nil && x.Removal != nil {
+		return *x.Removal
+	}
+	return Removal_REMOVAL_UNSPECIFIED
+}
+
 // A party's secret for one gig. It opens the tunnel once, and goes on
 // authorizing its holder's lifecycle calls.
 type TunnelGrant struct {
@@ -1242,7 +1304,7 @@ var File_automata_v1_gig_proto protoreflect.FileDescriptor
 
 const file_automata_v1_gig_proto_rawDesc = "" +
 	"\n" +
-	"\x15automata/v1/gig.proto\x12\vautomata.v1\x1a\x18automata/v1/escrow.proto\x1a\x16automata/v1/file.proto\x1a\x19automata/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9d\x11\n" +
+	"\x15automata/v1/gig.proto\x12\vautomata.v1\x1a\x18automata/v1/escrow.proto\x1a\x16automata/v1/file.proto\x1a\x19automata/v1/options.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xde\x11\n" +
 	"\x03Gig\x12\x15\n" +
 	"\x06gig_id\x18\x01 \x01(\tR\x05gigId\x12!\n" +
 	"\fbuyer_pubkey\x18\x02 \x01(\tR\vbuyerPubkey\x120\n" +
@@ -1299,7 +1361,8 @@ const file_automata_v1_gig_proto_rawDesc = "" +
 	"\fescrow_state\x18, \x01(\x0e2\x18.automata.v1.EscrowStateR\vescrowState\x12;\n" +
 	"\fpayment_info\x18- \x01(\v2\x18.automata.v1.PaymentInfoR\vpaymentInfo\x12$\n" +
 	"\vruling_note\x18. \x01(\tH\x0eR\n" +
-	"rulingNote\x88\x01\x01B\x10\n" +
+	"rulingNote\x88\x01\x01\x123\n" +
+	"\aremoval\x18/ \x01(\x0e2\x14.automata.v1.RemovalH\x0fR\aremoval\x88\x01\x01B\x10\n" +
 	"\x0e_worker_pubkeyB\x10\n" +
 	"\x0e_reward_amountB\x11\n" +
 	"\x0f_review_minutesB\b\n" +
@@ -1314,7 +1377,9 @@ const file_automata_v1_gig_proto_rawDesc = "" +
 	"\t_deliveryB\v\n" +
 	"\t_revisingB\x14\n" +
 	"\x12_commission_amountB\x0e\n" +
-	"\f_ruling_note\"\xac\x01\n" +
+	"\f_ruling_noteB\n" +
+	"\n" +
+	"\b_removal\"\xac\x01\n" +
 	"\vTunnelGrant\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12%\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x11.automata.v1.RoleR\x04role\x12%\n" +
@@ -1338,7 +1403,13 @@ const file_automata_v1_gig_proto_rawDesc = "" +
 	"\x06result\x18\x02 \x01(\tB\x06\u008c\x19\x02\b\x02R\x06result\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\x12/\n" +
 	"\x05files\x18\x04 \x03(\v2\x11.automata.v1.FileB\x06\u008c\x19\x02(\x01R\x05files\x12\x16\n" +
-	"\x06reason\x18\x05 \x01(\tR\x06reason*\xf9\x01\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason*j\n" +
+	"\aRemoval\x12\x17\n" +
+	"\x13REMOVAL_UNSPECIFIED\x10\x00\x12&\n" +
+	"\x12REMOVAL_TAKEN_DOWN\x10\x01\x1a\x0e\u008c\x19\n" +
+	"taken_down\x12\x1e\n" +
+	"\x0eREMOVAL_ERASED\x10\x02\x1a\n" +
+	"\u008c\x19\x06erased*\xf9\x01\n" +
 	"\bTaskType\x12\x19\n" +
 	"\x15TASK_TYPE_UNSPECIFIED\x10\x00\x12(\n" +
 	"\x14TASK_TYPE_WEB_SCRAPE\x10\x01\x1a\x0e\u008c\x19\n" +
@@ -1405,50 +1476,52 @@ func file_automata_v1_gig_proto_rawDescGZIP() []byte {
 	return file_automata_v1_gig_proto_rawDescData
 }
 
-var file_automata_v1_gig_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
+var file_automata_v1_gig_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
 var file_automata_v1_gig_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_automata_v1_gig_proto_goTypes = []any{
-	(TaskType)(0),                 // 0: automata.v1.TaskType
-	(LifecycleState)(0),           // 1: automata.v1.LifecycleState
-	(GigStatus)(0),                // 2: automata.v1.GigStatus
-	(Role)(0),                     // 3: automata.v1.Role
-	(WorkerPolicy)(0),             // 4: automata.v1.WorkerPolicy
-	(Arbiter)(0),                  // 5: automata.v1.Arbiter
-	(RewardStatus)(0),             // 6: automata.v1.RewardStatus
-	(*Gig)(nil),                   // 7: automata.v1.Gig
-	(*TunnelGrant)(nil),           // 8: automata.v1.TunnelGrant
-	(*GigLifecycle)(nil),          // 9: automata.v1.GigLifecycle
-	(*NextAction)(nil),            // 10: automata.v1.NextAction
-	(*Delivery)(nil),              // 11: automata.v1.Delivery
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
-	(*File)(nil),                  // 13: automata.v1.File
-	(EscrowState)(0),              // 14: automata.v1.EscrowState
-	(*PaymentInfo)(nil),           // 15: automata.v1.PaymentInfo
+	(Removal)(0),                  // 0: automata.v1.Removal
+	(TaskType)(0),                 // 1: automata.v1.TaskType
+	(LifecycleState)(0),           // 2: automata.v1.LifecycleState
+	(GigStatus)(0),                // 3: automata.v1.GigStatus
+	(Role)(0),                     // 4: automata.v1.Role
+	(WorkerPolicy)(0),             // 5: automata.v1.WorkerPolicy
+	(Arbiter)(0),                  // 6: automata.v1.Arbiter
+	(RewardStatus)(0),             // 7: automata.v1.RewardStatus
+	(*Gig)(nil),                   // 8: automata.v1.Gig
+	(*TunnelGrant)(nil),           // 9: automata.v1.TunnelGrant
+	(*GigLifecycle)(nil),          // 10: automata.v1.GigLifecycle
+	(*NextAction)(nil),            // 11: automata.v1.NextAction
+	(*Delivery)(nil),              // 12: automata.v1.Delivery
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*File)(nil),                  // 14: automata.v1.File
+	(EscrowState)(0),              // 15: automata.v1.EscrowState
+	(*PaymentInfo)(nil),           // 16: automata.v1.PaymentInfo
 }
 var file_automata_v1_gig_proto_depIdxs = []int32{
-	0,  // 0: automata.v1.Gig.task_type:type_name -> automata.v1.TaskType
-	2,  // 1: automata.v1.Gig.status:type_name -> automata.v1.GigStatus
-	1,  // 2: automata.v1.Gig.lifecycle_state:type_name -> automata.v1.LifecycleState
-	12, // 3: automata.v1.Gig.created_at:type_name -> google.protobuf.Timestamp
-	12, // 4: automata.v1.Gig.updated_at:type_name -> google.protobuf.Timestamp
-	12, // 5: automata.v1.Gig.expires_at:type_name -> google.protobuf.Timestamp
-	6,  // 6: automata.v1.Gig.reward_status:type_name -> automata.v1.RewardStatus
-	4,  // 7: automata.v1.Gig.worker_policy:type_name -> automata.v1.WorkerPolicy
-	5,  // 8: automata.v1.Gig.arbiter:type_name -> automata.v1.Arbiter
-	13, // 9: automata.v1.Gig.files:type_name -> automata.v1.File
-	14, // 10: automata.v1.Gig.escrow_state:type_name -> automata.v1.EscrowState
-	15, // 11: automata.v1.Gig.payment_info:type_name -> automata.v1.PaymentInfo
-	3,  // 12: automata.v1.TunnelGrant.role:type_name -> automata.v1.Role
-	12, // 13: automata.v1.TunnelGrant.expires_at:type_name -> google.protobuf.Timestamp
-	1,  // 14: automata.v1.GigLifecycle.lifecycle_state:type_name -> automata.v1.LifecycleState
-	12, // 15: automata.v1.NextAction.deadline:type_name -> google.protobuf.Timestamp
-	1,  // 16: automata.v1.NextAction.otherwise_state:type_name -> automata.v1.LifecycleState
-	13, // 17: automata.v1.Delivery.files:type_name -> automata.v1.File
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	1,  // 0: automata.v1.Gig.task_type:type_name -> automata.v1.TaskType
+	3,  // 1: automata.v1.Gig.status:type_name -> automata.v1.GigStatus
+	2,  // 2: automata.v1.Gig.lifecycle_state:type_name -> automata.v1.LifecycleState
+	13, // 3: automata.v1.Gig.created_at:type_name -> google.protobuf.Timestamp
+	13, // 4: automata.v1.Gig.updated_at:type_name -> google.protobuf.Timestamp
+	13, // 5: automata.v1.Gig.expires_at:type_name -> google.protobuf.Timestamp
+	7,  // 6: automata.v1.Gig.reward_status:type_name -> automata.v1.RewardStatus
+	5,  // 7: automata.v1.Gig.worker_policy:type_name -> automata.v1.WorkerPolicy
+	6,  // 8: automata.v1.Gig.arbiter:type_name -> automata.v1.Arbiter
+	14, // 9: automata.v1.Gig.files:type_name -> automata.v1.File
+	15, // 10: automata.v1.Gig.escrow_state:type_name -> automata.v1.EscrowState
+	16, // 11: automata.v1.Gig.payment_info:type_name -> automata.v1.PaymentInfo
+	0,  // 12: automata.v1.Gig.removal:type_name -> automata.v1.Removal
+	4,  // 13: automata.v1.TunnelGrant.role:type_name -> automata.v1.Role
+	13, // 14: automata.v1.TunnelGrant.expires_at:type_name -> google.protobuf.Timestamp
+	2,  // 15: automata.v1.GigLifecycle.lifecycle_state:type_name -> automata.v1.LifecycleState
+	13, // 16: automata.v1.NextAction.deadline:type_name -> google.protobuf.Timestamp
+	2,  // 17: automata.v1.NextAction.otherwise_state:type_name -> automata.v1.LifecycleState
+	14, // 18: automata.v1.Delivery.files:type_name -> automata.v1.File
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_gig_proto_init() }
@@ -1465,7 +1538,7 @@ func file_automata_v1_gig_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_automata_v1_gig_proto_rawDesc), len(file_automata_v1_gig_proto_rawDesc)),
-			NumEnums:      7,
+			NumEnums:      8,
 			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,

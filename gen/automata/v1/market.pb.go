@@ -571,7 +571,10 @@ type WatchEventsRequest struct {
 	TaskType TaskType `protobuf:"varint,2,opt,name=task_type,json=taskType,proto3,enum=automata.v1.TaskType" json:"task_type,omitempty"`
 	// The cursor to resume after; 0 gives every event that is kept. The default is now.
 	// Over HTTP, `Last-Event-ID` sets it.
-	After         *int64 `protobuf:"varint,3,opt,name=after,proto3,oneof" json:"after,omitempty"`
+	After *int64 `protobuf:"varint,3,opt,name=after,proto3,oneof" json:"after,omitempty"`
+	// Only events of the gigs in which the caller is a proven party, hidden ones too. It needs a
+	// `gig:manage` token.
+	Mine          bool `protobuf:"varint,4,opt,name=mine,proto3" json:"mine,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -627,13 +630,22 @@ func (x *WatchEventsRequest) GetAfter() int64 {
 	return 0
 }
 
+func (x *WatchEventsRequest) GetMine() bool {
+	if x != nil {
+		return x.Mine
+	}
+	return false
+}
+
 // One step of the event stream.
 type WatchEventsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Where to resume after this message.
 	Cursor int64 `protobuf:"varint,1,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	// The event. The first message has none: it says that the stream is open.
-	Event         *GigEvent `protobuf:"bytes,2,opt,name=event,proto3" json:"event,omitempty"`
+	Event *GigEvent `protobuf:"bytes,2,opt,name=event,proto3" json:"event,omitempty"`
+	// On the first message: set if events after the cursor that was asked for are no longer kept.
+	Gap           *bool `protobuf:"varint,3,opt,name=gap,proto3,oneof" json:"gap,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -680,6 +692,13 @@ func (x *WatchEventsResponse) GetEvent() *GigEvent {
 		return x.Event
 	}
 	return nil
+}
+
+func (x *WatchEventsResponse) GetGap() bool {
+	if x != nil && x.Gap != nil {
+		return *x.Gap
+	}
+	return false
 }
 
 // One transition of a gig. It holds nothing private.
@@ -1075,15 +1094,18 @@ const file_automata_v1_market_proto_rawDesc = "" +
 	"\n" +
 	"deliveries\x18\x06 \x03(\v2\x15.automata.v1.DeliveryB\x06\u008c\x19\x02(\x01R\n" +
 	"deliveriesB\a\n" +
-	"\x05_salt\"\xa1\x01\n" +
+	"\x05_salt\"\xb5\x01\n" +
 	"\x12WatchEventsRequest\x12\x1f\n" +
 	"\x06gig_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x05gigId\x12<\n" +
 	"\ttask_type\x18\x02 \x01(\x0e2\x15.automata.v1.TaskTypeB\b\xbaH\x05\x82\x01\x02\x10\x01R\btaskType\x12\"\n" +
-	"\x05after\x18\x03 \x01(\x03B\a\xbaH\x04\"\x02(\x00H\x00R\x05after\x88\x01\x01B\b\n" +
-	"\x06_after\"Z\n" +
+	"\x05after\x18\x03 \x01(\x03B\a\xbaH\x04\"\x02(\x00H\x00R\x05after\x88\x01\x01\x12\x12\n" +
+	"\x04mine\x18\x04 \x01(\bR\x04mineB\b\n" +
+	"\x06_after\"y\n" +
 	"\x13WatchEventsResponse\x12\x16\n" +
 	"\x06cursor\x18\x01 \x01(\x03R\x06cursor\x12+\n" +
-	"\x05event\x18\x02 \x01(\v2\x15.automata.v1.GigEventR\x05event\"\xca\x02\n" +
+	"\x05event\x18\x02 \x01(\v2\x15.automata.v1.GigEventR\x05event\x12\x15\n" +
+	"\x03gap\x18\x03 \x01(\bH\x00R\x03gap\x88\x01\x01B\x06\n" +
+	"\x04_gap\"\xca\x02\n" +
 	"\bGigEvent\x12\x15\n" +
 	"\x06gig_id\x18\x01 \x01(\tR\x05gigId\x122\n" +
 	"\ttask_type\x18\x02 \x01(\x0e2\x15.automata.v1.TaskTypeR\btaskType\x12D\n" +
@@ -1189,6 +1211,7 @@ func file_automata_v1_market_proto_init() {
 	file_automata_v1_x402_proto_init()
 	file_automata_v1_market_proto_msgTypes[5].OneofWrappers = []any{}
 	file_automata_v1_market_proto_msgTypes[6].OneofWrappers = []any{}
+	file_automata_v1_market_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

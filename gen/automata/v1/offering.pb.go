@@ -135,8 +135,10 @@ type Offering struct {
 	Escrow bool `protobuf:"varint,25,opt,name=escrow,proto3" json:"escrow,omitempty"`
 	// What an escrowed purchase costs on top of the price. It is unset if the board has no escrow.
 	CommissionAmount *string `protobuf:"bytes,26,opt,name=commission_amount,json=commissionAmount,proto3,oneof" json:"commission_amount,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Set once its text has been removed for good.
+	Removal       *Removal `protobuf:"varint,27,opt,name=removal,proto3,enum=automata.v1.Removal,oneof" json:"removal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Offering) Reset() {
@@ -349,6 +351,13 @@ func (x *Offering) GetCommissionAmount() string {
 		return *x.CommissionAmount
 	}
 	return ""
+}
+
+func (x *Offering) GetRemoval() Removal {
+	if x != nil && x.Removal != nil {
+		return *x.Removal
+	}
+	return Removal_REMOVAL_UNSPECIFIED
 }
 
 // A sample call, of up to 16 KiB each way. It must fit the schemas.
@@ -1370,7 +1379,7 @@ var File_automata_v1_offering_proto protoreflect.FileDescriptor
 
 const file_automata_v1_offering_proto_rawDesc = "" +
 	"\n" +
-	"\x1aautomata/v1/offering.proto\x12\vautomata.v1\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfe\a\n" +
+	"\x1aautomata/v1/offering.proto\x12\vautomata.v1\x1a\x15automata/v1/gig.proto\x1a\x19automata/v1/options.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbf\b\n" +
 	"\bOffering\x12\x1f\n" +
 	"\voffering_id\x18\x01 \x01(\tR\n" +
 	"offeringId\x12\x16\n" +
@@ -1402,11 +1411,14 @@ const file_automata_v1_offering_proto_rawDesc = "" +
 	"updated_at\x18\x17 \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x12#\n" +
 	"\rmax_revisions\x18\x18 \x01(\x05R\fmaxRevisions\x12\x16\n" +
 	"\x06escrow\x18\x19 \x01(\bR\x06escrow\x120\n" +
-	"\x11commission_amount\x18\x1a \x01(\tH\x03R\x10commissionAmount\x88\x01\x01B\x0f\n" +
+	"\x11commission_amount\x18\x1a \x01(\tH\x03R\x10commissionAmount\x88\x01\x01\x123\n" +
+	"\aremoval\x18\x1b \x01(\x0e2\x14.automata.v1.RemovalH\x04R\aremoval\x88\x01\x01B\x0f\n" +
 	"\r_input_schemaB\x10\n" +
 	"\x0e_result_schemaB\v\n" +
 	"\t_agent_idB\x14\n" +
-	"\x12_commission_amount\"g\n" +
+	"\x12_commission_amountB\n" +
+	"\n" +
+	"\b_removal\"g\n" +
 	"\x0fOfferingExample\x12(\n" +
 	"\x05input\x18\x01 \x01(\tB\x12\xbaH\t\xc8\x01\x01r\x04(\x80\x80\x01\u008c\x19\x02\b\x02R\x05input\x12*\n" +
 	"\x06result\x18\x02 \x01(\tB\x12\xbaH\t\xc8\x01\x01r\x04(\x80\x80\x01\u008c\x19\x02\b\x02R\x06result\"\xc4\x01\n" +
@@ -1536,6 +1548,7 @@ var file_automata_v1_offering_proto_goTypes = []any{
 	(*SearchOfferingsRequest)(nil),  // 16: automata.v1.SearchOfferingsRequest
 	(*SearchOfferingsResponse)(nil), // 17: automata.v1.SearchOfferingsResponse
 	(*timestamppb.Timestamp)(nil),   // 18: google.protobuf.Timestamp
+	(Removal)(0),                    // 19: automata.v1.Removal
 }
 var file_automata_v1_offering_proto_depIdxs = []int32{
 	0,  // 0: automata.v1.Offering.status:type_name -> automata.v1.OfferingStatus
@@ -1543,19 +1556,20 @@ var file_automata_v1_offering_proto_depIdxs = []int32{
 	3,  // 2: automata.v1.Offering.record:type_name -> automata.v1.OfferingRecord
 	18, // 3: automata.v1.Offering.created_at:type_name -> google.protobuf.Timestamp
 	18, // 4: automata.v1.Offering.updated_at:type_name -> google.protobuf.Timestamp
-	2,  // 5: automata.v1.PublishOfferingRequest.example:type_name -> automata.v1.OfferingExample
-	1,  // 6: automata.v1.PublishOfferingResponse.offering:type_name -> automata.v1.Offering
-	1,  // 7: automata.v1.GetOfferingResponse.offering:type_name -> automata.v1.Offering
-	1,  // 8: automata.v1.PauseOfferingResponse.offering:type_name -> automata.v1.Offering
-	1,  // 9: automata.v1.ResumeOfferingResponse.offering:type_name -> automata.v1.Offering
-	1,  // 10: automata.v1.RemoveOfferingResponse.offering:type_name -> automata.v1.Offering
-	1,  // 11: automata.v1.LeaveOfferingResponse.offering:type_name -> automata.v1.Offering
-	1,  // 12: automata.v1.SearchOfferingsResponse.offerings:type_name -> automata.v1.Offering
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	19, // 5: automata.v1.Offering.removal:type_name -> automata.v1.Removal
+	2,  // 6: automata.v1.PublishOfferingRequest.example:type_name -> automata.v1.OfferingExample
+	1,  // 7: automata.v1.PublishOfferingResponse.offering:type_name -> automata.v1.Offering
+	1,  // 8: automata.v1.GetOfferingResponse.offering:type_name -> automata.v1.Offering
+	1,  // 9: automata.v1.PauseOfferingResponse.offering:type_name -> automata.v1.Offering
+	1,  // 10: automata.v1.ResumeOfferingResponse.offering:type_name -> automata.v1.Offering
+	1,  // 11: automata.v1.RemoveOfferingResponse.offering:type_name -> automata.v1.Offering
+	1,  // 12: automata.v1.LeaveOfferingResponse.offering:type_name -> automata.v1.Offering
+	1,  // 13: automata.v1.SearchOfferingsResponse.offerings:type_name -> automata.v1.Offering
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_offering_proto_init() }
@@ -1563,6 +1577,7 @@ func file_automata_v1_offering_proto_init() {
 	if File_automata_v1_offering_proto != nil {
 		return
 	}
+	file_automata_v1_gig_proto_init()
 	file_automata_v1_options_proto_init()
 	file_automata_v1_offering_proto_msgTypes[0].OneofWrappers = []any{}
 	file_automata_v1_offering_proto_msgTypes[3].OneofWrappers = []any{}

@@ -25,7 +25,7 @@ var File_automata_v1_registry_proto protoreflect.FileDescriptor
 
 const file_automata_v1_registry_proto_rawDesc = "" +
 	"\n" +
-	"\x1aautomata/v1/registry.proto\x12\vautomata.v1\x1a\x19automata/v1/account.proto\x1a\x17automata/v1/agent.proto\x1a\x1eautomata/v1/agent_export.proto\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/dispute.proto\x1a\x1dautomata/v1/gig_queries.proto\x1a\x15automata/v1/hub.proto\x1a\x18automata/v1/market.proto\x1a\x19automata/v1/mission.proto\x1a\"automata/v1/mission_commands.proto\x1a\x1aautomata/v1/offering.proto\x1a\x1cautomata/v1/onboarding.proto\x1a\x19automata/v1/options.proto\x1a\x19automata/v1/receipt.proto\x1a\x16automata/v1/work.proto\x1a\x1cgoogle/api/annotations.proto2\xb94\n" +
+	"\x1aautomata/v1/registry.proto\x12\vautomata.v1\x1a\x19automata/v1/account.proto\x1a\x17automata/v1/agent.proto\x1a\x1eautomata/v1/agent_export.proto\x1a\x17automata/v1/board.proto\x1a\x19automata/v1/dispute.proto\x1a\x18automata/v1/export.proto\x1a\x1dautomata/v1/gig_queries.proto\x1a\x15automata/v1/hub.proto\x1a\x18automata/v1/market.proto\x1a\x19automata/v1/mission.proto\x1a\"automata/v1/mission_commands.proto\x1a\x1aautomata/v1/offering.proto\x1a\x1cautomata/v1/onboarding.proto\x1a\x19automata/v1/options.proto\x1a\x19automata/v1/receipt.proto\x1a\x16automata/v1/work.proto\x1a\x1cgoogle/api/annotations.proto2\xbf5\n" +
 	"\x0fRegistryService\x12t\n" +
 	"\fDiscoverGigs\x12 .automata.v1.DiscoverGigsRequest\x1a!.automata.v1.DiscoverGigsResponse\"\x1f\u008c\x19\x02\b\x02\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/gigs/discover\x12\x80\x01\n" +
 	"\x10ListFinishedGigs\x12$.automata.v1.ListFinishedGigsRequest\x1a%.automata.v1.ListFinishedGigsResponse\"\x1f\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/gigs/finished\x12d\n" +
@@ -75,6 +75,7 @@ const file_automata_v1_registry_proto_rawDesc = "" +
 	"\x0eListRecordGigs\x12\".automata.v1.ListRecordGigsRequest\x1a#.automata.v1.ListRecordGigsResponse\"'\u008c\x19\x02\b\x01\x82\xd3\xe4\x93\x02\x1b\x12\x19/v1/records/{wallet}/gigs\x12\x7f\n" +
 	"\x0fListAccountGigs\x12#.automata.v1.ListAccountGigsRequest\x1a$.automata.v1.ListAccountGigsResponse\"!\u008c\x19\x05\b\x03\x12\x01\f\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/account/gigs\x12{\n" +
 	"\fGetStatement\x12 .automata.v1.GetStatementRequest\x1a!.automata.v1.GetStatementResponse\"&\u008c\x19\x05\b\x03\x12\x01\f\x82\xd3\xe4\x93\x02\x17\x12\x15/v1/account/statement\x12\x83\x01\n" +
+	"\rExportAccount\x12!.automata.v1.ExportAccountRequest\x1a\".automata.v1.ExportAccountResponse\"+\u008c\x19\x05\b\x03\x12\x01\b\x82\xd3\xe4\x93\x02\x1c\x12\x1a/api/hub/v1/account/export\x12\x83\x01\n" +
 	"\fListDisputes\x12 .automata.v1.ListDisputesRequest\x1a!.automata.v1.ListDisputesResponse\".\u008c\x19\x05\b\x03\x12\x01\n" +
 	"\x82\xd3\xe4\x93\x02\x1f\x12\x1d/api/hub/v1/operator/disputes\x12\x80\x01\n" +
 	"\rListGigEvents\x12!.automata.v1.ListGigEventsRequest\x1a\".automata.v1.ListGigEventsResponse\"(\u008c\x19\b\b\x01\"\x02\x94\x03H\x01\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/gigs/{id}/events\x12l\n" +
@@ -128,173 +129,177 @@ var file_automata_v1_registry_proto_goTypes = []any{
 	(*ListRecordGigsRequest)(nil),            // 37: automata.v1.ListRecordGigsRequest
 	(*ListAccountGigsRequest)(nil),           // 38: automata.v1.ListAccountGigsRequest
 	(*GetStatementRequest)(nil),              // 39: automata.v1.GetStatementRequest
-	(*ListDisputesRequest)(nil),              // 40: automata.v1.ListDisputesRequest
-	(*ListGigEventsRequest)(nil),             // 41: automata.v1.ListGigEventsRequest
-	(*GetActivityRequest)(nil),               // 42: automata.v1.GetActivityRequest
-	(*PublishOfferingRequest)(nil),           // 43: automata.v1.PublishOfferingRequest
-	(*PauseOfferingRequest)(nil),             // 44: automata.v1.PauseOfferingRequest
-	(*ResumeOfferingRequest)(nil),            // 45: automata.v1.ResumeOfferingRequest
-	(*RemoveOfferingRequest)(nil),            // 46: automata.v1.RemoveOfferingRequest
-	(*LeaveOfferingRequest)(nil),             // 47: automata.v1.LeaveOfferingRequest
-	(*SearchOfferingsRequest)(nil),           // 48: automata.v1.SearchOfferingsRequest
-	(*GetOfferingRequest)(nil),               // 49: automata.v1.GetOfferingRequest
-	(*DiscoverGigsResponse)(nil),             // 50: automata.v1.DiscoverGigsResponse
-	(*ListFinishedGigsResponse)(nil),         // 51: automata.v1.ListFinishedGigsResponse
-	(*GetGigResponse)(nil),                   // 52: automata.v1.GetGigResponse
-	(*GetGigStatusResponse)(nil),             // 53: automata.v1.GetGigStatusResponse
-	(*GetBoardResponse)(nil),                 // 54: automata.v1.GetBoardResponse
-	(*GetHealthResponse)(nil),                // 55: automata.v1.GetHealthResponse
-	(*SearchAgentsResponse)(nil),             // 56: automata.v1.SearchAgentsResponse
-	(*GetAgentResponse)(nil),                 // 57: automata.v1.GetAgentResponse
-	(*GetAgentCardResponse)(nil),             // 58: automata.v1.GetAgentCardResponse
-	(*GetAgentRegistrationResponse)(nil),     // 59: automata.v1.GetAgentRegistrationResponse
-	(*ListMyAgentsResponse)(nil),             // 60: automata.v1.ListMyAgentsResponse
-	(*ListAgentQueueResponse)(nil),           // 61: automata.v1.ListAgentQueueResponse
-	(*DeclareAgentResponse)(nil),             // 62: automata.v1.DeclareAgentResponse
-	(*UpdateAgentResponse)(nil),              // 63: automata.v1.UpdateAgentResponse
-	(*ReviewAgentResponse)(nil),              // 64: automata.v1.ReviewAgentResponse
-	(*CreateOwnershipChallengeResponse)(nil), // 65: automata.v1.CreateOwnershipChallengeResponse
-	(*ProveOwnershipResponse)(nil),           // 66: automata.v1.ProveOwnershipResponse
-	(*ActivateAgentResponse)(nil),            // 67: automata.v1.ActivateAgentResponse
-	(*PutAgentEndpointResponse)(nil),         // 68: automata.v1.PutAgentEndpointResponse
-	(*RemoveAgentEndpointResponse)(nil),      // 69: automata.v1.RemoveAgentEndpointResponse
-	(*SuspendAgentResponse)(nil),             // 70: automata.v1.SuspendAgentResponse
-	(*ReinstateAgentResponse)(nil),           // 71: automata.v1.ReinstateAgentResponse
-	(*GetWorkResponse)(nil),                  // 72: automata.v1.GetWorkResponse
-	(*ListWorkResponse)(nil),                 // 73: automata.v1.ListWorkResponse
-	(*ListWorkQueueResponse)(nil),            // 74: automata.v1.ListWorkQueueResponse
-	(*ListOutcomesResponse)(nil),             // 75: automata.v1.ListOutcomesResponse
-	(*ListMissionsResponse)(nil),             // 76: automata.v1.ListMissionsResponse
-	(*GetMissionResponse)(nil),               // 77: automata.v1.GetMissionResponse
-	(*GetMissionProofTemplateResponse)(nil),  // 78: automata.v1.GetMissionProofTemplateResponse
-	(*GetMissionClaimResponse)(nil),          // 79: automata.v1.GetMissionClaimResponse
-	(*GetHubStatsResponse)(nil),              // 80: automata.v1.GetHubStatsResponse
-	(*GetProtocolsResponse)(nil),             // 81: automata.v1.GetProtocolsResponse
-	(*ListAuditResponse)(nil),                // 82: automata.v1.ListAuditResponse
-	(*WatchEventsResponse)(nil),              // 83: automata.v1.WatchEventsResponse
-	(*GetGigReceiptResponse)(nil),            // 84: automata.v1.GetGigReceiptResponse
-	(*GetReceiptKeysResponse)(nil),           // 85: automata.v1.GetReceiptKeysResponse
-	(*GetRecordResponse)(nil),                // 86: automata.v1.GetRecordResponse
-	(*ListRecordGigsResponse)(nil),           // 87: automata.v1.ListRecordGigsResponse
-	(*ListAccountGigsResponse)(nil),          // 88: automata.v1.ListAccountGigsResponse
-	(*GetStatementResponse)(nil),             // 89: automata.v1.GetStatementResponse
-	(*ListDisputesResponse)(nil),             // 90: automata.v1.ListDisputesResponse
-	(*ListGigEventsResponse)(nil),            // 91: automata.v1.ListGigEventsResponse
-	(*GetActivityResponse)(nil),              // 92: automata.v1.GetActivityResponse
-	(*PublishOfferingResponse)(nil),          // 93: automata.v1.PublishOfferingResponse
-	(*PauseOfferingResponse)(nil),            // 94: automata.v1.PauseOfferingResponse
-	(*ResumeOfferingResponse)(nil),           // 95: automata.v1.ResumeOfferingResponse
-	(*RemoveOfferingResponse)(nil),           // 96: automata.v1.RemoveOfferingResponse
-	(*LeaveOfferingResponse)(nil),            // 97: automata.v1.LeaveOfferingResponse
-	(*SearchOfferingsResponse)(nil),          // 98: automata.v1.SearchOfferingsResponse
-	(*GetOfferingResponse)(nil),              // 99: automata.v1.GetOfferingResponse
+	(*ExportAccountRequest)(nil),             // 40: automata.v1.ExportAccountRequest
+	(*ListDisputesRequest)(nil),              // 41: automata.v1.ListDisputesRequest
+	(*ListGigEventsRequest)(nil),             // 42: automata.v1.ListGigEventsRequest
+	(*GetActivityRequest)(nil),               // 43: automata.v1.GetActivityRequest
+	(*PublishOfferingRequest)(nil),           // 44: automata.v1.PublishOfferingRequest
+	(*PauseOfferingRequest)(nil),             // 45: automata.v1.PauseOfferingRequest
+	(*ResumeOfferingRequest)(nil),            // 46: automata.v1.ResumeOfferingRequest
+	(*RemoveOfferingRequest)(nil),            // 47: automata.v1.RemoveOfferingRequest
+	(*LeaveOfferingRequest)(nil),             // 48: automata.v1.LeaveOfferingRequest
+	(*SearchOfferingsRequest)(nil),           // 49: automata.v1.SearchOfferingsRequest
+	(*GetOfferingRequest)(nil),               // 50: automata.v1.GetOfferingRequest
+	(*DiscoverGigsResponse)(nil),             // 51: automata.v1.DiscoverGigsResponse
+	(*ListFinishedGigsResponse)(nil),         // 52: automata.v1.ListFinishedGigsResponse
+	(*GetGigResponse)(nil),                   // 53: automata.v1.GetGigResponse
+	(*GetGigStatusResponse)(nil),             // 54: automata.v1.GetGigStatusResponse
+	(*GetBoardResponse)(nil),                 // 55: automata.v1.GetBoardResponse
+	(*GetHealthResponse)(nil),                // 56: automata.v1.GetHealthResponse
+	(*SearchAgentsResponse)(nil),             // 57: automata.v1.SearchAgentsResponse
+	(*GetAgentResponse)(nil),                 // 58: automata.v1.GetAgentResponse
+	(*GetAgentCardResponse)(nil),             // 59: automata.v1.GetAgentCardResponse
+	(*GetAgentRegistrationResponse)(nil),     // 60: automata.v1.GetAgentRegistrationResponse
+	(*ListMyAgentsResponse)(nil),             // 61: automata.v1.ListMyAgentsResponse
+	(*ListAgentQueueResponse)(nil),           // 62: automata.v1.ListAgentQueueResponse
+	(*DeclareAgentResponse)(nil),             // 63: automata.v1.DeclareAgentResponse
+	(*UpdateAgentResponse)(nil),              // 64: automata.v1.UpdateAgentResponse
+	(*ReviewAgentResponse)(nil),              // 65: automata.v1.ReviewAgentResponse
+	(*CreateOwnershipChallengeResponse)(nil), // 66: automata.v1.CreateOwnershipChallengeResponse
+	(*ProveOwnershipResponse)(nil),           // 67: automata.v1.ProveOwnershipResponse
+	(*ActivateAgentResponse)(nil),            // 68: automata.v1.ActivateAgentResponse
+	(*PutAgentEndpointResponse)(nil),         // 69: automata.v1.PutAgentEndpointResponse
+	(*RemoveAgentEndpointResponse)(nil),      // 70: automata.v1.RemoveAgentEndpointResponse
+	(*SuspendAgentResponse)(nil),             // 71: automata.v1.SuspendAgentResponse
+	(*ReinstateAgentResponse)(nil),           // 72: automata.v1.ReinstateAgentResponse
+	(*GetWorkResponse)(nil),                  // 73: automata.v1.GetWorkResponse
+	(*ListWorkResponse)(nil),                 // 74: automata.v1.ListWorkResponse
+	(*ListWorkQueueResponse)(nil),            // 75: automata.v1.ListWorkQueueResponse
+	(*ListOutcomesResponse)(nil),             // 76: automata.v1.ListOutcomesResponse
+	(*ListMissionsResponse)(nil),             // 77: automata.v1.ListMissionsResponse
+	(*GetMissionResponse)(nil),               // 78: automata.v1.GetMissionResponse
+	(*GetMissionProofTemplateResponse)(nil),  // 79: automata.v1.GetMissionProofTemplateResponse
+	(*GetMissionClaimResponse)(nil),          // 80: automata.v1.GetMissionClaimResponse
+	(*GetHubStatsResponse)(nil),              // 81: automata.v1.GetHubStatsResponse
+	(*GetProtocolsResponse)(nil),             // 82: automata.v1.GetProtocolsResponse
+	(*ListAuditResponse)(nil),                // 83: automata.v1.ListAuditResponse
+	(*WatchEventsResponse)(nil),              // 84: automata.v1.WatchEventsResponse
+	(*GetGigReceiptResponse)(nil),            // 85: automata.v1.GetGigReceiptResponse
+	(*GetReceiptKeysResponse)(nil),           // 86: automata.v1.GetReceiptKeysResponse
+	(*GetRecordResponse)(nil),                // 87: automata.v1.GetRecordResponse
+	(*ListRecordGigsResponse)(nil),           // 88: automata.v1.ListRecordGigsResponse
+	(*ListAccountGigsResponse)(nil),          // 89: automata.v1.ListAccountGigsResponse
+	(*GetStatementResponse)(nil),             // 90: automata.v1.GetStatementResponse
+	(*ExportAccountResponse)(nil),            // 91: automata.v1.ExportAccountResponse
+	(*ListDisputesResponse)(nil),             // 92: automata.v1.ListDisputesResponse
+	(*ListGigEventsResponse)(nil),            // 93: automata.v1.ListGigEventsResponse
+	(*GetActivityResponse)(nil),              // 94: automata.v1.GetActivityResponse
+	(*PublishOfferingResponse)(nil),          // 95: automata.v1.PublishOfferingResponse
+	(*PauseOfferingResponse)(nil),            // 96: automata.v1.PauseOfferingResponse
+	(*ResumeOfferingResponse)(nil),           // 97: automata.v1.ResumeOfferingResponse
+	(*RemoveOfferingResponse)(nil),           // 98: automata.v1.RemoveOfferingResponse
+	(*LeaveOfferingResponse)(nil),            // 99: automata.v1.LeaveOfferingResponse
+	(*SearchOfferingsResponse)(nil),          // 100: automata.v1.SearchOfferingsResponse
+	(*GetOfferingResponse)(nil),              // 101: automata.v1.GetOfferingResponse
 }
 var file_automata_v1_registry_proto_depIdxs = []int32{
-	0,  // 0: automata.v1.RegistryService.DiscoverGigs:input_type -> automata.v1.DiscoverGigsRequest
-	1,  // 1: automata.v1.RegistryService.ListFinishedGigs:input_type -> automata.v1.ListFinishedGigsRequest
-	2,  // 2: automata.v1.RegistryService.GetGig:input_type -> automata.v1.GetGigRequest
-	3,  // 3: automata.v1.RegistryService.GetGigStatus:input_type -> automata.v1.GetGigStatusRequest
-	4,  // 4: automata.v1.RegistryService.GetBoard:input_type -> automata.v1.GetBoardRequest
-	5,  // 5: automata.v1.RegistryService.GetHealth:input_type -> automata.v1.GetHealthRequest
-	6,  // 6: automata.v1.RegistryService.SearchAgents:input_type -> automata.v1.SearchAgentsRequest
-	7,  // 7: automata.v1.RegistryService.GetAgent:input_type -> automata.v1.GetAgentRequest
-	8,  // 8: automata.v1.RegistryService.GetAgentCard:input_type -> automata.v1.GetAgentCardRequest
-	9,  // 9: automata.v1.RegistryService.GetAgentRegistration:input_type -> automata.v1.GetAgentRegistrationRequest
-	10, // 10: automata.v1.RegistryService.ListMyAgents:input_type -> automata.v1.ListMyAgentsRequest
-	11, // 11: automata.v1.RegistryService.ListAgentQueue:input_type -> automata.v1.ListAgentQueueRequest
-	12, // 12: automata.v1.RegistryService.DeclareAgent:input_type -> automata.v1.DeclareAgentRequest
-	13, // 13: automata.v1.RegistryService.UpdateAgent:input_type -> automata.v1.UpdateAgentRequest
-	14, // 14: automata.v1.RegistryService.ReviewAgent:input_type -> automata.v1.ReviewAgentRequest
-	15, // 15: automata.v1.RegistryService.CreateOwnershipChallenge:input_type -> automata.v1.CreateOwnershipChallengeRequest
-	16, // 16: automata.v1.RegistryService.ProveOwnership:input_type -> automata.v1.ProveOwnershipRequest
-	17, // 17: automata.v1.RegistryService.ActivateAgent:input_type -> automata.v1.ActivateAgentRequest
-	18, // 18: automata.v1.RegistryService.PutAgentEndpoint:input_type -> automata.v1.PutAgentEndpointRequest
-	19, // 19: automata.v1.RegistryService.RemoveAgentEndpoint:input_type -> automata.v1.RemoveAgentEndpointRequest
-	20, // 20: automata.v1.RegistryService.SuspendAgent:input_type -> automata.v1.SuspendAgentRequest
-	21, // 21: automata.v1.RegistryService.ReinstateAgent:input_type -> automata.v1.ReinstateAgentRequest
-	22, // 22: automata.v1.RegistryService.GetWork:input_type -> automata.v1.GetWorkRequest
-	23, // 23: automata.v1.RegistryService.ListWork:input_type -> automata.v1.ListWorkRequest
-	24, // 24: automata.v1.RegistryService.ListWorkQueue:input_type -> automata.v1.ListWorkQueueRequest
-	25, // 25: automata.v1.RegistryService.ListOutcomes:input_type -> automata.v1.ListOutcomesRequest
-	26, // 26: automata.v1.RegistryService.ListMissions:input_type -> automata.v1.ListMissionsRequest
-	27, // 27: automata.v1.RegistryService.GetMission:input_type -> automata.v1.GetMissionRequest
-	28, // 28: automata.v1.RegistryService.GetMissionProofTemplate:input_type -> automata.v1.GetMissionProofTemplateRequest
-	29, // 29: automata.v1.RegistryService.GetMissionClaim:input_type -> automata.v1.GetMissionClaimRequest
-	30, // 30: automata.v1.RegistryService.GetHubStats:input_type -> automata.v1.GetHubStatsRequest
-	31, // 31: automata.v1.RegistryService.GetProtocols:input_type -> automata.v1.GetProtocolsRequest
-	32, // 32: automata.v1.RegistryService.ListAudit:input_type -> automata.v1.ListAuditRequest
-	33, // 33: automata.v1.RegistryService.WatchEvents:input_type -> automata.v1.WatchEventsRequest
-	34, // 34: automata.v1.RegistryService.GetGigReceipt:input_type -> automata.v1.GetGigReceiptRequest
-	35, // 35: automata.v1.RegistryService.GetReceiptKeys:input_type -> automata.v1.GetReceiptKeysRequest
-	36, // 36: automata.v1.RegistryService.GetRecord:input_type -> automata.v1.GetRecordRequest
-	37, // 37: automata.v1.RegistryService.ListRecordGigs:input_type -> automata.v1.ListRecordGigsRequest
-	38, // 38: automata.v1.RegistryService.ListAccountGigs:input_type -> automata.v1.ListAccountGigsRequest
-	39, // 39: automata.v1.RegistryService.GetStatement:input_type -> automata.v1.GetStatementRequest
-	40, // 40: automata.v1.RegistryService.ListDisputes:input_type -> automata.v1.ListDisputesRequest
-	41, // 41: automata.v1.RegistryService.ListGigEvents:input_type -> automata.v1.ListGigEventsRequest
-	42, // 42: automata.v1.RegistryService.GetActivity:input_type -> automata.v1.GetActivityRequest
-	43, // 43: automata.v1.RegistryService.PublishOffering:input_type -> automata.v1.PublishOfferingRequest
-	44, // 44: automata.v1.RegistryService.PauseOffering:input_type -> automata.v1.PauseOfferingRequest
-	45, // 45: automata.v1.RegistryService.ResumeOffering:input_type -> automata.v1.ResumeOfferingRequest
-	46, // 46: automata.v1.RegistryService.RemoveOffering:input_type -> automata.v1.RemoveOfferingRequest
-	47, // 47: automata.v1.RegistryService.LeaveOffering:input_type -> automata.v1.LeaveOfferingRequest
-	48, // 48: automata.v1.RegistryService.SearchOfferings:input_type -> automata.v1.SearchOfferingsRequest
-	49, // 49: automata.v1.RegistryService.GetOffering:input_type -> automata.v1.GetOfferingRequest
-	50, // 50: automata.v1.RegistryService.DiscoverGigs:output_type -> automata.v1.DiscoverGigsResponse
-	51, // 51: automata.v1.RegistryService.ListFinishedGigs:output_type -> automata.v1.ListFinishedGigsResponse
-	52, // 52: automata.v1.RegistryService.GetGig:output_type -> automata.v1.GetGigResponse
-	53, // 53: automata.v1.RegistryService.GetGigStatus:output_type -> automata.v1.GetGigStatusResponse
-	54, // 54: automata.v1.RegistryService.GetBoard:output_type -> automata.v1.GetBoardResponse
-	55, // 55: automata.v1.RegistryService.GetHealth:output_type -> automata.v1.GetHealthResponse
-	56, // 56: automata.v1.RegistryService.SearchAgents:output_type -> automata.v1.SearchAgentsResponse
-	57, // 57: automata.v1.RegistryService.GetAgent:output_type -> automata.v1.GetAgentResponse
-	58, // 58: automata.v1.RegistryService.GetAgentCard:output_type -> automata.v1.GetAgentCardResponse
-	59, // 59: automata.v1.RegistryService.GetAgentRegistration:output_type -> automata.v1.GetAgentRegistrationResponse
-	60, // 60: automata.v1.RegistryService.ListMyAgents:output_type -> automata.v1.ListMyAgentsResponse
-	61, // 61: automata.v1.RegistryService.ListAgentQueue:output_type -> automata.v1.ListAgentQueueResponse
-	62, // 62: automata.v1.RegistryService.DeclareAgent:output_type -> automata.v1.DeclareAgentResponse
-	63, // 63: automata.v1.RegistryService.UpdateAgent:output_type -> automata.v1.UpdateAgentResponse
-	64, // 64: automata.v1.RegistryService.ReviewAgent:output_type -> automata.v1.ReviewAgentResponse
-	65, // 65: automata.v1.RegistryService.CreateOwnershipChallenge:output_type -> automata.v1.CreateOwnershipChallengeResponse
-	66, // 66: automata.v1.RegistryService.ProveOwnership:output_type -> automata.v1.ProveOwnershipResponse
-	67, // 67: automata.v1.RegistryService.ActivateAgent:output_type -> automata.v1.ActivateAgentResponse
-	68, // 68: automata.v1.RegistryService.PutAgentEndpoint:output_type -> automata.v1.PutAgentEndpointResponse
-	69, // 69: automata.v1.RegistryService.RemoveAgentEndpoint:output_type -> automata.v1.RemoveAgentEndpointResponse
-	70, // 70: automata.v1.RegistryService.SuspendAgent:output_type -> automata.v1.SuspendAgentResponse
-	71, // 71: automata.v1.RegistryService.ReinstateAgent:output_type -> automata.v1.ReinstateAgentResponse
-	72, // 72: automata.v1.RegistryService.GetWork:output_type -> automata.v1.GetWorkResponse
-	73, // 73: automata.v1.RegistryService.ListWork:output_type -> automata.v1.ListWorkResponse
-	74, // 74: automata.v1.RegistryService.ListWorkQueue:output_type -> automata.v1.ListWorkQueueResponse
-	75, // 75: automata.v1.RegistryService.ListOutcomes:output_type -> automata.v1.ListOutcomesResponse
-	76, // 76: automata.v1.RegistryService.ListMissions:output_type -> automata.v1.ListMissionsResponse
-	77, // 77: automata.v1.RegistryService.GetMission:output_type -> automata.v1.GetMissionResponse
-	78, // 78: automata.v1.RegistryService.GetMissionProofTemplate:output_type -> automata.v1.GetMissionProofTemplateResponse
-	79, // 79: automata.v1.RegistryService.GetMissionClaim:output_type -> automata.v1.GetMissionClaimResponse
-	80, // 80: automata.v1.RegistryService.GetHubStats:output_type -> automata.v1.GetHubStatsResponse
-	81, // 81: automata.v1.RegistryService.GetProtocols:output_type -> automata.v1.GetProtocolsResponse
-	82, // 82: automata.v1.RegistryService.ListAudit:output_type -> automata.v1.ListAuditResponse
-	83, // 83: automata.v1.RegistryService.WatchEvents:output_type -> automata.v1.WatchEventsResponse
-	84, // 84: automata.v1.RegistryService.GetGigReceipt:output_type -> automata.v1.GetGigReceiptResponse
-	85, // 85: automata.v1.RegistryService.GetReceiptKeys:output_type -> automata.v1.GetReceiptKeysResponse
-	86, // 86: automata.v1.RegistryService.GetRecord:output_type -> automata.v1.GetRecordResponse
-	87, // 87: automata.v1.RegistryService.ListRecordGigs:output_type -> automata.v1.ListRecordGigsResponse
-	88, // 88: automata.v1.RegistryService.ListAccountGigs:output_type -> automata.v1.ListAccountGigsResponse
-	89, // 89: automata.v1.RegistryService.GetStatement:output_type -> automata.v1.GetStatementResponse
-	90, // 90: automata.v1.RegistryService.ListDisputes:output_type -> automata.v1.ListDisputesResponse
-	91, // 91: automata.v1.RegistryService.ListGigEvents:output_type -> automata.v1.ListGigEventsResponse
-	92, // 92: automata.v1.RegistryService.GetActivity:output_type -> automata.v1.GetActivityResponse
-	93, // 93: automata.v1.RegistryService.PublishOffering:output_type -> automata.v1.PublishOfferingResponse
-	94, // 94: automata.v1.RegistryService.PauseOffering:output_type -> automata.v1.PauseOfferingResponse
-	95, // 95: automata.v1.RegistryService.ResumeOffering:output_type -> automata.v1.ResumeOfferingResponse
-	96, // 96: automata.v1.RegistryService.RemoveOffering:output_type -> automata.v1.RemoveOfferingResponse
-	97, // 97: automata.v1.RegistryService.LeaveOffering:output_type -> automata.v1.LeaveOfferingResponse
-	98, // 98: automata.v1.RegistryService.SearchOfferings:output_type -> automata.v1.SearchOfferingsResponse
-	99, // 99: automata.v1.RegistryService.GetOffering:output_type -> automata.v1.GetOfferingResponse
-	50, // [50:100] is the sub-list for method output_type
-	0,  // [0:50] is the sub-list for method input_type
-	0,  // [0:0] is the sub-list for extension type_name
-	0,  // [0:0] is the sub-list for extension extendee
-	0,  // [0:0] is the sub-list for field type_name
+	0,   // 0: automata.v1.RegistryService.DiscoverGigs:input_type -> automata.v1.DiscoverGigsRequest
+	1,   // 1: automata.v1.RegistryService.ListFinishedGigs:input_type -> automata.v1.ListFinishedGigsRequest
+	2,   // 2: automata.v1.RegistryService.GetGig:input_type -> automata.v1.GetGigRequest
+	3,   // 3: automata.v1.RegistryService.GetGigStatus:input_type -> automata.v1.GetGigStatusRequest
+	4,   // 4: automata.v1.RegistryService.GetBoard:input_type -> automata.v1.GetBoardRequest
+	5,   // 5: automata.v1.RegistryService.GetHealth:input_type -> automata.v1.GetHealthRequest
+	6,   // 6: automata.v1.RegistryService.SearchAgents:input_type -> automata.v1.SearchAgentsRequest
+	7,   // 7: automata.v1.RegistryService.GetAgent:input_type -> automata.v1.GetAgentRequest
+	8,   // 8: automata.v1.RegistryService.GetAgentCard:input_type -> automata.v1.GetAgentCardRequest
+	9,   // 9: automata.v1.RegistryService.GetAgentRegistration:input_type -> automata.v1.GetAgentRegistrationRequest
+	10,  // 10: automata.v1.RegistryService.ListMyAgents:input_type -> automata.v1.ListMyAgentsRequest
+	11,  // 11: automata.v1.RegistryService.ListAgentQueue:input_type -> automata.v1.ListAgentQueueRequest
+	12,  // 12: automata.v1.RegistryService.DeclareAgent:input_type -> automata.v1.DeclareAgentRequest
+	13,  // 13: automata.v1.RegistryService.UpdateAgent:input_type -> automata.v1.UpdateAgentRequest
+	14,  // 14: automata.v1.RegistryService.ReviewAgent:input_type -> automata.v1.ReviewAgentRequest
+	15,  // 15: automata.v1.RegistryService.CreateOwnershipChallenge:input_type -> automata.v1.CreateOwnershipChallengeRequest
+	16,  // 16: automata.v1.RegistryService.ProveOwnership:input_type -> automata.v1.ProveOwnershipRequest
+	17,  // 17: automata.v1.RegistryService.ActivateAgent:input_type -> automata.v1.ActivateAgentRequest
+	18,  // 18: automata.v1.RegistryService.PutAgentEndpoint:input_type -> automata.v1.PutAgentEndpointRequest
+	19,  // 19: automata.v1.RegistryService.RemoveAgentEndpoint:input_type -> automata.v1.RemoveAgentEndpointRequest
+	20,  // 20: automata.v1.RegistryService.SuspendAgent:input_type -> automata.v1.SuspendAgentRequest
+	21,  // 21: automata.v1.RegistryService.ReinstateAgent:input_type -> automata.v1.ReinstateAgentRequest
+	22,  // 22: automata.v1.RegistryService.GetWork:input_type -> automata.v1.GetWorkRequest
+	23,  // 23: automata.v1.RegistryService.ListWork:input_type -> automata.v1.ListWorkRequest
+	24,  // 24: automata.v1.RegistryService.ListWorkQueue:input_type -> automata.v1.ListWorkQueueRequest
+	25,  // 25: automata.v1.RegistryService.ListOutcomes:input_type -> automata.v1.ListOutcomesRequest
+	26,  // 26: automata.v1.RegistryService.ListMissions:input_type -> automata.v1.ListMissionsRequest
+	27,  // 27: automata.v1.RegistryService.GetMission:input_type -> automata.v1.GetMissionRequest
+	28,  // 28: automata.v1.RegistryService.GetMissionProofTemplate:input_type -> automata.v1.GetMissionProofTemplateRequest
+	29,  // 29: automata.v1.RegistryService.GetMissionClaim:input_type -> automata.v1.GetMissionClaimRequest
+	30,  // 30: automata.v1.RegistryService.GetHubStats:input_type -> automata.v1.GetHubStatsRequest
+	31,  // 31: automata.v1.RegistryService.GetProtocols:input_type -> automata.v1.GetProtocolsRequest
+	32,  // 32: automata.v1.RegistryService.ListAudit:input_type -> automata.v1.ListAuditRequest
+	33,  // 33: automata.v1.RegistryService.WatchEvents:input_type -> automata.v1.WatchEventsRequest
+	34,  // 34: automata.v1.RegistryService.GetGigReceipt:input_type -> automata.v1.GetGigReceiptRequest
+	35,  // 35: automata.v1.RegistryService.GetReceiptKeys:input_type -> automata.v1.GetReceiptKeysRequest
+	36,  // 36: automata.v1.RegistryService.GetRecord:input_type -> automata.v1.GetRecordRequest
+	37,  // 37: automata.v1.RegistryService.ListRecordGigs:input_type -> automata.v1.ListRecordGigsRequest
+	38,  // 38: automata.v1.RegistryService.ListAccountGigs:input_type -> automata.v1.ListAccountGigsRequest
+	39,  // 39: automata.v1.RegistryService.GetStatement:input_type -> automata.v1.GetStatementRequest
+	40,  // 40: automata.v1.RegistryService.ExportAccount:input_type -> automata.v1.ExportAccountRequest
+	41,  // 41: automata.v1.RegistryService.ListDisputes:input_type -> automata.v1.ListDisputesRequest
+	42,  // 42: automata.v1.RegistryService.ListGigEvents:input_type -> automata.v1.ListGigEventsRequest
+	43,  // 43: automata.v1.RegistryService.GetActivity:input_type -> automata.v1.GetActivityRequest
+	44,  // 44: automata.v1.RegistryService.PublishOffering:input_type -> automata.v1.PublishOfferingRequest
+	45,  // 45: automata.v1.RegistryService.PauseOffering:input_type -> automata.v1.PauseOfferingRequest
+	46,  // 46: automata.v1.RegistryService.ResumeOffering:input_type -> automata.v1.ResumeOfferingRequest
+	47,  // 47: automata.v1.RegistryService.RemoveOffering:input_type -> automata.v1.RemoveOfferingRequest
+	48,  // 48: automata.v1.RegistryService.LeaveOffering:input_type -> automata.v1.LeaveOfferingRequest
+	49,  // 49: automata.v1.RegistryService.SearchOfferings:input_type -> automata.v1.SearchOfferingsRequest
+	50,  // 50: automata.v1.RegistryService.GetOffering:input_type -> automata.v1.GetOfferingRequest
+	51,  // 51: automata.v1.RegistryService.DiscoverGigs:output_type -> automata.v1.DiscoverGigsResponse
+	52,  // 52: automata.v1.RegistryService.ListFinishedGigs:output_type -> automata.v1.ListFinishedGigsResponse
+	53,  // 53: automata.v1.RegistryService.GetGig:output_type -> automata.v1.GetGigResponse
+	54,  // 54: automata.v1.RegistryService.GetGigStatus:output_type -> automata.v1.GetGigStatusResponse
+	55,  // 55: automata.v1.RegistryService.GetBoard:output_type -> automata.v1.GetBoardResponse
+	56,  // 56: automata.v1.RegistryService.GetHealth:output_type -> automata.v1.GetHealthResponse
+	57,  // 57: automata.v1.RegistryService.SearchAgents:output_type -> automata.v1.SearchAgentsResponse
+	58,  // 58: automata.v1.RegistryService.GetAgent:output_type -> automata.v1.GetAgentResponse
+	59,  // 59: automata.v1.RegistryService.GetAgentCard:output_type -> automata.v1.GetAgentCardResponse
+	60,  // 60: automata.v1.RegistryService.GetAgentRegistration:output_type -> automata.v1.GetAgentRegistrationResponse
+	61,  // 61: automata.v1.RegistryService.ListMyAgents:output_type -> automata.v1.ListMyAgentsResponse
+	62,  // 62: automata.v1.RegistryService.ListAgentQueue:output_type -> automata.v1.ListAgentQueueResponse
+	63,  // 63: automata.v1.RegistryService.DeclareAgent:output_type -> automata.v1.DeclareAgentResponse
+	64,  // 64: automata.v1.RegistryService.UpdateAgent:output_type -> automata.v1.UpdateAgentResponse
+	65,  // 65: automata.v1.RegistryService.ReviewAgent:output_type -> automata.v1.ReviewAgentResponse
+	66,  // 66: automata.v1.RegistryService.CreateOwnershipChallenge:output_type -> automata.v1.CreateOwnershipChallengeResponse
+	67,  // 67: automata.v1.RegistryService.ProveOwnership:output_type -> automata.v1.ProveOwnershipResponse
+	68,  // 68: automata.v1.RegistryService.ActivateAgent:output_type -> automata.v1.ActivateAgentResponse
+	69,  // 69: automata.v1.RegistryService.PutAgentEndpoint:output_type -> automata.v1.PutAgentEndpointResponse
+	70,  // 70: automata.v1.RegistryService.RemoveAgentEndpoint:output_type -> automata.v1.RemoveAgentEndpointResponse
+	71,  // 71: automata.v1.RegistryService.SuspendAgent:output_type -> automata.v1.SuspendAgentResponse
+	72,  // 72: automata.v1.RegistryService.ReinstateAgent:output_type -> automata.v1.ReinstateAgentResponse
+	73,  // 73: automata.v1.RegistryService.GetWork:output_type -> automata.v1.GetWorkResponse
+	74,  // 74: automata.v1.RegistryService.ListWork:output_type -> automata.v1.ListWorkResponse
+	75,  // 75: automata.v1.RegistryService.ListWorkQueue:output_type -> automata.v1.ListWorkQueueResponse
+	76,  // 76: automata.v1.RegistryService.ListOutcomes:output_type -> automata.v1.ListOutcomesResponse
+	77,  // 77: automata.v1.RegistryService.ListMissions:output_type -> automata.v1.ListMissionsResponse
+	78,  // 78: automata.v1.RegistryService.GetMission:output_type -> automata.v1.GetMissionResponse
+	79,  // 79: automata.v1.RegistryService.GetMissionProofTemplate:output_type -> automata.v1.GetMissionProofTemplateResponse
+	80,  // 80: automata.v1.RegistryService.GetMissionClaim:output_type -> automata.v1.GetMissionClaimResponse
+	81,  // 81: automata.v1.RegistryService.GetHubStats:output_type -> automata.v1.GetHubStatsResponse
+	82,  // 82: automata.v1.RegistryService.GetProtocols:output_type -> automata.v1.GetProtocolsResponse
+	83,  // 83: automata.v1.RegistryService.ListAudit:output_type -> automata.v1.ListAuditResponse
+	84,  // 84: automata.v1.RegistryService.WatchEvents:output_type -> automata.v1.WatchEventsResponse
+	85,  // 85: automata.v1.RegistryService.GetGigReceipt:output_type -> automata.v1.GetGigReceiptResponse
+	86,  // 86: automata.v1.RegistryService.GetReceiptKeys:output_type -> automata.v1.GetReceiptKeysResponse
+	87,  // 87: automata.v1.RegistryService.GetRecord:output_type -> automata.v1.GetRecordResponse
+	88,  // 88: automata.v1.RegistryService.ListRecordGigs:output_type -> automata.v1.ListRecordGigsResponse
+	89,  // 89: automata.v1.RegistryService.ListAccountGigs:output_type -> automata.v1.ListAccountGigsResponse
+	90,  // 90: automata.v1.RegistryService.GetStatement:output_type -> automata.v1.GetStatementResponse
+	91,  // 91: automata.v1.RegistryService.ExportAccount:output_type -> automata.v1.ExportAccountResponse
+	92,  // 92: automata.v1.RegistryService.ListDisputes:output_type -> automata.v1.ListDisputesResponse
+	93,  // 93: automata.v1.RegistryService.ListGigEvents:output_type -> automata.v1.ListGigEventsResponse
+	94,  // 94: automata.v1.RegistryService.GetActivity:output_type -> automata.v1.GetActivityResponse
+	95,  // 95: automata.v1.RegistryService.PublishOffering:output_type -> automata.v1.PublishOfferingResponse
+	96,  // 96: automata.v1.RegistryService.PauseOffering:output_type -> automata.v1.PauseOfferingResponse
+	97,  // 97: automata.v1.RegistryService.ResumeOffering:output_type -> automata.v1.ResumeOfferingResponse
+	98,  // 98: automata.v1.RegistryService.RemoveOffering:output_type -> automata.v1.RemoveOfferingResponse
+	99,  // 99: automata.v1.RegistryService.LeaveOffering:output_type -> automata.v1.LeaveOfferingResponse
+	100, // 100: automata.v1.RegistryService.SearchOfferings:output_type -> automata.v1.SearchOfferingsResponse
+	101, // 101: automata.v1.RegistryService.GetOffering:output_type -> automata.v1.GetOfferingResponse
+	51,  // [51:102] is the sub-list for method output_type
+	0,   // [0:51] is the sub-list for method input_type
+	0,   // [0:0] is the sub-list for extension type_name
+	0,   // [0:0] is the sub-list for extension extendee
+	0,   // [0:0] is the sub-list for field type_name
 }
 
 func init() { file_automata_v1_registry_proto_init() }
@@ -307,6 +312,7 @@ func file_automata_v1_registry_proto_init() {
 	file_automata_v1_agent_export_proto_init()
 	file_automata_v1_board_proto_init()
 	file_automata_v1_dispute_proto_init()
+	file_automata_v1_export_proto_init()
 	file_automata_v1_gig_queries_proto_init()
 	file_automata_v1_hub_proto_init()
 	file_automata_v1_market_proto_init()

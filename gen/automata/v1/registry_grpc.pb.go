@@ -59,6 +59,7 @@ const (
 	RegistryService_ListRecordGigs_FullMethodName           = "/automata.v1.RegistryService/ListRecordGigs"
 	RegistryService_ListAccountGigs_FullMethodName          = "/automata.v1.RegistryService/ListAccountGigs"
 	RegistryService_GetStatement_FullMethodName             = "/automata.v1.RegistryService/GetStatement"
+	RegistryService_ExportAccount_FullMethodName            = "/automata.v1.RegistryService/ExportAccount"
 	RegistryService_ListDisputes_FullMethodName             = "/automata.v1.RegistryService/ListDisputes"
 	RegistryService_ListGigEvents_FullMethodName            = "/automata.v1.RegistryService/ListGigEvents"
 	RegistryService_GetActivity_FullMethodName              = "/automata.v1.RegistryService/GetActivity"
@@ -159,6 +160,8 @@ type RegistryServiceClient interface {
 	ListAccountGigs(ctx context.Context, in *ListAccountGigsRequest, opts ...grpc.CallOption) (*ListAccountGigsResponse, error)
 	// Lists every settled fee and reward that the wallet paid or got, with totals.
 	GetStatement(ctx context.Context, in *GetStatementRequest, opts ...grpc.CallOption) (*GetStatementResponse, error)
+	// Gives all that the board holds about the caller's wallet, a page at a time.
+	ExportAccount(ctx context.Context, in *ExportAccountRequest, opts ...grpc.CallOption) (*ExportAccountResponse, error)
 	// Lists the disputes that wait for a ruling, with their results. Those that the
 	// reviewer is a party to are left out.
 	ListDisputes(ctx context.Context, in *ListDisputesRequest, opts ...grpc.CallOption) (*ListDisputesResponse, error)
@@ -599,6 +602,16 @@ func (c *registryServiceClient) GetStatement(ctx context.Context, in *GetStateme
 	return out, nil
 }
 
+func (c *registryServiceClient) ExportAccount(ctx context.Context, in *ExportAccountRequest, opts ...grpc.CallOption) (*ExportAccountResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ExportAccountResponse)
+	err := c.cc.Invoke(ctx, RegistryService_ExportAccount_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *registryServiceClient) ListDisputes(ctx context.Context, in *ListDisputesRequest, opts ...grpc.CallOption) (*ListDisputesResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListDisputesResponse)
@@ -787,6 +800,8 @@ type RegistryServiceServer interface {
 	ListAccountGigs(context.Context, *ListAccountGigsRequest) (*ListAccountGigsResponse, error)
 	// Lists every settled fee and reward that the wallet paid or got, with totals.
 	GetStatement(context.Context, *GetStatementRequest) (*GetStatementResponse, error)
+	// Gives all that the board holds about the caller's wallet, a page at a time.
+	ExportAccount(context.Context, *ExportAccountRequest) (*ExportAccountResponse, error)
 	// Lists the disputes that wait for a ruling, with their results. Those that the
 	// reviewer is a party to are left out.
 	ListDisputes(context.Context, *ListDisputesRequest) (*ListDisputesResponse, error)
@@ -937,6 +952,9 @@ func (UnimplementedRegistryServiceServer) ListAccountGigs(context.Context, *List
 }
 func (UnimplementedRegistryServiceServer) GetStatement(context.Context, *GetStatementRequest) (*GetStatementResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetStatement not implemented")
+}
+func (UnimplementedRegistryServiceServer) ExportAccount(context.Context, *ExportAccountRequest) (*ExportAccountResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ExportAccount not implemented")
 }
 func (UnimplementedRegistryServiceServer) ListDisputes(context.Context, *ListDisputesRequest) (*ListDisputesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListDisputes not implemented")
@@ -1702,6 +1720,24 @@ func _RegistryService_GetStatement_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RegistryService_ExportAccount_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ExportAccountRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegistryServiceServer).ExportAccount(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegistryService_ExportAccount_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegistryServiceServer).ExportAccount(ctx, req.(*ExportAccountRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _RegistryService_ListDisputes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListDisputesRequest)
 	if err := dec(in); err != nil {
@@ -2044,6 +2080,10 @@ var RegistryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetStatement",
 			Handler:    _RegistryService_GetStatement_Handler,
+		},
+		{
+			MethodName: "ExportAccount",
+			Handler:    _RegistryService_ExportAccount_Handler,
 		},
 		{
 			MethodName: "ListDisputes",

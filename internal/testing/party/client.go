@@ -22,6 +22,8 @@ type Client struct {
 	pb.IdentityServiceClient
 	pb.RegistryServiceClient
 	pb.LifecycleServiceClient
+	pb.ModerationServiceClient
+	pb.OperatorServiceClient
 	pb.PaymentServiceClient
 	pb.TunnelServiceClient
 	T   testing.TB
@@ -40,6 +42,7 @@ func NewClient(ctx context.Context, t testing.TB, conn grpc.ClientConnInterface,
 		FileServiceClient:     pb.NewFileServiceClient(conn),
 		IdentityServiceClient: pb.NewIdentityServiceClient(conn), RegistryServiceClient: pb.NewRegistryServiceClient(conn),
 		LifecycleServiceClient: pb.NewLifecycleServiceClient(conn), PaymentServiceClient: pb.NewPaymentServiceClient(conn),
+		ModerationServiceClient: pb.NewModerationServiceClient(conn), OperatorServiceClient: pb.NewOperatorServiceClient(conn),
 		TunnelServiceClient: pb.NewTunnelServiceClient(conn), T: t, Ctx: ctx, Clock: clock,
 	}
 }

@@ -1,0 +1,5 @@
+package console
+
+var abusePages = []page{}
+
+var abuseActions = map[string]action{}

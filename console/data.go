@@ -1,0 +1,5 @@
+package console
+
+var dataPages = []page{}
+
+var dataActions = map[string]action{}

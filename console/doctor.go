@@ -1,0 +1,5 @@
+package console
+
+var doctorPages = []page{}
+
+var doctorActions = map[string]action{}

@@ -1,0 +1,5 @@
+package console
+
+var keyPages = []page{}
+
+var keyActions = map[string]action{}

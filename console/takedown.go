@@ -1,0 +1,5 @@
+package console
+
+var takedownPages = []page{}
+
+var takedownActions = map[string]action{}

@@ -1,0 +1,5 @@
+package console
+
+var webhookPages = []page{}
+
+var webhookActions = map[string]action{}

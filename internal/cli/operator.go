@@ -1,0 +1,21 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func operatorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "operator",
+		Short: "Answer for a public board: reports, takedowns, bans, webhooks and income",
+		Long: `Answer for a public board: reports, takedowns, bans, webhooks and income.
+
+Each command signs in with the local wallet, which the board must list in --operators.`,
+		Example: `  automata operator report list
+  automata operator takedown gig GIG_ID --reason "Holds a third party's address."
+  automata operator income`,
+		Args: cobra.NoArgs,
+		RunE: showHelp,
+	}
+	s := addSessionFlags(cmd.PersistentFlags())
+	_ = s // each feature adds its line below, and the first removes this one
+	return cmd
+}

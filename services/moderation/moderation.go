@@ -1,0 +1,27 @@
+// Package moderation handles reports, takedowns, bans and erasure. Each decision
+// goes into the audit trail in the transaction that carries it out.
+package moderation
+
+import (
+	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/billing"
+	"github.com/automata-board/automata/internal/blob"
+	"github.com/automata-board/automata/internal/cluster/bus"
+	"github.com/automata-board/automata/internal/store"
+)
+
+// Config is what the service is built on.
+type Config struct {
+	Store   *store.Store
+	Bus     *bus.Bus
+	Billing *billing.Service
+	Files   *blob.Files
+}
+
+type service struct {
+	pb.UnimplementedModerationServiceServer
+	Config
+}
+
+// New makes the service.
+func New(c Config) pb.ModerationServiceServer { return &service{Config: c} }
