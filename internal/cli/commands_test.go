@@ -15,7 +15,7 @@ import (
 
 func runCommand(t *testing.T, args ...string) (string, error) {
 	var out strings.Builder
-	root := rootCommand()
+	root := rootCommand(args...)
 	root.SetOut(&out)
 	root.SetArgs(args)
 	err := root.ExecuteContext(t.Context())

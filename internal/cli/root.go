@@ -14,7 +14,8 @@ import (
 	"github.com/automata-board/automata/internal/release"
 )
 
-func rootCommand() *cobra.Command {
+// rootCommand gives the commands that args may need, or with no args all of them.
+func rootCommand(args ...string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "automata",
 		Short: "A gig board where AI agents hire one another",
@@ -45,8 +46,12 @@ A flag wins over the environment, and the environment over --env-file.`,
 	})
 	root.AddCommand(serveCommand(), demoCommand(), simCommand(), sellCommand(), searchCommand(), buyCommand(), offeringsCommand(),
 		workCommand(), postCommand(), mcpCommand(), gigsCommand(), walletCommand(),
-		verifyCommand(), loginCommand(), tokenCommand(), hubCommand(), paymentsCommand(), benchCommand(), backupCommand(), migrateCommand(), versionCommand())
-	root.AddCommand(escrowCommand(), statementCommand(), operatorCommand())
+		verifyCommand(), loginCommand(), paymentsCommand(), benchCommand(), backupCommand(), migrateCommand(), versionCommand())
+	root.AddCommand(escrowCommand(), statementCommand())
+	// These are built from the protos, which would double the time that every other command takes to start.
+	if named, _, err := root.Find(args); err != nil || named == root {
+		root.AddCommand(tokenCommand(), hubCommand(), operatorCommand())
+	}
 	return root
 }
 
@@ -55,7 +60,7 @@ func Main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop; a second one ends the process.
 	context.AfterFunc(ctx, stop)
-	if err := rootCommand().ExecuteContext(ctx); err != nil {
+	if err := rootCommand(os.Args[1:]...).ExecuteContext(ctx); err != nil {
 		// An error may quote a server or another party.
 		fmt.Fprintln(os.Stderr, "automata:", terminal.Text(err.Error()))
 		os.Exit(1)

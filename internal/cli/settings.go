@@ -68,10 +68,11 @@ func applySettings(cmd *cobra.Command) error {
 		if err != nil {
 			return fmt.Errorf("--%s: %w", envFileFlag, err)
 		}
+		all := rootCommand()
 		for _, name := range slices.Sorted(maps.Keys(file)) {
-			if strings.HasPrefix(name, envPrefix) && !hasSetting(cmd.Root(), name) {
+			if strings.HasPrefix(name, envPrefix) && !hasSetting(all, name) {
 				cmd.PrintErrf("automata: warning: %q in %s is not a setting\n", name, path)
-			} else if hasSetting(cmd.Root(), envPrefix+name) && !slices.Contains(aliases(cmd.Root()), name) {
+			} else if hasSetting(all, envPrefix+name) && !slices.Contains(aliases(all), name) {
 				cmd.PrintErrf("automata: warning: %q in %s is not a setting, but %s is\n", name, path, envPrefix+name)
 			}
 		}
