@@ -8,6 +8,7 @@ import (
 	"html/template"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -20,6 +21,11 @@ import (
 
 //go:embed templates static
 var files embed.FS
+
+// templates are parsed when the first page is asked for.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(formats).ParseFS(files, "templates/*.html"))
+})
 
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
@@ -49,7 +55,6 @@ type console struct {
 	identity   pb.IdentityServiceClient
 	moderation pb.ModerationServiceClient
 	operator   pb.OperatorServiceClient
-	templates  *template.Template
 	actions    map[string]action
 	repeats    *repeats
 }
@@ -73,7 +78,6 @@ func New(services grpc.ClientConnInterface, config Config, next http.Handler) ht
 		Config: config, services: services, registry: pb.NewRegistryServiceClient(services),
 		payments: pb.NewPaymentServiceClient(services), identity: pb.NewIdentityServiceClient(services),
 		moderation: pb.NewModerationServiceClient(services), operator: pb.NewOperatorServiceClient(services),
-		templates: template.Must(template.New("").Funcs(formats).ParseFS(files, "templates/*.html")),
 		actions: merge(accountActions, marketActions, buyingActions, sellingActions, walletActions, hubActions, staffActions,
 			abuseActions, takedownActions, dataActions, keyActions, webhookActions, doctorActions),
 		repeats: newRepeats(),
@@ -153,9 +157,9 @@ func (c *console) serve(w http.ResponseWriter, r *http.Request, p page) {
 func (c *console) render(v *visit, name string) {
 	// The page comes first, so that the layout knows whether its form showed the error.
 	var body, whole bytes.Buffer
-	err := c.templates.ExecuteTemplate(&body, name, v)
+	err := templates().ExecuteTemplate(&body, name, v)
 	if v.Body = template.HTML(body.String()); err == nil {
-		err = c.templates.ExecuteTemplate(&whole, "layout", v)
+		err = templates().ExecuteTemplate(&whole, "layout", v)
 	}
 	if err != nil {
 		edge.WriteError(v.w, fault.New(pb.ErrorReason_ERROR_REASON_INTERNAL, "the page can't be shown: %v", err))
