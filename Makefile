@@ -6,7 +6,7 @@ LINTER ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 BASELINE := proto/baseline.binpb
 
 .DEFAULT_GOAL := help
-.PHONY: help generate lint lint-proto test race interop bench verify baseline protodeps
+.PHONY: help generate lint lint-proto test race race-binary interop bench verify baseline protodeps
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -23,8 +23,7 @@ generate: protodeps ## Format proto/ and rebuild gen/ from it
 # The linter's cache holds absolute paths. Shared with a checkout that has since been deleted, it
 # makes the linter report generated files, so each checkout has its own.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.build/lint-cache
-lint: ## Run go vet and golangci-lint on PKGS
-	go vet $(PKGS)
+lint: ## Run golangci-lint, which includes go vet's analyzers, on PKGS
 	$(LINTER) run $(PKGS)
 
 lint-proto: protodeps ## Check the protos' style, and that they break no client of the baseline
@@ -39,8 +38,12 @@ test: ## Run the Go tests of PKGS
 # stays watched: it uses sync.Map, and an unwatched copy of that gives false reports.
 UNWATCHED := -l -dwarf=false -c=1 -race=false -d=checkptr=0
 # The flags are in GOFLAGS so that the binary, which some tests build, is watched too.
+WATCHED := GOFLAGS="$$GOFLAGS -race '-gcflags=modernc.org/...=$(UNWATCHED)' '-gcflags=modernc.org/sqlite=-l -d=checkptr=0'"
 race: ## Run them under the race detector
-	GOFLAGS="$$GOFLAGS -race '-gcflags=modernc.org/...=$(UNWATCHED)' '-gcflags=modernc.org/sqlite=-l -d=checkptr=0'" go test -vet=off $(FLAGS) $(PKGS)
+	$(WATCHED) go test -vet=off $(FLAGS) $(PKGS)
+
+race-binary:
+	$(WATCHED) go build -o .build/automata-race ./cmd/automata
 
 interop: e2e/interop/node_modules ## Drive the binary with the official npm clients (needs Node 20)
 	go build -o .build/automata ./cmd/automata

@@ -7,7 +7,9 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -24,11 +26,24 @@ const (
 	otherWorker = "0x00000000000000000000000000000000000000cd"
 )
 
+// migrated is an SQLite file with the schema. Migrating takes longer than most tests do.
+var migrated struct {
+	sync.Once
+	file []byte
+	err  error
+}
+
 // openStore is on PostgreSQL where the tests share one.
 func openStore(t testing.TB) *Store {
 	options := Options{Folder: t.TempDir()}
 	if os.Getenv(pgtest.Shared) != "" {
-		options.URL = pgtest.Database(t)
+		options.URL = pgtest.Migrated(t)
+	} else {
+		migrated.Do(func() {
+			check(t, openWith(t, options).Close())
+			migrated.file, migrated.err = os.ReadFile(filepath.Join(options.Folder, File))
+		})
+		check(t, errors.Join(migrated.err, os.WriteFile(filepath.Join(options.Folder, File), migrated.file, 0o600)))
 	}
 	s := openWith(t, options)
 	t.Cleanup(func() { check(t, s.Close()) })

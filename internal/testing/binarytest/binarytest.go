@@ -21,6 +21,9 @@ const patience = time.Minute
 // PostgreSQL, for one, so that run would only repeat them.
 const skipVariable = "AUTOMATA_TEST_SKIP_BINARY"
 
+// builtVariable gives the path of a binary that is built already, which spares each package a link.
+const builtVariable = "AUTOMATA_TEST_BINARY"
+
 var folder string
 
 // Main runs a package's tests and then removes the binary. Call it from TestMain.
@@ -34,6 +37,9 @@ func Main(m *testing.M) {
 }
 
 var build = sync.OnceValues(func() (string, error) {
+	if built := os.Getenv(builtVariable); built != "" {
+		return built, nil
+	}
 	path := filepath.Join(folder, "automata")
 	// Without debug information the link takes half the time.
 	out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path,

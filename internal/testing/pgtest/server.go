@@ -15,6 +15,9 @@ var errNotInstalled = errors.New("pg_ctl is neither on the PATH nor under /usr/l
 // nobody runs the server for root, as which PostgreSQL won't run.
 const nobody = 65534
 
+// settings spare a throwaway server the work that guards against the loss of its machine.
+const settings = "-c max_connections=300 -c fsync=off -c full_page_writes=off -c wal_level=minimal -c max_wal_senders=0"
+
 // Server is a PostgreSQL on loopback, with its data in a temporary folder. It
 // doesn't flush to disk: what it commits outlives its crash, but not the machine's.
 type Server struct {
@@ -57,7 +60,7 @@ func New() (_ *Server, err error) {
 // Start starts a stopped server on the same port, and waits until it answers.
 func (s *Server) Start() error {
 	return s.run("start", "-w", "-l", filepath.Join(s.folder, "log"),
-		"-o", fmt.Sprintf("-h 127.0.0.1 -p %d -k %s -c fsync=off -c max_connections=300", s.port, s.folder))
+		"-o", fmt.Sprintf("-h 127.0.0.1 -p %d -k %s %s", s.port, s.folder, settings))
 }
 
 // Crash ends the server at once. The next Start recovers from its log.
