@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -143,5 +144,22 @@ func TestBenchGivesEveryFigureAndLeavesNoGigOpen(t *testing.T) {
 	limited := servertest.Start(t, func(c *server.Config) { c.RateLimit = 1 })
 	if _, err := runCommand(t, "bench", "--url", limited.URL); err == nil || !strings.Contains(err.Error(), "limit") {
 		t.Errorf("on a board with limits: %v", err)
+	}
+}
+
+func TestAnEnvFileMayHoldTheSettingsOfAnotherCommand(t *testing.T) {
+	path := filepath.Join(t.TempDir(), ".env")
+	if err := os.WriteFile(path, []byte("AUTOMATA_CLAIM_TOKEN=x\nAUTOMATA_CLAIM_TOKN=x\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var warnings strings.Builder
+	args := []string{"version", "--env-file", path}
+	root := rootCommand(args...)
+	root.SetOut(io.Discard)
+	root.SetErr(&warnings)
+	root.SetArgs(args)
+	err := root.ExecuteContext(t.Context())
+	if got := warnings.String(); err != nil || strings.Contains(got, "CLAIM_TOKEN") || !strings.Contains(got, "CLAIM_TOKN") {
+		t.Errorf("got %v and %q, want a warning of the misspelled name alone", err, got)
 	}
 }
