@@ -122,6 +122,9 @@ func (w *workerSignIn) poll(ctx context.Context, req *pb.ClaimNextGigRequest) (*
 			w.retryAt = time.Time{}
 			return callSignedIn(ctx, s, c.lifecycle.ClaimNextGig, req)
 		}
+		if ReasonOf(err) == pb.ErrorReason_ERROR_REASON_WALLET_BANNED {
+			return nil, err // unproven, it would be refused too, and not be told why
+		}
 		if w.retryAt.IsZero() && w.onFailure != nil && ctx.Err() == nil {
 			w.onFailure(err)
 		}

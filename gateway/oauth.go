@@ -142,7 +142,7 @@ func writeOAuthError(w http.ResponseWriter, err error, code string) {
 	e := fault.From(err)
 	status := e.HTTPStatus()
 	switch {
-	case e.Reason == pb.ErrorReason_ERROR_REASON_TOKEN_INVALID:
+	case e.Reason == pb.ErrorReason_ERROR_REASON_TOKEN_INVALID, e.Reason == pb.ErrorReason_ERROR_REASON_WALLET_BANNED:
 		status, code = http.StatusBadRequest, "invalid_grant"
 	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
 		code = "temporarily_unavailable"

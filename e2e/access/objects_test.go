@@ -66,6 +66,10 @@ func (w *world) makers() map[string]func() string {
 		"order":        step(owner, read, "CreateOrder", order, "order", "id"),
 		"barredWallet": w.bounceCheque,
 
+		"report":       step(provider, read, "CreateReport", `kind:REPORT_KIND_GIG subject:"$gig" reason:"Spam."`, "report", "id"),
+		"spammer":      func() string { return servertest.Address(servertest.NewKey()) },
+		"bannedWallet": step(staff, operate, "BanWallet", `address:"$spammer" reason:"Spam."`, "ban", "address"),
+
 		"offering": step(owner, sell, "PublishOffering", service, "offering", "offering_id"),
 		"paidPurchase": func() string {
 			purchase := w.expand(`id:"$offering" input:"1" queue:true wait_seconds:0 message_id:"$unique"`)

@@ -76,6 +76,12 @@ var table = []row{
 	{"ClearWallet", token(operate), staff, noScope, `wallet:"$barredWallet"`},
 
 	// Reports and bans
+	{"CreateReport", optional, owner, served, `kind:REPORT_KIND_GIG subject:"$gig" reason:"Spam."`},
+	{"ListReports", token(operate, review), staff, noScope, ``},
+	{"ResolveReport", token(operate, review), staff, noScope, `id:"$report" decision:REPORT_DECISION_DISMISS reason:"It is fine."`},
+	{"BanWallet", token(operate), staff, noScope, `address:"$spammer" reason:"Spam."`},
+	{"UnbanWallet", token(operate), staff, noScope, `address:"$bannedWallet" reason:"A mistake."`},
+	{"ListBans", token(operate, review), staff, noScope, ``},
 
 	// Takedown and erasure
 

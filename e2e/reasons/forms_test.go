@@ -77,5 +77,6 @@ var forms = map[string]form{
 	"STALE_DELIVERY":       {codes.FailedPrecondition, 409, invalidParams},
 	"FILES_OFF":            {codes.FailedPrecondition, 409, invalidParams},
 	"STORAGE_FULL":         {codes.ResourceExhausted, 507, serverError},
+	"WALLET_BANNED":        {codes.PermissionDenied, 403, unauthorized},
 	"WALLET_BARRED":        {codes.PermissionDenied, 403, unauthorized},
 }

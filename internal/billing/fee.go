@@ -93,6 +93,11 @@ func (s *Service) ChargeFee(ctx context.Context, post Posting, payment *pb.Payme
 			// The client has hung up and retried. Issuing a grant here would revoke the one that the retry received.
 			return request.Err()
 		}
+		if t.proven && !facts.PaidBefore(entry) {
+			if err := tx.CheckUnbanned(t.entry.Transfer.Payer); err != nil {
+				return err
+			}
+		}
 		if g, err = s.carryOut(tx, verdict, entry, t, post); err != nil {
 			return err
 		}

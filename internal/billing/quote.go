@@ -62,6 +62,9 @@ func (s *Service) ChargeQuote(ctx context.Context, processor Processor, q *quote
 		} else if spent != nil || t.flaw != "" {
 			return t.rejection()
 		}
+		if err := tx.CheckUnbanned(q.Wallet); err != nil {
+			return err
+		}
 		t.entry.Begin(q.ID, tx.Now)
 		return s.save(tx, t.entry)
 	})

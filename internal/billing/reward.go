@@ -1,6 +1,7 @@
 package billing
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -45,7 +46,7 @@ func (s *Service) Escrow() reward.EscrowOffer { return s.config.Escrow }
 
 // secureReward saves a gig with the payment that its buyer has signed.
 func (s *Service) secureReward(tx *store.Tx, g *gig.Gig, t *attempt) error {
-	if err := tx.CheckUnbarred(t.entry.Transfer.Payer, s.Ledger()); err != nil {
+	if err := cmp.Or(tx.CheckUnbanned(t.entry.Transfer.Payer), tx.CheckUnbarred(t.entry.Transfer.Payer, s.Ledger())); err != nil {
 		return err
 	}
 	if err := s.settler(g.Terms.Escrow).secure(tx, g, t); err != nil {

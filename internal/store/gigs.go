@@ -132,6 +132,9 @@ func (v View) OpenClaims(address string) (n int64, err error) {
 
 // SaveGig writes a gig that is new, or that the transaction has read, with the events of its transitions.
 func (tx *Tx) SaveGig(g *gig.Gig) error {
+	if err := tx.cancelIfBanned(g); err != nil {
+		return err
+	}
 	tx.changesBoard(g)
 	if g.Effects.DropResult {
 		tx.erasesResult()

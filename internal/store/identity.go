@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/automata-board/automata/internal/auth/secret"
@@ -28,6 +29,8 @@ type Token struct {
 	ExpiresAt time.Time `gorm:"serializer:millis"`
 	RevokedAt time.Time `gorm:"serializer:millis"`
 
+	// Banned is set if a ban revoked the token, or if it was issued under one for the wallet to get its data.
+	Banned bool
 	// The rest is set only for a token that was issued by OAuth. Its secret lapses at
 	// RenewAt, and until ExpiresAt its latest refresh token can get it another.
 	Family, Refresh secret.Digest
@@ -56,13 +59,18 @@ func (tx *Tx) UseChallenge(c *Challenge) (bool, error) {
 	return result.RowsAffected == 1, failed(result.Error)
 }
 
-// AddToken writes a new token.
-func (tx *Tx) AddToken(t *Token) error { return tx.insert(t) }
+// AddToken writes a new token. A banned wallet gets only one that is marked as Banned.
+func (tx *Tx) AddToken(t *Token) error {
+	if ban, err := tx.LockBan(t.Wallet); err != nil || ban != nil && !t.Banned {
+		return cmp.Or(err, ban.Refusal())
+	}
+	return tx.insert(t)
+}
 
 // RevokeToken marks a token as revoked now.
 func (tx *Tx) RevokeToken(t *Token) error {
-	t.RevokedAt = tx.Now
-	return failed(tx.db.Model(t).Select("revoked_at").Updates(t).Error)
+	t.RevokedAt, t.Banned = tx.Now, false
+	return failed(tx.db.Model(t).Select("revoked_at", "banned").Updates(t).Error)
 }
 
 // RenewToken writes a token's new secrets.
@@ -70,9 +78,14 @@ func (tx *Tx) RenewToken(t *Token) error {
 	return failed(tx.db.Model(t).Select("digest", "refresh", "renew_at").Updates(t).Error)
 }
 
+// TokenOfFamily gives the token of a family of refresh tokens, good or not, or nil.
+func (v View) TokenOfFamily(family secret.Digest) (*Token, error) {
+	return first[Token](v.rows().Where("family = ? AND family <> ''", family))
+}
+
 // LiveTokenOfFamily gives the token that a family of refresh tokens can still renew, or nil.
 func (v View) LiveTokenOfFamily(family secret.Digest) (*Token, error) {
-	token, err := first[Token](v.rows().Where("family = ? AND family <> ''", family))
+	token, err := v.TokenOfFamily(family)
 	if token == nil || !token.RevokedAt.IsZero() || !token.ExpiresAt.After(v.Now) {
 		return nil, err
 	}

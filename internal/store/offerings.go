@@ -59,6 +59,10 @@ func (v View) OfferingsOf(seller string) ([]*offering.Offering, error) {
 
 // SaveOffering writes an offering that is new, or that the transaction has read.
 func (tx *Tx) SaveOffering(o *offering.Offering) error {
+	// A seller's call may have passed the gate just before its ban.
+	if ban, err := tx.LockBan(o.Seller); err != nil || ban != nil && o.Status == offering.Active {
+		return cmp.Or(err, ban.Refusal())
+	}
 	if err := offeringColumns().save(tx, (*offeringRow)(o), o.ID, &o.Revision); err != nil {
 		return err
 	}

@@ -109,6 +109,11 @@ func (kept Retention) prunables() []prunable {
 			lapsed:  "SELECT id FROM quotas WHERE resets_at <= @before LIMIT @batch",
 			deletes: []string{"DELETE FROM quotas WHERE id IN @keys AND resets_at <= @before"},
 		},
+		{
+			kept: resolvedReportLife, batch: 128,
+			lapsed:  "SELECT id FROM reports WHERE resolved_at > 0 AND resolved_at <= @before LIMIT @batch",
+			deletes: []string{"DELETE FROM reports WHERE id IN @keys"},
+		},
 		// These two delete nothing. They move an offering down the listing, and then off it.
 		presenceLapse(online, atOnce),
 		presenceLapse(offline, offering.ListedFor),

@@ -32,6 +32,7 @@ var (
 	quotes         = quota{"quotes", "quotes an hour", 256, time.Hour}
 	workRequests   = quota{"work", "work requests a day", 500, day}
 	agents         = quota{"agents", "new agents a day", 100, day}
+	reports        = quota{"reports", "reports a day", 20, day}
 	agentsOfWallet = quota{"wallet agents", "new agents a day", 20, day}
 )
 
@@ -85,6 +86,10 @@ func (tx *Tx) chargeFor(row any) {
 	case *workRow:
 		text = len(row.Request.Brief) + len(strings.Join(row.Request.Criteria, ""))
 		tx.charge(workRequests, tx.address, 1)
+	case *reportRow:
+		text = len(row.Reason)
+		tx.charge(reports, tx.address, 1)
+		tx.charge(reportsOn(row.Subject), tx.address, 1)
 	case *agentRow:
 		text = len(row.Description)
 		tx.charge(agents, tx.address, 1)
@@ -93,6 +98,11 @@ func (tx *Tx) chargeFor(row any) {
 		return
 	}
 	tx.charge(storedBytes(tx.store.options.BytesPerDay), tx.address, int64(rowBytes+text))
+}
+
+// reportsOn keeps one address from taking up the room that a subject has for others' reports.
+func reportsOn(subject string) quota {
+	return quota{"reports on " + subject, "reports a day on one subject", 3, day}
 }
 
 func storedBytes(most int64) quota { return quota{"bytes", "stored bytes a day", most, day} }

@@ -44,12 +44,16 @@ func (s *service) RedeemSignInLink(ctx context.Context, req *pb.RedeemSignInLink
 		if err != nil {
 			return err
 		}
+		if err := tx.CheckTokenUnbanned(token); err != nil {
+			return err
+		}
 		if used, err := tx.UseChallenge(link); err != nil {
 			return err
 		} else if !used || token == nil || !token.RevokedAt.IsZero() || !token.ExpiresAt.After(tx.Now) {
 			return gone
 		}
 		token.ID, token.Digest, token.Label, token.CreatedAt = uuid.NewString(), secret.Sum(reply.GetToken()), "Browser", tx.Now
+		token.Banned = false // its maker may be from a ban that has been lifted
 		reply.ExpiresAt = present.Time(token.ExpiresAt)
 		return tx.AddToken(token)
 	})

@@ -158,6 +158,9 @@ func (s *service) CreateOAuthCode(ctx context.Context, req *pb.CreateOAuthCodeRe
 	var terms consentTerms
 	code := secret.New(secret.CodePrefix)
 	err := s.Challenger.Answer(ctx, consentPurpose, req.GetChallengeId(), req.GetSignature(), func(tx *store.Tx, c *store.Challenge) error {
+		if err := tx.CheckUnbanned(c.Wallet); err != nil {
+			return err
+		}
 		if err := json.Unmarshal([]byte(c.Terms), &terms); err != nil {
 			return fmt.Errorf("reading a consent's terms: %w", err)
 		}

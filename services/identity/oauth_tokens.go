@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -110,9 +111,19 @@ func (s *service) refresh(ctx context.Context, req *pb.CreateOAuthTokenRequest) 
 	case reused:
 		return nil, errGrant.Because("the refresh token was used before, so its successors are now revoked: sign in again")
 	case reply == nil:
-		return nil, errGrant.Because("the refresh token is unknown, expired or revoked: sign in again")
+		return nil, s.refuseRefresh(ctx, family.Digest(req.GetClientId()), req.GetRefreshToken())
 	}
 	return reply, nil
+}
+
+// refuseRefresh tells of a ban only to the holder of the family's latest refresh token.
+func (s *service) refuseRefresh(ctx context.Context, family secret.Digest, refreshToken string) error {
+	view := s.Store.View(ctx)
+	token, err := view.TokenOfFamily(family)
+	if token != nil && token.Refresh.Is(secret.Sum(refreshToken)) {
+		err = view.CheckTokenUnbanned(token)
+	}
+	return cmp.Or(err, errGrant.Because("the refresh token is unknown, expired or revoked: sign in again"))
 }
 
 // changeFamily changes a family's token, if it has a live one, and then ends the

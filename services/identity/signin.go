@@ -16,6 +16,7 @@ import (
 	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/auth/secret"
 	"github.com/automata-board/automata/internal/cluster/bus"
+	"github.com/automata-board/automata/internal/domain/abuse"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/transport/wire"
@@ -66,16 +67,15 @@ func (s *service) CreateToken(ctx context.Context, req *pb.CreateTokenRequest) (
 		if err := wire.UnmarshalReply([]byte(c.Terms), asked); err != nil {
 			return fmt.Errorf("reading a challenge's terms: %s", err.Error())
 		}
-		wallet := common.HexToAddress(c.Wallet)
-		permitted := slices.DeleteFunc(slices.Clone(asked.GetScopes()), func(scope pb.Scope) bool { return !s.Staff.Permits(wallet, scope) })
-		if asked.GetOnlyPermitted() && len(permitted) > 0 {
-			asked.Scopes = permitted
+		ban, err := tx.LockBan(c.Wallet)
+		if err != nil {
+			return err
 		}
-		if err := s.permit(wallet, asked.GetScopes()); err != nil {
+		if asked.Scopes, err = s.grantedScopes(common.HexToAddress(c.Wallet), ban, asked); err != nil {
 			return err
 		}
 		token := &store.Token{
-			ID: reply.GetTokenId(), Digest: secret.Sum(reply.GetToken()), Wallet: c.Wallet, Scopes: names(asked.GetScopes()),
+			ID: reply.GetTokenId(), Digest: secret.Sum(reply.GetToken()), Wallet: c.Wallet, Scopes: names(asked.GetScopes()), Banned: ban != nil,
 			Label: asked.GetLabel(), CreatedAt: tx.Now, ExpiresAt: tx.Now.Add(time.Duration(asked.GetTtlSeconds()) * time.Second),
 		}
 		reply.Wallet, reply.Scopes, reply.ExpiresAt = token.Wallet, asked.GetScopes(), present.Time(token.ExpiresAt)
@@ -85,6 +85,24 @@ func (s *service) CreateToken(ctx context.Context, req *pb.CreateTokenRequest) (
 		return nil, err
 	}
 	return reply, nil
+}
+
+// dataScopes are those with which a banned wallet can get its data. The gate lets such a token do nothing else.
+var dataScopes = []pb.Scope{pb.Scope_SCOPE_ACCOUNT_MANAGE, pb.Scope_SCOPE_GIG_MANAGE, pb.Scope_SCOPE_PAYMENT_USE}
+
+// grantedScopes gives the scopes of a wallet's new token. ban may be nil.
+func (s *service) grantedScopes(wallet common.Address, ban *abuse.Ban, asked *pb.CreateChallengeRequest) ([]pb.Scope, error) {
+	scopes := asked.GetScopes()
+	permitted := slices.DeleteFunc(slices.Clone(scopes), func(scope pb.Scope) bool {
+		return !s.Staff.Permits(wallet, scope) || ban != nil && !slices.Contains(dataScopes, scope)
+	})
+	if asked.GetOnlyPermitted() && len(permitted) > 0 {
+		scopes = permitted
+	}
+	if ban != nil && (len(permitted) < len(scopes) || !slices.Contains(scopes, pb.Scope_SCOPE_ACCOUNT_MANAGE)) {
+		return nil, ban.Refusal()
+	}
+	return scopes, s.permit(wallet, scopes)
 }
 
 // permit must follow the signature: its answer says whether a wallet is staff.

@@ -21,9 +21,9 @@ func (s *service) ClaimGig(ctx context.Context, req *pb.ClaimGigRequest) (*pb.Cl
 	var g *gig.Gig
 	err := s.Store.Update(ctx, func(tx *store.Tx) (err error) {
 		// The address is locked before the gig, as in claim-next, or the two could deadlock.
-		full := s.checkOpenClaims(tx.View, worker)
-		if errors.Is(full, store.ErrUnavailable) {
-			return full
+		refused := s.checkNewClaim(tx.View, worker)
+		if errors.Is(refused, store.ErrUnavailable) {
+			return refused
 		}
 		if g, err = tx.Gig(req.GetPayload().GetGigId()); err != nil {
 			return err
@@ -31,8 +31,8 @@ func (s *service) ClaimGig(ctx context.Context, req *pb.ClaimGigRequest) (*pb.Cl
 		if worker.Proof, err = auth.WorkerProof(ctx, tx.View, worker.Sender, s.Billing.Ledger()); err != nil {
 			return err
 		}
-		if retry, err := g.Claim(worker, s.ClaimTimeout, tx.Now); err != nil || !retry && full != nil {
-			return cmp.Or(err, full)
+		if retry, err := g.Claim(worker, s.ClaimTimeout, tx.Now); err != nil || !retry && refused != nil {
+			return cmp.Or(err, refused)
 		}
 		return tx.SaveGig(g)
 	})
@@ -44,6 +44,14 @@ func (s *service) ClaimGig(ctx context.Context, req *pb.ClaimGigRequest) (*pb.Cl
 		Message: "Gig claimed", GigId: g.ID, TunnelUrl: s.tunnelURL(g), TunnelGrant: present.Grant(g, gig.Worker, token),
 		NextActions: present.NextActions(g, s.Store.Now()), Gig: shown,
 	}, err
+}
+
+// checkNewClaim makes the checks that the retry of a claim is spared.
+func (s *service) checkNewClaim(v store.View, worker gig.Request) error {
+	if err := v.CheckSenderUnbanned(worker.Sender); err != nil {
+		return err
+	}
+	return s.checkOpenClaims(v, worker)
 }
 
 // checkOpenClaims counts by network address, since senders cost nothing to make up.

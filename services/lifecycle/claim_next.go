@@ -94,7 +94,7 @@ func (s *service) claimOldest(ctx context.Context, worker gig.Request, filter st
 			if earlier, err := view.QueuedClaim(worker); err != nil {
 				return nil, err
 			} else if earlier == nil {
-				return nil, s.checkOpenClaims(view, worker)
+				return nil, s.checkNewClaim(view, worker)
 			}
 		}
 		if g, err := s.claimFrom(ctx, seq, worker, filter); g != nil || err != nil {
@@ -107,9 +107,9 @@ func (s *service) claimOldest(ctx context.Context, worker gig.Request, filter st
 // or one soon after it. It gives nil if other workers were quicker.
 func (s *service) claimFrom(ctx context.Context, seq int64, worker gig.Request, filter store.BoardFilter) (g *gig.Gig, err error) {
 	err = s.Store.Update(ctx, func(tx *store.Tx) error {
-		full := s.checkOpenClaims(tx.View, worker)
-		if errors.Is(full, store.ErrUnavailable) {
-			return full
+		refused := s.checkNewClaim(tx.View, worker)
+		if errors.Is(refused, store.ErrUnavailable) {
+			return refused
 		}
 		if g, err = tx.QueuedClaim(worker); err != nil {
 			return err
@@ -120,8 +120,8 @@ func (s *service) claimFrom(ctx context.Context, seq int64, worker gig.Request, 
 			}
 			return tx.SaveGig(g)
 		}
-		if full != nil {
-			return full
+		if refused != nil {
+			return refused
 		}
 		if g, err = tx.OpenFrom(seq, filter); err != nil || g == nil {
 			return err

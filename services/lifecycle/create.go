@@ -131,6 +131,9 @@ func (s *service) postFree(ctx context.Context, post billing.Posting) (g *gig.Gi
 		case err != nil:
 			return err
 		case g == nil:
+			if err := tx.CheckSenderUnbanned(post.Buyer.Sender); err != nil {
+				return err
+			}
 			if g, err = post.Draft(tx, ""); err != nil {
 				return err
 			}

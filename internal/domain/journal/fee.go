@@ -80,6 +80,9 @@ func (c FeeCase) Decide() (Verdict, *Entry) {
 	}
 }
 
+// PaidBefore reports whether the entry of a verdict is the payment that was made for the same request earlier.
+func (c FeeCase) PaidBefore(entry *Entry) bool { return entry != nil && entry == c.First }
+
 // retry never answers an open payment with Reject, whose new challenge would
 // invite a second payment.
 func (c FeeCase) retry(proven bool) (Verdict, *Entry) {

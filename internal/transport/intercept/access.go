@@ -11,6 +11,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/auth/secret"
+	"github.com/automata-board/automata/internal/domain/abuse"
 	"github.com/automata-board/automata/internal/transport/caller"
 	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/transport/wire"
@@ -35,7 +36,9 @@ func (g *Gate) admit(ctx context.Context, rule *pb.MethodRule) (_ context.Contex
 		return g.admitToken(ctx, rule)
 	case (access == pb.Access_ACCESS_GRANT || rule.GetTakesToken()) && strings.HasPrefix(bearer, secret.TokenPrefix):
 		// A bad token is no more than a bad grant, which is for the RPC to refuse or ignore.
-		if admitted, release, err := g.admitToken(ctx, rule); !fault.Is(err, pb.ErrorReason_ERROR_REASON_TOKEN_INVALID) {
+		// So is a banned wallet's in an open call, which may be the retry of something that it has paid for.
+		admitted, release, err := g.admitToken(ctx, rule)
+		if banned := access == pb.Access_ACCESS_OPEN && errors.Is(err, abuse.ErrBanned); !banned && !fault.Is(err, pb.ErrorReason_ERROR_REASON_TOKEN_INVALID) {
 			return admitted, release, err
 		}
 	}
@@ -58,6 +61,9 @@ func (g *Gate) admitToken(ctx context.Context, rule *pb.MethodRule) (_ context.C
 
 	view := g.config.Store.View(context.WithoutCancel(ctx))
 	token, err := view.TokenByDigest(digest)
+	if err == nil {
+		err = checkBan(ctx, view, token)
+	}
 	switch {
 	case err != nil:
 		return nil, nil, err

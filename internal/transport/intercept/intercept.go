@@ -126,8 +126,7 @@ func (g *Gate) pass(ctx context.Context, method string, serve func(context.Conte
 	defer release()
 	ctx = admitted
 	if err = serve(ctx, rule); err != nil && ctx.Err() != nil {
-		// The cause says whether the caller left or its token was revoked.
-		return context.Cause(ctx)
+		return g.whyEnded(ctx)
 	}
 	return err
 }
