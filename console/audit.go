@@ -36,6 +36,8 @@ var auditKinds = map[string]struct{ label, path string }{
 	"revoke_gig":       {"Gig revoked", "/gigs/"},
 	"clear_wallet":     {"Wallet cleared", "/wallets/"},
 	"resolve_payment":  {"Hold resolved", paymentPages},
+	"rotate_key":       {"Key made current", ""},
+	"retire_key":       {"Key retired", ""},
 	"answer_refund":    {"Refund request answered", ""},
 }
 

@@ -65,6 +65,7 @@ func (w *world) makers() map[string]func() string {
 		},
 		"order":        step(owner, read, "CreateOrder", order, "order", "id"),
 		"barredWallet": w.bounceCheque,
+		"previousKey":  w.previousKey,
 
 		"report":       step(provider, read, "CreateReport", `kind:REPORT_KIND_GIG subject:"$gig" reason:"Spam."`, "report", "id"),
 		"spammer":      func() string { return servertest.Address(servertest.NewKey()) },

@@ -88,6 +88,9 @@ var table = []row{
 	// Export
 
 	// Keys
+	{"ListKeys", token(operate), staff, noScope, ``},
+	{"RotateKey", token(operate), staff, noScope, `reason:"It leaked."`},
+	{"RetireKey", token(operate), staff, noScope, `id:"$previousKey" reason:"Nothing needs it."`},
 
 	// Webhooks
 

@@ -45,6 +45,9 @@ func (s *Service) receive(ctx context.Context, processor Processor, purpose jour
 	offer := t.offer()
 	if x402.IsEscrow(offer) {
 		x402.AdoptEscrowTerms(offer, sent.GetAccepted(), processor.EscrowOperators)
+		if err := (escrows{s}).adoptKey(ctx, offer, sent.GetAccepted()); err != nil {
+			return nil, err
+		}
 	}
 	t.flaw = x402.Mismatch(sent, a, offer, s.config.Store.Now())
 	// Nothing of the client's copy goes on to the facilitator but what it signed.

@@ -7,6 +7,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/auth/keyring"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/domain/reward"
@@ -42,7 +43,11 @@ func (s cheques) judge(ctx context.Context, e *journal.Entry) reward.Verdict {
 }
 
 func (s cheques) secure(tx *store.Tx, g *gig.Gig, t *attempt) error {
-	t.entry.Keep(g.ID, s.seal(t), tx.Now)
+	key, err := s.config.Keys.Current(tx.View)
+	if err != nil {
+		return err
+	}
+	t.entry.Keep(g.ID, t.seal(key), tx.Now)
 	return nil
 }
 
@@ -50,8 +55,10 @@ func (s cheques) settleDue(ctx context.Context, e entryRef) error {
 	return s.cash(context.WithoutCancel(ctx), e.id, (*journal.Entry).Cash)
 }
 
-func (s *Service) seal(t *attempt) []byte {
-	return s.config.Keys.Seal(t.entry.ID, wire.Marshal(t.payment))
+// seal encrypts the payment, and notes the key in its entry.
+func (t *attempt) seal(key *keyring.Key) []byte {
+	t.entry.KeyID = key.ID()
+	return key.Seal(t.entry.ID, wire.Marshal(t.payment))
 }
 
 // unseal makes a kept cheque an attempt again.
@@ -79,6 +86,10 @@ func (s *Service) cash(ctx context.Context, id string, begin func(*journal.Entry
 			return err
 		}
 		if t, err = s.unseal(e); err != nil {
+			// A node that has missed a rotation must leave the cheque to the others.
+			if _, err := s.config.Keys.Current(tx.View); err != nil {
+				return err
+			}
 			s.config.Log.ErrorContext(ctx, "a cheque can't be opened, so it is held", "payment", e.ID, "error", err)
 			t, e.Sealed = nil, nil
 			_, err = s.record(tx, e, unknown)

@@ -3,11 +3,11 @@ package billing
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/google/uuid"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -24,12 +24,19 @@ type escrows struct{ *Service }
 
 func (s escrows) offer(g *gig.Gig) *pb.PaymentRequirements {
 	return s.config.Asset.EscrowOffer((g.Terms.RewardAmount + g.Terms.Commission()).Units(), common.HexToAddress(g.Payee()), x402.EscrowTerms{
-		Operator: cmp.Or(s.config.Processor.EscrowOperators...), Authorizer: s.authorizer(),
+		Operator: cmp.Or(s.config.Processor.EscrowOperators...), Authorizer: s.config.Keys.Offered().EscrowAddress(),
 		Deadline: g.CaptureDeadline(s.config.Store.Now()), CommissionTo: s.config.PayTo, CommissionBps: g.Terms.CommissionBps,
 	})
 }
 
 func (s escrows) secure(tx *store.Tx, g *gig.Gig, t *attempt) error {
+	key, err := s.config.Keys.ForNewEscrow(tx.View, authorizerOf(t.offer()))
+	if err != nil {
+		return err
+	} else if key == nil {
+		t.flaw, t.offer().Extra.ReceiverAuthorizer = x402.ReasonRequirements, new(s.config.Keys.Offered().EscrowAddress().Hex())
+		return t.rejection()
+	}
 	release := t.authorization.Release(t.offer())
 	info := release.GetPayload().GetPaymentInfo()
 	hash, err := x402.EscrowHash(t.offer().GetNetwork(), info)
@@ -37,22 +44,36 @@ func (s escrows) secure(tx *store.Tx, g *gig.Gig, t *attempt) error {
 		Commission: g.Terms.Commission(), CommissionTo: info.GetFeeReceiver(), Deadline: time.Unix(info.GetAuthorizationExpiry(), 0),
 		Hash: hash.Hex(), Terms: string(wire.Marshal(release)),
 	}
-	t.entry.Fund(g.ID, s.seal(t), tx.Now)
+	t.entry.Fund(g.ID, t.seal(key), tx.Now)
 	return err
 }
 
 // judge asks nobody, since the money is locked. But the board's key or its facilitator may have changed since.
 func (s escrows) judge(_ context.Context, e *journal.Entry) reward.Verdict {
-	terms := releaseOf(e).GetAccepted().GetExtra()
-	if common.HexToAddress(terms.GetReceiverAuthorizer()) != s.authorizer() ||
-		!slices.Contains(s.processorOf(e).EscrowOperators, common.HexToAddress(terms.GetCaptureAuthorizer())) {
+	offer := releaseOf(e).GetAccepted()
+	if s.config.Keys.Releasing(authorizerOf(offer)) == nil ||
+		!slices.Contains(s.processorOf(e).EscrowOperators, common.HexToAddress(offer.GetExtra().GetCaptureAuthorizer())) {
 		return reward.Unsure
 	}
 	return reward.Good
 }
 
-func (s escrows) authorizer() common.Address {
-	return crypto.PubkeyToAddress(s.config.Keys.Escrow.PublicKey)
+// authorizerOf gives the address of the board's key that an offer of an escrow names.
+func authorizerOf(offer *pb.PaymentRequirements) common.Address {
+	return common.HexToAddress(offer.GetExtra().GetReceiverAuthorizer())
+}
+
+// adoptKey changes an offer to the key that a client signed for, if that takes escrows.
+// The challenge may be from before a rotation, or from a node that learned of one first.
+func (s escrows) adoptKey(ctx context.Context, offer, accepted *pb.PaymentRequirements) error {
+	if authorizerOf(accepted) == authorizerOf(offer) {
+		return nil
+	}
+	key, err := s.config.Keys.ForNewEscrow(s.config.Store.View(ctx), authorizerOf(accepted))
+	if key != nil {
+		offer.Extra.ReceiverAuthorizer = new(key.EscrowAddress().Hex())
+	}
+	return err
 }
 
 // releaseOf gives the unsigned void that an escrow's entry keeps. It is empty for any other entry.
@@ -136,7 +157,11 @@ func (s escrows) payload(e *journal.Entry, step journal.EscrowStep) (*pb.Payment
 	if step == journal.StepCapture {
 		x402.MakeCapture(release, e.Escrow.Commission)
 	}
-	return release, x402.SignRelease(s.config.Keys.Escrow, release)
+	key := s.config.Keys.Releasing(authorizerOf(release.GetAccepted()))
+	if key == nil {
+		return nil, errors.New("the escrow is tied to a key that --secret-key lacks")
+	}
+	return release, x402.SignRelease(key.Escrow, release)
 }
 
 // observe changes an escrow's entry and has its gig follow, in one transaction.

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2/maybe"
@@ -25,7 +27,7 @@ func backupCommand() *cobra.Command {
 		Use:   "backup FOLDER",
 		Short: "Copy an SQLite board, running or not, into a new folder",
 		Long: "Copy an SQLite board, as of one moment, into a new folder. The server may be running.\n" +
-			"The copy includes the secret key and the files, if the data folder has them. To restore, serve a copy of the backup with --data.",
+			"The copy includes the secret keys and the files, if the data folder has them. To restore, serve a copy of the backup with --data.",
 		Example: "  automata backup --data /var/lib/automata /backups/automata-monday",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -66,20 +68,39 @@ func backup(ctx context.Context, from, to string) (lacks leftOut, err error) {
 		return lacks, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(partial)) }()
+	earlierKeys, err := readKeys(from)
+	if err != nil {
+		return lacks, err
+	}
 	if err := store.Backup(ctx, from, partial); err != nil {
 		return lacks, err
 	}
 	if lacks.files, err = blob.Backup(ctx, from, partial); err != nil {
 		return lacks, err
 	}
-	key, err := os.ReadFile(filepath.Join(from, keyring.File))
-	if lacks.key = err != nil; !lacks.key {
-		err = maybe.WriteFile(filepath.Join(partial, keyring.File), key, 0o600)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	keys, err := readKeys(from)
+	if err != nil {
 		return lacks, err
 	}
+	// The copy of the database may need a key that was made, or one that was retired, while it was taken.
+	if !bytes.Equal(keys, earlierKeys) {
+		keys = slices.Concat(earlierKeys, []byte("\n"), keys)
+	}
+	if lacks.key = keys == nil; !lacks.key {
+		if err := maybe.WriteFile(filepath.Join(partial, keyring.File), keys, 0o600); err != nil {
+			return lacks, err
+		}
+	}
 	return lacks, os.Rename(partial, to)
+}
+
+// readKeys gives nil if the folder holds no keys.
+func readKeys(folder string) ([]byte, error) {
+	keys, err := os.ReadFile(filepath.Join(folder, keyring.File))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return keys, err
 }
 
 func migrateCommand() *cobra.Command {
@@ -106,7 +127,7 @@ func migrateCommand() *cobra.Command {
 					fmt.Fprintf(&report, "%10d  %s\n", c.Rows, c.Table)
 				}
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%sServe it with --database and the board's --secret-key: the one you set, or else the one in %s\n",
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%sServe it with --database and the board's --secret-key: the one you set, or else all that is in %s\n",
 				&report, filepath.Join(data, keyring.File))
 			return err
 		},

@@ -30,8 +30,10 @@ type Config struct {
 	Log   *slog.Logger
 	// NATS holds one URL or several with commas. A node without it must be alone.
 	NATS string
-	// KeyID names the secret key. It also keeps apart the boards that share a NATS.
+	// KeyID names the board by its first secret key. It also keeps apart the boards that share a NATS.
 	KeyID string
+	// HeldKeys has the ids of this node's secret keys.
+	HeldKeys []string
 }
 
 // Node is this server's place in the cluster.

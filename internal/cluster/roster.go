@@ -63,7 +63,7 @@ func (n *Node) Beat(ctx context.Context) error {
 		return nil
 	}
 	r.beats++
-	self := store.Node{ID: n.id, HasBus: n.nats != nil, KeyID: n.config.KeyID, Beats: r.beats}
+	self := store.Node{ID: n.id, HasBus: n.nats != nil, KeyID: n.config.KeyID, HeldKeys: n.config.HeldKeys, Beats: r.beats}
 	var seen map[string]pulse
 	var dead []string
 	var refusal error

@@ -121,7 +121,7 @@ type settings struct {
 	sale            *billing.ReportSale
 	reportProcessor processorSettings
 	// keys is nil if they are to come from the data folder.
-	keys     *keyring.Keyring
+	keys     []*keyring.Key
 	staff    auth.Staff
 	holdings registry.Holdings
 	clientIP realclientip.Strategy

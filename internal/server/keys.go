@@ -12,9 +12,6 @@ import (
 	"github.com/automata-board/automata/internal/store"
 )
 
-const lostKeyAdvice = "Restore the board's own key. If it is lost for good, --replace-lost-key starts with a new one: " +
-	"cheques under way then can't be cashed, and earlier receipts no longer verify"
-
 // checkFolder refuses a data folder that has lost its database, which SQLite
 // would take for a new one. It runs first, as opening an empty file deletes its log.
 func checkFolder(folder string) error {
@@ -29,51 +26,32 @@ func checkFolder(folder string) error {
 	return nil
 }
 
-// openKeys finds the secret key, and refuses any but the one that the data was written with.
-func (s *Server) openKeys(ctx context.Context) error {
+// openKeys finds the secret keys, and refuses if they lack one that the data needs.
+func (s *Server) openKeys(ctx context.Context) (err error) {
 	set := s.settings
-	return s.store.Update(ctx, func(tx *store.Tx) error {
-		evidence, err := tx.KeyEvidence()
-		if err != nil {
-			return err
-		}
-		source := "--secret-key"
-		if s.keys = set.keys; s.keys == nil {
-			source = filepath.Join(set.Data, keyring.File)
-			if s.keys, err = keyring.Load(set.Data); errors.Is(err, fs.ErrNotExist) {
-				if evidence.Used && !set.ReplaceLostKey {
-					return fmt.Errorf("%s is missing, and no --secret-key is set. %s", source, lostKeyAdvice)
-				}
-				s.keys, err = keyring.Create(set.Data)
-			}
-			if err != nil {
-				return fmt.Errorf("--data: %w", err)
-			}
-		}
-		if evidence.KeyID == s.keys.ID() {
-			return nil
-		}
-		switch {
-		case fits(s.keys, evidence):
-			return tx.SetKeyID(s.keys.ID())
-		case set.ReplaceLostKey:
-			return nil // replaceKey records it
-		}
-		return fmt.Errorf("%s is not the key that this board's data was written with. %s", source, lostKeyAdvice)
-	})
+	s.keys, err = keyring.Open(ctx, keyring.Config{Store: s.store, Keys: set.keys, Folder: set.Data, ReplaceLost: set.ReplaceLostKey})
+	return err
 }
 
-// replaceKey carries out --replace-lost-key. It follows joinCluster, which refuses
-// a new key while another node still serves with the old one.
-func (s *Server) replaceKey(ctx context.Context) error {
-	if !s.settings.ReplaceLostKey {
-		return nil
+// confirmKeys carries out --replace-lost-key. It follows joinCluster, which refuses
+// a replacement while another node still serves with the old key.
+func (s *Server) confirmKeys(ctx context.Context) error {
+	lost, err := s.keys.Confirm(ctx)
+	for _, id := range lost {
+		s.log.WarnContext(ctx, "a lost key was given up", "key", id)
 	}
-	return s.store.Update(ctx, func(tx *store.Tx) error { return tx.SetKeyID(s.keys.ID()) })
+	s.sweeps = append(s.sweeps, s.followKeys)
+	return err
 }
 
-// fits reports whether a database that names no key could have been written with these.
-func fits(keys *keyring.Keyring, evidence store.KeyEvidence) bool {
-	_, err := keys.Open(evidence.Label, evidence.Sealed)
-	return evidence.KeyID == "" && (evidence.Sealed == nil || err == nil)
+// followKeys has a node stop if a rotation has left it behind.
+func (s *Server) followKeys(ctx context.Context) error {
+	err := s.keys.Follow(ctx)
+	if errors.Is(err, keyring.ErrBehind) {
+		select {
+		case s.failed <- err:
+		default:
+		}
+	}
+	return err
 }

@@ -63,7 +63,9 @@ func (s *Server) joinCluster(ctx context.Context) (err error) {
 	if s.settings.Database == "" {
 		return nil
 	}
-	s.node, err = cluster.Join(ctx, cluster.Config{Store: s.store, Bus: s.bus, Log: s.log, NATS: s.settings.NATS, KeyID: s.keys.ID()})
+	s.node, err = cluster.Join(ctx, cluster.Config{
+		Store: s.store, Bus: s.bus, Log: s.log, NATS: s.settings.NATS, KeyID: s.keys.BoardID(), HeldKeys: s.keys.IDs(),
+	})
 	if err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{settings: set, log: slog.New(correlated{c.Log.Handler()}), bus: bus.New(), failed: make(chan error, 1)}
-	for _, step := range []func(context.Context) error{s.startTracing, s.openData, s.openFiles, s.dialChain, s.listen, s.joinCluster, s.replaceKey, s.buildProtocols} {
+	for _, step := range []func(context.Context) error{s.startTracing, s.openData, s.openFiles, s.dialChain, s.listen, s.joinCluster, s.confirmKeys, s.buildProtocols} {
 		if err := step(ctx); err != nil {
 			_ = s.close() // the first error is the one to tell
 			return nil, err

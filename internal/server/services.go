@@ -82,6 +82,7 @@ func (s *Server) buildServices(ctx context.Context, servers ...grpc.ServiceRegis
 	fileService := files.New(files.Config{Store: s.store, Files: s.files, Billing: s.billing, Patience: set.Patience})
 	moderations := moderation.New(moderation.Config{Store: s.store, Bus: s.bus, Billing: s.billing, Files: s.files})
 	operators := operator.New(operator.Config{
+		Keys:    s.keys,
 		Store:   s.store,
 		Billing: s.billing,
 	})

@@ -1,14 +1,21 @@
 package store
 
-// keyRow names the secret key that the board's data is sealed and signed under.
+import "github.com/automata-board/automata/internal/domain/boardkey"
+
+const keysLock = "secret key"
+
+// keyRow names the board's first secret key, or the last that replaced a lost one.
 type keyRow struct{ KeyID string }
 
 func (keyRow) TableName() string { return "secret_key" }
 
-// KeyEvidence is what a database shows of the secret key that it was written with.
+// KeyEvidence is what a database shows of the secret keys that it was written with.
 type KeyEvidence struct {
 	// KeyID is empty in a new database, and in one of format 1.
 	KeyID string
+	// Keys are as BoardKeys gives them, and Needs has the needs of each previous one, by its id.
+	Keys  []boardkey.Key            `gorm:"-"`
+	Needs map[string]boardkey.Needs `gorm:"-"`
 	// Used is set if the board has had a gig or an order.
 	Used bool
 	// Sealed is the newest cheque, or else order, and Label what it was sealed under.
@@ -18,11 +25,11 @@ type KeyEvidence struct {
 
 // KeyEvidence reads the evidence. In a transaction, no other can set the key meanwhile.
 func (v View) KeyEvidence() (KeyEvidence, error) {
-	row, err := first[keyRow](v.lockKey("secret key", ""))
+	row, err := first[keyRow](v.lockKey(keysLock, ""))
 	if err != nil {
 		return KeyEvidence{}, err
 	} else if row != nil {
-		return KeyEvidence{KeyID: row.KeyID, Used: true}, nil
+		return v.recordedEvidence(row.KeyID)
 	}
 	var found KeyEvidence
 	for _, query := range []string{
@@ -37,7 +44,18 @@ func (v View) KeyEvidence() (KeyEvidence, error) {
 	return found, nil
 }
 
-// SetKeyID records which secret key the board uses.
+func (v View) recordedEvidence(keyID string) (found KeyEvidence, err error) {
+	found = KeyEvidence{KeyID: keyID, Used: true, Needs: map[string]boardkey.Needs{}}
+	found.Keys, err = v.BoardKeys()
+	for _, k := range found.Keys {
+		if err == nil && k.Status() == boardkey.Previous {
+			found.Needs[k.ID], err = v.KeyNeeds(k.ID)
+		}
+	}
+	return found, err
+}
+
+// SetKeyID records the board's first secret key, or the one that replaces a lost key.
 func (tx *Tx) SetKeyID(id string) error {
 	if err := tx.db.Exec("DELETE FROM secret_key").Error; err != nil {
 		return failed(err)

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"slices"
+
 	"gorm.io/gorm/clause"
 )
 
@@ -8,15 +10,20 @@ import (
 type Node struct {
 	ID     string
 	HasBus bool
-	// KeyID tells whether two nodes have the same secret key.
+	// KeyID tells whether two nodes serve the same board.
 	KeyID string
+	// HeldKeys has the ids of its secret keys.
+	HeldKeys []string `gorm:"serializer:json"`
 	// Beats grows for as long as the node lives.
 	Beats int64
 }
 
-// Nodes gives the nodes that count as alive.
-func (tx *Tx) Nodes() (nodes []Node, err error) {
-	err = tx.lockKey("nodes", "").Find(&nodes).Error
+// Holds reports whether the node has a secret key.
+func (n Node) Holds(keyID string) bool { return slices.Contains(n.HeldKeys, keyID) }
+
+// Nodes gives the nodes that count as alive. In a transaction, none can join meanwhile.
+func (v View) Nodes() (nodes []Node, err error) {
+	err = v.lockKey("nodes", "").Find(&nodes).Error
 	return nodes, failed(err)
 }
 

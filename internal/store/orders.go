@@ -15,6 +15,7 @@ type orderRow struct {
 	ID                      secret.Digest
 	Revision                int64
 	Sealed                  []byte
+	KeyID                   string
 	Request                 secret.Digest
 	Wallet, ContextID, Task string
 	Purchase                bool
@@ -54,7 +55,7 @@ func (v View) Orders(wallet string, limit int32) ([]*order.Order, error) {
 
 // SaveOrder writes an order.
 func (tx *Tx) SaveOrder(o *order.Order) error {
-	return tx.save((*orderRow)(o), &o.Revision, "id", "sealed", "request", "wallet", "context_id", "task", "created_at")
+	return tx.save((*orderRow)(o), &o.Revision, "id", "sealed", "key_id", "request", "wallet", "context_id", "task", "created_at")
 }
 
 // SetOrderGig gives an order its gig. It then no longer counts as unpaid.

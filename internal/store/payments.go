@@ -28,6 +28,7 @@ type paymentRow struct {
 	DecidedBy   string
 	Note        string
 	Sealed      []byte
+	KeyID       string
 	Submissions int32
 	SubmittedAt time.Time
 	Escrow      journal.Escrow `gorm:"embedded;embeddedPrefix:escrow_"`

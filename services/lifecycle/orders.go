@@ -52,9 +52,13 @@ func (s *service) CreateOrder(ctx context.Context, req *pb.CreateOrderRequest) (
 				return err
 			}
 		}
+		key, err := s.Keys.Current(tx.View)
+		if err != nil {
+			return err
+		}
 		id := secret.New(secret.OrderPrefix)
 		o = &order.Order{
-			ID: secret.Sum(id), Sealed: s.Keys.Seal(string(secret.Sum(id)), []byte(id)), Request: request, Wallet: who.Wallet,
+			ID: secret.Sum(id), Sealed: key.Seal(string(secret.Sum(id)), []byte(id)), KeyID: key.ID(), Request: request, Wallet: who.Wallet,
 			ContextID: cmp.Or(req.GetContextId(), uuid.NewString()), Task: task, Purchase: req.GetPurchase() != nil, CreatedAt: tx.Now,
 		}
 		return tx.SaveOrder(o)

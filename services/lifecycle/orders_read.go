@@ -145,7 +145,7 @@ func (s *service) ListOrders(ctx context.Context, req *pb.ListOrdersRequest) (*p
 	for _, o := range orders {
 		id, err := s.Keys.Open(string(o.ID), o.Sealed)
 		if err != nil {
-			return nil, err
+			continue // its key is lost, which must not hide the others
 		}
 		shown, _, err := outline(view, string(id), o)
 		if err != nil {

@@ -3,12 +3,14 @@ package operator
 
 import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/auth/keyring"
 	"github.com/automata-board/automata/internal/billing"
 	"github.com/automata-board/automata/internal/store"
 )
 
 // Config is what the service is built on.
 type Config struct {
+	Keys    *keyring.Keyring
 	Store   *store.Store
 	Billing *billing.Service
 }

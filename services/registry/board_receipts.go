@@ -2,10 +2,6 @@ package registry
 
 import (
 	"context"
-	"crypto"
-	"encoding/base64"
-
-	"github.com/go-jose/go-jose/v4"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/auth"
@@ -14,24 +10,6 @@ import (
 	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/services/internal/present"
 )
-
-// receiptKey names the signing key by its RFC 7638 thumbprint.
-func (s *board) receiptKey() (jose.JSONWebKey, error) {
-	key := jose.JSONWebKey{Key: s.Keys.Signer, Algorithm: string(jose.EdDSA), Use: "sig"}
-	public := key.Public()
-	thumbprint, err := public.Thumbprint(crypto.SHA256)
-	key.KeyID = base64.RawURLEncoding.EncodeToString(thumbprint)
-	return key, err
-}
-
-func (s *board) GetReceiptKeys(context.Context, *pb.GetReceiptKeysRequest) (*pb.GetReceiptKeysResponse, error) {
-	key, err := s.receiptKey()
-	if err != nil {
-		return nil, err
-	}
-	public, err := key.Public().MarshalJSON()
-	return &pb.GetReceiptKeysResponse{Keys: []string{string(public)}}, err
-}
 
 func (s *board) GetGigReceipt(ctx context.Context, req *pb.GetGigReceiptRequest) (*pb.GetGigReceiptResponse, error) {
 	view := s.Store.View(ctx)
@@ -79,22 +57,6 @@ func (s *board) GetGigReceipt(ctx context.Context, req *pb.GetGigReceiptRequest)
 			FundingTransaction: present.Optional(e.Escrow.FundingTransaction), ClosingTransaction: present.Optional(e.Transaction),
 		}
 	}
-	receipt, err := s.sign(wire.Marshal(claims))
+	receipt, err := s.sign(view, wire.Marshal(claims))
 	return &pb.GetGigReceiptResponse{Receipt: receipt, Claims: claims}, err
-}
-
-func (s *board) sign(payload []byte) (string, error) {
-	key, err := s.receiptKey()
-	if err != nil {
-		return "", err
-	}
-	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: key}, new(jose.SignerOptions).WithType("JWT"))
-	if err != nil {
-		return "", err
-	}
-	signed, err := signer.Sign(payload)
-	if err != nil {
-		return "", err
-	}
-	return signed.CompactSerialize()
 }

@@ -94,6 +94,8 @@ type Entry struct {
 
 	// Sealed is a cheque's payment, encrypted, until it is used or void.
 	Sealed []byte
+	// KeyID names the board's key that unseals a cheque, or releases an escrow.
+	KeyID string
 	// Submissions counts how often a cheque was sent to be settled, last at SubmittedAt.
 	Submissions int32
 	SubmittedAt time.Time

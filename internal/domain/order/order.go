@@ -17,6 +17,8 @@ type Order struct {
 	ID       secret.Digest
 	Revision int64
 	Sealed   []byte
+	// KeyID names the board's key that unseals it.
+	KeyID string
 	// Request digests the caller, its message id and the task.
 	Request secret.Digest
 	// Wallet is set if the buyer was signed in.
