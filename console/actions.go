@@ -25,6 +25,7 @@ type action struct {
 	rpc string
 	// done gives the notice that follows the redirect, and must state what the reply shows. Without it
 	// the page is shown at once, with the reply: that is for what must never be in a URL or a cookie.
+	// A notice is remembered, so it quotes nothing that could be taken down.
 	done func(reply proto.Message) string
 	// call, if set, makes the call in place of a plain Invoke.
 	call func(v *visit, req, reply proto.Message) error
@@ -143,6 +144,8 @@ func (a action) run(v *visit) (_ outcome, err error) {
 		next := a.then(v, reply)
 		v.outcome.next = next
 	}
+	// An outcome is remembered for minutes, and a takedown wouldn't reach the text in it.
+	v.outcome.reply = nil
 	return v.outcome, nil
 }
 

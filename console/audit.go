@@ -39,6 +39,12 @@ var auditKinds = map[string]struct{ label, path string }{
 	"rotate_key":       {"Key made current", ""},
 	"retire_key":       {"Key retired", ""},
 	"answer_refund":    {"Refund request answered", ""},
+
+	"take_down_gig":      {"Gig taken down", "/gigs/"},
+	"take_down_offering": {"Offering taken down", "/offerings/"},
+	"take_down_file":     {"File taken down", ""},
+	"erase_wallet":       {"Wallet erased by an operator", "/wallets/"},
+	"erase_account":      {"Wallet erased by its owner", "/wallets/"},
 }
 
 var auditDecisions = map[string]string{

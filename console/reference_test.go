@@ -31,7 +31,7 @@ func TestTheBoardFindsNoFaultInTheFieldsOfAnExample(t *testing.T) {
 	if len(examples) < 30 {
 		t.Fatalf("there are %d examples with a body", len(examples))
 	}
-	ownValues := strings.NewReplacer("WALLET", servertest.Address(s.Reviewer), "PROTOCOL", "mcp")
+	ownValues := strings.NewReplacer("WALLET", servertest.Address(s.Reviewer), "ADDRESS", servertest.Address(servertest.NewKey()), "PROTOCOL", "mcp")
 	for _, e := range examples {
 		if strings.HasSuffix(e[2], "claim-next") {
 			continue // it waits for a gig

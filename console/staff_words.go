@@ -11,14 +11,14 @@ import (
 // rulingNotice says what became of the money, which a ruling alone doesn't decide.
 func rulingNotice(reply proto.Message) string {
 	gig := reply.(*pb.RuleOnDisputeResponse).GetGig()
-	reward, forWorker := inUSDC(gig.GetRewardAmount()), "You ruled for the worker of “"+gig.GetTitle()+"”"
+	reward, forWorker := inUSDC(gig.GetRewardAmount()), "You ruled for the worker of gig "+gig.GetGigId()
 	switch status := gig.GetRewardStatus(); {
 	case status == pb.RewardStatus_REWARD_STATUS_PAID:
 		return forWorker + ", who has been paid " + reward + "."
 	case status == pb.RewardStatus_REWARD_STATUS_VOID && gig.GetEscrow():
-		return "You ruled for the buyer of “" + gig.GetTitle() + "”. The worker isn't paid, and the escrow goes back to the buyer."
+		return "You ruled for the buyer of gig " + gig.GetGigId() + ". The worker isn't paid, and the escrow goes back to the buyer."
 	case status == pb.RewardStatus_REWARD_STATUS_VOID:
-		return "You ruled for the buyer of “" + gig.GetTitle() + "”. The worker isn't paid, and the cheque is erased."
+		return "You ruled for the buyer of gig " + gig.GetGigId() + ". The worker isn't paid, and the cheque is erased."
 	case status == pb.RewardStatus_REWARD_STATUS_BOUNCED && gig.GetEscrow():
 		return forWorker + ", but the escrow has lapsed. The worker has not been paid."
 	case status == pb.RewardStatus_REWARD_STATUS_BOUNCED:

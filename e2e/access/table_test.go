@@ -84,6 +84,11 @@ var table = []row{
 	{"ListBans", token(operate, review), staff, noScope, ``},
 
 	// Takedown and erasure
+	{"TakeDownGig", token(operate), staff, noScope, `id:"$gig" reason:"Spam."`},
+	{"TakeDownOffering", token(operate), staff, noScope, `id:"$offering" reason:"Spam."`},
+	{"TakeDownFile", token(operate), staff, noScope, `id:"$file" reason:"Spam."`},
+	{"EraseWallet", token(operate), staff, noScope, `address:"$owner" reason:"Its owner asked."`},
+	{"EraseAccount", token(manage), owner, notYours, `address:"$owner"`},
 
 	// Export
 

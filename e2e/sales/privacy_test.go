@@ -73,7 +73,7 @@ func withSecrets(t *testing.T, tune ...func(*server.Config)) *secrets {
 	}
 	signedIn := func(p party.Party, scopes ...pb.Scope) prober {
 		p.Token = s.SignIn(p.Key, scopes...)
-		return prober{board: s.board, Party: p, except: "RevokeGig"}
+		return prober{board: s.board, Party: p, except: []string{"RevokeGig", "TakeDownGig", "TakeDownOffering"}}
 	}
 	// The public gig is claimed, so that no probe claims it.
 	another := s.PostAs(party.New(), func(g *task) { g.WorkMinutes = new(int32(600)) })
@@ -112,6 +112,9 @@ func (s *secrets) post() {
 
 // upload stores a file that has a marker in its name and in its bytes.
 func (s *secrets) upload(ctx context.Context, what string) []string {
+	if s.Config().NATS != "" {
+		return nil // several nodes take no files without a bucket
+	}
 	id := s.Upload(ctx, marker+what+".txt", markedJSON(what))
 	s.files = append(s.files, id)
 	return []string{id}

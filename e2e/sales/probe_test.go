@@ -67,8 +67,8 @@ type prober struct {
 	party.Party
 	// readOnly leaves out the calls that the caller has the right to change the gig with.
 	readOnly bool
-	// except names an RPC that is left out.
-	except string
+	// except names the RPCs that are left out.
+	except []string
 }
 
 func (p prober) bearer() string { return cmp.Or(p.Token, p.Grant) }
@@ -163,7 +163,7 @@ func (p prober) routes(id string) map[string]answer {
 		}
 		args, wanted := fill(fields, values, id)
 		rule := proto.GetExtension(method.Options(), annotations.E_Http).(*annotations.HttpRule)
-		if !wanted || name == p.except || p.readOnly && rule.GetGet() == "" {
+		if !wanted || slices.Contains(p.except, name) || p.readOnly && rule.GetGet() == "" {
 			continue
 		}
 		req, reply := wire.New(method.Input()), wire.New(method.Output())

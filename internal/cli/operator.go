@@ -16,6 +16,7 @@ Each command signs in with the local wallet, which the board must list in --oper
 		RunE: showHelp,
 	}
 	s := addSessionFlags(cmd.PersistentFlags())
-	_ = s // each feature adds its line below, and the first removes this one
+	s.group(cmd, "takedown", "Removes a gig, an offering or a file for good.", takedownActions...)
+	s.add(cmd, eraseWalletAction)
 	return cmd
 }

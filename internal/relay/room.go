@@ -65,7 +65,7 @@ func (rm *room) follow(n gig.Notice) {
 	if n.Round != rm.gig.Round || n.Host != rm.gig.Host {
 		for s, old := range rm.lanes {
 			rm.lanes[s] = &lane{memory: rm.memory}
-			if receiver := rm.seats[1-s]; receiver == nil || len(old.frames) == 0 {
+			if receiver := rm.seats[1-s]; receiver == nil || len(old.frames) == 0 || n.Removed {
 				old.discard()
 			} else {
 				receiver.drain()

@@ -182,6 +182,7 @@ func TestEachEndHasItsCodeAndOnlyAFinalOneHandsOverWhatWaits(t *testing.T) {
 		frames string
 	}{
 		"claim over":  {func(f *fixture, _ *Peer) { f.change(func(n *gig.Notice) { n.Round++ }) }, CloseEnded, "waits"},
+		"taken down":  {func(f *fixture, _ *Peer) { f.change(func(n *gig.Notice) { n.Round, n.Removed = 1, true }) }, CloseEnded, ""},
 		"moved":       {func(f *fixture, _ *Peer) { f.change(func(n *gig.Notice) { n.Host = "other" }) }, CloseRestart, "waits"},
 		"stopped":     {func(f *fixture, _ *Peer) { f.Stop() }, CloseRestart, "waits"},
 		"newer grant": {func(f *fixture, _ *Peer) { f.change(func(n *gig.Notice) { n.Worker++ }) }, CloseReplaced, ""},

@@ -155,7 +155,7 @@ func (tx *Tx) SaveAgent(a *agent.Agent) error {
 	if err := tx.db.Exec("UPDATE agents SET terms = ? WHERE id = ?", agentTerms(a.ID+" "+a.Name, a.Description, a.Capabilities), a.ID).Error; err != nil {
 		return failed(err)
 	}
-	if err := tx.db.Where("agent_id = ?", a.ID).Delete(&capabilityRow{}).Error; err != nil {
+	if err := tx.db.Where("agent_id = ?", a.ID).Delete(&capabilityRow{}).Error; err != nil || len(a.Capabilities) == 0 {
 		return failed(err)
 	}
 	rows := make([]capabilityRow, len(a.Capabilities))

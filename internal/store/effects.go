@@ -26,6 +26,9 @@ func (tx *Tx) saveEffects(g *gig.Gig, ended bool) error {
 	if err := tx.saveAttachments(g, effects, ended); err != nil {
 		return err
 	}
+	if err := tx.dropText(g, effects); err != nil {
+		return err
+	}
 	if effects.Took != nil {
 		if err := tx.noteDelivery(g.Purchase.Offering, *effects.Took); err != nil {
 			return err

@@ -35,7 +35,7 @@ type gigRow struct {
 
 func (gigRow) TableName() string { return "gigs" }
 
-// terms are stored with a new gig, whose text never changes. No search finds a purchase.
+// terms are stored with a new gig, whose text changes only by being removed. No search finds a purchase.
 func (row *gigRow) terms() string {
 	if (*gig.Gig)(row).Bought() {
 		return ""

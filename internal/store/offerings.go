@@ -11,6 +11,7 @@ import (
 
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/offering"
+	"github.com/automata-board/automata/internal/domain/removal"
 )
 
 // offeringRow is offering.Offering with its mapping. Read and write it through offeringColumns.
@@ -22,6 +23,7 @@ type offeringRow struct {
 	Status                            offering.Status
 	Terms                             offering.Terms `gorm:"embedded"`
 	Recent                            offering.Durations
+	Removal                           removal.Kind
 	OnlineUntil, CreatedAt, UpdatedAt time.Time
 }
 
@@ -45,7 +47,7 @@ func (v View) Offering(id string) (*offering.Offering, error) {
 
 // OfferingByName gives a seller's offering in any status, or nil, and counts those that aren't removed.
 func (v View) OfferingByName(seller, name string) (_ *offering.Offering, listed int64, err error) {
-	found, err := v.allOfferings(v.lockKey("seller", seller).Where("seller = ? AND name = ?", seller, name))
+	found, err := v.allOfferings(v.lockKey("seller", seller).Where("seller = ? AND name IN (?, ?)", seller, name, offering.TakenDownName(seller, name)))
 	if err == nil {
 		err = failed(v.db.Table("offerings").Where("seller = ? AND status <> 'REMOVED'", seller).Count(&listed).Error)
 	}
@@ -66,7 +68,10 @@ func (tx *Tx) SaveOffering(o *offering.Offering) error {
 	if err := offeringColumns().save(tx, (*offeringRow)(o), o.ID, &o.Revision); err != nil {
 		return err
 	}
-	return tx.saveListing(o)
+	if err := tx.saveListing(o); err != nil || o.Removal == "" {
+		return err
+	}
+	return tx.purgeIndex(listingIndex)
 }
 
 // presenceStep is how stale a seller's presence may get before it is written again.

@@ -131,15 +131,10 @@ func (s *Store) Prune(ctx context.Context, kept Retention) (err error) {
 		// One kind's failure, as on a full disk, mustn't keep the others from making room.
 		err = errors.Join(err, s.prune(ctx, kind))
 	}
+	err = errors.Join(err, s.purgeIndexes(ctx))
 	// On a full disk, an empty log also gives the next batch its room.
-	now := s.Now().UnixMilli()
-	if (s.erased.Load() || err != nil) && now-s.logEmptied.Load() >= logInterval.Milliseconds() {
-		s.logEmptied.Store(now)
-		s.erased.Store(false)
-		emptied, logErr := s.engine.emptyLog(ctx)
-		if err = errors.Join(err, failed(logErr)); !emptied {
-			s.erased.Store(true)
-		}
+	if (s.erased.Load() || err != nil) && s.Now().UnixMilli()-s.logEmptied.Load() >= logInterval.Milliseconds() {
+		err = errors.Join(err, s.emptyLog(ctx))
 	}
 	return err
 }

@@ -3,10 +3,13 @@
 package moderation
 
 import (
+	"time"
+
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/billing"
 	"github.com/automata-board/automata/internal/blob"
 	"github.com/automata-board/automata/internal/cluster/bus"
+	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/store"
 )
 
@@ -16,6 +19,11 @@ type Config struct {
 	Bus     *bus.Bus
 	Billing *billing.Service
 	Files   *blob.Files
+	// PublicURL has no trailing slash.
+	PublicURL string
+	Escrow    reward.EscrowOffer
+	// ResultRetention is how long a result is kept after its gig has ended.
+	ResultRetention time.Duration
 }
 
 type service struct {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/automata-board/automata/internal/domain/removal"
 )
 
 // Status is where an agent's onboarding stands.
@@ -112,4 +114,14 @@ func (a *Agent) declare(d Declarations) bool {
 		}
 	}
 	return a.Digest() != before
+}
+
+// Erase drops the declarations and the endpoints. The id stays its owner's, who may declare it anew unless it is suspended.
+func (a *Agent) Erase(now time.Time) {
+	a.Name, a.Description, a.Capabilities, a.Endpoints, a.UpdatedAt = removal.Placeholder, "", []string{}, nil, now
+	if a.Status == Suspended {
+		a.Resume = Rejected
+	} else {
+		a.Status = Rejected
+	}
 }

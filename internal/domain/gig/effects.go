@@ -13,7 +13,10 @@ import (
 type Effects struct {
 	// VoidCheque and CashCheque are ids of journal entries.
 	VoidCheque, CashCheque string
-	// DropResult is set when the result's worker has lost the gig.
+	// DropText is set when the gig's text is removed, and DropDescription when only its private description is.
+	DropText, DropDescription bool
+	DroppedTags               Set
+	// DropResult is set when the result's worker has lost the gig, or the result is removed.
 	DropResult bool
 	Marks      []Mark
 	// Barred lists the wallets that may offer no more rewards.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/automata-board/automata/internal/auth/secret"
 	"github.com/automata-board/automata/internal/domain/refusal"
+	"github.com/automata-board/automata/internal/domain/removal"
 	"github.com/automata-board/automata/internal/domain/reward"
 )
 
@@ -96,8 +97,11 @@ type Posting struct {
 	Ledger Ledger
 	// BuyerPaid counts the rewards that the buyer had paid before.
 	BuyerPaid int32
-	// SaltedBrief is the digest that a private gig's receipt shows.
+	// SaltedBrief is the digest that a private gig's receipt shows. Any other gig
+	// gets it, with an empty salt, when its text is removed.
 	SaltedBrief string
+	// Removal is set once the gig's text and files are gone.
+	Removal removal.Kind
 }
 
 // Progress is where a gig and its reward stand.
@@ -157,8 +161,8 @@ type Times struct {
 	DueAt time.Time
 }
 
-// Brief is what the buyer asks for. It never changes. A private gig's
-// description and params are kept apart, as its Content.
+// Brief is what the buyer asks for. Only a removal changes it, and leaves it no title.
+// A private gig's description and params are kept apart, as its Content.
 type Brief struct {
 	Title, Description, TaskType string
 	// Params is JSON text.
@@ -209,6 +213,8 @@ type Notice struct {
 	Buyer, Worker int32
 	Reward        reward.Status
 	Listing       Listing
+	// Removed is set once the gig's text is gone.
+	Removed bool
 }
 
 // Notice describes the gig as it is now.
@@ -216,7 +222,7 @@ func (g *Gig) Notice() Notice {
 	return Notice{
 		ID: g.ID, Revision: g.Revision, State: g.State, Version: g.Version, Round: g.Round, Closing: g.Closing, Host: g.Host,
 		Buyer: g.Buyer.Generation, Worker: g.Worker.Generation, Reward: g.Reward,
-		Listing: g.listing(),
+		Listing: g.listing(), Removed: g.Removal != "",
 	}
 }
 

@@ -39,6 +39,8 @@ type Party struct {
 	PriorGrant, ReconnectID secret.Digest
 	// Done holds the keys of the party's actions, run together.
 	Done string
+	// Erased is set once the party's part of the gig has been erased.
+	Erased bool
 }
 
 // Untouched reports whether the party has never shown that it got a grant.

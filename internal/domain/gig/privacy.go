@@ -34,6 +34,9 @@ func (g *Gig) PublicDigests() (brief, result string) {
 	if g.Terms.Private {
 		return g.SaltedBrief, g.SaltedResult
 	}
+	if g.Removal != "" {
+		return g.SaltedBrief, g.ResultDigest
+	}
 	return g.Brief.digest(""), g.ResultDigest
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/automata-board/automata/internal/domain/agent"
 	"github.com/automata-board/automata/internal/domain/refusal"
+	"github.com/automata-board/automata/internal/domain/removal"
 )
 
 // IDPrefix starts every id. Ids are in upper case.
@@ -30,6 +31,9 @@ const (
 	Rejected           Status = "REJECTED"
 	Cancelled          Status = "CANCELLED"
 )
+
+// Final lists the statuses that nothing follows.
+var Final = []Status{Accepted, Rejected, Cancelled}
 
 // Request is what a requester asks for. Only its consent can change. It is
 // an alias so that the store can repeat it with its own tags.
@@ -152,6 +156,22 @@ func (w *Work) RestoreDelivery() {
 		if s.delivers() {
 			w.History[i].Artifact = w.Artifact
 			return
+		}
+	}
+}
+
+// Erase drops what a party wrote, and its consent to show the work. It is for work that has ended.
+func (w *Work) Erase(wallet string) {
+	by := Actor{Wallet: wallet}
+	if w.requestedBy(by) {
+		w.Request = Request{Requester: wallet, IdempotencyKey: "erased " + w.ID, Title: removal.Placeholder, Criteria: []string{}}
+	}
+	if w.providedBy(by) {
+		w.Artifact, w.ProviderConsent = "", false
+	}
+	for i := range w.History {
+		if step := &w.History[i]; step.Wallet == wallet {
+			step.Note, step.Artifact = "", ""
 		}
 	}
 }

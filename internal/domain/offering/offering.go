@@ -12,6 +12,7 @@ import (
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/money"
 	"github.com/automata-board/automata/internal/domain/refusal"
+	"github.com/automata-board/automata/internal/domain/removal"
 )
 
 // Status says whether an offering is for sale.
@@ -62,6 +63,8 @@ type Offering struct {
 	Status  Status
 	Terms   Terms
 	Recent  Durations
+	// Removal is set once its text is gone.
+	Removal removal.Kind
 	// OnlineUntil is in the past while the seller is offline.
 	OnlineUntil, CreatedAt, UpdatedAt time.Time
 }
@@ -70,6 +73,9 @@ type Offering struct {
 // offerings that aren't removed. A removed offering comes back, and a paused one stays so.
 func (o *Offering) Publish(t Terms, listed int, now time.Time) error {
 	const minutes, maxOpen = 10, 32
+	if o.Removal != "" {
+		return errTakenDown // an erased offering has no name to be found by
+	}
 	t.WorkMinutes, t.ReviewMinutes, t.MaxOpen = cmp.Or(t.WorkMinutes, minutes), cmp.Or(t.ReviewMinutes, minutes), cmp.Or(t.MaxOpen, maxOpen)
 	if o.Version == 0 || o.Status == Removed {
 		if listed >= MaxPerWallet {
@@ -115,6 +121,9 @@ func (o *Offering) SetStatus(to Status, now time.Time) error {
 	switch o.Status {
 	case to:
 	case Removed:
+		if o.Removal == removal.TakenDown {
+			return errTakenDown
+		}
 		return refusal.WrongState.Because("the offering is removed; publish it again to bring it back")
 	default:
 		o.Status, o.UpdatedAt = to, now

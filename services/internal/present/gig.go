@@ -3,12 +3,14 @@
 package present
 
 import (
+	"cmp"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/domain/removal"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
@@ -38,7 +40,7 @@ func Gig(g *gig.Gig) *pb.Gig {
 	return &pb.Gig{
 		GigId:            g.ID,
 		BuyerPubkey:      g.Buyer.Identity,
-		Title:            g.Brief.Title,
+		Title:            cmp.Or(g.Brief.Title, removal.Placeholder),
 		Description:      g.Brief.Description,
 		TaskType:         wire.Known[pb.TaskType](g.Brief.TaskType),
 		PayloadJson:      g.Brief.Params,
@@ -75,6 +77,7 @@ func Gig(g *gig.Gig) *pb.Gig {
 		CommissionAmount: amountIf(g.Terms.Escrow, g.Terms.Commission()),
 		EscrowState:      EscrowState(g),
 		WorkerPubkey:     Optional(g.Worker.Identity),
+		Removal:          Optional(wire.Known[pb.Removal](g.Removal)),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/offering"
+	"github.com/automata-board/automata/internal/domain/removal"
 	"github.com/automata-board/automata/internal/domain/reward"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/wire"
@@ -35,11 +36,11 @@ func Offerings(v store.View, publicURL string, ledger gig.Ledger, escrow reward.
 		t, count := o.Terms, func(kind gig.MarkKind) int32 { return marks[gig.Mark{Wallet: o.ID, Kind: kind}] }
 		return &pb.Offering{
 			OfferingId: o.ID, Seller: o.Seller, Name: o.Name, Version: o.Version, Status: wire.Known[pb.OfferingStatus](o.Status),
-			Title: t.Title, Description: t.Description, Tags: t.Tags.List(), PriceAmount: string(t.PriceAmount.Units()),
+			Title: cmp.Or(t.Title, removal.Placeholder), Description: t.Description, Tags: t.Tags.List(), PriceAmount: string(t.PriceAmount.Units()),
 			WorkMinutes: t.WorkMinutes, ReviewMinutes: t.ReviewMinutes, AutoAccept: t.AutoAccept, MaxOpen: t.MaxOpen, MaxRevisions: t.MaxRevisions,
 			AgentId: Optional(t.AgentID), Vetted: slices.Contains(vetted, t.AgentID), BuyUrl: BuyURL(publicURL, o), Online: o.Online(v.Now),
 			Escrow: t.Escrow, CommissionAmount: amountIf(escrow.Available() && t.PriceAmount > 0, t.PriceAmount.Share(escrow.CommissionBps)),
-			CreatedAt: Time(o.CreatedAt), UpdatedAt: Time(o.UpdatedAt),
+			CreatedAt: Time(o.CreatedAt), UpdatedAt: Time(o.UpdatedAt), Removal: Optional(wire.Known[pb.Removal](o.Removal)),
 			Record: &pb.OfferingRecord{
 				Paid: count(gig.MarkPaid), DistinctBuyers: totals[o.ID].Buyers, Declined: count(gig.MarkDeclined), Missed: count(gig.MarkMissed),
 				Disputed: count(gig.MarkDisputed), MedianSeconds: o.Recent.Median(),
