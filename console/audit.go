@@ -38,6 +38,8 @@ var auditKinds = map[string]struct{ label, path string }{
 	"resolve_payment":  {"Hold resolved", paymentPages},
 	"rotate_key":       {"Key made current", ""},
 	"retire_key":       {"Key retired", ""},
+	"read_income":      {"Income read", ""},
+	"check_setup":      {"Set-up checked", ""},
 	"answer_refund":    {"Refund request answered", ""},
 
 	"take_down_gig":      {"Gig taken down", "/gigs/"},

@@ -14,6 +14,7 @@ import (
 	"github.com/automata-board/automata/internal/transport/caller"
 	"github.com/automata-board/automata/internal/transport/edge"
 	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/sheet"
 )
 
 // Config is what the gateway can't learn from the services.
@@ -35,7 +36,9 @@ func New(services grpc.ClientConnInterface, config Config) (http.Handler, error)
 		case r.method.IsStreamingServer():
 			mux.Handle(r.pattern, events{pb.NewRegistryServiceClient(services)})
 		case r.method.Name() == "GetStatement":
-			mux.Handle(r.pattern, statement{r, pb.NewRegistryServiceClient(services)})
+			mux.Handle(r.pattern, orCSV(r, pb.NewRegistryServiceClient(services), sheet.ServeStatement))
+		case r.method.Name() == "GetIncome":
+			mux.Handle(r.pattern, orCSV(r, pb.NewOperatorServiceClient(services), sheet.ServeIncome))
 		default:
 			mux.Handle(r.pattern, r)
 		}

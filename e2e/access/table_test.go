@@ -100,8 +100,10 @@ var table = []row{
 	// Webhooks
 
 	// Income
+	{"GetIncome", token(operate), staff, noScope, ``},
 
 	// Doctor
+	{"CheckSetup", token(operate), staff, noScope, ``},
 
 	// Offerings
 	{"PublishOffering", token(sell), owner, served, service},

@@ -18,5 +18,6 @@ Each command signs in with the local wallet, which the board must list in --oper
 	s := addSessionFlags(cmd.PersistentFlags())
 	s.group(cmd, "takedown", "Removes a gig, an offering or a file for good.", takedownActions...)
 	s.add(cmd, eraseWalletAction)
+	cmd.AddCommand(incomeCommand(s))
 	return cmd
 }

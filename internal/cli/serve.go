@@ -16,9 +16,7 @@ import (
 const stopTimeout = 25 * time.Second
 
 func serveCommand() *cobra.Command {
-	c := server.Defaults()
-	var timeoutMS int
-	cmd := &cobra.Command{
+	return withServerSettings(&cobra.Command{
 		Use:   "serve",
 		Short: "Run a board",
 		Long: "Run a board until SIGTERM or Ctrl-C. Logs are JSON lines on standard error.\n\n" +
@@ -28,20 +26,26 @@ func serveCommand() *cobra.Command {
 		Example: `  automata serve
   automata serve --post-fee 0 --data /var/lib/automata`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if cmd.Flags().Changed("facilitator-timeout-ms") {
-				// A 0 that was asked for is out of range, and must not mean the default.
-				c.FacilitatorTimeout = max(time.Duration(timeoutMS)*time.Millisecond, 1)
-			}
-			c.Log = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
-			_, c.Credentials.Token = variable(cmd.Context(), "X402_FACILITATOR_TOKEN")
-			_, c.Credentials.CDPKeyID = variable(cmd.Context(), "CDP_API_KEY_ID")
-			_, c.Credentials.CDPKeySecret = variable(cmd.Context(), "CDP_API_KEY_SECRET")
-			_, c.S3Key.ID = variable(cmd.Context(), "AWS_ACCESS_KEY_ID")
-			_, c.S3Key.Secret = variable(cmd.Context(), "AWS_SECRET_ACCESS_KEY")
-			_, c.S3Key.SessionToken = variable(cmd.Context(), "AWS_SESSION_TOKEN")
-			return serve(cmd.Context(), c)
-		},
+	}, func(cmd *cobra.Command, c server.Config) error { return serve(cmd.Context(), c) })
+}
+
+// withServerSettings gives a command the flags and variables of a board, and has it run with them.
+func withServerSettings(cmd *cobra.Command, run func(*cobra.Command, server.Config) error) *cobra.Command {
+	c := server.Defaults()
+	var timeoutMS int
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("facilitator-timeout-ms") {
+			// A 0 that was asked for is out of range, and must not mean the default.
+			c.FacilitatorTimeout = max(time.Duration(timeoutMS)*time.Millisecond, 1)
+		}
+		c.Log = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+		_, c.Credentials.Token = variable(cmd.Context(), "X402_FACILITATOR_TOKEN")
+		_, c.Credentials.CDPKeyID = variable(cmd.Context(), "CDP_API_KEY_ID")
+		_, c.Credentials.CDPKeySecret = variable(cmd.Context(), "CDP_API_KEY_SECRET")
+		_, c.S3Key.ID = variable(cmd.Context(), "AWS_ACCESS_KEY_ID")
+		_, c.S3Key.Secret = variable(cmd.Context(), "AWS_SECRET_ACCESS_KEY")
+		_, c.S3Key.SessionToken = variable(cmd.Context(), "AWS_SESSION_TOKEN")
+		return run(cmd, c)
 	}
 	f := cmd.Flags()
 	f.SortFlags = false

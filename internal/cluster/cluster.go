@@ -80,7 +80,7 @@ func (n *Node) connect() (err error) {
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { n.config.Log.Warn("NATS failed", "error", err) }),
 	)
 	if _, ok := errors.AsType[*url.Error](err); ok {
-		return errors.New("it is not a URL like nats://user:password@host:4222") // the library's error quotes the password
+		return errNATSURL // the library's error quotes the password
 	} else if err != nil {
 		return err
 	}

@@ -132,6 +132,12 @@ type settings struct {
 }
 
 func (c Config) check() (*settings, error) {
+	s, p := c.read()
+	return s, errors.Join(p...)
+}
+
+// read gives as much of the settings as is right, and all that is wrong.
+func (c Config) read() (*settings, problems) {
 	var p problems
 	s := &settings{Config: c, payTo: throwawayPayTo, clientIP: realclientip.RemoteAddrStrategy{}}
 
@@ -187,5 +193,5 @@ func (c Config) check() (*settings, error) {
 		s.clientIP, err = behindProxies(proxies)
 		p.unless(err == nil, "trusted-proxies", "%v", err)
 	}
-	return s, errors.Join(p...)
+	return s, p
 }

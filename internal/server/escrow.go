@@ -24,22 +24,25 @@ func (s *settings) checkEscrow(p *problems) {
 	p.unless(s.CommissionBps >= 0 && s.CommissionBps <= maxCommissionBps, "commission-bps", "must be from 0 to %d; 100 is 1%%", maxCommissionBps)
 }
 
-// escrowOffer fails if the operator has asked for escrow, or for a commission, where there can be none.
-func (s *Server) escrowOffer(processor billing.Processor) (reward.EscrowOffer, error) {
-	offer := reward.EscrowOffer{Policy: s.settings.escrowPolicy(), CommissionBps: s.settings.CommissionBps}
-	var lacks string
+// escrowLacks names what escrow needs and doesn't have, or gives "".
+func (s *settings) escrowLacks(processor billing.Processor) string {
 	switch {
-	case offer.Policy == reward.EscrowOff:
-		return reward.EscrowOffer{Policy: reward.EscrowOff}, nil
 	case len(processor.EscrowOperators) == 0:
-		lacks = "a facilitator whose /supported lists auth-capture, with a captureAuthorizer, on " + s.settings.asset.Network
-	case !processor.Simulated && s.chain == nil:
-		lacks = "--chain-rpc, since only the chain can show where its money is"
-	default:
+		return "a facilitator whose /supported lists auth-capture, with a captureAuthorizer, on " + s.asset.Network
+	case !processor.Simulated && strings.TrimSpace(s.ChainRPC) == "":
+		return "--chain-rpc, since only the chain can show where its money is"
+	}
+	return ""
+}
+
+// escrowOffer fails if the operator has asked for escrow, or for a commission, where there can be none.
+func (s *settings) escrowOffer(processor billing.Processor) (reward.EscrowOffer, error) {
+	offer := reward.EscrowOffer{Policy: s.escrowPolicy(), CommissionBps: s.CommissionBps}
+	switch lacks := s.escrowLacks(processor); {
+	case offer.Policy == reward.EscrowOff:
+	case lacks == "":
 		offer.Policy = cmp.Or(offer.Policy, reward.EscrowOptional)
 		return offer, nil
-	}
-	switch {
 	case offer.Policy != "":
 		return offer, fmt.Errorf("--escrow: escrow needs %s", lacks)
 	case offer.CommissionBps > 0:

@@ -62,9 +62,12 @@ func (p *problems) facilitatorURL(flag, s string, production bool) *url.URL {
 		p.unless(false, flag, "needs a URL with a host, and with no user, password or fragment")
 		return nil
 	}
-	ip, _ := netip.ParseAddr(u.Hostname()) // a name gives the zero address, which isn't loopback
-	loopback := ip.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost")
-	p.unless(u.Scheme == "https" || u.Scheme == "http" && loopback && !production,
+	p.unless(u.Scheme == "https" || u.Scheme == "http" && isLoopback(u.Hostname()) && !production,
 		flag, "must be https; outside production it may also be http on loopback")
 	return u
+}
+
+func isLoopback(host string) bool {
+	ip, _ := netip.ParseAddr(host) // a name gives the zero address, which isn't loopback
+	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
 }

@@ -27,7 +27,7 @@ func (s *Server) buildServices(ctx context.Context, servers ...grpc.ServiceRegis
 	if err != nil {
 		return fmt.Errorf("--facilitator-url: %w", err)
 	}
-	escrow, err := s.escrowOffer(processor)
+	escrow, err := set.escrowOffer(processor)
 	if err != nil {
 		return err
 	}
@@ -84,9 +84,10 @@ func (s *Server) buildServices(ctx context.Context, servers ...grpc.ServiceRegis
 		Store: s.store, Bus: s.bus, Billing: s.billing, Files: s.files, PublicURL: publicURL, Escrow: escrow, ResultRetention: set.ResultRetention,
 	})
 	operators := operator.New(operator.Config{
-		Keys:    s.keys,
-		Store:   s.store,
-		Billing: s.billing,
+		Keys:     s.keys,
+		Store:    s.store,
+		Billing:  s.billing,
+		Diagnose: s.diagnose,
 	})
 	for _, server := range servers {
 		pb.RegisterModerationServiceServer(server, moderations)

@@ -51,16 +51,24 @@ type postgresEngine struct {
 	answered, last int64
 }
 
-func openPostgres(ctx context.Context, url string) (_ *postgresEngine, _ *gorm.DB, err error) {
+func postgresConfig(url string) (*pgxpool.Config, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// The library's error may quote a password that it couldn't find to hide.
-		return nil, nil, errors.New("it is not a URL like postgres://user:password@host/database, or one of its parameters or files is wrong")
+		return nil, errors.New("it is not a URL like postgres://user:password@host/database, or one of its parameters or files is wrong")
 	}
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = postgresConnections
 	}
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 5*time.Second)
+	return config, nil
+}
+
+func openPostgres(ctx context.Context, url string) (_ *postgresEngine, _ *gorm.DB, err error) {
+	config, err := postgresConfig(url)
+	if err != nil {
+		return nil, nil, err
+	}
 	if err := migratePostgres(ctx, config.ConnConfig); err != nil {
 		return nil, nil, err
 	}

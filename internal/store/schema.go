@@ -27,11 +27,18 @@ func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, folder stri
 	if err != nil {
 		return err
 	}
-	if current > known {
-		return fmt.Errorf("its schema is version %d and this release knows only %d: run a newer release", current, known)
+	if err := checkSchema(current, known); err != nil {
+		return err
 	}
 	if _, err := provider.Up(ctx); err != nil {
 		return err
 	}
 	return reindex(ctx, db)
+}
+
+func checkSchema(current, known int64) error {
+	if current > known {
+		return fmt.Errorf("its schema is version %d and this release knows only %d: run a newer release", current, known)
+	}
+	return nil
 }

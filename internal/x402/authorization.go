@@ -96,10 +96,15 @@ func (a Authorization) Hash(offer *pb.PaymentRequirements) (common.Hash, error) 
 
 // typedHash is the EIP-712 digest of a struct, given as its type's hash and its fields.
 func typedHash(name, version, network, contract string, words ...[]byte) (common.Hash, error) {
-	chainID, err := ChainID(network)
-	domain := crypto.Keccak256(domainType, crypto.Keccak256([]byte(name)), crypto.Keccak256([]byte(version)),
-		numberWord(new(big.Int).SetUint64(chainID)), addressWord(common.HexToAddress(contract)))
-	return crypto.Keccak256Hash([]byte{0x19, 0x01}, domain, crypto.Keccak256(words...)), err
+	domain, err := Asset{network, common.HexToAddress(contract), name, version}.DomainSeparator()
+	return crypto.Keccak256Hash([]byte{0x19, 0x01}, domain[:], crypto.Keccak256(words...)), err
+}
+
+// DomainSeparator gives the hash of the EIP-712 domain in which payments of the asset are signed.
+func (a Asset) DomainSeparator() (common.Hash, error) {
+	chainID, err := ChainID(a.Network)
+	return crypto.Keccak256Hash(domainType, crypto.Keccak256([]byte(a.Name)), crypto.Keccak256([]byte(a.Version)),
+		numberWord(new(big.Int).SetUint64(chainID)), addressWord(a.Address)), err
 }
 
 func numberWord(n *big.Int) []byte        { return common.BigToHash(n).Bytes() }

@@ -2,6 +2,8 @@
 package operator
 
 import (
+	"context"
+
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/auth/keyring"
 	"github.com/automata-board/automata/internal/billing"
@@ -13,6 +15,8 @@ type Config struct {
 	Keys    *keyring.Keyring
 	Store   *store.Store
 	Billing *billing.Service
+	// Diagnose checks the node's configuration.
+	Diagnose func(context.Context) *pb.CheckSetupResponse
 }
 
 type service struct {

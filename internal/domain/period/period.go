@@ -97,3 +97,22 @@ func Range(from, to string, now time.Time) (start, end time.Time, err error) {
 	}
 	return start, end, nil
 }
+
+// Days is Range in whole days of UTC, of which there may be at most 366. It ends
+// today unless to is given, and has 30 days unless from is.
+func Days(from, to string, now time.Time) (start, end time.Time, err error) {
+	const oneDay, usual, longest = 24 * time.Hour, 30, 366
+	if strings.TrimSpace(to) == "" {
+		to = "today"
+	}
+	if start, end, err = Range(from, to, now.UTC()); err != nil {
+		return start, end, err
+	}
+	if end = end.UTC().Add(oneDay - 1).Truncate(oneDay); strings.TrimSpace(from) == "" {
+		start = end.Add(-usual * oneDay)
+	}
+	if start = start.UTC().Truncate(oneDay); end.Sub(start) > longest*oneDay {
+		return start, end, refusal.Invalid("from", "must be within 366 days of the end of the range")
+	}
+	return start, end, nil
+}

@@ -25,7 +25,7 @@ func (d *document) addSuccess(op *operation, m wire.Method) {
 	if m.Rule.GetNoContentWhenEmpty() {
 		op.Responses[http.StatusNoContent] = newResponse("Nothing came in time.", nil)
 	}
-	if m.Output() == new(pb.GetStatementResponse).ProtoReflect().Descriptor() {
+	if name := m.Name(); name == "GetStatement" || name == "GetIncome" {
 		r.Content["text/csv"] = jsonContent(&jsonschema.Schema{Type: "string", Description: "The whole range in USDC, and then its total."})["application/json"]
 	}
 	if m.IsStreamingServer() {

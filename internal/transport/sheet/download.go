@@ -10,7 +10,7 @@ import (
 // ServeStatement answers with a statement as a file. If it gives an error, nothing has been written.
 func ServeStatement(ctx context.Context, w http.ResponseWriter, registry pb.RegistryServiceClient, req *pb.GetStatementRequest) error {
 	req.OmitTotals, req.Daily = true, false // the file's own rows are added up
-	file := &download{w: w}
+	file := &download{w: w, name: "statement.csv"}
 	err := WriteStatement(file, StatementPages(ctx, registry, req))
 	if err != nil && file.started {
 		// Breaking the connection keeps a part of the file from passing for all of it.
@@ -22,6 +22,7 @@ func ServeStatement(ctx context.Context, w http.ResponseWriter, registry pb.Regi
 // download sets the file's headers with its first bytes, so that an error can be sent until then.
 type download struct {
 	w       http.ResponseWriter
+	name    string
 	started bool
 }
 
@@ -29,7 +30,7 @@ func (d *download) Write(p []byte) (int, error) {
 	if h := d.w.Header(); !d.started {
 		d.started = true
 		h.Set("Content-Type", "text/csv; charset=utf-8")
-		h.Set("Content-Disposition", `attachment; filename="statement.csv"`)
+		h.Set("Content-Disposition", `attachment; filename="`+d.name+`"`)
 		h.Set("Cache-Control", "no-store")
 	}
 	return d.w.Write(p)

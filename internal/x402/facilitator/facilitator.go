@@ -36,6 +36,9 @@ const (
 	malformed = "invalid_payload"
 )
 
+// ErrCredentials is in the error of a call that the facilitator refused as unauthorized.
+var ErrCredentials = errors.New("check the credentials")
+
 // code matches a machine-readable reason. A signature is too long to pass.
 var code = regexp.MustCompile(`^[A-Za-z0-9_]{1,100}$`)
 
@@ -47,6 +50,8 @@ type Client struct {
 	// EscrowOperators are the addresses with which the facilitator operates escrows on
 	// the network, the one that it prefers first. There are none if it lacks the scheme.
 	EscrowOperators []common.Address
+	// DialedAt is the time of Dial by the facilitator's clock, to the second. It is zero if the reply had no date.
+	DialedAt time.Time
 }
 
 // Dial asks the facilitator, once for the life of the client, whether it
@@ -80,7 +85,7 @@ func Dial(ctx context.Context, base *url.URL, auth Auth, network string) (*Clien
 	case r.kind(x402.Scheme, network) == nil:
 		return nil, fmt.Errorf("/supported doesn't list x402 version %d with the scheme exact on %s", x402.Version, network)
 	}
-	c.EscrowOperators = r.escrowOperators(network)
+	c.EscrowOperators, c.DialedAt = r.escrowOperators(network), r.date
 	return c, nil
 }
 
@@ -172,6 +177,7 @@ func (c *Client) call(ctx context.Context, method, endpoint string, body []byte)
 		r = reply{} // half of a verdict is none
 	}
 	r.endpoint, r.status = endpoint, res.StatusCode
+	r.date, _ = http.ParseTime(res.Header.Get("Date")) // it may have none
 	if moved, err := res.Location(); err == nil && endpoint == "supported" {
 		moved.User, moved.RawQuery, moved.Fragment = nil, "", ""
 		r.movedTo = strings.TrimSuffix(moved.String(), "/supported")
@@ -190,6 +196,7 @@ func unanswered(endpoint string, err error) error {
 type reply struct {
 	endpoint string
 	status   int
+	date     time.Time
 	// movedTo is the base URL that /supported redirects to.
 	movedTo string
 
@@ -229,7 +236,7 @@ func (r *reply) problem() error {
 	}
 	switch {
 	case r.status == http.StatusUnauthorized || r.status == http.StatusForbidden:
-		what += ": check the credentials"
+		return fmt.Errorf("/%s answered HTTP %d with %s: %w", r.endpoint, r.status, what, ErrCredentials)
 	case r.status/100 == 3 && r.movedTo != "":
 		what += fmt.Sprintf(": it has moved to %q; redirects aren't followed, so set that URL if you trust it", r.movedTo)
 	case r.status/100 == 3:
