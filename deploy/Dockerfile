@@ -1,12 +1,13 @@
 # Build from the root of the repository: docker build -f deploy/Dockerfile -t automata .
-FROM golang:1.26 AS build
+# The binary is linked to the C library, so both stages name the same release of Debian.
+FROM golang:1.26-trixie AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 RUN go build -trimpath -o /automata ./cmd/automata
 
-FROM debian:stable-slim
+FROM debian:trixie-slim
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates && rm -rf /var/lib/apt/lists/* \
  && useradd --system --create-home --home-dir /data automata
 COPY --from=build /automata /usr/local/bin/automata

@@ -1,17 +1,19 @@
 # Two nodes behind a load balancer, at http://127.0.0.1:8787. Put two values in deploy/.env and keep them:
 #   printf 'AUTOMATA_SECRET_KEY=%s\nPOSTGRES_PASSWORD=%s\n' $(openssl rand -hex 32) $(openssl rand -hex 16) > deploy/.env
 #   docker compose -f deploy/compose.yaml up --build
-# The nodes take files only if deploy/.env also names a bucket, by the last four variables below.
+# Any other setting in deploy/.env, such as AUTOMATA_OPERATORS, reaches both nodes.
+# They take files only if it names a bucket: AUTOMATA_FILES, AUTOMATA_S3_ENDPOINT and the AWS_ keys.
 name: automata
 
 x-node: &node
   build: {context: .., dockerfile: deploy/Dockerfile}
+  env_file: [{path: .env, required: false}]
   environment:
     AUTOMATA_DATABASE: postgres://automata:${POSTGRES_PASSWORD:?}@postgres/automata
     AUTOMATA_NATS: nats://nats:4222
     AUTOMATA_SECRET_KEY: ${AUTOMATA_SECRET_KEY:?}
-    AUTOMATA_PUBLIC_URL: http://127.0.0.1:8787
-    AUTOMATA_PUBLIC_GRPC: 127.0.0.1:8788
+    AUTOMATA_PUBLIC_URL: ${AUTOMATA_PUBLIC_URL:-http://127.0.0.1:8787}
+    AUTOMATA_PUBLIC_GRPC: ${AUTOMATA_PUBLIC_GRPC:-127.0.0.1:8788}
     AUTOMATA_TRUSTED_PROXIES: 172.29.87.200
     AUTOMATA_METRICS_LISTEN: 0.0.0.0:9787
     AUTOMATA_DRAIN_DELAY: 3s
@@ -22,6 +24,12 @@ x-node: &node
   depends_on:
     postgres: {condition: service_healthy}
     nats: {condition: service_started}
+  healthcheck:
+    # The image has bash, and no curl.
+    test: [CMD, bash, -c, 'exec 3<>/dev/tcp/127.0.0.1/8787 && printf "GET /health HTTP/1.0\r\n\r\n" >&3 && grep -q "^HTTP/1.. 200" <&3']
+    interval: 5s
+    timeout: 6s
+    start_period: 2m
   stop_grace_period: 35s
   restart: unless-stopped
 
@@ -35,7 +43,9 @@ services:
     ports: ["127.0.0.1:8787:8787", "127.0.0.1:8788:8788"]
     networks:
       default: {ipv4_address: 172.29.87.200}
-    depends_on: [one, two]
+    depends_on:
+      one: {condition: service_healthy}
+      two: {condition: service_healthy}
     restart: unless-stopped
 
   postgres:
