@@ -153,12 +153,28 @@ func TestDoctorKnowsItsOwnBoardAndKeyBesideARunningServer(t *testing.T) {
 	diagnose(t, c, "key warning: --replace-lost-key")
 	s.PostAs(party.New())
 
-	edit(t, c, "DELETE FROM goose_db_version WHERE version_id > 13")
+	s.Stop()
+	edit(t, c, "DELETE FROM goose_db_version WHERE version_id > 13; DROP TABLE board_keys")
+	c.ReplaceLostKey, c.PublicURL = false, ""
+	diagnose(t, c, "key failed: is not the key")
 	c = s.Config()
 	diagnose(t, c, "database warning: has schema 13|backup", "key passed")
 	diagnose(t, c, "database warning: has schema 13") // the first run has migrated nothing
 	edit(t, c, "INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, TRUE)")
 	diagnose(t, c, "database failed: newer release")
+}
+
+func TestDoctorWantsTheKeyThatARotationMadeCurrent(t *testing.T) {
+	t.Parallel()
+	next := strings.Repeat("ab", 32)
+	s := servertest.Start(t, func(c *server.Config) { c.SecretKey = servertest.SecretKey + "," + next })
+	_, err := pb.NewOperatorServiceClient(s.Conn).RotateKey(asOperator(s), &pb.RotateKeyRequest{Reason: "It is time."})
+	s.OK(err)
+	c := s.Config()
+	c.PublicURL = s.URL
+	diagnose(t, c, "key passed", "public url passed")
+	c.SecretKey = servertest.SecretKey
+	diagnose(t, c, "key failed: lacks the key")
 }
 
 func TestDoctorFindsADamagedDataFolder(t *testing.T) {

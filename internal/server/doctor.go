@@ -30,7 +30,7 @@ type doctor struct {
 
 	// The first round of checks finds these for the second. Each is nil if it could not be had.
 	database         *store.Inspection
-	boardKeys        *keyring.Keyring
+	boardKeys        []*keyring.Key
 	chain            *chain.Chain
 	facilitator      *billing.Processor
 	facilitatorAhead *time.Duration
@@ -44,7 +44,7 @@ func Diagnose(ctx context.Context, c Config) *pb.CheckSetupResponse {
 }
 
 func (s *Server) diagnose(ctx context.Context) *pb.CheckSetupResponse {
-	return (&doctor{settings: s.settings, serving: true, boardKeys: s.keys}).run(ctx)
+	return (&doctor{settings: s.settings, serving: true}).run(ctx)
 }
 
 type check struct {

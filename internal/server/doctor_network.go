@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
+
+	"github.com/automata-board/automata/internal/auth/keyring"
 )
 
 const (
@@ -126,7 +128,7 @@ func (d *doctor) checkReach(ctx context.Context) finding {
 }
 
 func (d *doctor) isOwnKey(key jose.JSONWebKey) bool {
-	return d.boardKeys != nil && d.boardKeys.Signer.Public().(ed25519.PublicKey).Equal(key.Key)
+	return slices.ContainsFunc(d.boardKeys, func(own *keyring.Key) bool { return own.Signer.Public().(ed25519.PublicKey).Equal(key.Key) })
 }
 
 // standIn answers at --listen, if that is free, with a mark. Its status is 503, so that no balancer takes it for a node.

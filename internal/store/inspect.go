@@ -26,7 +26,7 @@ type Inspection struct {
 	Schema, Latest int64
 	// Ahead is how far PostgreSQL's clock is ahead of Options.Now.
 	Ahead time.Duration
-	// Key is nil if there is no board, or if its schema is too old to tell.
+	// Key is nil if the schema is too old to tell.
 	Key *KeyEvidence
 }
 
@@ -40,6 +40,7 @@ func Inspect(ctx context.Context, options Options) (found Inspection, err error)
 	if found.Latest, err = goose.NumericComponent(files[len(files)-1].Name()); err != nil {
 		return found, err
 	}
+	found.Key = new(KeyEvidence)
 	if options.URL != "" {
 		err = found.readPostgres(ctx, options)
 	} else {
@@ -123,11 +124,13 @@ func (found *Inspection) readBoard(db *gorm.DB, isMigrated string) error {
 	if err := checkSchema(found.Schema, found.Latest); err != nil {
 		return err
 	}
-	// An older schema may lack a table that this reads.
-	if evidence, err := (View{db: db}).KeyEvidence(); err == nil {
-		found.Key = &evidence
-	} else if found.Schema == found.Latest {
+	evidence, err := View{db: db}.KeyEvidence()
+	if found.Key = &evidence; err == nil || found.Schema == found.Latest {
 		return err
+	}
+	// An older schema lacks the list of keys, and the oldest lacks the first key's id too.
+	if evidence.KeyID == "" {
+		found.Key = nil
 	}
 	return nil
 }
