@@ -224,11 +224,15 @@ func TestAFolderThatWasLeftHalfWayLosesNoKey(t *testing.T) {
 	file, old := filepath.Join(b.Config().Data, keyring.File), b.keys()[0].GetId()
 	both := append(must(os.ReadFile(file)), newSecret+"\n"...)
 	check(t, os.WriteFile(file, both, 0o600))
+	check(t, os.WriteFile(file+".new", both[:70], 0o600))
 	b.Restart()
 	b.wantKeys("next 0/0/0, current 0/0/0")
 	check(t, b.rotate(""))
 	b.Advance(boardkey.LeastKept)
 	check(t, b.retire(old))
+	if left := must(filepath.Glob(file + "?*")); len(left) > 0 {
+		t.Errorf("a copy of the retired secret is left in %v", left)
+	}
 
 	check(t, os.WriteFile(file, both, 0o600))
 	b.Restart()

@@ -2,13 +2,12 @@ package keyring
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-
-	"github.com/google/renameio/v2/maybe"
 )
 
 // File is in the data folder, and holds a secret on each line.
@@ -45,7 +44,7 @@ func (r *Keyring) write(keys []*Key) error {
 	for _, k := range keys {
 		text = fmt.Appendf(text, "%x\n", k.secret)
 	}
-	if err := maybe.WriteFile(filepath.Join(r.config.Folder, File), text, 0o600); err != nil {
+	if err := replaceFile(filepath.Join(r.config.Folder, File), text); err != nil {
 		return err
 	}
 	if err := syncFolder(r.config.Folder); err != nil {
@@ -53,6 +52,20 @@ func (r *Keyring) write(keys []*Key) error {
 	}
 	r.keys.Store(&keys)
 	return nil
+}
+
+// replaceFile goes by way of a draft with a fixed name beside the file. What a crash leaves
+// is then overwritten by the next change, and no retired secret stays in a temporary file.
+func replaceFile(path string, text []byte) error {
+	draft, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = draft.Write(text)
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
 }
 
 // syncFolder makes a rename outlast a power cut. Windows has no such call.
