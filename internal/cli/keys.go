@@ -11,6 +11,12 @@ import (
 
 const keyColumns = "id status cheques escrows orders advice"
 
+var keyActions = []action{
+	{use: "list", method: pb.OperatorService_ListKeys_FullMethodName, columns: keyColumns},
+	{use: "rotate", method: pb.OperatorService_RotateKey_FullMethodName, example: `--reason "A backup was exposed."`, columns: keyColumns},
+	{use: "retire ID", method: pb.OperatorService_RetireKey_FullMethodName, example: `KEY_ID --reason "Nothing needs it."`},
+}
+
 func keysCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "keys",
@@ -33,9 +39,6 @@ first add the new key to it after a comma, and restart each node in turn.`,
 		}
 		return action{columns: keyColumns}.show(p, reply)
 	})
-	s.add(cmd,
-		action{use: "rotate", method: pb.OperatorService_RotateKey_FullMethodName, example: `--reason "A backup was exposed."`, columns: keyColumns},
-		action{use: "retire ID", method: pb.OperatorService_RetireKey_FullMethodName, example: `KEY_ID --reason "Nothing needs it."`},
-	)
+	s.add(cmd, keyActions...)
 	return cmd
 }

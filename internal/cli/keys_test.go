@@ -31,6 +31,8 @@ func TestKeysRotatesAndVerifyTellsAReplacedKey(t *testing.T) {
 	old, _, _ := strings.Cut(strings.TrimPrefix(run("keys"), "ID STATUS CHEQUES ESCROWS ORDERS ADVICE "), " ")
 	contains(t, run("keys", "rotate", "--reason", "A leak."), "current 0 0 0 In use.", old+" previous 0 0 0 Keep it")
 
+	contains(t, run("keys", "list"), old+" previous")
+
 	jwks := save("jwks", o.get(o.URL+"/.well-known/jwks.json"))
 	contains(t, run("verify", "--jwks", jwks, earlier), "signature valid, under a replaced key")
 	if _, err := runCommand(t, "verify", "--current-key", "--jwks", jwks, earlier); err == nil || !strings.Contains(err.Error(), "ask the board for the receipt again") {

@@ -51,8 +51,7 @@ A flag wins over the environment, and the environment over --env-file.`,
 	root.AddCommand(doctorCommand())
 	// These are built from the protos, which would double the time that every other command takes to start.
 	if named, _, err := root.Find(args); err != nil || named == root {
-		root.AddCommand(tokenCommand(), hubCommand(), operatorCommand())
-		root.AddCommand(keysCommand())
+		root.AddCommand(tokenCommand(), hubCommand(), keysCommand(), operatorCommand())
 	}
 	return root
 }
