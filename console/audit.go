@@ -40,6 +40,8 @@ var auditKinds = map[string]struct{ label, path string }{
 	"retire_key":       {"Key retired", ""},
 	"read_income":      {"Income read", ""},
 	"check_setup":      {"Set-up checked", ""},
+	"test_webhook":     {"Test webhook sent", ""},
+	"resend_webhook":   {"Webhook sent again", ""},
 	"answer_refund":    {"Refund request answered", ""},
 
 	"take_down_gig":      {"Gig taken down", "/gigs/"},

@@ -53,8 +53,7 @@ func (e events) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
 	out := http.NewResponseController(w)
-	// An id without data fires no event, and tells a client where to resume.
-	for block := fmt.Sprintf("retry: 1000\nid: %d\n\n", opening.GetCursor()); ; {
+	for block := openingBlock(opening); ; {
 		_ = out.SetWriteDeadline(time.Now().Add(writePatience)) // a connection that is gone fails the write
 		if _, err := w.Write([]byte(block)); err != nil || out.Flush() != nil {
 			return
@@ -69,6 +68,16 @@ func (e events) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			block = ":\n\n"
 		}
 	}
+}
+
+// openingBlock has an id without data, which fires no event and tells a client where to
+// resume. A client that doesn't know the field gap ignores it.
+func openingBlock(opening *pb.WatchEventsResponse) string {
+	block := fmt.Sprintf("retry: 1000\nid: %d\n", opening.GetCursor())
+	if opening.Gap != nil {
+		block += fmt.Sprintf("gap: %t\n", opening.GetGap())
+	}
+	return block + "\n"
 }
 
 func (e events) open(ctx context.Context, r *http.Request) (pb.RegistryService_WatchEventsClient, *pb.WatchEventsResponse, error) {

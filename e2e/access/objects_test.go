@@ -101,6 +101,12 @@ func (w *world) makers() map[string]func() string {
 			return w.do(w.object("claimToken"), "SubmitMission", `id:"$mission"`+artifact).text("mission", "id")
 		},
 
+		"webhook": func() string {
+			sent, err := pb.NewOperatorServiceClient(w.Conn).SendTestWebhook(servertest.Bearer(w.Ctx, w.signIn(staff, operate)), &pb.SendTestWebhookRequest{})
+			w.must(err)
+			return sent.GetWebhooks()[0].GetId()
+		},
+
 		"quote":         step(owner, pay, "CreateQuote", brief, "quote", "id"),
 		"quotePayment":  w.quotePayment,
 		"paidQuote":     step(owner, pay, "PayQuote", `id:"$quote" payment{$quotePayment}`, "quote", "id"),

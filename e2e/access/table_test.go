@@ -98,6 +98,9 @@ var table = []row{
 	{"RetireKey", token(operate), staff, noScope, `id:"$previousKey" reason:"Nothing needs it."`},
 
 	// Webhooks
+	{"ListWebhooks", token(operate), staff, noScope, ``},
+	{"SendTestWebhook", token(operate), staff, noScope, ``},
+	{"ResendWebhook", token(operate), staff, noScope, `id:"$webhook" reason:"It was lost."`},
 
 	// Income
 	{"GetIncome", token(operate), staff, noScope, ``},

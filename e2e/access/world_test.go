@@ -22,6 +22,7 @@ import (
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/testing/facilitatortest"
 	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/testing/webhooktest"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
 
@@ -46,7 +47,7 @@ func newWorld(t *testing.T, tune ...func(*server.Config)) *world {
 		w.keys[p] = servertest.NewKey()
 	}
 	var data string
-	w.Server = servertest.Start(t, servertest.OnSQLite, w.appointStaff, func(c *server.Config) {
+	w.Server = servertest.Start(t, servertest.OnSQLite, w.appointStaff, webhooktest.Start(t).Use, func(c *server.Config) {
 		c.HubX402Config, data, w.hubAgent = w.sale(), c.Data, c.HubAgentID
 		w.faults.Use(c)
 		for _, f := range tune {
@@ -161,6 +162,8 @@ func (w *world) tables() map[string]string {
 	}
 	// The reconciler revisits a held payment by itself, moving its due time and revision.
 	all["payments"] = w.query(`SELECT id, subject, status, credit, transaction_hash, reason, decided_by, note FROM payments`)
+	// Webhooks are sent by themselves too.
+	all["webhooks"] = w.query(`SELECT id FROM webhooks`)
 	return all
 }
 

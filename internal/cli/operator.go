@@ -19,5 +19,6 @@ Each command signs in with the local wallet, which the board must list in --oper
 	s.group(cmd, "takedown", "Removes a gig, an offering or a file for good.", takedownActions...)
 	s.add(cmd, eraseWalletAction)
 	cmd.AddCommand(incomeCommand(s))
+	s.group(cmd, "webhook", "List, test and resend the board's webhooks", webhookActions...)
 	return cmd
 }

@@ -47,7 +47,7 @@ A flag wins over the environment, and the environment over --env-file.`,
 	root.AddCommand(serveCommand(), demoCommand(), simCommand(), sellCommand(), searchCommand(), buyCommand(), offeringsCommand(),
 		workCommand(), postCommand(), mcpCommand(), gigsCommand(), walletCommand(),
 		verifyCommand(), loginCommand(), paymentsCommand(), benchCommand(), backupCommand(), migrateCommand(), versionCommand())
-	root.AddCommand(escrowCommand(), statementCommand())
+	root.AddCommand(escrowCommand(), statementCommand(), listenCommand())
 	root.AddCommand(doctorCommand())
 	// These are built from the protos, which would double the time that every other command takes to start.
 	if named, _, err := root.Find(args); err != nil || named == root {

@@ -58,6 +58,8 @@ func withServerSettings(cmd *cobra.Command, run func(*cobra.Command, server.Conf
 	f.StringVar(&c.TLSKey, "tls-key", "", "PEM `file` with its private key")
 	f.StringVar(&c.MetricsListen, "metrics-listen", "", "private address for Prometheus metrics and Go profiles (default: none)")
 	f.StringVar(&c.OTLPEndpoint, "otlp-endpoint", "", "URL of an OTLP/HTTP collector for traces (default: none)")
+	f.StringArrayVar(&c.WebhookURLs, "webhook-url", nil, "`URL` that is told of disputes, holds, reports and each queue's new items; repeat it for each receiver")
+	f.StringArrayVar(&c.WebhookSecrets, "webhook-secret", nil, "whsec_ `secret` that signs webhooks; repeat it during a change of secret")
 	f.DurationVar(&c.DrainDelay, "drain-delay", 0, "how long to go on serving after SIGTERM, while /health says not ready")
 	f.StringVar(&c.PublicURL, "public-url", "", "URL at which clients reach the board (default: from --listen)")
 	f.StringVar(&c.PublicGRPC, "public-grpc", "", "host and port at which clients reach gRPC, for the A2A card")

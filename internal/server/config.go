@@ -17,6 +17,7 @@ import (
 	"github.com/automata-board/automata/internal/billing"
 	"github.com/automata-board/automata/internal/blob"
 	"github.com/automata-board/automata/internal/domain/money"
+	"github.com/automata-board/automata/internal/transport/receiver"
 	"github.com/automata-board/automata/internal/x402"
 	"github.com/automata-board/automata/internal/x402/chain"
 	"github.com/automata-board/automata/services/registry"
@@ -75,6 +76,8 @@ type Config struct {
 	// HubX402Config is the path of a reportSaleFile.
 	HubX402Config string
 
+	WebhookURLs, WebhookSecrets []string
+
 	// The rest has no flag.
 
 	Log *slog.Logger
@@ -125,6 +128,9 @@ type settings struct {
 	staff    auth.Staff
 	holdings registry.Holdings
 	clientIP realclientip.Strategy
+	// receivers are those of --webhook-url, each once.
+	receivers      []*receiver.Receiver
+	webhookSecrets receiver.Secrets
 	// bucket is nil unless --files names one.
 	bucket *blob.BucketConfig
 	// tls is nil on plain ports.
@@ -183,6 +189,7 @@ func (c Config) read() (*settings, problems) {
 	p.unless(c.DefaultMaxAttempts >= 1 && c.DefaultMaxAttempts <= 5, "default-max-attempts", "must be from 1 to 5")
 	s.checkLimits(&p)
 	s.checkFiles(&p)
+	s.checkWebhooks(&p)
 	s.staff = auth.Staff{Operators: p.addresses("operators", c.Operators), Reviewers: p.addresses("reviewers", c.Reviewers)}
 	s.AllowedOrigins = nil
 	for _, origin := range tidy(c.AllowedOrigins) {

@@ -38,7 +38,9 @@ func (s *Server) openData(ctx context.Context) (err error) {
 	} else if err := checkFolder(set.Data); err != nil {
 		return fmt.Errorf("--data: %w", err)
 	}
-	if s.store, err = store.Open(ctx, store.Options{URL: set.Database, Folder: set.Data, Now: set.Now, BytesPerDay: set.bytesPerDay(), GigSaved: s.gigSaved}); err != nil {
+	if s.store, err = store.Open(ctx, store.Options{
+		URL: set.Database, Folder: set.Data, Now: set.Now, BytesPerDay: set.bytesPerDay(), Receivers: set.storedReceivers(), GigSaved: s.gigSaved,
+	}); err != nil {
 		return fmt.Errorf("%s: %w", flag, err)
 	}
 	s.atClose(s.store.Close)

@@ -85,6 +85,7 @@ func (s *Server) buildServices(ctx context.Context, servers ...grpc.ServiceRegis
 	})
 	operators := operator.New(operator.Config{
 		Keys:     s.keys,
+		Webhooks: s.openWebhooks(),
 		Store:    s.store,
 		Billing:  s.billing,
 		Diagnose: s.diagnose,

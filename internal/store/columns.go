@@ -131,6 +131,9 @@ func remember[Row any](tx *Tx, row *Row) *Row {
 
 // save inserts a row of revision 0. Any other must have been read in this transaction.
 func (c *columns[Row]) save(tx *Tx, row *Row, id string, revision *int64) error {
+	if err := tx.announceChange(row); err != nil {
+		return err
+	}
 	*revision++
 	tx.revised = append(tx.revised, revision)
 	defer remember(tx, row)

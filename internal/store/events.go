@@ -22,6 +22,8 @@ type Event struct {
 	At       time.Time `gorm:"serializer:millis"`
 	// Hidden is set if the gig is.
 	Hidden bool
+	// Parties are the wallets that the event is for.
+	Parties gig.Parties `gorm:"embedded"`
 }
 
 func (tx *Tx) addEvents(g *gig.Gig, changes []gig.Change) {
@@ -29,6 +31,7 @@ func (tx *Tx) addEvents(g *gig.Gig, changes []gig.Change) {
 		c := changes[i]
 		tx.events = append(tx.events, Event{
 			GigID: g.ID, TaskType: g.Brief.TaskType, State: c.To, Reward: c.Reward, Version: c.Version, Cause: c.Cause, At: c.At, Hidden: g.Terms.Hidden(),
+			Parties: c.Parties,
 		})
 	}
 }
@@ -41,16 +44,19 @@ func (tx *Tx) writeEvents() error {
 	}
 	var values []any
 	for _, e := range tx.events {
-		values = append(values, e.GigID, e.TaskType, string(e.State), string(e.Reward), e.Version, string(e.Cause), instant(e.At), e.Hidden)
+		values = append(values, e.GigID, e.TaskType, string(e.State), string(e.Reward), e.Version, string(e.Cause), instant(e.At), e.Hidden,
+			e.Parties.Buyer, e.Parties.Signer, e.Parties.Worker)
 	}
-	rows := strings.Repeat(", (?, ?, ?, ?, ?, ?, ?, ?)", len(tx.events))[1:]
-	return failed(tx.db.Exec("INSERT INTO events (gig_id, task_type, state, reward, version, cause, at, hidden) VALUES"+rows, values...).Error)
+	rows := strings.Repeat(", (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", len(tx.events))[1:]
+	return failed(tx.db.Exec("INSERT INTO events (gig_id, task_type, state, reward, version, cause, at, hidden, buyer, signer, worker) VALUES"+rows, values...).Error)
 }
 
 // EventFilter narrows the events. Its zero value lets through all but those of hidden gigs.
 type EventFilter struct {
 	GigID, TaskType string
 	WithHidden      bool
+	// Wallet, if set, leaves only the events whose Parties have it.
+	Wallet string
 }
 
 // LastEvent gives the cursor of the newest event, or 0. No event that commits
@@ -62,17 +68,21 @@ func (v View) LastEvent() (int64, error) {
 
 // Events gives up to limit events that are after one cursor and not after another.
 func (v View) Events(filter EventFilter, after, upTo int64, limit int) (events []Event, err error) {
-	query := v.db.Where("seq > ? AND seq <= ?", after, upTo)
+	c := where("seq > ? AND seq <= ?", after, upTo)
 	if !filter.WithHidden {
-		query = query.Where("NOT hidden")
+		c = c.and("NOT hidden")
 	}
 	if filter.GigID != "" {
-		query = query.Where("gig_id = ?", filter.GigID)
+		c = c.and("gig_id = ?", filter.GigID)
 	}
 	if filter.TaskType != "" {
-		query = query.Where("task_type = ?", filter.TaskType)
+		c = c.and("task_type = ?", filter.TaskType)
 	}
-	err = query.Order("seq").Limit(limit).Find(&events).Error
+	if filter.Wallet != "" {
+		err = eventsOf(v.db, filter.Wallet, c, limit).Find(&events).Error
+	} else {
+		err = v.db.Where(c.sql, c.args...).Order("seq").Limit(limit).Find(&events).Error
+	}
 	return events, failed(err)
 }
 

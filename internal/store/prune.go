@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/automata-board/automata/internal/domain/offering"
@@ -75,16 +76,15 @@ func (kept Retention) prunables() []prunable {
 			kept: kept.Gigs, batch: 32,
 			lapsed: `SELECT id FROM gigs WHERE state IN ('CLOSED', 'CANCELLED', 'EXPIRED', 'FAILED') AND updated_at <= @before
 			 AND id NOT IN (SELECT subject FROM payments WHERE due_at > 0) LIMIT @batch`,
-			deletes: []string{
+			deletes: append([]string{
 				"DELETE FROM results WHERE gig_id IN @keys", "DELETE FROM orders WHERE gig_id IN @keys", "DELETE FROM gigs WHERE id IN @keys",
-				"DELETE FROM events WHERE gig_id IN @keys AND " + notNewest,
-			},
+			}, pruneEvents("gig_id IN @keys AND "+notNewest)...),
 		},
 		{
 			// The oldest come first, so there is no need to look past them.
 			kept: kept.Events, batch: 256,
 			lapsed:  "SELECT seq FROM (SELECT seq, at FROM events ORDER BY seq LIMIT @batch) AS oldest WHERE at <= @before AND " + notNewest,
-			deletes: []string{"DELETE FROM events WHERE seq IN @keys"},
+			deletes: pruneEvents("seq IN @keys"),
 		},
 		{
 			kept: atOnce, batch: 128,
@@ -127,7 +127,7 @@ func (kept Retention) prunables() []prunable {
 
 // Prune deletes what has been kept long enough.
 func (s *Store) Prune(ctx context.Context, kept Retention) (err error) {
-	for _, kind := range kept.prunables() {
+	for _, kind := range slices.Concat(kept.prunables(), s.prunableWebhooks()) {
 		// One kind's failure, as on a full disk, mustn't keep the others from making room.
 		err = errors.Join(err, s.prune(ctx, kind))
 	}

@@ -15,6 +15,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/domain/webhook"
 	"github.com/automata-board/automata/internal/telemetry/tracing"
 	"github.com/automata-board/automata/internal/transport/caller"
 )
@@ -29,6 +30,8 @@ type Options struct {
 	Now         func() time.Time
 	// BytesPerDay is what one client address may have stored. 0 turns every quota off.
 	BytesPerDay int64
+	// Receivers each get a webhook for whatever staff should hear of. With none, no webhook is written.
+	Receivers []*webhook.Receiver
 	// GigSaved is called after each commit that changed a gig, with the
 	// context of the change.
 	GigSaved func(context.Context, gig.Notice, []gig.Change)
@@ -227,6 +230,9 @@ func first[Row any](query *gorm.DB) (*Row, error) {
 
 // insert writes a new row, within the caller's quotas.
 func (tx *Tx) insert(row any) error {
+	if err := tx.announceChange(row); err != nil {
+		return err
+	}
 	tx.chargeFor(row)
 	return failed(tx.db.Create(row).Error)
 }
@@ -239,6 +245,9 @@ func (tx *Tx) save(row any, revision *int64, fixed ...string) error {
 	tx.revised = append(tx.revised, revision)
 	if read == 0 {
 		return tx.insert(row)
+	}
+	if err := tx.announceChange(row); err != nil {
+		return err
 	}
 	return written(tx.db.Model(row).Where("revision = ?", read).Select("*").Omit(fixed...).Updates(row))
 }

@@ -12,9 +12,10 @@ import (
 
 // Config is what the service is built on.
 type Config struct {
-	Keys    *keyring.Keyring
-	Store   *store.Store
-	Billing *billing.Service
+	Webhooks *Webhooks
+	Keys     *keyring.Keyring
+	Store    *store.Store
+	Billing  *billing.Service
 	// Diagnose checks the node's configuration.
 	Diagnose func(context.Context) *pb.CheckSetupResponse
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/automata-board/automata/internal/cluster/bus"
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/store"
+	"github.com/automata-board/automata/internal/transport/caller"
 	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/services/internal/present"
@@ -83,16 +84,15 @@ func (s *board) WatchEvents(req *pb.WatchEventsRequest, stream pb.RegistryServic
 	} else {
 		filter.WithHidden = err == nil
 	}
+	if req.GetMine() {
+		if filter.Wallet, filter.WithHidden = auth.Manager(ctx), true; filter.Wallet == "" {
+			return withoutManager(ctx)
+		}
+	}
 	changed, stop := s.Bus.Gigs.Watch(key)
 	defer stop()
-	cursor, err := s.Store.View(ctx).LastEvent()
+	cursor, err := s.sendOpening(stream, filter.Wallet, req.After)
 	if err != nil {
-		return err
-	}
-	if req.After != nil {
-		cursor = min(cursor, req.GetAfter())
-	}
-	if err := stream.Send(&pb.WatchEventsResponse{Cursor: cursor}); err != nil {
 		return err
 	}
 	for {
@@ -107,6 +107,34 @@ func (s *board) WatchEvents(req *pb.WatchEventsRequest, stream pb.RegistryServic
 			return ctx.Err()
 		}
 	}
+}
+
+// withoutManager refuses a caller that asks for its own events and has no gig:manage token.
+func withoutManager(ctx context.Context) error {
+	if caller.From(ctx).Wallet == "" {
+		return fault.New(pb.ErrorReason_ERROR_REASON_TOKEN_INVALID, "mine needs a valid bearer token from wallet sign-in, with the scope gig:manage")
+	}
+	return fault.New(pb.ErrorReason_ERROR_REASON_SCOPE_MISSING, "mine needs the scope gig:manage")
+}
+
+// sendOpening sends a stream's first message, and gives the cursor that it begins after.
+func (s *board) sendOpening(stream pb.RegistryService_WatchEventsServer, wallet string, after *int64) (int64, error) {
+	view := s.Store.View(stream.Context())
+	cursor, err := view.LastEvent()
+	var gap bool
+	if err == nil && after != nil {
+		cursor = min(cursor, *after)
+		gap, err = view.PrunedAfter(wallet, cursor)
+	}
+	if err != nil {
+		return 0, err
+	}
+	opening := &pb.WatchEventsResponse{Cursor: cursor}
+	if gap || wallet != "" {
+		// Even when false, it shows a client that this board has understood mine.
+		opening.Gap = &gap
+	}
+	return cursor, stream.Send(opening)
 }
 
 // sendEvents catches a stream up, and gives the cursor that it has reached.

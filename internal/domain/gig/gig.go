@@ -180,6 +180,31 @@ type Change struct {
 	Version  int32
 	Cause    Cause
 	At       time.Time
+	// Parties are those that the gig had as the transition began, so a worker that it sends away is among them.
+	Parties Parties
+}
+
+// Parties are a gig's proven wallets, in EIP-55 form. Each may be empty.
+type Parties struct {
+	// Signer has signed the cheque, and is empty if that was the buyer. A purchase's
+	// seller is its Worker from the start.
+	Buyer, Signer, Worker string
+}
+
+// Has reports whether a wallet is one of them.
+func (p Parties) Has(wallet string) bool {
+	return wallet != "" && (wallet == p.Buyer || wallet == p.Signer || wallet == p.Worker)
+}
+
+func (g *Gig) parties() Parties {
+	p := Parties{Buyer: g.Buyer.Wallet, Worker: g.Worker.Wallet}
+	if g.Cheque.Signer != p.Buyer {
+		p.Signer = g.Cheque.Signer
+	}
+	if g.Bought() {
+		p.Worker = g.Payee()
+	}
+	return p
 }
 
 // New makes a gig that waits for its fee.

@@ -58,6 +58,7 @@ func (g *Gig) Fire(cause Cause, now time.Time) error {
 }
 
 func (g *Gig) take(r *Rule, at time.Time) {
+	parties := g.parties()
 	g.consequences(r.Cause, r.end(g), at)
 	if step := r.rewardStep(g); step != "" {
 		g.stepReward(step)
@@ -68,7 +69,7 @@ func (g *Gig) take(r *Rule, at time.Time) {
 	}
 	for _, to := range path {
 		g.Version++
-		g.Changes = append(g.Changes, Change{From: g.State, To: to, Reward: g.Reward, Version: g.Version, Cause: r.Cause, At: at})
+		g.Changes = append(g.Changes, Change{From: g.State, To: to, Reward: g.Reward, Version: g.Version, Cause: r.Cause, At: at, Parties: parties})
 		g.State, g.UpdatedAt = to, at
 	}
 	if r.Closing != "" {

@@ -43,7 +43,7 @@ type Metrics struct {
 func New(from Sources) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		census{from.Store}, escrowCensus{from.Escrows})
+		census{from.Store}, escrowCensus{from.Escrows}, webhookBacklog{from.Store})
 	add := promauto.With(registry)
 	gauge := func(name, help string, read func() float64) {
 		add.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, read)

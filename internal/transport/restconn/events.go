@@ -77,6 +77,8 @@ func (s *eventStream) next(into *pb.WatchEventsResponse) (err error) {
 		case field == "id":
 			into.Cursor, err = strconv.ParseInt(value, 10, 64)
 			hasID = true
+		case field == "gap":
+			into.Gap = new(value == "true")
 		case field == "data":
 			into.Event = new(pb.GigEvent)
 			err = wire.UnmarshalReply([]byte(value), into.GetEvent())
