@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -94,11 +95,7 @@ func (e *Erasure) findUnderWay(v View, kinds []erasable) error {
 		if kind.erased == nil {
 			continue
 		}
-		column := "id"
-		if kind.waitsFor != "" {
-			column = kind.waitsFor
-		}
-		ids, err := v.selectIDs(column, kind.table, kind.left.and("NOT ("+kind.ready.sql+")", kind.ready.args...), maxUnderWay)
+		ids, err := v.selectIDs(cmp.Or(kind.waitsFor, "id"), kind.table, kind.left.and("NOT ("+kind.ready.sql+")", kind.ready.args...), maxUnderWay)
 		if err != nil {
 			return err
 		}

@@ -38,7 +38,7 @@ func Offerings(v store.View, publicURL string, ledger gig.Ledger, escrow reward.
 			OfferingId: o.ID, Seller: o.Seller, Name: o.Name, Version: o.Version, Status: wire.Known[pb.OfferingStatus](o.Status),
 			Title: cmp.Or(t.Title, removal.Placeholder), Description: t.Description, Tags: t.Tags.List(), PriceAmount: string(t.PriceAmount.Units()),
 			WorkMinutes: t.WorkMinutes, ReviewMinutes: t.ReviewMinutes, AutoAccept: t.AutoAccept, MaxOpen: t.MaxOpen, MaxRevisions: t.MaxRevisions,
-			AgentId: Optional(t.AgentID), Vetted: slices.Contains(vetted, t.AgentID), BuyUrl: BuyURL(publicURL, o), Online: o.Online(v.Now),
+			AgentId: Optional(t.AgentID), Vetted: slices.Contains(vetted, t.AgentID), BuyUrl: BuyURL(publicURL, o), Online: o.Online(v.Now) && o.Removal == "",
 			Escrow: t.Escrow, CommissionAmount: amountIf(escrow.Available() && t.PriceAmount > 0, t.PriceAmount.Share(escrow.CommissionBps)),
 			CreatedAt: Time(o.CreatedAt), UpdatedAt: Time(o.UpdatedAt), Removal: Optional(wire.Known[pb.Removal](o.Removal)),
 			Record: &pb.OfferingRecord{
