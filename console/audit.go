@@ -35,6 +35,9 @@ var auditKinds = map[string]struct{ label, path string }{
 	"rule_on_dispute":  {"Dispute ruled on", "/gigs/"},
 	"revoke_gig":       {"Gig revoked", "/gigs/"},
 	"clear_wallet":     {"Wallet cleared", "/wallets/"},
+	"resolve_report":   {"Report resolved", ""},
+	"ban_wallet":       {"Wallet banned", "/wallets/"},
+	"unban_wallet":     {"Ban lifted", "/wallets/"},
 	"resolve_payment":  {"Hold resolved", paymentPages},
 	"rotate_key":       {"Key made current", ""},
 	"retire_key":       {"Key retired", ""},
@@ -53,7 +56,7 @@ var auditKinds = map[string]struct{ label, path string }{
 
 var auditDecisions = map[string]string{
 	"approve": "Approved", "reject": "Rejected", "accept": "Accepted", "revise": "Sent back", "reopen": "Reopened",
-	"pay": "For the worker", "void": "For the buyer", "settled": "Paid", "failed": "Not paid",
+	"pay": "For the worker", "void": "For the buyer", "settled": "Paid", "failed": "Not paid", "uphold": "Upheld", "dismiss": "Dismissed",
 }
 
 type auditTrail struct {

@@ -150,6 +150,9 @@ func (c *console) serve(w http.ResponseWriter, r *http.Request, p page) {
 	}
 	if refused := fault.From(err); refused != nil {
 		name, v.status, v.Title, v.Data = "problem", refused.HTTPStatus(), words(http.StatusText(refused.HTTPStatus())), explain(refused)
+		if refused.Reason == pb.ErrorReason_ERROR_REASON_WALLET_BANNED {
+			name = "banned"
+		}
 	}
 	c.render(v, name)
 }

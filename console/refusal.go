@@ -32,6 +32,9 @@ func explain(refusal *fault.Error) string {
 	if len(refusal.Violations) > 0 {
 		return explainFields(refusal.Violations)
 	}
+	if refusal.Reason == pb.ErrorReason_ERROR_REASON_WALLET_BANNED {
+		return sentence(refusal.Message) // it quotes an operator, whose words must stay as they are
+	}
 	return cmp.Or(refusals[refusal.Reason], plain(strings.TrimPrefix(refusal.Message, "invalid request: ")))
 }
 

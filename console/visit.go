@@ -75,6 +75,9 @@ func (v *visit) resume(token string) error {
 		v.ctx, v.Notice = caller.WithBearer(v.ctx, ""), "Your session has ended."
 		return nil
 	}
+	if fault.Is(err, pb.ErrorReason_ERROR_REASON_WALLET_BANNED) {
+		http.SetCookie(v.w, v.newCookie(sessionCookie, "", "/", time.Time{}))
+	}
 	v.Session = session.GetToken()
 	return err
 }

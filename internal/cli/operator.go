@@ -20,5 +20,6 @@ Each command signs in with the local wallet, which the board must list in --oper
 	s.add(cmd, eraseWalletAction)
 	cmd.AddCommand(incomeCommand(s))
 	s.group(cmd, "webhook", "List, test and resend the board's webhooks", webhookActions...)
+	addAbuseCommands(cmd, s)
 	return cmd
 }

@@ -51,7 +51,7 @@ A flag wins over the environment, and the environment over --env-file.`,
 	root.AddCommand(doctorCommand())
 	// These are built from the protos, which would double the time that every other command takes to start.
 	if named, _, err := root.Find(args); err != nil || named == root {
-		root.AddCommand(tokenCommand(), hubCommand(), keysCommand(), operatorCommand())
+		root.AddCommand(tokenCommand(), hubCommand(), keysCommand(), reportCommand(), operatorCommand())
 	}
 	return root
 }

@@ -23,7 +23,9 @@ const suspendedByBan = "The owner's wallet is banned."
 
 func (s *service) BanWallet(ctx context.Context, req *pb.BanWalletRequest) (*pb.BanWalletResponse, error) {
 	wallet, operator := common.HexToAddress(req.GetAddress()).Hex(), caller.From(ctx).Wallet
-	if wallet == operator {
+	if err := refuseBlank(req.GetReason()); err != nil {
+		return nil, err
+	} else if wallet == operator {
 		return nil, refusal.NotPermitted.Because("an operator can't ban its own wallet")
 	}
 	var ban *abuse.Ban
@@ -143,6 +145,9 @@ func (s *service) cancelStranded(ctx context.Context, wallet string) (err error)
 
 func (s *service) UnbanWallet(ctx context.Context, req *pb.UnbanWalletRequest) (*pb.UnbanWalletResponse, error) {
 	wallet, operator := common.HexToAddress(req.GetAddress()).Hex(), caller.From(ctx).Wallet
+	if err := refuseBlank(req.GetReason()); err != nil {
+		return nil, err
+	}
 	reinstate := agent.Command{Action: agent.Reinstate, By: agent.Actor{Wallet: operator, Staff: true}, Note: "The owner's ban was lifted."}
 	return &pb.UnbanWalletResponse{Address: wallet}, s.Store.Update(ctx, func(tx *store.Tx) error {
 		ban, err := tx.LiftBan(wallet)

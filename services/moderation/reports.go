@@ -22,7 +22,7 @@ import (
 func (s *service) CreateReport(ctx context.Context, req *pb.CreateReportRequest) (*pb.CreateReportResponse, error) {
 	view, kind := s.Store.View(ctx), abuse.Kind(wire.Name(req.GetKind()))
 	about, err := readSubject(ctx, view, kind, strings.TrimSpace(req.GetSubject()))
-	if err := cmp.Or(err, about.hidden); err != nil {
+	if err := cmp.Or(refuseBlank(req.GetReason()), err, about.hidden); err != nil {
 		return nil, err
 	}
 	draft := &abuse.Report{
@@ -44,6 +44,14 @@ func (s *service) CreateReport(ctx context.Context, req *pb.CreateReportRequest)
 		return nil, err
 	}
 	return &pb.CreateReportResponse{Report: present.OwnReport(report)}, nil
+}
+
+// refuseBlank refuses a reason that is only white space, which a least length lets through.
+func refuseBlank(reason string) error {
+	if strings.TrimSpace(reason) == "" {
+		return refusal.Invalid("reason", "must not be blank")
+	}
+	return nil
 }
 
 func admitReport(v store.View, draft *abuse.Report) (earlier *abuse.Report, _ error) {
@@ -72,6 +80,9 @@ func (s *service) ListReports(ctx context.Context, req *pb.ListReportsRequest) (
 }
 
 func (s *service) ResolveReport(ctx context.Context, req *pb.ResolveReportRequest) (*pb.ResolveReportResponse, error) {
+	if err := refuseBlank(req.GetReason()); err != nil {
+		return nil, err
+	}
 	staff, to := caller.From(ctx).Wallet, abuse.Dismissed
 	if req.GetDecision() == pb.ReportDecision_REPORT_DECISION_UPHOLD {
 		to = abuse.Upheld

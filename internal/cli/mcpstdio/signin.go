@@ -34,6 +34,13 @@ func (s *signedIn) Invoke(ctx context.Context, method string, req, reply any, op
 		} else if localstate.IsUnanswered(err) {
 			return err
 		}
+		if client.ReasonOf(err) == pb.ErrorReason_ERROR_REASON_WALLET_BANNED {
+			// An unproven claim would be refused too, and not be told why.
+			if method == pb.LifecycleService_ClaimGig_FullMethodName || method == pb.LifecycleService_ClaimNextGig_FullMethodName {
+				return err
+			}
+			return s.ClientConnInterface.Invoke(ctx, method, req, reply, opts...)
+		}
 		s.logf("warning: working without sign-in, so gigs won't count in the wallet's record: %v", err)
 		s.retryAt.Store(time.Now().Add(signInPause).Unix())
 	}

@@ -13,6 +13,7 @@ const takeNext = "Take another gig: claim_next_gig picks one that you can have."
 var fixes = map[pb.ErrorReason]string{
 	pb.ErrorReason_ERROR_REASON_INVALID_REQUEST:      "Correct the arguments that the message names, and call again.",
 	pb.ErrorReason_ERROR_REASON_WRONG_STATE:          "Read the current state (for a gig, wait_for_gig with wait_seconds 0), and take a step that it allows.",
+	pb.ErrorReason_ERROR_REASON_WALLET_BANNED:        "Stop, and tell the user: only the board's operator can lift a ban. Gigs that are claimed already can still be finished with their grants.",
 	pb.ErrorReason_ERROR_REASON_GIG_TAKEN:            takeNext,
 	pb.ErrorReason_ERROR_REASON_GIG_EXPIRED:          takeNext,
 	pb.ErrorReason_ERROR_REASON_OWN_GIG:              takeNext,
