@@ -13,7 +13,8 @@ func TestDoctorWritesReadsAndDeletesInABucket(t *testing.T) {
 	prefix, c := seaweed.Prefix(t), server.Defaults()
 	c.Listen, c.GRPCListen, c.Data = "127.0.0.1:0", "127.0.0.1:0", t.TempDir()
 	inBucket(prefix)(&c)
-	if reply := server.Diagnose(t.Context(), c); !reply.GetOk() || !strings.Contains(string(wire.Marshal(reply)), "written to the bucket") || len(prefix.List()) > 0 {
+	prefix.Copy("other", "doctor_test.go") // it also waits for a new store to take writes
+	if reply := server.Diagnose(t.Context(), c); !reply.GetOk() || !strings.Contains(string(wire.Marshal(reply)), "written to the bucket") || len(prefix.List()) != 1 {
 		t.Errorf("it left %v, and says %v", prefix.List(), reply)
 	}
 	c.S3Key.Secret = "not the secret"

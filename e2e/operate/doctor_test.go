@@ -97,7 +97,8 @@ func TestDoctorReportsEveryFailureAndNoSecret(t *testing.T) {
 	c.ChainRPC, c.AllowedOrigins, c.Listen = "http://"+down+"/"+secret, []string{"https://me:" + secret + "@" + down}, "nonsense"
 	c.Files, c.S3Endpoint, c.S3Region = "s3://files/board", answering(t, http.StatusForbidden, ""), "here"
 	c.S3Key, c.PublicURL = blob.AccessKey{ID: "id", Secret: secret}, "http://"+down
-	reply := diagnose(t, c, "settings failed: change --post-fee|change --operators|change --allowed-origins", "database failed: --database", "nats failed: --nats",
+	c.OTLPEndpoint = "nonsense"
+	reply := diagnose(t, c, "settings failed: change --post-fee|change --otlp-endpoint|change --operators|change --allowed-origins", "database failed: --database", "nats failed: --nats",
 		"files failed: --s3-endpoint", "facilitator failed: --facilitator-url", "chain failed: --chain-rpc", "ports failed: --listen",
 		"public url failed: no answer|--public-url", "key skipped: database", "token skipped: chain", "escrow skipped: facilitator")
 	if text := string(wire.Marshal(reply)); strings.Contains(text, secret) || strings.Contains(text, servertest.SecretKey) {
@@ -142,7 +143,7 @@ func TestDoctorKnowsItsOwnBoardAndKeyBesideARunningServer(t *testing.T) {
 	s.PostAs(party.New())
 	c := s.Config()
 	c.PublicURL = s.URL
-	diagnose(t, c, "database passed: holds a board", "key passed", "ports warning: --listen and --grpc-listen", "public url passed: reaches this board")
+	diagnose(t, c, "database passed: holds a board", "key passed", "ports warning: --listen, --grpc-listen", "public url passed: reaches this board")
 	for url, want := range map[string]string{other.URL: "another board", answering(t, http.StatusOK, "<html>"): "not as a board does"} {
 		c.PublicURL = url
 		diagnose(t, c, "public url failed: "+want)

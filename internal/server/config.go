@@ -135,6 +135,8 @@ type settings struct {
 	bucket *blob.BucketConfig
 	// tls is nil on plain ports.
 	tls *tls.Config
+	// collector is nil unless traces are sent.
+	collector *url.URL
 }
 
 func (c Config) check() (*settings, error) {
@@ -153,6 +155,7 @@ func (c Config) read() (*settings, problems) {
 		"environment", "%q is not development, test, staging or production", c.Environment)
 	s.checkData(&p)
 	s.checkTLS(&p)
+	s.checkTracing(&p)
 	p.unless(c.DrainDelay >= 0, "drain-delay", "must not be negative")
 	if c.PublicURL != "" {
 		s.publicURL = p.origin("public-url", c.PublicURL)

@@ -123,7 +123,7 @@ var (
 // conceal removes the secrets that an error of a library or of another service may quote.
 func (d *doctor) conceal(text string) string {
 	const hidden, shortest = "[hidden]", 8 // a shorter one would match ordinary words
-	secrets := []string{d.Credentials.Token, d.Credentials.CDPKeySecret, d.S3Key.Secret, d.S3Key.SessionToken}
+	secrets := append([]string{d.Credentials.Token, d.Credentials.CDPKeySecret, d.S3Key.Secret, d.S3Key.SessionToken}, d.WebhookSecrets...)
 	if d.processor.url != nil {
 		secrets = append(secrets, strings.Trim(d.processor.url.Path, "/")) // a redirect repeats it, with any key in it
 	}

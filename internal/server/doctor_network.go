@@ -74,8 +74,8 @@ func (d *doctor) checkPorts(ctx context.Context) finding {
 			defer l.Close() // it stays open meanwhile, so that two flags with one port clash
 		}
 	}
-	if flags := strings.Join(taken, " and "); flags != "" {
-		parts = append(parts, warned("something listens at %s already", flags).fixBy("unless that is this board, stop it or change %s", flags))
+	if flags := strings.Join(taken, ", "); flags != "" {
+		parts = append(parts, warned("in use already: %s", flags).fixBy("unless it is this board that listens there, change %s", flags))
 	}
 	if parts == nil {
 		return passed("they are free")

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -25,12 +24,9 @@ import (
 // startTracing sends spans to the operator's collector. OpenTelemetry's own
 // variables, such as OTEL_TRACES_SAMPLER, apply.
 func (s *Server) startTracing(ctx context.Context) error {
-	if s.settings.OTLPEndpoint == "" {
+	endpoint := s.settings.collector
+	if endpoint == nil {
 		return nil
-	}
-	endpoint, err := url.Parse(strings.TrimSpace(s.settings.OTLPEndpoint))
-	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || endpoint.Host == "" {
-		return errors.New("--otlp-endpoint: needs the http or https URL of a collector, such as http://127.0.0.1:4318")
 	}
 	if !strings.HasSuffix(endpoint.Path, "/v1/traces") {
 		endpoint = endpoint.JoinPath("v1/traces")
@@ -89,4 +85,14 @@ func (s *Server) reportHealth(ctx context.Context) error {
 		s.health.SetServingStatus(service, status)
 	}
 	return err
+}
+
+func (s *settings) checkTracing(p *problems) {
+	if s.OTLPEndpoint == "" {
+		return
+	}
+	var err error
+	s.collector, err = url.Parse(strings.TrimSpace(s.OTLPEndpoint))
+	p.unless(err == nil && (s.collector.Scheme == "http" || s.collector.Scheme == "https") && s.collector.Host != "",
+		"otlp-endpoint", "needs the http or https URL of a collector, such as http://127.0.0.1:4318")
 }
