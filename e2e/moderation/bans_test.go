@@ -305,3 +305,19 @@ func TestWorkAndSellStopWithTheBansReason(t *testing.T) {
 		}
 	}
 }
+
+func TestBannedWalletErasesItsDataAndStaysBanned(t *testing.T) {
+	b := startPoliced(t)
+	seller := b.Sell()
+	b.Onboard(seller.Key, "scout")
+	b.PostAs(seller.Party)
+	b.ban(seller.Party)
+	erased, err := b.EraseAccount(party.Bearer(b.Ctx, b.SignIn(seller.Key, pb.Scope_SCOPE_ACCOUNT_MANAGE)), &pb.EraseAccountRequest{Address: seller.Address})
+	if e := erased.GetErasure(); e.GetGigs() != 1 || e.GetOfferings() != 1 {
+		t.Errorf("the erasure gave %v, %v", e, err)
+	}
+	b.toldWhy(b.trySignIn(seller.Party, pb.Scope_SCOPE_GIG_SELL))
+	if b.unban(seller.Party); b.isListed(seller) {
+		t.Error("the unban brought an erased offering back")
+	}
+}
