@@ -23,7 +23,8 @@ generate: protodeps ## Format proto/ and rebuild gen/ from it
 # The linter's cache holds absolute paths. Shared with a checkout that has since been deleted, it
 # makes the linter report generated files, so each checkout has its own.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.build/lint-cache
-lint: ## Run golangci-lint, which includes go vet's analyzers, on PKGS
+lint: ## Run go vet and golangci-lint on PKGS
+	go vet $(PKGS)
 	$(LINTER) run $(PKGS)
 
 lint-proto: protodeps ## Check the protos' style, and that they break no client of the baseline

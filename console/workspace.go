@@ -19,7 +19,7 @@ var workspacePages = []page{
 
 // InMyWork reports whether the page is under one of the tabs of "My work".
 func (v *visit) InMyWork() bool {
-	tabs := []string{"/workspace/purchases", "/workspace/sales", "/workspace/earnings", "/workspace/offerings", "/workspace/hub/work"}
+	tabs := []string{"/workspace/purchases", "/workspace/sales", "/workspace/earnings", "/workspace/offerings", "/workspace/hub/work", "/workspace/data"}
 	return v.Path() == "/workspace" || slices.ContainsFunc(tabs, v.Under)
 }
 

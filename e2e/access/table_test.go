@@ -91,6 +91,7 @@ var table = []row{
 	{"EraseAccount", token(manage), owner, notYours, `address:"$owner"`},
 
 	// Export
+	{"ExportAccount", token(manage), owner, hides("gig"), ``},
 
 	// Keys
 	{"ListKeys", token(operate), staff, noScope, ``},

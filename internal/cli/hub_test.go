@@ -159,11 +159,13 @@ func TestLoginGivesATokenThatWorksUntilItIsRevoked(t *testing.T) {
 }
 
 func TestEveryHubRPCHasACommandWhoseExampleIsValid(t *testing.T) {
-	actions := slices.Concat(hubActions, agentActions, workActions, missionActions, disputeActions, quoteActions, refundActions)
+	actions := slices.Concat(hubActions, agentActions, workActions, missionActions, disputeActions, quoteActions, refundActions,
+		reportActions, banActions, takedownActions, keyActions, webhookActions, []action{createReportAction, eraseWalletAction, eraseAccountAction})
+	handWritten := []string{"token.proto", "journal.proto", "income.proto", "doctor.proto", "export.proto"}
 	for name, method := range wire.Methods() {
 		file := filepath.Base(method.Input().ParentFile().Path())
-		// Tokens and the journal have commands of their own, `prove` asks for its challenge, and consent is a browser's.
-		if wire.Dialect(method.Input()) == pb.Dialect_DIALECT_HUB && !slices.Contains([]string{"token.proto", "journal.proto", "oauth_consent.proto"}, file) &&
+		// `prove` asks for its challenge, and consent is a browser's.
+		if wire.Dialect(method.Input()) == pb.Dialect_DIALECT_HUB && !slices.Contains(handWritten, file) && file != "oauth_consent.proto" &&
 			method.Name() != "CreateOwnershipChallenge" && !slices.ContainsFunc(actions, func(a action) bool { return a.method == name }) {
 			t.Errorf("%s has no command", name)
 		}
@@ -177,7 +179,8 @@ func TestEveryHubRPCHasACommandWhoseExampleIsValid(t *testing.T) {
 		if cmd.HasSubCommands() {
 			return
 		}
-		line, _, _ := strings.Cut(cmd.Example, " > ")
+		line, _, _ := strings.Cut(cmd.Example, "\n")
+		line, _, _ = strings.Cut(line, " > ")
 		// An example may name what this hub doesn't have, but it must get that far.
 		_, err := runCommand(t, append(words(line)[1:], "--wallet", operator.wallet)...)
 		if reason := client.ReasonOf(err); err != nil && (reason == 0 || reason == pb.ErrorReason_ERROR_REASON_INTERNAL) {
@@ -185,6 +188,7 @@ func TestEveryHubRPCHasACommandWhoseExampleIsValid(t *testing.T) {
 		}
 	}
 	walk(hubCommand())
+	walk(operatorCommand())
 }
 func TestAQuoteIsPaidOnceAndWithinTheBudget(t *testing.T) {
 	asset, _ := x402.USDC(x402.BaseSepolia)

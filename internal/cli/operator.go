@@ -16,10 +16,11 @@ Each command signs in with the local wallet, which the board must list in --oper
 		RunE: showHelp,
 	}
 	s := addSessionFlags(cmd.PersistentFlags())
-	s.group(cmd, "takedown", "Removes a gig, an offering or a file for good.", takedownActions...)
+	s.group(cmd, "takedown", "Remove a gig, an offering or a file for good", takedownActions...)
 	s.add(cmd, eraseWalletAction)
 	cmd.AddCommand(incomeCommand(s))
 	s.group(cmd, "webhook", "List, test and resend the board's webhooks", webhookActions...)
-	addAbuseCommands(cmd, s)
+	s.group(cmd, "report", "Read and resolve the reports that wait for staff", reportActions...)
+	s.add(cmd, banActions...)
 	return cmd
 }

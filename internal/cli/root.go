@@ -47,11 +47,10 @@ A flag wins over the environment, and the environment over --env-file.`,
 	root.AddCommand(serveCommand(), demoCommand(), simCommand(), sellCommand(), searchCommand(), buyCommand(), offeringsCommand(),
 		workCommand(), postCommand(), mcpCommand(), gigsCommand(), walletCommand(),
 		verifyCommand(), loginCommand(), paymentsCommand(), benchCommand(), backupCommand(), migrateCommand(), versionCommand())
-	root.AddCommand(escrowCommand(), statementCommand(), listenCommand())
-	root.AddCommand(doctorCommand())
+	root.AddCommand(escrowCommand(), statementCommand(), listenCommand(), doctorCommand())
 	// These are built from the protos, which would double the time that every other command takes to start.
 	if named, _, err := root.Find(args); err != nil || named == root {
-		root.AddCommand(tokenCommand(), hubCommand(), keysCommand(), reportCommand(), operatorCommand())
+		root.AddCommand(tokenCommand(), hubCommand(), keysCommand(), reportCommand(), accountCommand(), operatorCommand())
 	}
 	return root
 }

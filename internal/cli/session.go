@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,7 +54,12 @@ func (s *session) printer(cmd *cobra.Command) printer {
 
 // connect gives do a client. If there are scopes and no token, it signs in for
 // the first one that the wallet may hold, and revokes that token afterwards.
-func (s *session) connect(ctx context.Context, config client.Config, anyOf []pb.Scope, do func(*client.Client) error) (err error) {
+func (s *session) connect(ctx context.Context, config client.Config, anyOf []pb.Scope, do func(*client.Client) error) error {
+	return s.connectWith(ctx, config, slices.Collect(slices.Chunk(anyOf, 1)), do)
+}
+
+// connectWith signs in with the first set of scopes that the wallet may have.
+func (s *session) connectWith(ctx context.Context, config client.Config, anyOf [][]pb.Scope, do func(*client.Client) error) (err error) {
 	token := &pb.CreateTokenResponse{Token: strings.TrimSpace(cmp.Or(config.Token, s.token))}
 	if token.GetToken() == "" && len(anyOf) > 0 {
 		if config.Wallet == nil {
@@ -61,8 +67,8 @@ func (s *session) connect(ctx context.Context, config client.Config, anyOf []pb.
 				return err
 			}
 		}
-		for _, scope := range anyOf {
-			token, err = s.signIn(ctx, config.Wallet, sessionLifetime, scope)
+		for _, scopes := range anyOf {
+			token, err = s.signIn(ctx, config.Wallet, sessionLifetime, scopes...)
 			if client.ReasonOf(err) != pb.ErrorReason_ERROR_REASON_SCOPE_MISSING {
 				break
 			}

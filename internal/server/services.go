@@ -53,7 +53,7 @@ func (s *Server) buildServices(ctx context.Context, servers ...grpc.ServiceRegis
 
 	if err := s.openRegistry(ctx, registry.Config{
 		Store: s.store, Bus: s.bus, Keys: s.keys, Log: s.log, Challenger: challenger, Condition: s.condition(warnings), QuoteTerms: sale.Terms,
-		Ledger: s.billing.Ledger(), CheckPrice: s.billing.CheckReward, Escrow: escrow, MaxFileSize: s.files.MaxSize,
+		Ledger: s.billing.Ledger(), CheckPrice: s.billing.CheckReward, Escrow: escrow, MaxFileSize: s.files.MaxSize, ResultRetention: set.ResultRetention,
 	}); err != nil {
 		return err
 	}

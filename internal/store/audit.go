@@ -43,3 +43,9 @@ func (v View) Decisions(f AuditFilter, page Page) ([]*Decision, string, error) {
 	}
 	return paged[Decision](query, "audit", "seq", page)
 }
+
+// AuditExport notes that a wallet has begun to export its data. The trail is never pruned, so a quota bounds these.
+func (tx *Tx) AuditExport(wallet string) error {
+	tx.charge(exports, tx.address, 1)
+	return tx.Audit(Decision{Wallet: wallet, Action: "export_account", Subject: wallet, Note: "The wallet asked for its own data."})
+}

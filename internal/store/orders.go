@@ -47,12 +47,6 @@ func (v View) OrderByRequest(request secret.Digest) (*order.Order, error) {
 	return firstOrder(v.lockKey("order", string(request)).Where("request = ?", request))
 }
 
-// Orders gives a wallet's newest orders.
-func (v View) Orders(wallet string, limit int32) ([]*order.Order, error) {
-	orders, _, err := paged[orderRow](v.db.Where("wallet = ? AND wallet <> ''", wallet), "orders", "seq", Page{Limit: limit})
-	return each(orders, (*orderRow).order), err
-}
-
 // SaveOrder writes an order.
 func (tx *Tx) SaveOrder(o *order.Order) error {
 	return tx.save((*orderRow)(o), &o.Revision, "id", "sealed", "key_id", "request", "wallet", "context_id", "task", "created_at")

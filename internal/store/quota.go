@@ -29,6 +29,7 @@ var (
 	challenges     = quota{"challenges", "sign-in challenges and links an hour", 1000, time.Hour}
 	tokens         = quota{"tokens", "tokens a day", 2000, day}
 	retries        = quota{"retries", "signed retries a day", 10_000, day}
+	exports        = quota{"exports", "exports a day", 50, day}
 	quotes         = quota{"quotes", "quotes an hour", 256, time.Hour}
 	workRequests   = quota{"work", "work requests a day", 500, day}
 	agents         = quota{"agents", "new agents a day", 100, day}

@@ -9,7 +9,6 @@ import (
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/caller"
 	"github.com/automata-board/automata/internal/transport/fault"
-	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/services/internal/present"
 )
 
@@ -56,10 +55,4 @@ func own(v store.View, who caller.Caller, id string) (*store.Token, error) {
 	return token, err
 }
 
-func (s *service) presentToken(t *store.Token) *pb.Token {
-	return &pb.Token{
-		TokenId: t.ID, Wallet: t.Wallet, Scopes: present.All(t.Scopes, wire.Known[pb.Scope, string]), Label: t.Label,
-		CreatedAt: present.Time(t.CreatedAt), ExpiresAt: present.Time(t.ExpiresAt), RevokedAt: present.Time(t.RevokedAt),
-		Expired: present.Optional(!s.Store.Now().Before(t.ExpiresAt)),
-	}
-}
+func (s *service) presentToken(t *store.Token) *pb.Token { return present.Token(t, s.Store.Now()) }

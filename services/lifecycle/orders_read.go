@@ -137,7 +137,7 @@ func (s *service) ListOrders(ctx context.Context, req *pb.ListOrdersRequest) (*p
 		return nil, store.ErrPageToken
 	}
 	view := s.Store.View(ctx)
-	orders, err := view.Orders(caller.From(ctx).Wallet, newest)
+	orders, _, err := view.OrdersOf(caller.From(ctx).Wallet, store.Page{Limit: newest})
 	if err != nil {
 		return nil, err
 	}

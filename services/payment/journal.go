@@ -43,25 +43,6 @@ func (s *service) ResolvePayment(ctx context.Context, req *pb.ResolvePaymentRequ
 	return &pb.ResolvePaymentResponse{Payment: s.presentPayment(e)}, nil
 }
 
-func (s *service) presentEscrow(e *journal.Entry) *pb.Escrow {
-	if !e.Escrowed() {
-		return nil
-	}
-	x, now := e.Escrow, s.Store.Now()
-	return &pb.Escrow{
-		State: wire.Known[pb.EscrowState](x.State), Since: present.Time(x.Since), CommissionAmount: string(x.Commission.Units()),
-		CaptureDeadline: present.Time(x.Deadline), PaymentInfoHash: x.Hash, FundingTransaction: x.FundingTransaction,
-		Stuck: e.Stuck(now), NearDeadline: e.NearDeadline(now),
-	}
-}
-
 func (s *service) presentPayment(e *journal.Entry) *pb.Payment {
-	t := e.Transfer
-	return &pb.Payment{
-		Id: e.ID, Purpose: wire.Known[pb.PaymentPurpose](e.Purpose), Subject: e.Subject,
-		Status: wire.Known[pb.PaymentStatus](e.Status), Credit: wire.Known[pb.CreditStatus](e.Credit), Simulated: e.Simulated,
-		Network: t.Network, Asset: t.Asset, Payer: t.Payer, PayTo: t.PayTo, Amount: string(t.Amount), Nonce: t.Nonce,
-		ValidBefore: present.Time(e.ValidBefore), Transaction: e.Transaction, Reason: e.Reason, DecidedBy: e.DecidedBy, Note: e.Note,
-		CreatedAt: present.Time(e.CreatedAt), UpdatedAt: present.Time(e.UpdatedAt), Escrow: s.presentEscrow(e),
-	}
+	return present.Payment(e, s.Store.Now())
 }

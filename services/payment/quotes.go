@@ -13,7 +13,6 @@ import (
 	"github.com/automata-board/automata/internal/auth/secret"
 	"github.com/automata-board/automata/internal/billing"
 	"github.com/automata-board/automata/internal/domain/capability"
-	"github.com/automata-board/automata/internal/domain/journal"
 	"github.com/automata-board/automata/internal/domain/quote"
 	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
@@ -56,7 +55,7 @@ func (s *service) CreateQuote(ctx context.Context, req *pb.CreateQuoteRequest) (
 		if q.Brief != draft.Brief {
 			return refusal.IdempotencyConflict.Because("this idempotencyKey was used for another brief")
 		}
-		shown, _, err = s.show(tx.View, q)
+		shown, _, err = present.Quote(tx.View, q, s.PublicURL)
 		return err
 	})
 	return &pb.CreateQuoteResponse{Quote: shown.GetQuote()}, err
@@ -90,7 +89,7 @@ func (s *service) GetQuote(ctx context.Context, req *pb.GetQuoteRequest) (*pb.Ge
 	if err != nil {
 		return nil, err
 	}
-	shown, _, err := s.show(view, q)
+	shown, _, err := present.Quote(view, q, s.PublicURL)
 	return shown, err
 }
 
@@ -100,7 +99,7 @@ func (s *service) PayQuote(ctx context.Context, req *pb.PayQuoteRequest) (*pb.Pa
 	if err != nil {
 		return nil, err
 	}
-	shown, payment, err := s.show(view, q)
+	shown, payment, err := present.Quote(view, q, s.PublicURL)
 	if err != nil {
 		return nil, err
 	}
@@ -119,38 +118,9 @@ func (s *service) PayQuote(ctx context.Context, req *pb.PayQuoteRequest) (*pb.Pa
 		if _, err := s.Billing.ChargeQuote(ctx, s.ReportSale.Processor, q, challenge, req.GetPayment()); err != nil {
 			return nil, err
 		}
-		if shown, _, err = s.show(s.Store.View(ctx), q); err != nil {
+		if shown, _, err = present.Quote(s.Store.View(ctx), q, s.PublicURL); err != nil {
 			return nil, err
 		}
 	}
 	return &pb.PayQuoteResponse{Quote: shown.GetQuote(), Report: shown.GetReport(), Receipt: shown.GetReceipt(), Settlement: shown.GetReceipt()}, nil
-}
-
-// show gives a quote as its wallet sees it, and its payment unless there is none.
-func (s *service) show(v store.View, q *quote.Quote) (*pb.GetQuoteResponse, *journal.Entry, error) {
-	payment, err := v.QuotePayment(q)
-	if err != nil {
-		return nil, nil, err
-	}
-	status := q.Status(payment, v.Now)
-	offered := &pb.Quote{
-		Id: q.ID, Status: wire.Known[pb.QuoteStatus](status), Wallet: q.Wallet, ExpiresAt: present.Time(q.ExpiresAt), Accepted: new(pb.PaymentRequirements),
-		Resource: &pb.PaidResource{
-			Url: s.PublicURL + "/api/hub/v1/x402/quotes/" + q.ID, Description: new("A capability report"), MimeType: new("application/json"),
-		},
-	}
-	if !q.RefundRequestedAt.IsZero() {
-		offered.RefundRequest = &pb.RefundRequest{Reason: q.RefundReason, RequestedAt: present.Time(q.RefundRequestedAt)}
-		if q.RefundAnswer != "" {
-			offered.RefundRequest.Answer = &q.RefundAnswer
-		}
-	}
-	shown := &pb.GetQuoteResponse{Quote: offered}
-	if status == quote.Settled {
-		shown.Receipt, shown.Report = billing.Receipt(payment), new(pb.CapabilityReport)
-		if err := wire.UnmarshalReply([]byte(q.Report), shown.GetReport()); err != nil {
-			return nil, nil, err
-		}
-	}
-	return shown, payment, wire.UnmarshalReply([]byte(q.Offer), offered.GetAccepted())
 }

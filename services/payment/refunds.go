@@ -7,6 +7,7 @@ import (
 	"github.com/automata-board/automata/internal/domain/quote"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/services/internal/present"
 )
 
 // changeQuote applies a change to a quote of the wallet's, or of anyone's if
@@ -25,7 +26,7 @@ func (s *service) changeQuote(ctx context.Context, id, wallet string, change fun
 		if err := change(tx, q, payment != nil); err != nil {
 			return err
 		}
-		if shown, _, err = s.show(tx.View, q); err != nil {
+		if shown, _, err = present.Quote(tx.View, q, s.PublicURL); err != nil {
 			return err
 		}
 		return tx.SaveQuote(q)
@@ -57,7 +58,7 @@ func (s *service) ListRefunds(ctx context.Context, req *pb.ListRefundsRequest) (
 	reply := &pb.ListRefundsResponse{NextPageToken: next}
 	for i := 0; err == nil && i < len(quotes); i++ {
 		var shown *pb.GetQuoteResponse
-		shown, _, err = s.show(view, quotes[i])
+		shown, _, err = present.Quote(view, quotes[i], s.PublicURL)
 		reply.Quotes = append(reply.Quotes, shown.GetQuote())
 	}
 	return reply, err

@@ -31,10 +31,7 @@ func (s *service) GetGigResult(ctx context.Context, req *pb.GetGigResultRequest)
 	if err != nil {
 		return nil, err
 	}
-	return &pb.GetGigResultResponse{
-		Result: result.Body, Digest: g.ResultDigest, Salt: present.Optional(result.Salt), Delivery: result.Delivery,
-		Files: present.All(result.Files, present.File), Deliveries: present.All(result.Earlier, present.Delivery),
-	}, nil
+	return present.Result(g, result), nil
 }
 
 func (s *service) ClearWallet(ctx context.Context, req *pb.ClearWalletRequest) (*pb.ClearWalletResponse, error) {

@@ -73,7 +73,9 @@ func (s *hub) ListAudit(ctx context.Context, req *pb.ListAuditRequest) (*pb.List
 		filter.Wallet = common.HexToAddress(req.GetDecidedBy()).Hex()
 	}
 	decisions, next, err := s.Store.View(ctx).Decisions(filter, store.Page{Limit: req.GetLimit(), Token: req.GetPageToken()})
-	return &pb.ListAuditResponse{NextPageToken: next, Entries: present.All(decisions, func(d *store.Decision) *pb.AuditEntry {
-		return &pb.AuditEntry{Wallet: d.Wallet, Action: d.Action, Subject: d.Subject, Decision: d.Decision, Note: d.Note, At: present.Time(d.At)}
-	})}, err
+	return &pb.ListAuditResponse{NextPageToken: next, Entries: present.All(decisions, presentDecision)}, err
+}
+
+func presentDecision(d *store.Decision) *pb.AuditEntry {
+	return &pb.AuditEntry{Wallet: d.Wallet, Action: d.Action, Subject: d.Subject, Decision: d.Decision, Note: d.Note, At: present.Time(d.At)}
 }

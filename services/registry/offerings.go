@@ -78,7 +78,11 @@ func (s *offerings) whole(ctx context.Context, o *offering.Offering, err error) 
 	if err != nil {
 		return nil, err
 	}
-	listed, err := present.Offerings(s.Store.View(ctx), s.PublicURL, s.Ledger, s.Escrow, o)
+	return s.wholeOffering(s.Store.View(ctx), o)
+}
+
+func (c *Config) wholeOffering(v store.View, o *offering.Offering) (*pb.Offering, error) {
+	listed, err := present.Offerings(v, c.PublicURL, c.Ledger, c.Escrow, o)
 	shown, t := listed[0], o.Terms
 	if shown.InputSchema, shown.ResultSchema = present.Optional(t.InputSchema), present.Optional(t.ResultSchema); t.ExampleInput != "" {
 		shown.Example = &pb.OfferingExample{Input: t.ExampleInput, Result: t.ExampleResult}

@@ -39,8 +39,10 @@ type Config struct {
 	HubAgentID string
 	// MaxFileSize is in bytes, and 0 if the board takes no files.
 	MaxFileSize int64
-	Challenger  *auth.Challenger
-	Holdings    Holdings
+	// ResultRetention is how long a result is kept after its gig has ended.
+	ResultRetention time.Duration
+	Challenger      *auth.Challenger
+	Holdings        Holdings
 
 	Desk *auth.Challenger // Deprecated: use Challenger.
 }

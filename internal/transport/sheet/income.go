@@ -16,7 +16,7 @@ func ServeIncome(ctx context.Context, w http.ResponseWriter, operator pb.Operato
 	req.Format = pb.StatementFormat_STATEMENT_FORMAT_CSV // the audit trail notes it as an export
 	income, err := operator.GetIncome(ctx, req)
 	if err == nil {
-		_ = WriteIncome(&download{w: w, name: "income.csv"}, income) // a client that has gone can't be told
+		_ = WriteIncome(&download{w: w, name: "income.csv", mediaType: csvType}, income) // a client that has gone can't be told
 	}
 	return err
 }

@@ -1,4 +1,5 @@
-// Package sheet writes CSV that a spreadsheet reads as it was meant, for REST and the commands alike.
+// Package sheet writes the files that users take away, for REST, the console and the commands alike:
+// CSV that a spreadsheet reads as it was meant, and a wallet's export.
 package sheet
 
 import (

@@ -11,32 +11,19 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/domain/money"
-	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
 
 // StatementPages gives every page of a statement, or ends with an error. Only the
-// first can have totals. A rate limit that is met after the first page is waited out.
+// first can have totals.
 func StatementPages(ctx context.Context, registry pb.RegistryServiceClient, req *pb.GetStatementRequest) iter.Seq2[*pb.GetStatementResponse, error] {
 	const largestPage = 1000
-	return func(yield func(*pb.GetStatementResponse, error) bool) {
+	return allPages(ctx, func(token string) (*pb.GetStatementResponse, error) {
 		req := proto.CloneOf(req)
-		req.Limit, req.PageToken, req.Format = new(int32(largestPage)), "", pb.StatementFormat_STATEMENT_FORMAT_UNSPECIFIED
-		for {
-			page, err := registry.GetStatement(ctx, req)
-			if req.GetPageToken() != "" && fault.Is(err, pb.ErrorReason_ERROR_REASON_RATE_LIMITED) {
-				select {
-				case <-time.After(max(fault.From(err).RetryAfter, time.Second)):
-					continue
-				case <-ctx.Done():
-				}
-			}
-			if !yield(page, err) || page.GetNextPageToken() == "" {
-				return
-			}
-			req.PageToken, req.OmitTotals = page.GetNextPageToken(), true
-		}
-	}
+		req.Limit, req.PageToken, req.Format = new(int32(largestPage)), token, pb.StatementFormat_STATEMENT_FORMAT_UNSPECIFIED
+		req.OmitTotals = req.GetOmitTotals() || token != ""
+		return registry.GetStatement(ctx, req)
+	})
 }
 
 // WriteStatement writes a row for each entry, in USDC, and a last one with the

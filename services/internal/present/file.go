@@ -24,3 +24,10 @@ func RevisionsLeft(g *gig.Gig) *int32 {
 	}
 	return new(g.RevisionsLeft)
 }
+
+// Result gives a gig's latest delivery, with those before it.
+func Result(g *gig.Gig, r store.Result) *pb.GetGigResultResponse {
+	return &pb.GetGigResultResponse{
+		Result: r.Body, Digest: g.ResultDigest, Salt: Optional(r.Salt), Delivery: r.Delivery, Files: All(r.Files, File), Deliveries: All(r.Earlier, Delivery),
+	}
+}
