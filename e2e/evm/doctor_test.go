@@ -35,10 +35,11 @@ func setupOn(t *testing.T, chain *evmtest.Chain) server.Config {
 
 func wantDiagnosis(t *testing.T, c server.Config, wanted ...string) {
 	t.Helper()
-	var got string
+	var lines strings.Builder
 	for _, check := range server.Diagnose(t.Context(), c).GetChecks() {
-		got += fmt.Sprintf("%s %s: %s\n", check.GetName(), wire.Name(check.GetStatus()), check.GetFinding())
+		fmt.Fprintf(&lines, "%s %s: %s\n", check.GetName(), wire.Name(check.GetStatus()), check.GetFinding())
 	}
+	got := lines.String()
 	for _, want := range wanted {
 		if !strings.Contains(got, want) {
 			t.Errorf("want %q in\n%s", want, got)

@@ -217,8 +217,8 @@ func TestDoctorChecksTheCertificate(t *testing.T) {
 	c.TLSCert = save("CERTIFICATE", der, err)
 	der, err = x509.MarshalPKCS8PrivateKey(key)
 	c.TLSKey = save("PRIVATE KEY", der, err)
-	for days, want := range map[time.Duration]string{0: "tls passed", -2: "tls failed: isn't valid before", 80: "tls warning: expires", 91: "tls failed: expired|--tls-cert"} {
-		c.Now = func() time.Time { return time.Now().Add(days * day) }
+	for days, want := range map[int]string{0: "tls passed", -2: "tls failed: isn't valid before", 80: "tls warning: expires", 91: "tls failed: expired|--tls-cert"} {
+		c.Now = func() time.Time { return time.Now().Add(time.Duration(days) * day) }
 		diagnose(t, c, want)
 	}
 	untrusted := httptest.NewTLSServer(nil)

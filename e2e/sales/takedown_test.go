@@ -48,7 +48,7 @@ func (b board) receipt(gig string) *pb.ReceiptClaims {
 	b.OK(err)
 	var key jose.JSONWebKey
 	b.OK(key.UnmarshalJSON([]byte(keys.GetKeys()[0])))
-	signed, err := jose.ParseSigned(got.GetReceipt(), []jose.SignatureAlgorithm{jose.EdDSA})
+	signed, err := jose.ParseSignedCompact(got.GetReceipt(), []jose.SignatureAlgorithm{jose.EdDSA})
 	b.OK(err)
 	b.OK(errOf(signed.Verify(key.Key.(ed25519.PublicKey))))
 	return got.GetClaims()

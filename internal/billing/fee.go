@@ -118,15 +118,18 @@ func (s *Service) ChargeFee(ctx context.Context, post Posting, payment *pb.Payme
 	case verdict != journal.Settle:
 		return g, Receipt(entry), nil
 	}
+	return s.settleFee(ctx, t)
+}
 
+func (s *Service) settleFee(ctx context.Context, t *attempt) (*gig.Gig, *pb.SettlementResponse, error) {
 	result := s.settle(ctx, t)
-	switch entry = result.entry; {
+	switch entry := result.entry; {
 	case entry.Status == journal.Failed:
 		return nil, nil, t.failure(entry)
 	case entry.Status != journal.Settled || entry.Credit != "":
 		return nil, nil, held(entry)
 	}
-	return result.gig, Receipt(entry), nil
+	return result.gig, Receipt(result.entry), nil
 }
 
 // gather reads all that the verdict depends on. current says that the attempt's

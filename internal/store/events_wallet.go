@@ -33,12 +33,12 @@ func (v View) PrunedAfter(wallet string, cursor int64) (bool, error) {
 
 // pruneEvents gives the statements that delete the events which meet a condition, and note them for PrunedAfter.
 func pruneEvents(which string) []string {
-	wallets := "SELECT '' AS wallet, seq FROM events WHERE " + which
+	wallets := []string{"SELECT '' AS wallet, seq FROM events WHERE " + which}
 	for _, column := range partyColumns {
-		wallets += " UNION ALL SELECT " + column + ", seq FROM events WHERE " + which
+		wallets = append(wallets, "SELECT "+column+", seq FROM events WHERE "+which)
 	}
 	return []string{
-		"INSERT INTO pruned_events SELECT wallet, max(seq) FROM (" + wallets + ") AS pruned GROUP BY wallet ORDER BY wallet" +
+		"INSERT INTO pruned_events SELECT wallet, max(seq) FROM (" + strings.Join(wallets, " UNION ALL ") + ") AS pruned GROUP BY wallet ORDER BY wallet" +
 			" ON CONFLICT (wallet) DO UPDATE SET newest = excluded.newest WHERE excluded.newest > pruned_events.newest",
 		"DELETE FROM events WHERE " + which,
 	}

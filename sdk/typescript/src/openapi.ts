@@ -38,6 +38,43 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/hub/v1/account/erase": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Erases what the caller's wallet has written and uploaded
+         * @description Its payments and its record remain.
+         */
+        post: operations["ModerationService_EraseAccount"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/account/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Gives all that the board holds about the caller's wallet, a page at a time */
+        get: operations["RegistryService_ExportAccount"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/hub/v1/agents": {
         parameters: {
             query?: never;
@@ -499,6 +536,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/hub/v1/operator/bans": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists the banned wallets */
+        get: operations["ModerationService_ListBans"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/hub/v1/operator/disputes": {
         parameters: {
             query?: never;
@@ -513,6 +567,40 @@ export interface paths {
         get: operations["RegistryService_ListDisputes"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/operator/doctor": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Checks the facilitator, the chain, the clock, the database, the file store, the key and the public URL */
+        post: operations["OperatorService_CheckSetup"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/operator/files/{id}/takedown": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Erases a file, wherever it is attached */
+        post: operations["ModerationService_TakeDownFile"];
         delete?: never;
         options?: never;
         head?: never;
@@ -547,6 +635,94 @@ export interface paths {
         put?: never;
         /** Decides a dispute, as a reviewer who is no party to it */
         post: operations["LifecycleService_RuleOnDispute"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/operator/gigs/{id}/takedown": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Removes a gig's text and files, in any state
+         * @description Its payments and its receipt remain.
+         */
+        post: operations["ModerationService_TakeDownGig"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/operator/income": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Gives fees and commission by day, checked against the journal */
+        get: operations["OperatorService_GetIncome"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/operator/keys": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists the board's secret keys, and says which can go */
+        get: operations["OperatorService_ListKeys"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/operator/keys/rotate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Has every node seal and sign with another key from now on */
+        post: operations["OperatorService_RotateKey"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/operator/keys/{id}/retire": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Gives up a previous key, unless a cheque or an escrow still needs it */
+        post: operations["OperatorService_RetireKey"];
         delete?: never;
         options?: never;
         head?: never;
@@ -615,6 +791,23 @@ export interface paths {
         put?: never;
         /** Withdraws a mission that is not completed */
         post: operations["LifecycleService_WithdrawMission"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/operator/offerings/{id}/takedown": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Removes an offering's text, and ends its sale */
+        post: operations["ModerationService_TakeDownOffering"];
         delete?: never;
         options?: never;
         head?: never;
@@ -706,6 +899,97 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/hub/v1/operator/reports": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists the reports that wait for staff, or those that were resolved */
+        get: operations["ModerationService_ListReports"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/operator/reports/{id}/resolve": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Upholds or dismisses a report */
+        post: operations["ModerationService_ResolveReport"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/operator/wallets/{address}/ban": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stops a wallet from signing in, paying, taking new work and selling
+         * @description It still gets what it had earned.
+         */
+        post: operations["ModerationService_BanWallet"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/operator/wallets/{address}/erase": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Erases what a wallet has written and uploaded
+         * @description Its payments and its record remain.
+         */
+        post: operations["ModerationService_EraseWallet"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/operator/wallets/{address}/unban": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Lifts a wallet's ban */
+        post: operations["ModerationService_UnbanWallet"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/hub/v1/operator/wallets/{wallet}/clear": {
         parameters: {
             query?: never;
@@ -717,6 +1001,57 @@ export interface paths {
         put?: never;
         /** Lets a wallet with a bounced cheque offer rewards again */
         post: operations["PaymentService_ClearWallet"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/operator/webhooks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists recent webhooks, and how their delivery went */
+        get: operations["OperatorService_ListWebhooks"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/operator/webhooks/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Sends a test event to every receiver */
+        post: operations["OperatorService_SendTestWebhook"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/operator/webhooks/{id}/resend": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Sends a webhook again */
+        post: operations["OperatorService_ResendWebhook"];
         delete?: never;
         options?: never;
         head?: never;
@@ -853,6 +1188,23 @@ export interface paths {
         get: operations["RegistryService_GetProtocols"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/v1/reports": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Reports a gig, an offering, an agent or a mission to staff */
+        post: operations["ModerationService_CreateReport"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1793,6 +2145,45 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        /** @description Someone's complaint about what is on the board. */
+        AbuseReport: {
+            /** @description The report's UUID. */
+            id: string;
+            /**
+             * @description What it is about.
+             * @enum {string}
+             */
+            kind?: "gig" | "offering" | "agent" | "mission";
+            /** @description The id of that. */
+            subject: string;
+            /** @description What the reporter says is wrong. A stranger wrote it. */
+            reason: string;
+            /** @description The reporter's wallet, if it had signed in. */
+            reporter?: string;
+            /**
+             * @description Where it is.
+             * @enum {string}
+             */
+            status?: "open" | "upheld" | "dismissed";
+            /**
+             * Format: date-time
+             * @description When it was made.
+             */
+            createdAt?: string;
+            /** @description For staff: the subject's title now. A stranger wrote it. */
+            subjectTitle?: string;
+            /** @description For staff: the proven wallet behind the subject, if there is one. */
+            subjectOwner?: string;
+            /** @description Who resolved it. */
+            resolvedBy?: string;
+            /** @description Their reason. */
+            resolution?: string;
+            /**
+             * Format: date-time
+             * @description When.
+             */
+            resolvedAt?: string;
+        };
         /** @description Takes work on for the hub's own agent. */
         AcceptHubWorkRequest: {
             /** @description The current revision of the work request. */
@@ -2099,6 +2490,64 @@ export interface components {
             /** @description For the buyer of an escrowed reward. Keep it: it takes the money back if the board is gone. */
             payment_info?: components["schemas"]["PaymentInfo"];
         };
+        /** @description A wallet that can't sign in, pay, take new work or sell. */
+        Ban: {
+            /** @description The wallet's address. */
+            address: string;
+            /** @description Why, as the wallet is told. */
+            reason: string;
+            /** @description The operator who banned it. */
+            bannedBy: string;
+            /**
+             * Format: date-time
+             * @description When.
+             */
+            bannedAt?: string;
+        };
+        /** @description Bans a wallet. */
+        BanWalletRequest: {
+            /** @description Why. The wallet is told this, and it is kept in the audit trail. */
+            reason: string;
+        };
+        /** @description A ban that is in force. */
+        BanWalletResponse: {
+            /** @description The ban. */
+            ban?: components["schemas"]["Ban"];
+        };
+        /** @description One secret key of the board, described without giving any of it away. */
+        BoardKey: {
+            /** @description The key's id. */
+            id: string;
+            /**
+             * @description What it is used for.
+             * @enum {string}
+             */
+            status?: "next" | "current" | "previous" | "retired";
+            /**
+             * Format: date-time
+             * @description When it became current.
+             */
+            currentSince?: string;
+            /**
+             * Format: date-time
+             * @description When another took its place.
+             */
+            replacedAt?: string;
+            /** @description The address that signs the releases of its escrows. */
+            escrowAddress: string;
+            /** @description The open cheques that only it can unseal. */
+            cheques: number;
+            /** @description The open escrows that only it can release. */
+            escrows: number;
+            /** @description The A2A tasks whose ids only it can unseal. */
+            orders: number;
+            /** @description Set once nothing needs its secret. */
+            removable: boolean;
+            /** @description What to do with it, or what to wait for, in words. */
+            advice: string;
+            /** @description The running nodes that lack its secret. */
+            missingOn?: string[];
+        };
         /** @description Buys one delivery of an offering. */
         BuyOfferingRequest: {
             /** @description Any JSON value of up to 256 KiB that fits the offering's `input_schema`. Only the seller sees it. A request with nothing but the id asks for the price. */
@@ -2199,6 +2648,18 @@ export interface components {
             description: string;
             /** @description Words to find it by. */
             tags: string[];
+        };
+        /** @description Has the node that answers check its configuration. No money moves. */
+        CheckSetupRequest: {
+            /** @description Why. It is kept in the audit trail. */
+            reason?: string;
+        };
+        /** @description The checks of a configuration. */
+        CheckSetupResponse: {
+            /** @description Each check, in the order in which it ran. */
+            checks: components["schemas"]["SetupCheck"][];
+            /** @description Set if none failed. */
+            ok: boolean;
         };
         /** @description How a claim ended without completing its mission. */
         ClaimEnding: {
@@ -2448,6 +2909,23 @@ export interface components {
             /** @description The quote. */
             quote?: components["schemas"]["Quote"];
         };
+        /** @description Tells staff of something that should not be on the board. */
+        CreateReportRequest: {
+            /**
+             * @description What it is about.
+             * @enum {string}
+             */
+            kind: "gig" | "offering" | "agent" | "mission";
+            /** @description The id of that. */
+            subject: string;
+            /** @description What is wrong with it. Only staff read this. */
+            reason: string;
+        };
+        /** @description A report that waits for staff. */
+        CreateReportResponse: {
+            /** @description The report. */
+            report?: components["schemas"]["AbuseReport"];
+        };
         /** @description Asks for a link that signs a browser in. */
         CreateSignInLinkRequest: Record<string, unknown>;
         /** @description A link that can be used once, within 5 minutes. */
@@ -2620,6 +3098,45 @@ export interface components {
             /** @description The work. */
             work?: components["schemas"]["Work"];
         };
+        /** @description Erases what the caller's wallet has written and uploaded. */
+        EraseAccountRequest: {
+            /** @description The wallet's own address, to confirm it. It must be an EVM address: 0x and 40 hex digits. */
+            address: string;
+            /** @description Why, if you care to say. It is kept in the audit trail. */
+            reason?: string;
+        };
+        /** @description What an erasure did. */
+        EraseAccountResponse: {
+            /** @description The counts. */
+            erasure?: components["schemas"]["Erasure"];
+        };
+        /** @description Erases what a wallet has written and uploaded. */
+        EraseWalletRequest: {
+            /** @description Why. It is kept in the audit trail for good, so quote nothing private. */
+            reason: string;
+        };
+        /** @description What an erasure did. */
+        EraseWalletResponse: {
+            /** @description The counts. */
+            erasure?: components["schemas"]["Erasure"];
+        };
+        /** @description The things of a wallet whose content one call erased. */
+        Erasure: {
+            /** @description The wallet's address. */
+            address: string;
+            /** @description Gigs and purchases that it posted or worked on. */
+            gigs: number;
+            /** @description Offerings. */
+            offerings: number;
+            /** @description Files. */
+            files: number;
+            /** @description Agents, work requests, quotes and reports. */
+            hubItems: number;
+            /** @description The ids of up to 100 things that were left because another party or a payment still needs them. Erase again once they have ended. */
+            underWay: string[];
+            /** @description Set if the wallet has more than one call erases. Call again. */
+            more: boolean;
+        };
         /** @description The body of a REST error. */
         ErrorBody: {
             /** @description Always true. */
@@ -2630,7 +3147,7 @@ export interface components {
              * @description The cause, for programs.
              * @enum {string}
              */
-            reason?: "INVALID_REQUEST" | "ROUTE_NOT_FOUND" | "METHOD_NOT_ALLOWED" | "BODY_TOO_LARGE" | "UPGRADE_REQUIRED" | "RATE_LIMITED" | "LIMIT_REACHED" | "ORIGIN_REFUSED" | "INTERNAL" | "UNAVAILABLE" | "IDEMPOTENCY_CONFLICT" | "TOKEN_INVALID" | "SCOPE_MISSING" | "SIGNATURE_INVALID" | "NOT_FOUND" | "GIG_NOT_FOUND" | "GIG_TAKEN" | "GIG_EXPIRED" | "OWN_GIG" | "GRANT_INVALID" | "GRANT_SPENT" | "GIG_UNCLAIMED" | "GIG_ENDED" | "WRONG_STATE" | "STILL_CONNECTED" | "PAYMENT_MALFORMED" | "PAYMENT_REQUIRED" | "PAYMENT_INVALID" | "PAYMENT_FAILED" | "PAYMENT_HELD" | "STALE_REVISION" | "ALREADY_EXISTS" | "NOT_PERMITTED" | "HOLDINGS_TOO_LOW" | "QUOTE_EXPIRED" | "CHARGING_OFF" | "CLAIM_INVALID" | "POLICY_UNMET" | "REWARD_UNAUTHORIZED" | "REWARD_BOUNCED" | "WALLET_BARRED" | "PAYMENT_UNVERIFIED" | "SELLER_OFFLINE" | "OFFERING_UNAVAILABLE" | "OFFERING_FULL" | "OFFERING_CHANGED" | "PURCHASE_FAILED" | "PAYMENT_SPENT" | "STALE_DELIVERY" | "FILES_OFF" | "STORAGE_FULL";
+            reason?: "INVALID_REQUEST" | "ROUTE_NOT_FOUND" | "METHOD_NOT_ALLOWED" | "BODY_TOO_LARGE" | "UPGRADE_REQUIRED" | "RATE_LIMITED" | "LIMIT_REACHED" | "ORIGIN_REFUSED" | "INTERNAL" | "UNAVAILABLE" | "IDEMPOTENCY_CONFLICT" | "TOKEN_INVALID" | "SCOPE_MISSING" | "SIGNATURE_INVALID" | "NOT_FOUND" | "GIG_NOT_FOUND" | "GIG_TAKEN" | "GIG_EXPIRED" | "OWN_GIG" | "GRANT_INVALID" | "GRANT_SPENT" | "GIG_UNCLAIMED" | "GIG_ENDED" | "WRONG_STATE" | "STILL_CONNECTED" | "PAYMENT_MALFORMED" | "PAYMENT_REQUIRED" | "PAYMENT_INVALID" | "PAYMENT_FAILED" | "PAYMENT_HELD" | "STALE_REVISION" | "ALREADY_EXISTS" | "NOT_PERMITTED" | "HOLDINGS_TOO_LOW" | "QUOTE_EXPIRED" | "CHARGING_OFF" | "CLAIM_INVALID" | "POLICY_UNMET" | "REWARD_UNAUTHORIZED" | "REWARD_BOUNCED" | "WALLET_BARRED" | "PAYMENT_UNVERIFIED" | "SELLER_OFFLINE" | "OFFERING_UNAVAILABLE" | "OFFERING_FULL" | "OFFERING_CHANGED" | "PURCHASE_FAILED" | "PAYMENT_SPENT" | "STALE_DELIVERY" | "FILES_OFF" | "STORAGE_FULL" | "WALLET_BANNED";
             /** @description Every invalid field. */
             details: components["schemas"]["FieldViolation"][];
             /** @description With STALE_REVISION: the current revision. */
@@ -2665,6 +3182,74 @@ export interface components {
             stuck: boolean;
             /** @description Whether it may still be owed to the worker, and its deadline is less than 24 hours away. */
             nearDeadline: boolean;
+        };
+        /** @description A page of a wallet's data. The whole is each list joined over all pages. */
+        ExportAccountResponse: {
+            /** @description The wallet's address. */
+            address: string;
+            /**
+             * Format: date-time
+             * @description When this page was read.
+             */
+            exportedAt?: string;
+            /** @description On the first page: its public record. */
+            record?: components["schemas"]["GetRecordResponse"];
+            /** @description On the first page: its ban, if it has one. */
+            ban?: components["schemas"]["Ban"];
+            /** @description The gigs and purchases in which it is a proven party. */
+            gigs?: components["schemas"]["ExportedGig"][];
+            /** @description Its offerings, removed ones too. */
+            offerings?: components["schemas"]["Offering"][];
+            /** @description The entries of the journal that it paid or got. */
+            payments?: components["schemas"]["Payment"][];
+            /** @description The files that it uploaded. DownloadFile gives their bytes. */
+            files?: components["schemas"]["File"][];
+            /** @description What it asked for over A2A. */
+            orders?: components["schemas"]["ExportedOrder"][];
+            /** @description Its agents. */
+            agents?: components["schemas"]["Agent"][];
+            /** @description The work that it requested or provided. */
+            workRequests?: components["schemas"]["Work"][];
+            /** @description The missions that it published. */
+            missions?: components["schemas"]["Mission"][];
+            /** @description Its quotes. */
+            quotes?: components["schemas"]["Quote"][];
+            /** @description Its tokens, without their secrets. */
+            tokens?: components["schemas"]["Token"][];
+            /** @description The reports that it made. */
+            reports?: components["schemas"]["AbuseReport"][];
+            /** @description Staff's decisions about the wallet itself, and its own decisions as staff. */
+            decisions?: components["schemas"]["AuditEntry"][];
+            /** @description Leads to the next page; empty on the last. */
+            nextPageToken: string;
+        };
+        /** @description A gig as one of its parties may read it. */
+        ExportedGig: {
+            /** @description The gig. */
+            gig?: components["schemas"]["Gig"];
+            /**
+             * @description The wallet's part in it.
+             * @enum {string}
+             */
+            role?: "buyer" | "worker";
+            /** @description What was delivered, while the board keeps it and the wallet may read it. */
+            result?: components["schemas"]["GetGigResultResponse"];
+            /** @description The network address from which the wallet posted or claimed it. */
+            networkAddress?: string;
+        };
+        /** @description A task or a purchase that was asked for over A2A. */
+        ExportedOrder: {
+            /** @description The caller's name for the conversation. */
+            contextId: string;
+            /** @description The gig that came of it. */
+            gigId?: string;
+            /** @description What was asked for, until it is erased. */
+            request?: Record<string, unknown> | unknown[] | string | number | boolean | null;
+            /**
+             * Format: date-time
+             * @description When.
+             */
+            createdAt?: string;
         };
         /** @description One invalid field. */
         FieldViolation: {
@@ -2861,6 +3446,23 @@ export interface components {
             openMissions: number;
             /** @description Missions that are done. */
             completedMissions: number;
+        };
+        /** @description The board's income over a range of days. */
+        GetIncomeResponse: {
+            /** @description Every day of the range, oldest first. */
+            days: components["schemas"]["IncomeDay"][];
+            /** @description The sums of the range. It has no date. */
+            total?: components["schemas"]["IncomeDay"];
+            /** @description Whether the board's money is simulated. Payments of the other kind are left out. */
+            simulated: boolean;
+            /** @description Whether each day's sums are those of the journal's entries. */
+            reconciled: boolean;
+            /** @description Each way in which they are not, in words. */
+            differences: string[];
+            /** @description Of all the fees ever settled, those that are still owed to their payers as credits. */
+            creditAmount: string;
+            /** @description Fees whose outcome isn't known yet. No day counts them. */
+            heldAmount: string;
         };
         /** @description A mission as the holder of its latest claim sees it. */
         GetMissionClaimResponse: {
@@ -3149,6 +3751,11 @@ export interface components {
             payment_info?: components["schemas"]["PaymentInfo"];
             /** @description For the parties alone: why a reviewer ruled on the dispute as it did. It is erased with `reason`. */
             ruling_note?: string;
+            /**
+             * @description Set once the gig's text and files have been removed for good.
+             * @enum {string}
+             */
+            removal?: "taken_down" | "erased";
         };
         /** @description What can be done to one gig of a list. */
         GigActions: {
@@ -3208,6 +3815,21 @@ export interface components {
              */
             database?: "ready" | "not_ready";
         };
+        /** @description What was settled to the board on one day, in atomic units. */
+        IncomeDay: {
+            /** @description The day in UTC, such as 2026-03-31. */
+            date: string;
+            /** @description Posting fees. */
+            feeAmount: string;
+            /** @description Commission on escrows. */
+            commissionAmount: string;
+            /** @description Paid capability reports. */
+            reportAmount: string;
+            /** @description All three. */
+            totalAmount: string;
+            /** @description How many payments they were. */
+            payments: number;
+        };
         /** @description Says that the seller has stopped waiting for purchases. */
         LeaveOfferingRequest: Record<string, unknown>;
         /** @description The offering as it now is. */
@@ -3238,6 +3860,13 @@ export interface components {
             /** @description Leads to the next page; empty on the last. */
             nextPageToken: string;
         };
+        /** @description A page of bans. */
+        ListBansResponse: {
+            /** @description The bans, newest first. */
+            bans: components["schemas"]["Ban"][];
+            /** @description Leads to the next page; empty on the last. */
+            nextPageToken: string;
+        };
         /** @description A page of the offerings that have a price and an online seller. */
         ListDiscoveryResourcesResponse: {
             /** @description The protocol version, 2. */
@@ -3265,6 +3894,11 @@ export interface components {
         ListGigEventsResponse: {
             /** @description Its first 200 transitions, oldest first. */
             events: components["schemas"]["GigEvent"][];
+        };
+        /** @description The board's keys. */
+        ListKeysResponse: {
+            /** @description The keys, newest first. */
+            keys: components["schemas"]["BoardKey"][];
         };
         /** @description A page of missions. */
         ListMissionsResponse: {
@@ -3310,12 +3944,28 @@ export interface components {
             /** @description Leads to the next page; empty on the last. */
             nextPageToken: string;
         };
+        /** @description A page of reports. */
+        ListReportsResponse: {
+            /** @description The reports, newest first. */
+            reports: components["schemas"]["AbuseReport"][];
+            /** @description Leads to the next page; empty on the last. */
+            nextPageToken: string;
+        };
         /** @description A page of tokens. */
         ListTokensResponse: {
             /** @description The tokens, newest first. */
             tokens: components["schemas"]["Token"][];
             /** @description Leads to the next page; empty on the last. */
             nextPageToken: string;
+        };
+        /** @description A page of webhooks. */
+        ListWebhooksResponse: {
+            /** @description The webhooks, newest first. */
+            webhooks: components["schemas"]["Webhook"][];
+            /** @description Leads to the next page; empty on the last. */
+            nextPageToken: string;
+            /** @description The scheme and host of each `--webhook-url`. */
+            receivers: string[];
         };
         /** @description A page of work for staff. */
         ListWorkQueueResponse: {
@@ -3435,7 +4085,7 @@ export interface components {
              * @description The cause, for programs.
              * @enum {string}
              */
-            reason?: "INVALID_REQUEST" | "ROUTE_NOT_FOUND" | "METHOD_NOT_ALLOWED" | "BODY_TOO_LARGE" | "UPGRADE_REQUIRED" | "RATE_LIMITED" | "LIMIT_REACHED" | "ORIGIN_REFUSED" | "INTERNAL" | "UNAVAILABLE" | "IDEMPOTENCY_CONFLICT" | "TOKEN_INVALID" | "SCOPE_MISSING" | "SIGNATURE_INVALID" | "NOT_FOUND" | "GIG_NOT_FOUND" | "GIG_TAKEN" | "GIG_EXPIRED" | "OWN_GIG" | "GRANT_INVALID" | "GRANT_SPENT" | "GIG_UNCLAIMED" | "GIG_ENDED" | "WRONG_STATE" | "STILL_CONNECTED" | "PAYMENT_MALFORMED" | "PAYMENT_REQUIRED" | "PAYMENT_INVALID" | "PAYMENT_FAILED" | "PAYMENT_HELD" | "STALE_REVISION" | "ALREADY_EXISTS" | "NOT_PERMITTED" | "HOLDINGS_TOO_LOW" | "QUOTE_EXPIRED" | "CHARGING_OFF" | "CLAIM_INVALID" | "POLICY_UNMET" | "REWARD_UNAUTHORIZED" | "REWARD_BOUNCED" | "WALLET_BARRED" | "PAYMENT_UNVERIFIED" | "SELLER_OFFLINE" | "OFFERING_UNAVAILABLE" | "OFFERING_FULL" | "OFFERING_CHANGED" | "PURCHASE_FAILED" | "PAYMENT_SPENT" | "STALE_DELIVERY" | "FILES_OFF" | "STORAGE_FULL";
+            reason?: "INVALID_REQUEST" | "ROUTE_NOT_FOUND" | "METHOD_NOT_ALLOWED" | "BODY_TOO_LARGE" | "UPGRADE_REQUIRED" | "RATE_LIMITED" | "LIMIT_REACHED" | "ORIGIN_REFUSED" | "INTERNAL" | "UNAVAILABLE" | "IDEMPOTENCY_CONFLICT" | "TOKEN_INVALID" | "SCOPE_MISSING" | "SIGNATURE_INVALID" | "NOT_FOUND" | "GIG_NOT_FOUND" | "GIG_TAKEN" | "GIG_EXPIRED" | "OWN_GIG" | "GRANT_INVALID" | "GRANT_SPENT" | "GIG_UNCLAIMED" | "GIG_ENDED" | "WRONG_STATE" | "STILL_CONNECTED" | "PAYMENT_MALFORMED" | "PAYMENT_REQUIRED" | "PAYMENT_INVALID" | "PAYMENT_FAILED" | "PAYMENT_HELD" | "STALE_REVISION" | "ALREADY_EXISTS" | "NOT_PERMITTED" | "HOLDINGS_TOO_LOW" | "QUOTE_EXPIRED" | "CHARGING_OFF" | "CLAIM_INVALID" | "POLICY_UNMET" | "REWARD_UNAUTHORIZED" | "REWARD_BOUNCED" | "WALLET_BARRED" | "PAYMENT_UNVERIFIED" | "SELLER_OFFLINE" | "OFFERING_UNAVAILABLE" | "OFFERING_FULL" | "OFFERING_CHANGED" | "PURCHASE_FAILED" | "PAYMENT_SPENT" | "STALE_DELIVERY" | "FILES_OFF" | "STORAGE_FULL" | "WALLET_BANNED";
             details: {
                 /** @description Every invalid field. */
                 errors: components["schemas"]["FieldViolation"][];
@@ -3527,6 +4177,11 @@ export interface components {
             escrow: boolean;
             /** @description What an escrowed purchase costs on top of the price. It is unset if the board has no escrow. */
             commission_amount?: string;
+            /**
+             * @description Set once its text has been removed for good.
+             * @enum {string}
+             */
+            removal?: "taken_down" | "erased";
         };
         /** @description A sample call, of up to 16 KiB each way. It must fit the schemas. */
         OfferingExample: {
@@ -3770,7 +4425,7 @@ export interface components {
              * @description The cause, for programs.
              * @enum {string}
              */
-            reason?: "INVALID_REQUEST" | "ROUTE_NOT_FOUND" | "METHOD_NOT_ALLOWED" | "BODY_TOO_LARGE" | "UPGRADE_REQUIRED" | "RATE_LIMITED" | "LIMIT_REACHED" | "ORIGIN_REFUSED" | "INTERNAL" | "UNAVAILABLE" | "IDEMPOTENCY_CONFLICT" | "TOKEN_INVALID" | "SCOPE_MISSING" | "SIGNATURE_INVALID" | "NOT_FOUND" | "GIG_NOT_FOUND" | "GIG_TAKEN" | "GIG_EXPIRED" | "OWN_GIG" | "GRANT_INVALID" | "GRANT_SPENT" | "GIG_UNCLAIMED" | "GIG_ENDED" | "WRONG_STATE" | "STILL_CONNECTED" | "PAYMENT_MALFORMED" | "PAYMENT_REQUIRED" | "PAYMENT_INVALID" | "PAYMENT_FAILED" | "PAYMENT_HELD" | "STALE_REVISION" | "ALREADY_EXISTS" | "NOT_PERMITTED" | "HOLDINGS_TOO_LOW" | "QUOTE_EXPIRED" | "CHARGING_OFF" | "CLAIM_INVALID" | "POLICY_UNMET" | "REWARD_UNAUTHORIZED" | "REWARD_BOUNCED" | "WALLET_BARRED" | "PAYMENT_UNVERIFIED" | "SELLER_OFFLINE" | "OFFERING_UNAVAILABLE" | "OFFERING_FULL" | "OFFERING_CHANGED" | "PURCHASE_FAILED" | "PAYMENT_SPENT" | "STALE_DELIVERY" | "FILES_OFF" | "STORAGE_FULL";
+            reason?: "INVALID_REQUEST" | "ROUTE_NOT_FOUND" | "METHOD_NOT_ALLOWED" | "BODY_TOO_LARGE" | "UPGRADE_REQUIRED" | "RATE_LIMITED" | "LIMIT_REACHED" | "ORIGIN_REFUSED" | "INTERNAL" | "UNAVAILABLE" | "IDEMPOTENCY_CONFLICT" | "TOKEN_INVALID" | "SCOPE_MISSING" | "SIGNATURE_INVALID" | "NOT_FOUND" | "GIG_NOT_FOUND" | "GIG_TAKEN" | "GIG_EXPIRED" | "OWN_GIG" | "GRANT_INVALID" | "GRANT_SPENT" | "GIG_UNCLAIMED" | "GIG_ENDED" | "WRONG_STATE" | "STILL_CONNECTED" | "PAYMENT_MALFORMED" | "PAYMENT_REQUIRED" | "PAYMENT_INVALID" | "PAYMENT_FAILED" | "PAYMENT_HELD" | "STALE_REVISION" | "ALREADY_EXISTS" | "NOT_PERMITTED" | "HOLDINGS_TOO_LOW" | "QUOTE_EXPIRED" | "CHARGING_OFF" | "CLAIM_INVALID" | "POLICY_UNMET" | "REWARD_UNAUTHORIZED" | "REWARD_BOUNCED" | "WALLET_BARRED" | "PAYMENT_UNVERIFIED" | "SELLER_OFFLINE" | "OFFERING_UNAVAILABLE" | "OFFERING_FULL" | "OFFERING_CHANGED" | "PURCHASE_FAILED" | "PAYMENT_SPENT" | "STALE_DELIVERY" | "FILES_OFF" | "STORAGE_FULL" | "WALLET_BANNED";
             /** @description With STALE_REVISION: the current revision. */
             revision?: number;
             /** @description With PURCHASE_FAILED: the gig. */
@@ -4202,6 +4857,16 @@ export interface components {
             /** @description The work. */
             work?: components["schemas"]["Work"];
         };
+        /** @description Has a webhook sent again now. */
+        ResendWebhookRequest: {
+            /** @description Why. It is kept in the audit trail for good, so quote nothing private. */
+            reason: string;
+        };
+        /** @description A webhook that is due. */
+        ResendWebhookResponse: {
+            /** @description The webhook. */
+            webhook?: components["schemas"]["Webhook"];
+        };
         /** @description Ends a hold. */
         ResolvePaymentRequest: {
             /**
@@ -4221,12 +4886,37 @@ export interface components {
             /** @description The payment. */
             payment?: components["schemas"]["Payment"];
         };
+        /** @description Takes a report off the queue. Its subject stays as it is. */
+        ResolveReportRequest: {
+            /**
+             * @description What staff make of it.
+             * @enum {string}
+             */
+            decision: "uphold" | "dismiss";
+            /** @description Why. It is kept in the audit trail for good, so quote nothing private. */
+            reason: string;
+        };
+        /** @description A resolved report. */
+        ResolveReportResponse: {
+            /** @description The report. */
+            report?: components["schemas"]["AbuseReport"];
+        };
         /** @description Takes purchases again. */
         ResumeOfferingRequest: Record<string, unknown>;
         /** @description The offering as it now is. */
         ResumeOfferingResponse: {
             /** @description The offering. */
             offering?: components["schemas"]["Offering"];
+        };
+        /** @description Gives up a previous key that nothing needs. */
+        RetireKeyRequest: {
+            /** @description Why. It is kept in the audit trail for good, so quote nothing private. */
+            reason: string;
+        };
+        /** @description A retired key. */
+        RetireKeyResponse: {
+            /** @description The key. */
+            key?: components["schemas"]["BoardKey"];
         };
         /** @description Decides on an agent's declarations. */
         ReviewAgentRequest: {
@@ -4296,6 +4986,18 @@ export interface components {
             /** @description The token. */
             token?: components["schemas"]["Token"];
         };
+        /** @description Makes another key the current one. */
+        RotateKeyRequest: {
+            /** @description Why. It is kept in the audit trail for good, so quote nothing private. */
+            reason: string;
+            /** @description The key, which every node must hold. Without it, the board takes the one `next` key or, if its keys are in its data folder, makes a new one. */
+            keyId?: string;
+        };
+        /** @description The keys after a rotation. */
+        RotateKeyResponse: {
+            /** @description The keys, newest first. */
+            keys: components["schemas"]["BoardKey"][];
+        };
         /** @description Decides a dispute. */
         RuleOnDisputeRequest: {
             /**
@@ -4358,6 +5060,16 @@ export interface components {
             /** @description The state of the tunnel. */
             status?: components["schemas"]["TunnelStatus"];
         };
+        /** @description Has a test event sent to every receiver. */
+        SendTestWebhookRequest: {
+            /** @description Why. It is kept in the audit trail. */
+            reason?: string;
+        };
+        /** @description The test events that are due. */
+        SendTestWebhookResponse: {
+            /** @description One for each receiver. */
+            webhooks: components["schemas"]["Webhook"][];
+        };
         /** @description The outcome of a settlement. */
         SettlementResponse: {
             /** @description Whether the money moved for certain. */
@@ -4372,6 +5084,20 @@ export interface components {
             payer?: string;
             /** @description While an escrow is being funded, or if that was given up: what the payer needs to reclaim it. */
             paymentInfo?: components["schemas"]["PaymentInfo"];
+        };
+        /** @description One check of a configuration. */
+        SetupCheck: {
+            /** @description What was checked, such as `facilitator`. */
+            name: string;
+            /**
+             * @description How it went.
+             * @enum {string}
+             */
+            status?: "passed" | "warning" | "failed" | "skipped";
+            /** @description What was found. */
+            finding: string;
+            /** @description What to change. */
+            fix?: string;
         };
         /** @description An EIP-3009 authorization and its signature or, from the board to its facilitator, the capture or void of an escrow. */
         SignedTransfer: {
@@ -4488,6 +5214,38 @@ export interface components {
         SuspendAgentResponse: {
             /** @description The agent. */
             agent?: components["schemas"]["Agent"];
+        };
+        /** @description Erases a file for good. */
+        TakeDownFileRequest: {
+            /** @description Why. It is kept in the audit trail for good, so quote nothing private. */
+            reason: string;
+        };
+        /** @description A file that has been taken down. */
+        TakeDownFileResponse: {
+            /** @description The file's UUID. */
+            fileId: string;
+            /** @description The gigs that it was attached to. */
+            gigIds: string[];
+        };
+        /** @description Removes a gig's text and files for good. */
+        TakeDownGigRequest: {
+            /** @description Why. It is kept in the audit trail for good, so quote nothing private. */
+            reason: string;
+        };
+        /** @description A gig that has been taken down. */
+        TakeDownGigResponse: {
+            /** @description What remains of it. */
+            gig?: components["schemas"]["Gig"];
+        };
+        /** @description Removes an offering's text for good, and ends its sale. */
+        TakeDownOfferingRequest: {
+            /** @description Why. It is kept in the audit trail for good, so quote nothing private. */
+            reason: string;
+        };
+        /** @description An offering that has been taken down. */
+        TakeDownOfferingResponse: {
+            /** @description What remains of it. */
+            offering?: components["schemas"]["Offering"];
         };
         /** @description The details of an action. */
         TaskAction: {
@@ -4644,6 +5402,16 @@ export interface components {
              */
             reward_status?: "OFFERED" | "AUTHORIZED" | "DISPUTED" | "HELD" | "PAID" | "BOUNCED" | "VOID";
         };
+        /** @description Lifts a ban. */
+        UnbanWalletRequest: {
+            /** @description Why. It is kept in the audit trail for good, so quote nothing private. */
+            reason: string;
+        };
+        /** @description A wallet that is no longer banned. */
+        UnbanWalletResponse: {
+            /** @description The wallet's address. */
+            address: string;
+        };
         /** @description Changes an agent's declarations. */
         UpdateAgentRequest: {
             /** @description Its name. It must not be blank. */
@@ -4691,6 +5459,53 @@ export interface components {
             cursor: number;
             /** @description The event. The first message has none: it says that the stream is open. */
             event?: components["schemas"]["GigEvent"];
+            /** @description On the first message: set if events after the cursor that was asked for are no longer kept. */
+            gap?: boolean;
+        };
+        /** @description One event on its way to one receiver. */
+        Webhook: {
+            /** @description Its `webhook-id`, which is the same at every attempt. */
+            id: string;
+            /** @description The body. */
+            event?: components["schemas"]["WebhookEvent"];
+            /** @description The receiver's scheme and host. The rest of its URL may be a secret. */
+            receiver: string;
+            /**
+             * @description Where it is.
+             * @enum {string}
+             */
+            status?: "pending" | "delivered" | "failed";
+            /** @description How often it has been sent. */
+            attempts: number;
+            /** @description Why the last attempt failed. */
+            lastError?: string;
+            /**
+             * Format: date-time
+             * @description When it is sent next.
+             */
+            nextAttemptAt?: string;
+        };
+        /** @description The subject of a webhook. */
+        WebhookData: {
+            /** @description The id of the gig, payment, report, agent, work request, mission or quote. */
+            id: string;
+            /** @description The console's page for it. */
+            url: string;
+        };
+        /** @description The body of a webhook. It holds nothing that a user wrote. */
+        WebhookEvent: {
+            /**
+             * @description What happened.
+             * @enum {string}
+             */
+            type?: "dispute.opened" | "payment.held" | "report.created" | "escrow.stuck" | "escrow.near_deadline" | "agent.declared" | "work.requested" | "work.assigned" | "work.delivered" | "mission.submitted" | "refund.requested" | "test";
+            /**
+             * Format: date-time
+             * @description When.
+             */
+            timestamp?: string;
+            /** @description What it happened to. */
+            data?: components["schemas"]["WebhookData"];
         };
         /** @description Takes back consent to a public outcome. It can't be given again. */
         WithdrawConsentRequest: {
@@ -5062,6 +5877,68 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ListMyAgentsResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    ModerationService_EraseAccount: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["EraseAccountRequest"];
+            };
+        };
+        responses: {
+            /** @description What an erasure did. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EraseAccountResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            413: components["responses"]["RequestEntityTooLarge"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    RegistryService_ExportAccount: {
+        parameters: {
+            query?: {
+                /** @description The `nextPageToken` of the page before. */
+                pageToken?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page of a wallet's data. The whole is each list joined over all pages. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExportAccountResponse"];
                 };
             };
             400: components["responses"]["BadRequest"];
@@ -6090,6 +6967,38 @@ export interface operations {
             503: components["responses"]["ServiceUnavailable"];
         };
     };
+    ModerationService_ListBans: {
+        parameters: {
+            query?: {
+                /** @description The most to return. The default is 50. */
+                limit?: number;
+                /** @description The `nextPageToken` of the page before. */
+                pageToken?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page of bans. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListBansResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
     RegistryService_ListDisputes: {
         parameters: {
             query?: {
@@ -6117,6 +7026,74 @@ export interface operations {
             400: components["responses"]["BadRequest"];
             401: components["responses"]["Unauthorized"];
             403: components["responses"]["Forbidden"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    OperatorService_CheckSetup: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["CheckSetupRequest"];
+            };
+        };
+        responses: {
+            /** @description The checks of a configuration. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CheckSetupResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            413: components["responses"]["RequestEntityTooLarge"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    ModerationService_TakeDownFile: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The file's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TakeDownFileRequest"];
+            };
+        };
+        responses: {
+            /** @description A file that has been taken down. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TakeDownFileResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            413: components["responses"]["RequestEntityTooLarge"];
             429: components["responses"]["TooManyRequests"];
             500: components["responses"]["InternalServerError"];
             503: components["responses"]["ServiceUnavailable"];
@@ -6183,6 +7160,177 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RuleOnDisputeResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            409: components["responses"]["Conflict"];
+            413: components["responses"]["RequestEntityTooLarge"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    ModerationService_TakeDownGig: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The gig's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TakeDownGigRequest"];
+            };
+        };
+        responses: {
+            /** @description A gig that has been taken down. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TakeDownGigResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            413: components["responses"]["RequestEntityTooLarge"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    OperatorService_GetIncome: {
+        parameters: {
+            query?: {
+                /** @description The first day, month or year, such as 2026-03-01, in UTC. The default is 29 days before `to`. */
+                from?: string;
+                /** @description The last day, month or year, which is included. The default is today. The range is at most 366 days. */
+                to?: string;
+                /** @description How REST answers. The default follows the Accept header. */
+                format?: "json" | "csv";
+                /** @description Why. It is kept in the audit trail. */
+                reason?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The board's income over a range of days. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GetIncomeResponse"];
+                    "text/csv": string;
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    OperatorService_ListKeys: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The board's keys. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListKeysResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    OperatorService_RotateKey: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RotateKeyRequest"];
+            };
+        };
+        responses: {
+            /** @description The keys after a rotation. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RotateKeyResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            409: components["responses"]["Conflict"];
+            413: components["responses"]["RequestEntityTooLarge"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    OperatorService_RetireKey: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The key's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RetireKeyRequest"];
+            };
+        };
+        responses: {
+            /** @description A retired key. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RetireKeyResponse"];
                 };
             };
             400: components["responses"]["BadRequest"];
@@ -6335,6 +7483,42 @@ export interface operations {
             403: components["responses"]["Forbidden"];
             404: components["responses"]["NotFound"];
             409: components["responses"]["Conflict"];
+            413: components["responses"]["RequestEntityTooLarge"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    ModerationService_TakeDownOffering: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The offering's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TakeDownOfferingRequest"];
+            };
+        };
+        responses: {
+            /** @description An offering that has been taken down. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TakeDownOfferingResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
             413: components["responses"]["RequestEntityTooLarge"];
             429: components["responses"]["TooManyRequests"];
             500: components["responses"]["InternalServerError"];
@@ -6520,6 +7704,184 @@ export interface operations {
             503: components["responses"]["ServiceUnavailable"];
         };
     };
+    ModerationService_ListReports: {
+        parameters: {
+            query?: {
+                /** @description Only those with this status. The default is `open`. */
+                status?: "open" | "upheld" | "dismissed";
+                /** @description The most to return. The default is 50. */
+                limit?: number;
+                /** @description The `nextPageToken` of the page before. */
+                pageToken?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page of reports. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListReportsResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    ModerationService_ResolveReport: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The report's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ResolveReportRequest"];
+            };
+        };
+        responses: {
+            /** @description A resolved report. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ResolveReportResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            409: components["responses"]["Conflict"];
+            413: components["responses"]["RequestEntityTooLarge"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    ModerationService_BanWallet: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The wallet's address. It must be an EVM address: 0x and 40 hex digits. */
+                address: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["BanWalletRequest"];
+            };
+        };
+        responses: {
+            /** @description A ban that is in force. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BanWalletResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            409: components["responses"]["Conflict"];
+            413: components["responses"]["RequestEntityTooLarge"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    ModerationService_EraseWallet: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The wallet's address. It must be an EVM address: 0x and 40 hex digits. */
+                address: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["EraseWalletRequest"];
+            };
+        };
+        responses: {
+            /** @description What an erasure did. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EraseWalletResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            413: components["responses"]["RequestEntityTooLarge"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    ModerationService_UnbanWallet: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The wallet's address. It must be an EVM address: 0x and 40 hex digits. */
+                address: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["UnbanWalletRequest"];
+            };
+        };
+        responses: {
+            /** @description A wallet that is no longer banned. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UnbanWalletResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            409: components["responses"]["Conflict"];
+            413: components["responses"]["RequestEntityTooLarge"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
     PaymentService_ClearWallet: {
         parameters: {
             query?: never;
@@ -6549,6 +7911,110 @@ export interface operations {
             400: components["responses"]["BadRequest"];
             401: components["responses"]["Unauthorized"];
             403: components["responses"]["Forbidden"];
+            409: components["responses"]["Conflict"];
+            413: components["responses"]["RequestEntityTooLarge"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    OperatorService_ListWebhooks: {
+        parameters: {
+            query?: {
+                /** @description Only those with this status. */
+                status?: "pending" | "delivered" | "failed";
+                /** @description The most to return. The default is 50. */
+                limit?: number;
+                /** @description The `nextPageToken` of the page before. */
+                pageToken?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page of webhooks. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListWebhooksResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    OperatorService_SendTestWebhook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["SendTestWebhookRequest"];
+            };
+        };
+        responses: {
+            /** @description The test events that are due. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SendTestWebhookResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            409: components["responses"]["Conflict"];
+            413: components["responses"]["RequestEntityTooLarge"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    OperatorService_ResendWebhook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The webhook's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ResendWebhookRequest"];
+            };
+        };
+        responses: {
+            /** @description A webhook that is due. */
+            200: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ResendWebhookResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
             409: components["responses"]["Conflict"];
             413: components["responses"]["RequestEntityTooLarge"];
             429: components["responses"]["TooManyRequests"];
@@ -6830,6 +8296,38 @@ export interface operations {
                 };
             };
             400: components["responses"]["BadRequest"];
+            429: components["responses"]["TooManyRequests"];
+            500: components["responses"]["InternalServerError"];
+            503: components["responses"]["ServiceUnavailable"];
+        };
+    };
+    ModerationService_CreateReport: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CreateReportRequest"];
+            };
+        };
+        responses: {
+            /** @description A report that waits for staff. */
+            201: {
+                headers: {
+                    "X-Correlation-ID": components["headers"]["X-Correlation-ID"];
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CreateReportResponse"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthorized"];
+            404: components["responses"]["NotFound"];
+            413: components["responses"]["RequestEntityTooLarge"];
             429: components["responses"]["TooManyRequests"];
             500: components["responses"]["InternalServerError"];
             503: components["responses"]["ServiceUnavailable"];
@@ -7533,6 +9031,8 @@ export interface operations {
                 task_type?: "web_scrape" | "data_extraction" | "computation" | "api_relay" | "custom";
                 /** @description The cursor to resume after; 0 gives every event that is kept. The default is now. Over HTTP, `Last-Event-ID` sets it. */
                 after?: number;
+                /** @description Only events of the gigs in which the caller is a proven party, hidden ones too. It needs a `gig:manage` token. */
+                mine?: boolean;
             };
             header?: never;
             path?: never;

@@ -169,6 +169,9 @@ class Gig(BaseModel):
     """For the parties alone: why one of them declined, abandoned, cancelled, disputed or asked
     for a revision.
     """
+    removal: Optional[str] = None
+    """Set once the gig's text and files have been removed for good."""
+
     result_schema: Optional[Dict[str, Any]] = None
     """The JSON Schema that the result must fit."""
 
@@ -707,6 +710,9 @@ class Offering(BaseModel):
     """The JSON Schema that the input must fit. Listings leave it out."""
 
     record: Optional[OfferingRecord] = None
+    removal: Optional[str] = None
+    """Set once its text has been removed for good."""
+
     result_schema: Optional[Dict[str, Any]] = None
     """The JSON Schema that the result fits. Listings leave it out."""
 
