@@ -113,6 +113,9 @@ func describe(err error) string {
 	if certificate, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Sprintf("the certificate is not trusted: %.*q", longest, certificate.Err.Error())
 	}
+	if errors.As(err, new(tls.RecordHeaderError)) {
+		return "the URL is https, but the receiver doesn't answer in TLS"
+	}
 	return "the connection ended without a valid HTTP answer"
 }
 
