@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/renameio/v2/maybe"
 
@@ -38,8 +39,13 @@ func backupCommand() *cobra.Command {
 			if lacks.files > 0 {
 				cmd.PrintErrf("automata: warning: the backup lacks %d of the board's files: they are in its bucket, or were erased meanwhile\n", lacks.files)
 			}
-			if lacks.key {
+			if lacks.keyFile {
 				cmd.PrintErrf("automata: warning: %s has no %s, so keep your --secret-key with the backup\n", data, keyring.File)
+			} else if lacks.neededKey {
+				cmd.PrintErrf("automata: warning: %s lacks a key that the board needs, so keep your --secret-key with the backup\n", filepath.Join(data, keyring.File))
+			}
+			if name, _ := variable(cmd.Context(), variableOf("database")); name != "" {
+				cmd.PrintErrf("automata: warning: %s is set, but this is a copy of the SQLite database in %s; back PostgreSQL up with pg_dump\n", name, data)
 			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Backed up to %s\n", args[0])
 			return err
@@ -51,8 +57,8 @@ func backupCommand() *cobra.Command {
 
 // leftOut is what a board needs and its data folder didn't have.
 type leftOut struct {
-	key   bool
-	files int
+	keyFile, neededKey bool
+	files              int
 }
 
 // backup gives the folder its name only once it is whole.
@@ -86,12 +92,24 @@ func backup(ctx context.Context, from, to string) (lacks leftOut, err error) {
 	if !bytes.Equal(keys, earlierKeys) {
 		keys = slices.Concat(earlierKeys, []byte("\n"), keys)
 	}
-	if lacks.key = keys == nil; !lacks.key {
+	if lacks.keyFile = keys == nil; !lacks.keyFile {
 		if err := maybe.WriteFile(filepath.Join(partial, keyring.File), keys, 0o600); err != nil {
 			return lacks, err
 		}
 	}
+	lacks.neededKey = lacksNeededKey(ctx, partial)
 	return lacks, os.Rename(partial, to)
+}
+
+// lacksNeededKey reports whether a board would refuse to start with the keys in its folder.
+// They go stale once it is served with --secret-key and rotated.
+func lacksNeededKey(ctx context.Context, folder string) bool {
+	found, err := store.Inspect(ctx, store.Options{Folder: folder})
+	if err != nil || found.Key == nil {
+		return false // this release can't read the schema, and the copy is still worth having
+	}
+	_, err = keyring.PreviewStart(keyring.Config{Folder: folder}, *found.Key, time.Now())
+	return err != nil
 }
 
 // readKeys gives nil if the folder holds no keys.
