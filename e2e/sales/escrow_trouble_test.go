@@ -1,8 +1,10 @@
 package sales_test
 
 import (
+	"context"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -79,4 +81,21 @@ func TestARetryJustAfterFundingWasGivenUpBuysAfresh(t *testing.T) {
 	b.refused(errOf(b.TryBuy(buyer, req)), "PAYMENT_HELD")
 	ahead.Store(int64(301 * time.Second))
 	b.refused(errOf(b.TryBuy(buyer, req)), "PAYMENT_HELD")
+}
+
+func TestAFundingThatTheSweeperSendsFirstIsNotReportedAsHeld(t *testing.T) {
+	b := withEscrow(t)
+	seller := b.Sell(func(o *terms) { o.Escrow = new(true) })
+	var sweepers sync.WaitGroup
+	defer sweepers.Wait()
+	ctx, stop := context.WithCancel(b.Ctx)
+	defer stop()
+	sweepers.Go(func() {
+		for ctx.Err() == nil {
+			b.Advance(0)
+		}
+	})
+	for range 20 {
+		b.BuyAs(party.New(), seller.Purchase("1"))
+	}
 }

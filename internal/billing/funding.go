@@ -33,7 +33,8 @@ func (s *Service) awaitFunding(ctx context.Context, g *gig.Gig, t *attempt) (*gi
 		if e.Escrow.State != reward.Funding {
 			return funded(view, e, t)
 		}
-		if !e.AwaitsConfirmation() {
+		// The sweeper may have taken the funding up before this request could.
+		if !e.AwaitsConfirmation() && !e.BeingSent() {
 			return nil, held(e)
 		}
 		select {

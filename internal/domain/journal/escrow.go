@@ -103,6 +103,9 @@ const ReasonUnconfirmed = "awaiting_confirmations"
 // AwaitsConfirmation reports whether the facilitator has said that the present step is mined.
 func (e *Entry) AwaitsConfirmation() bool { return e.Reason == ReasonUnconfirmed }
 
+// BeingSent reports whether a step has been taken up, and nothing is known of it yet.
+func (e *Entry) BeingSent() bool { return e.DueAt.Equal(e.SubmittedAt.Add(lease)) }
+
 // Sent notes the facilitator's answer to a step.
 func (e *Entry) Sent(step EscrowStep, answer Outcome) {
 	reason := answer.Reason
