@@ -40,6 +40,8 @@ func TestABannedBrowserIsToldWhyAndLedToItsData(t *testing.T) {
 	asked := user.ok("/signin", "do", "SignInChallenge", "wallet", p.Address)
 	user.visit("/signin", "same-origin", user.signed(asked, "SignIn", p.Key)...)
 	user.isRefused(http.StatusForbidden, "export or erase its data", "/workspace/hub/register", nil)
+	user.ok("/workspace/purchases")
+	user.ok("/workspace/sales")
 
 	operator.reads(operator.press(bans, "UnbanWallet", "reason", "A mistake."), "no longer banned")
 	operator.reads(operator.ok("/workspace/staff/audit"), "Wallet banned", "Ban lifted")

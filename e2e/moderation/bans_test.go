@@ -134,11 +134,12 @@ func TestBanEndsSignInsUntilItIsLifted(t *testing.T) {
 	}
 }
 
-func TestTokenFromUnderABanOpensOnlyTheWalletsData(t *testing.T) {
+func TestTokenFromUnderABanOpensOnlyTheWalletsDataAndGigs(t *testing.T) {
 	b, p := startPoliced(t), party.New()
 	b.ban(p)
 	p.Token = b.SignIn(p.Key, pb.Scope_SCOPE_ACCOUNT_MANAGE, pb.Scope_SCOPE_GIG_MANAGE, pb.Scope_SCOPE_PAYMENT_USE)
 	open := []string{"GetSession", "RevokeToken", "ExportAccount", "EraseAccount", "GetQuote"}
+	open = append(open, "ListAccountGigs", "ListOrders", "GetOrder", "AnswerOrder", "ActOnGig", "GetGigResult", "Reconnect", "SendMessage", "ReceiveMessages")
 	for name, method := range wire.Methods() {
 		access := method.Rule.GetAccess()
 		if access == pb.Access_ACCESS_OPEN || method.IsStreamingServer() || method.IsStreamingClient() {

@@ -80,9 +80,10 @@ func (s *Server) buildServices(ctx context.Context, servers ...grpc.ServiceRegis
 	}
 	s.sweeps = append(s.sweeps, sweepGigs, s.billing.Reconcile, s.countEscrows)
 	fileService := files.New(files.Config{Store: s.store, Files: s.files, Billing: s.billing, Patience: set.Patience})
-	moderations := moderation.New(moderation.Config{
+	moderations, finishDecisions := moderation.New(moderation.Config{
 		Store: s.store, Bus: s.bus, Billing: s.billing, Files: s.files, PublicURL: publicURL, Escrow: escrow, ResultRetention: set.ResultRetention,
 	})
+	s.sweeps = append(s.sweeps, finishDecisions)
 	operators := operator.New(operator.Config{
 		Keys:     s.keys,
 		Webhooks: s.openWebhooks(),

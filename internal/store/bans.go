@@ -91,24 +91,25 @@ func (tx *Tx) LiftBan(wallet string) (*abuse.Ban, error) {
 }
 
 // GigsStrandedBy gives some of the gigs that a wallet's ban cancels, as they were last saved.
-func (tx *Tx) GigsStrandedBy(wallet string, limit int) ([]*gig.Gig, error) {
+func (v View) GigsStrandedBy(wallet string, limit int) ([]*gig.Gig, error) {
 	posted := where(partyIndexes[0].sql, wallet).and("state IN ('DISCOVERABLE', 'TUNNEL_GRANTED', 'IN_PROGRESS')").
 		and("CASE WHEN state = 'DISCOVERABLE' OR reward = 'OFFERED' AND cheque_id = '' THEN 1 END = 1")
-	gigs, err := tx.allGigs(tx.rows().Where(posted.sql, posted.args...).Limit(limit))
+	gigs, err := v.allGigs(v.rows().Where(posted.sql, posted.args...).Limit(limit))
 	if len(gigs) > 0 || err != nil {
 		return gigs, err
 	}
 	var offerings []string
-	if err := tx.db.Table("offerings").Where("seller = ?", wallet).Pluck("id", &offerings).Error; err != nil || len(offerings) == 0 {
+	if err := v.db.Table("offerings").Where("seller = ?", wallet).Pluck("id", &offerings).Error; err != nil || len(offerings) == 0 {
 		return nil, failed(err)
 	}
 	sold := unfinishedPurchases(offerings...).and(unclaimed)
-	return tx.allGigs(tx.rows().Where(sold.sql, sold.args...).Limit(limit))
+	return v.allGigs(v.rows().Where(sold.sql, sold.args...).Limit(limit))
 }
 
-// cancelIfBanned keeps a gig from returning to the board if its buyer or its seller was banned during the claim.
+// cancelIfBanned keeps a gig off the board if its buyer or its seller was banned during
+// its payment or a claim. A new gig's wallets have just been checked.
 func (tx *Tx) cancelIfBanned(g *gig.Gig) error {
-	if !g.Returned() {
+	if g.Revision == 0 || !g.JustListed() {
 		return nil
 	}
 	var banned []string

@@ -1,10 +1,12 @@
 package store
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/automata-board/automata/internal/domain/file"
 	"github.com/automata-board/automata/internal/domain/gig"
+	"github.com/automata-board/automata/internal/domain/offering"
 	"github.com/automata-board/automata/internal/domain/removal"
 )
 
@@ -91,4 +93,19 @@ func (tx *Tx) DropFile(id string) error {
 		where("DELETE FROM attachments WHERE file_id = ?", id),
 		where("UPDATE files SET uses = 0, whole = FALSE, erase_at = ? WHERE id = ?", tx.Now.UnixMilli(), id),
 	)
+}
+
+// CheckServable refuses a seller that waits in vain: each of the offerings is taken down or erased, and no purchase may need it.
+func (v View) CheckServable(offeringIDs []string) error {
+	var kinds []removal.Kind
+	err := v.db.Table("offerings").Where("id IN ?", offeringIDs).Pluck("removal", &kinds).Error
+	if err != nil || len(kinds) == 0 || slices.Contains(kinds, "") {
+		return failed(err)
+	}
+	var left int64
+	c := unfinishedPurchases(offeringIDs...).and("state <> 'COMPLETED'")
+	if err := v.db.Table("gigs").Where(c.sql, c.args...).Count(&left).Error; err != nil || left > 0 {
+		return failed(err)
+	}
+	return offering.RemovalRefusal(kinds[0])
 }

@@ -87,7 +87,7 @@ func (s *service) CreateToken(ctx context.Context, req *pb.CreateTokenRequest) (
 	return reply, nil
 }
 
-// dataScopes are those with which a banned wallet can get its data. The gate lets such a token do nothing else.
+// dataScopes are those with which a banned wallet can get its data and finish its gigs. The gate lets such a token do nothing else.
 var dataScopes = []pb.Scope{pb.Scope_SCOPE_ACCOUNT_MANAGE, pb.Scope_SCOPE_GIG_MANAGE, pb.Scope_SCOPE_PAYMENT_USE}
 
 // grantedScopes gives the scopes of a wallet's new token. ban may be nil.

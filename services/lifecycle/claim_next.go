@@ -67,6 +67,11 @@ func (s *service) awaitGig(ctx context.Context, worker gig.Request, filter store
 		if g, err = s.waiters.look(w, func() (*gig.Gig, error) { return s.claimOldest(ctx, worker, filter) }); g != nil || err != nil {
 			return g, err
 		}
+		if len(worker.Offerings) > 0 {
+			if err := s.Store.View(ctx).CheckServable(worker.Offerings); err != nil {
+				return nil, err
+			}
+		}
 		select {
 		case <-w.wake:
 		case <-stillWaiting:

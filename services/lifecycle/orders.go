@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/auth"
 	"github.com/automata-board/automata/internal/auth/secret"
 	"github.com/automata-board/automata/internal/billing"
 	"github.com/automata-board/automata/internal/domain/gig"
@@ -120,6 +121,7 @@ func (s *service) postOrder(ctx context.Context, id string, o *order.Order, paym
 		return err
 	}
 	buyer := gig.Request{Sender: cmp.Or(o.Wallet, "a2a"), MessageID: id, Address: caller.From(ctx).Address, Grant: secret.Sum(order.Grant(id))}
+	buyer.Proof.Wallet = auth.Manager(ctx)
 	_, _, err = s.post(ctx, billing.Posting{Buyer: buyer, Body: o.Request, Draft: func(tx *store.Tx, payer string) (*gig.Gig, error) {
 		buyer.Sender = cmp.Or(payer, buyer.Sender)
 		g, err := s.draft(tx.View, task, files, buyer, payer)

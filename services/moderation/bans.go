@@ -64,7 +64,7 @@ func (s *service) imposeBan(tx *store.Tx, ban *abuse.Ban) (err error) {
 			s.Bus.Revocations.Publish(string(digest), struct{}{})
 		}
 	})
-	return tx.Audit(store.Decision{Wallet: ban.BannedBy, Action: "ban_wallet", Subject: ban.Wallet, Note: ban.Reason})
+	return tx.Audit(store.Decision{Wallet: ban.BannedBy, Action: banAction, Subject: ban.Wallet, Note: ban.Reason})
 }
 
 func pauseOfferings(tx *store.Tx, seller string) (paused []string, _ error) {
@@ -125,6 +125,9 @@ func commandAgent(tx *store.Tx, id string, c agent.Command, wanted func(*agent.A
 // cancelStranded works in small transactions, since a spammer may have thousands of open gigs.
 func (s *service) cancelStranded(ctx context.Context, wallet string) (err error) {
 	const batch = 64
+	if left, err := s.Store.View(ctx).GigsStrandedBy(wallet, 1); len(left) == 0 {
+		return err
+	}
 	for more := true; more && err == nil; {
 		err = s.Store.Update(ctx, func(tx *store.Tx) error {
 			more = false

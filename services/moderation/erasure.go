@@ -27,7 +27,9 @@ func (s *service) EraseAccount(ctx context.Context, req *pb.EraseAccountRequest)
 
 func (s *service) EraseWallet(ctx context.Context, req *pb.EraseWalletRequest) (*pb.EraseWalletResponse, error) {
 	wallet := common.HexToAddress(req.GetAddress()).Hex()
-	if wallet == caller.From(ctx).Wallet {
+	if err := refuseBlank(req.GetReason()); err != nil {
+		return nil, err
+	} else if wallet == caller.From(ctx).Wallet {
 		return nil, refusal.NotPermitted.Because("this wallet is your own, so erase it from your account, as any wallet does")
 	}
 	e := s.newErasure(ctx, "erase_wallet", wallet, req.GetReason())

@@ -3,6 +3,7 @@
 package moderation
 
 import (
+	"context"
 	"time"
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
@@ -29,7 +30,13 @@ type Config struct {
 type service struct {
 	pb.UnimplementedModerationServiceServer
 	Config
+
+	// lastFinished is when the last whole run of finishDecisions began.
+	lastFinished time.Time
 }
 
-// New makes the service.
-func New(c Config) pb.ModerationServiceServer { return &service{Config: c} }
+// New makes the service, and the sweep that finishes the takedowns and bans that a crash has cut off.
+func New(c Config) (_ pb.ModerationServiceServer, sweep func(context.Context) error) {
+	s := &service{Config: c}
+	return s, s.finishDecisions
+}

@@ -19,13 +19,14 @@ import (
 // takedownBatch is how many gigs one transaction changes.
 const takedownBatch = 64
 
-const takeDownFileAction = "take_down_file"
-
 func ownTakedown(thing string) error {
 	return refusal.NotPermitted.Because("you have a part in this %s, so another operator has to take it down", thing)
 }
 
 func (s *service) TakeDownGig(ctx context.Context, req *pb.TakeDownGigRequest) (*pb.TakeDownGigResponse, error) {
+	if err := refuseBlank(req.GetReason()); err != nil {
+		return nil, err
+	}
 	operator := caller.From(ctx).Wallet
 	var g *gig.Gig
 	err := s.Store.Update(ctx, func(tx *store.Tx) (err error) {
@@ -53,6 +54,9 @@ func (s *service) TakeDownGig(ctx context.Context, req *pb.TakeDownGigRequest) (
 }
 
 func (s *service) TakeDownOffering(ctx context.Context, req *pb.TakeDownOfferingRequest) (*pb.TakeDownOfferingResponse, error) {
+	if err := refuseBlank(req.GetReason()); err != nil {
+		return nil, err
+	}
 	operator := caller.From(ctx).Wallet
 	var o *offering.Offering
 	err := s.Store.Update(ctx, func(tx *store.Tx) (err error) {
@@ -70,11 +74,11 @@ func (s *service) TakeDownOffering(ctx context.Context, req *pb.TakeDownOffering
 		if err := tx.SaveOffering(o); err != nil {
 			return err
 		}
-		return tx.Audit(store.Decision{Wallet: operator, Action: "take_down_offering", Subject: o.ID, Note: req.GetReason()})
+		return tx.Audit(store.Decision{Wallet: operator, Action: takeDownOfferingAction, Subject: o.ID, Note: req.GetReason()})
 	})
 	// An operator that hangs up must not leave it half done.
-	for more := true; err == nil && more; {
-		more, err = s.clearPurchases(context.WithoutCancel(ctx), o.ID)
+	if err == nil {
+		err = s.clearPurchases(context.WithoutCancel(ctx), o.ID)
 	}
 	if err != nil {
 		return nil, err
@@ -84,41 +88,62 @@ func (s *service) TakeDownOffering(ctx context.Context, req *pb.TakeDownOffering
 	return &pb.TakeDownOfferingResponse{Offering: shown[0]}, err
 }
 
-// clearPurchases stops some purchases of an offering, and takes its text out of them.
-func (s *service) clearPurchases(ctx context.Context, offeringID string) (found bool, err error) {
-	err = s.Store.Update(ctx, func(tx *store.Tx) error {
-		purchases, err := tx.TitledPurchases(offeringID, takedownBatch)
-		found = len(purchases) > 0
-		for i := 0; err == nil && i < len(purchases); i++ {
-			purchases[i].DropOfferingText()
-			if err = purchases[i].Stop(tx.Now); err == nil {
-				err = tx.SaveGig(purchases[i])
-			}
+// clearPurchases stops the purchases of an offering, and takes its text out of them.
+func (s *service) clearPurchases(ctx context.Context, offeringID string) error {
+	for {
+		if left, err := s.Store.View(ctx).TitledPurchases(offeringID, 1); len(left) == 0 {
+			return err
 		}
-		return err
-	})
-	return found, err
+		err := s.Store.Update(ctx, func(tx *store.Tx) error {
+			purchases, err := tx.TitledPurchases(offeringID, takedownBatch)
+			for i := 0; err == nil && i < len(purchases); i++ {
+				purchases[i].DropOfferingText()
+				if err = purchases[i].Stop(tx.Now); err == nil {
+					err = tx.SaveGig(purchases[i])
+				}
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
 }
 
 func (s *service) TakeDownFile(ctx context.Context, req *pb.TakeDownFileRequest) (*pb.TakeDownFileResponse, error) {
+	if err := refuseBlank(req.GetReason()); err != nil {
+		return nil, err
+	}
 	reply := &pb.TakeDownFileResponse{FileId: strings.ToLower(req.GetId())}
 	decision := &store.Decision{Wallet: caller.From(ctx).Wallet, Action: takeDownFileAction, Subject: reply.GetFileId(), Note: req.GetReason()}
 	if err := checkFileTakedown(s.Store.View(ctx), reply.GetFileId(), decision.Wallet); err != nil {
 		return nil, err
 	}
+	var err error
+	if reply.GigIds, err = s.removeFile(context.WithoutCancel(ctx), reply.GetFileId(), decision); err != nil {
+		return nil, err
+	}
+	s.scrub(ctx)
+	return reply, nil
+}
+
+// removeFile takes a file from all its gigs, and gives their ids. decision is nil if it is in the trail already.
+func (s *service) removeFile(ctx context.Context, id string, decision *store.Decision) (all []string, _ error) {
+	if f, err := s.Store.View(ctx).File(id); f == nil {
+		return nil, err
+	}
 	for more := true; more; decision = nil {
 		var gigs []string
-		err := s.Store.Update(context.WithoutCancel(ctx), func(tx *store.Tx) (err error) {
-			gigs, err = dropFile(tx, reply.GetFileId(), decision)
+		err := s.Store.Update(ctx, func(tx *store.Tx) (err error) {
+			gigs, err = dropFile(tx, id, decision)
 			return err
 		})
 		if err != nil {
 			return nil, err
 		}
-		more, reply.GigIds = len(gigs) == takedownBatch, slices.Compact(append(reply.GigIds, gigs...))
+		more, all = len(gigs) == takedownBatch, slices.Compact(append(all, gigs...))
 	}
-	s.scrub(ctx)
-	return reply, nil
+	return all, nil
 }
 
 // checkFileTakedown refuses an operator's own file, and one that is unknown and wasn't taken down before.

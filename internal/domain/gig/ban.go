@@ -23,7 +23,5 @@ func (g *Gig) CancelForBan(wallet string, now time.Time) (bool, error) {
 	return true, g.Fire(Cancellation, now)
 }
 
-// Returned reports whether the gig has just come back to the board from a claim.
-func (g *Gig) Returned() bool {
-	return g.State == Discoverable && len(g.Changes) > 0 && g.Changes[len(g.Changes)-1].From != Posted
-}
+// JustListed reports whether the gig has just come to the board, once it was paid for or from a claim.
+func (g *Gig) JustListed() bool { return g.State == Discoverable && len(g.Changes) > 0 }

@@ -45,7 +45,12 @@ func (g *Gig) DropOfferingText() {
 // LoseFile stops a gig that can't do without a file of that delivery, where 0 is the buyer's input.
 // A worker would lack its input, or a buyer would pay for less than was delivered.
 func (g *Gig) LoseFile(delivery int32, now time.Time) error {
-	if delivery != 0 && delivery != g.Deliveries {
+	switch {
+	case delivery == 0 && (g.State == Delivered || g.Revising):
+		// The work is done and may have been read, so it is still owed. No other worker could do it.
+		g.Terms.MaxAttempts = g.Attempts + 1
+		return nil
+	case delivery != 0 && delivery != g.Deliveries:
 		return nil
 	}
 	return g.Stop(now)

@@ -13,6 +13,16 @@ const removedPrefix = "removed:"
 
 var errTakenDown = refusal.NotPermitted.Because("an operator took this offering down, so it can't be sold again, and its name can't be used")
 
+var errErased = refusal.NotPermitted.Because("this offering was erased with its wallet's content; publish it again to go on selling")
+
+// RemovalRefusal tells a seller why its offering will have no more purchases.
+func RemovalRefusal(kind removal.Kind) error {
+	if kind == removal.TakenDown {
+		return errTakenDown
+	}
+	return errErased
+}
+
 // TakenDownName is what an offering is called after a takedown. It keeps the name from being used again, without showing it.
 func TakenDownName(seller, name string) string {
 	return removedPrefix + string(secret.Sum(seller, name))[:16]

@@ -14,6 +14,7 @@ import (
 
 // openToBanned is all that a token which was issued under a ban may call: its
 // wallet can get its data and a report that it has paid for, erase, and sign out.
+// It can also finish its gigs, or a buyer without its grant would pay for what it can neither read nor dispute.
 var openToBanned = []string{
 	pb.IdentityService_GetSession_FullMethodName,
 	pb.IdentityService_RevokeToken_FullMethodName,
@@ -21,6 +22,22 @@ var openToBanned = []string{
 	pb.FileService_DownloadFile_FullMethodName,
 	pb.PaymentService_GetQuote_FullMethodName,
 	pb.ModerationService_EraseAccount_FullMethodName,
+
+	pb.RegistryService_ListAccountGigs_FullMethodName,
+	pb.RegistryService_GetGig_FullMethodName,
+	pb.RegistryService_GetGigStatus_FullMethodName,
+	pb.RegistryService_GetGigReceipt_FullMethodName,
+	pb.RegistryService_ListGigEvents_FullMethodName,
+	pb.LifecycleService_ActOnGig_FullMethodName,
+	pb.LifecycleService_ListOrders_FullMethodName,
+	pb.LifecycleService_GetOrder_FullMethodName,
+	pb.LifecycleService_AnswerOrder_FullMethodName,
+	pb.PaymentService_GetGigResult_FullMethodName,
+	pb.FileService_UploadFile_FullMethodName,
+	pb.TunnelService_Join_FullMethodName,
+	pb.TunnelService_Reconnect_FullMethodName,
+	pb.TunnelService_SendMessage_FullMethodName,
+	pb.TunnelService_ReceiveMessages_FullMethodName,
 }
 
 // checkBan reads the database only for a token that a ban has touched.
