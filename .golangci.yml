@@ -38,7 +38,7 @@ linters:
             - "!$test"
           deny:
             - pkg: github.com/automata-board/automata/
-              desc: see the layers in docs/architecture.md
+              desc: see the layers in docs/contributing/architecture.md
             - pkg: gorm.io/
               desc: an adapter holds no state
           allow:
@@ -68,7 +68,7 @@ linters:
             - "!$test"
           deny:
             - pkg: github.com/automata-board/automata/
-              desc: see the layers in docs/architecture.md
+              desc: see the layers in docs/contributing/architecture.md
           allow:
             - github.com/automata-board/automata/gen/
             - github.com/automata-board/automata/internal/auth
@@ -91,7 +91,7 @@ linters:
             - "!$test"
           deny:
             - pkg: github.com/automata-board/automata/
-              desc: see the layers in docs/architecture.md
+              desc: see the layers in docs/contributing/architecture.md
           allow:
             - github.com/automata-board/automata/gen/
             - github.com/automata-board/automata/internal/auth
@@ -113,7 +113,7 @@ linters:
             - "!$test"
           deny:
             - pkg: github.com/automata-board/automata/
-              desc: see the layers in docs/architecture.md
+              desc: see the layers in docs/contributing/architecture.md
             - pkg: google.golang.org/
               desc: the rules do no I/O, and see neither protobuf nor gRPC
             - pkg: gorm.io/

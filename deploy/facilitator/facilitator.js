@@ -1,5 +1,5 @@
 // Serves the official x402 facilitator of @x402/evm over HTTP, with the schemes
-// exact and auth-capture. docs/facilitator.md describes its settings.
+// exact and auth-capture. docs/operators/facilitator.md describes its settings.
 // Its one line of output is its URL. The log goes to standard error.
 import { createHash, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";

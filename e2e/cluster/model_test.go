@@ -8,7 +8,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 )
 
-// The model is written from docs/lifecycle.md, and shares no code with the server.
+// The model is written from docs/reference/lifecycle.md, and shares no code with the server.
 // It covers a gig with no reward, no tunnel and no timer that falls due.
 
 const maxAttempts = 3

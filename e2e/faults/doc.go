@@ -1,5 +1,5 @@
 // Package faults is the seeded fault run: buyers pay fees and rewards while the
 // facilitator misbehaves and the real process is killed, and what everyone saw is
 // then checked against the facilitator's own ledger. The escrow and volume runs play
-// rounds (round_test.go) against the simulator's ledger. See docs/fault-run.md.
+// rounds (round_test.go) against the simulator's ledger. See docs/contributing/fault-run.md.
 package faults

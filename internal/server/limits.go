@@ -9,7 +9,7 @@ import (
 	"github.com/automata-board/automata/internal/transport/limit"
 )
 
-// The limits that have no setting. docs/limits.md states them.
+// The limits that have no setting. docs/reference/limits.md states them.
 const (
 	headerTimeout = 10 * time.Second
 	maxHeaders    = 64 << 10

@@ -23,7 +23,7 @@ type quota struct {
 
 const day = 24 * time.Hour
 
-// The quotas that have no setting. docs/limits.md states them.
+// The quotas that have no setting. docs/reference/limits.md states them.
 var (
 	unpaidOrders   = quota{"orders", "unpaid tasks an hour", 256, time.Hour}
 	challenges     = quota{"challenges", "sign-in challenges and links an hour", 1000, time.Hour}

@@ -15,7 +15,7 @@ import (
 	"github.com/automata-board/automata/internal/testing/servertest"
 )
 
-// maxSetBytes stands for 3,000 tokens. See "Tool sets" in docs/mcp.md for the measurement.
+// maxSetBytes stands for 3,000 tokens. See "Tool sets" in docs/reference/mcp.md for the measurement.
 const maxSetBytes = 12_000
 
 func TestEachSetIsShortAndDescribesItsTools(t *testing.T) {

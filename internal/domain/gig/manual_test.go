@@ -13,7 +13,7 @@ import (
 	"github.com/automata-board/automata/internal/domain/reward"
 )
 
-var update = flag.Bool("update", false, "rewrite the diagram and the table in docs/lifecycle.md")
+var update = flag.Bool("update", false, "rewrite the diagram and the table in docs/reference/lifecycle.md")
 
 func join[S ~string](states []S, separator string) string {
 	names := make([]string, len(states))
@@ -63,7 +63,7 @@ func manual() string {
 }
 
 func TestTheManualShowsTheTable(t *testing.T) {
-	const path = "../../../docs/lifecycle.md"
+	const path = "../../../docs/reference/lifecycle.md"
 	page, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
