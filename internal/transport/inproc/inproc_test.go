@@ -147,6 +147,19 @@ func TestSendingToAHandlerThatHasReturnedGivesEOF(t *testing.T) {
 	}
 }
 
+func TestAServerStreamThatIsRefusedBeforeItsRequestGivesTheRefusal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, _ := serve(&service{join: func(joinStream) error { return status.Error(codes.Unauthenticated, "no grant") }})
+		stream := must(c.NewStream(t.Context(), &grpc.StreamDesc{ServerStreams: true}, pb.TunnelService_Join_FullMethodName))
+		synctest.Wait()
+		// The first may find room to wait in.
+		sent := errors.Join(stream.SendMsg(new(pb.JoinRequest)), stream.SendMsg(new(pb.JoinRequest)))
+		if err := stream.RecvMsg(new(pb.JoinResponse)); sent != nil || status.Code(err) != codes.Unauthenticated {
+			t.Errorf("sending gave %v, and receiving %v", sent, err)
+		}
+	})
+}
+
 func TestCloseRefusesNewStreamsAndWaitsForTheRest(t *testing.T) {
 	var receiving, sending error
 	c, client := serve(&service{join: func(stream joinStream) error {

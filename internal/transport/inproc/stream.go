@@ -22,6 +22,8 @@ type pipe struct {
 	// headed is closed by SendHeader. Only a call with a single reply has it.
 	headed     chan struct{}
 	sendHeader sync.Once
+	// oneRequest is set unless the client streams.
+	oneRequest bool
 	// err is set before responses is closed.
 	err error
 }
@@ -36,7 +38,7 @@ func (c *Channel) NewStream(ctx context.Context, desc *grpc.StreamDesc, name str
 		return nil, status.Error(codes.Unavailable, "the server is stopping")
 	}
 	served, end := context.WithCancel(incoming(ctx))
-	p := &pipe{client: ctx, served: served, requests: make(chan any, 1), responses: make(chan any, 1)}
+	p := &pipe{client: ctx, served: served, oneRequest: !desc.ClientStreams, requests: make(chan any, 1), responses: make(chan any, 1)}
 	if !desc.ServerStreams {
 		p.headed = make(chan struct{})
 	}
@@ -100,8 +102,10 @@ func (c clientEnd) CloseSend() error {
 	return nil
 }
 
+// SendMsg leaves the refusal of a call with one request to RecvMsg, as gRPC does. Generated
+// code would give up at EOF, and its caller would never learn the cause.
 func (c clientEnd) SendMsg(m any) error {
-	if !c.send(c.requests, m) {
+	if !c.send(c.requests, m) && !c.oneRequest {
 		return io.EOF
 	}
 	return nil
