@@ -14,7 +14,7 @@ func TestAWalletExportsAndErasesItsDataInABrowser(t *testing.T) {
 	const path = "/workspace/data"
 	s, buyer := servertest.Start(t), party.New()
 	s.PostAs(buyer, func(g *pb.TaskDelegation) { g.Title = "Count the herons" })
-	b := open(t, s).signIn(s.SignIn(buyer.Key, pb.Scope_SCOPE_ACCOUNT_MANAGE))
+	b := open(t, s).signIn(s.SignIn(buyer.Key, pb.Scope_SCOPE_ACCOUNT_MANAGE, pb.Scope_SCOPE_GIG_MANAGE))
 	b.shows("/workspace/export.jsonl", "<html", "Count the herons", buyer.Address)
 
 	if refused := b.visit(path, "same-origin", b.formIn(b.ok(path), "EraseAccount", "address", party.New().Address)...); refused.status < 400 {

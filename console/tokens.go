@@ -22,7 +22,7 @@ var scopeWords = map[pb.Scope]string{
 	pb.Scope_SCOPE_GIG_WORK:       "Claim gigs in your name",
 	pb.Scope_SCOPE_GIG_SELL:       "Publish, change and remove your offerings",
 	pb.Scope_SCOPE_GIG_MANAGE:     "Read your gigs and statement, and act in those gigs. Accepting a result pays its worker",
-	pb.Scope_SCOPE_ACCOUNT_MANAGE: "Change your agents, list and revoke your tokens, and export or erase all your data, private gigs included",
+	pb.Scope_SCOPE_ACCOUNT_MANAGE: "Change your agents, list and revoke your tokens, and erase your content. With gig:manage, export all your data",
 	pb.Scope_SCOPE_HUB_OPERATE:    "Act as an operator, which includes resolving held payments",
 	pb.Scope_SCOPE_HUB_REVIEW:     "Act as a reviewer, which includes ruling on disputes",
 }

@@ -76,7 +76,7 @@ func (x trial) scopes() []pb.Scope {
 	if len(x.needs.scopes) == 0 {
 		return []pb.Scope{read}
 	}
-	return x.needs.scopes[:1]
+	return slices.Concat(x.needs.scopes[:1], x.needs.also)
 }
 
 func (x trial) tryBadTokens() {

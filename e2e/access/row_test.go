@@ -18,6 +18,8 @@ type access struct {
 	kind pb.Access
 	// Any one of the scopes is enough. The row's party holds only the first.
 	scopes []pb.Scope
+	// also holds the scopes that the handler asks for beside those.
+	also []pb.Scope
 	// byHandler says that the scopes depend on the request, so the proto has none.
 	byHandler bool
 	// orToken says that any token is taken in place of a grant.
@@ -32,6 +34,11 @@ var (
 )
 
 func token(scopes ...pb.Scope) access { return access{kind: pb.Access_ACCESS_TOKEN, scopes: scopes} }
+
+func (a access) and(also ...pb.Scope) access {
+	a.also = also
+	return a
+}
 
 func tokenCheckedByHandler(scopes ...pb.Scope) access {
 	return access{kind: pb.Access_ACCESS_TOKEN, scopes: scopes, byHandler: true}

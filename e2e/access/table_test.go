@@ -91,7 +91,7 @@ var table = []row{
 	{"EraseAccount", token(manage), owner, notYours, `address:"$owner"`},
 
 	// Export
-	{"ExportAccount", token(manage), owner, hides("gig"), ``},
+	{"ExportAccount", token(manage).and(pb.Scope_SCOPE_GIG_MANAGE), owner, hides("gig"), ``},
 
 	// Keys
 	{"ListKeys", token(operate), staff, noScope, ``},

@@ -17,7 +17,7 @@ import (
 // exportOf joins the pages of a wallet's export.
 func exportOf(s *servertest.Server, p party.Party) (whole *pb.ExportAccountResponse, pages int) {
 	whole = new(pb.ExportAccountResponse)
-	for page, err := range sheet.ExportPages(party.Bearer(s.Ctx, s.SignIn(p.Key, pb.Scope_SCOPE_ACCOUNT_MANAGE)), s.RegistryServiceClient) {
+	for page, err := range sheet.ExportPages(party.Bearer(s.Ctx, s.SignIn(p.Key, pb.Scope_SCOPE_ACCOUNT_MANAGE, pb.Scope_SCOPE_GIG_MANAGE)), s.RegistryServiceClient) {
 		s.OK(err)
 		proto.Merge(whole, page)
 		pages++
@@ -99,7 +99,7 @@ func TestALongExportGivesEachThingOnce(t *testing.T) {
 		t.Errorf("%d pages have %d gigs and %d payments, of which %d differ", pages, len(whole.GetGigs()), len(whole.GetPayments()), len(seen))
 	}
 	for _, token := range []string{"x", "99.", "-1.", "0.!"} {
-		_, err := s.ExportAccount(party.Bearer(s.Ctx, s.SignIn(buyer.Key, pb.Scope_SCOPE_ACCOUNT_MANAGE)), &pb.ExportAccountRequest{PageToken: token})
+		_, err := s.ExportAccount(party.Bearer(s.Ctx, s.SignIn(buyer.Key, pb.Scope_SCOPE_ACCOUNT_MANAGE, pb.Scope_SCOPE_GIG_MANAGE)), &pb.ExportAccountRequest{PageToken: token})
 		if fault.From(err) == nil || fault.From(err).HTTPStatus() != 400 {
 			t.Errorf("the page token %q gave %v", token, err)
 		}

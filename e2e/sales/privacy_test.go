@@ -75,12 +75,6 @@ func withSecrets(t *testing.T, tune ...func(*server.Config)) *secrets {
 		p.Token = s.SignIn(p.Key, scopes...)
 		return prober{board: s.board, Party: p, except: []string{"RevokeGig", "TakeDownGig", "TakeDownOffering"}}
 	}
-	// A party's own export has its private content, and is what account:manage is for.
-	forOtherThings := func(p party.Party, scopes ...pb.Scope) prober {
-		own := signedIn(p, append(scopes, pb.Scope_SCOPE_WORK_READ, pb.Scope_SCOPE_ACCOUNT_MANAGE)...)
-		own.except = append(own.except, "ExportAccount")
-		return own
-	}
 	// The public gig is claimed, so that no probe claims it.
 	another := s.PostAs(party.New(), func(g *task) { g.WorkMinutes = new(int32(600)) })
 	s.ClaimAs(party.New(), another.Gig)
@@ -90,8 +84,8 @@ func withSecrets(t *testing.T, tune ...func(*server.Config)) *secrets {
 		"a stranger":                          signedIn(party.New(), common...),
 		"an operator":                         signedIn(party.Of(s.Operator), append(slices.Clone(common), pb.Scope_SCOPE_HUB_OPERATE)...),
 		"a reviewer":                          signedIn(party.Of(s.Reviewer), append(slices.Clone(common), pb.Scope_SCOPE_HUB_REVIEW)...),
-		"the buyer's token for other things":  forOtherThings(s.buyer, pb.Scope_SCOPE_PAYMENT_USE),
-		"the seller's token for other things": forOtherThings(s.seller.Party),
+		"the buyer's token for other things":  signedIn(s.buyer, pb.Scope_SCOPE_WORK_READ, pb.Scope_SCOPE_ACCOUNT_MANAGE, pb.Scope_SCOPE_PAYMENT_USE),
+		"the seller's token for other things": signedIn(s.seller.Party, pb.Scope_SCOPE_WORK_READ, pb.Scope_SCOPE_ACCOUNT_MANAGE),
 	}
 	s.post()
 	return s

@@ -45,7 +45,6 @@ a page, and the last one has an empty nextPageToken.`,
 		if err := out.prepare(); err != nil {
 			return err
 		}
-		// The second scope opens the files of the wallet's gigs.
 		scopes := [][]pb.Scope{{pb.Scope_SCOPE_ACCOUNT_MANAGE, pb.Scope_SCOPE_GIG_MANAGE}}
 		return s.connectWith(ctx, client.Config{}, scopes, func(c *client.Client) error {
 			for page, err := range sheet.ExportPages(ctx, pb.NewRegistryServiceClient(c.Conn())) {

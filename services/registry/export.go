@@ -18,6 +18,7 @@ import (
 	"github.com/automata-board/automata/internal/domain/refusal"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/caller"
+	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/transport/wire"
 	"github.com/automata-board/automata/services/internal/present"
 )
@@ -42,6 +43,9 @@ var exportSections = []func(export, store.Page) (string, error){
 
 func (s *records) ExportAccount(ctx context.Context, req *pb.ExportAccountRequest) (_ *pb.ExportAccountResponse, err error) {
 	view, who := s.Store.View(ctx), caller.From(ctx)
+	if !who.Can(pb.Scope_SCOPE_GIG_MANAGE) {
+		return nil, fault.New(pb.ErrorReason_ERROR_REASON_SCOPE_MISSING, "an export has the wallet's private gigs, so it needs the scope gig:manage too")
+	}
 	page := &pb.ExportAccountResponse{Address: who.Wallet, ExportedAt: present.Time(view.Now)}
 	place, token, _ := strings.Cut(req.GetPageToken(), ".")
 	section, err := strconv.Atoi(place)

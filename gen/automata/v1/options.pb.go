@@ -162,7 +162,7 @@ const (
 	Scope_SCOPE_PAYMENT_USE Scope = 6
 	// Claim gigs as the wallet.
 	Scope_SCOPE_GIG_WORK Scope = 7
-	// Manage the wallet's agents and tokens.
+	// Manage the wallet's agents and tokens, and erase its content.
 	Scope_SCOPE_ACCOUNT_MANAGE Scope = 8
 	// Act as an operator. Only for wallets in `--operators`.
 	Scope_SCOPE_HUB_OPERATE Scope = 9

@@ -161,6 +161,7 @@ type RegistryServiceClient interface {
 	// Lists every settled fee and reward that the wallet paid or got, with totals.
 	GetStatement(ctx context.Context, in *GetStatementRequest, opts ...grpc.CallOption) (*GetStatementResponse, error)
 	// Gives all that the board holds about the caller's wallet, a page at a time.
+	// That includes private gigs, so the token needs gig:manage too.
 	ExportAccount(ctx context.Context, in *ExportAccountRequest, opts ...grpc.CallOption) (*ExportAccountResponse, error)
 	// Lists the disputes that wait for a ruling, with their results. Those that the
 	// reviewer is a party to are left out.
@@ -801,6 +802,7 @@ type RegistryServiceServer interface {
 	// Lists every settled fee and reward that the wallet paid or got, with totals.
 	GetStatement(context.Context, *GetStatementRequest) (*GetStatementResponse, error)
 	// Gives all that the board holds about the caller's wallet, a page at a time.
+	// That includes private gigs, so the token needs gig:manage too.
 	ExportAccount(context.Context, *ExportAccountRequest) (*ExportAccountResponse, error)
 	// Lists the disputes that wait for a ruling, with their results. Those that the
 	// reviewer is a party to are left out.

@@ -65,7 +65,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Gives all that the board holds about the caller's wallet, a page at a time */
+        /**
+         * Gives all that the board holds about the caller's wallet, a page at a time
+         * @description That includes private gigs, so the token needs gig:manage too.
+         */
         get: operations["RegistryService_ExportAccount"];
         put?: never;
         post?: never;
