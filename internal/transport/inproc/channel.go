@@ -3,8 +3,8 @@
 // one more. grpchan's inprocgrpc does the same job with an extra goroutine and a
 // deep copy for each, which is too much for thousands of tunnels.
 //
-// It carries no headers or trailers, and ignores call options. A client that streams
-// to a single reply can still wait until the header is sent.
+// It carries no headers or trailers, and ignores every call option but Direct. A client
+// that streams to a single reply can still wait until the header is sent.
 package inproc
 
 import (

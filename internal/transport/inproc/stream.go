@@ -24,12 +24,14 @@ type pipe struct {
 	sendHeader sync.Once
 	// oneRequest is set unless the client streams.
 	oneRequest bool
+	// direct is nil without that option.
+	direct *Direct
 	// err is set before responses is closed.
 	err error
 }
 
 // NewStream runs the handler until it returns or ctx ends.
-func (c *Channel) NewStream(ctx context.Context, desc *grpc.StreamDesc, name string, _ ...grpc.CallOption) (grpc.ClientStream, error) {
+func (c *Channel) NewStream(ctx context.Context, desc *grpc.StreamDesc, name string, options ...grpc.CallOption) (grpc.ClientStream, error) {
 	m := c.methods[name]
 	if m.stream == nil {
 		return nil, status.Errorf(codes.Unimplemented, "%s is not a streaming method", name)
@@ -37,8 +39,12 @@ func (c *Channel) NewStream(ctx context.Context, desc *grpc.StreamDesc, name str
 	if !c.open.TryRLock() {
 		return nil, status.Error(codes.Unavailable, "the server is stopping")
 	}
-	served, end := context.WithCancel(incoming(ctx))
+	direct := directIn(options)
+	served, end := context.WithCancel(context.WithValue(incoming(ctx), directKey{}, direct))
 	p := &pipe{client: ctx, served: served, oneRequest: !desc.ClientStreams, requests: make(chan any, 1), responses: make(chan any, 1)}
+	if direct != nil {
+		p.direct, direct.pipe = direct, p
+	}
 	if !desc.ServerStreams {
 		p.headed = make(chan struct{})
 	}
@@ -99,6 +105,9 @@ func (c clientEnd) Header() (metadata.MD, error) {
 
 func (c clientEnd) CloseSend() error {
 	c.closeSend.Do(func() { close(c.requests) })
+	if c.direct != nil {
+		c.direct.serve(true)
+	}
 	return nil
 }
 
@@ -108,10 +117,16 @@ func (c clientEnd) SendMsg(m any) error {
 	if !c.send(c.requests, m) && !c.oneRequest {
 		return io.EOF
 	}
+	if c.direct != nil {
+		c.direct.serve(false)
+	}
 	return nil
 }
 
 func (c clientEnd) RecvMsg(into any) error {
+	if c.direct != nil {
+		c.direct.asked.Add(1)
+	}
 	select {
 	case m, open := <-c.responses:
 		if !open {
@@ -137,6 +152,9 @@ func (s serverEnd) SendHeader(metadata.MD) error {
 }
 
 func (s serverEnd) SendMsg(m any) error {
+	if s.direct != nil && s.served.Err() == nil && s.direct.offer(m) {
+		return nil
+	}
 	if !s.send(s.responses, m) {
 		return ended(s.served)
 	}
