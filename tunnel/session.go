@@ -15,6 +15,7 @@ import (
 
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/inproc"
 )
 
 const (
@@ -25,17 +26,28 @@ const (
 	maxCloseReason = 123
 )
 
-var messageBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func emptyBuffer() *bytes.Buffer {
+	buffer := buffers.Get().(*bytes.Buffer)
+	buffer.Reset()
+	return buffer
+}
 
 // session joins one socket to one stream, with a goroutine for each direction.
-// Only the writer sends data and closing frames; pings and pongs go by
-// WriteControl, which is safe beside it.
+// The writer sends data and closing frames. While it is idle, the service's
+// goroutines send data for it, by take. Pings and pongs go by WriteControl, which
+// is safe beside either.
 type session struct {
 	ws      *websocket.Conn
 	socket  *socket
 	dialect dialect
 	stream  pb.TunnelService_JoinClient
+	direct  inproc.Direct
 	cancel  context.CancelFunc
+
+	// begun tells the writer that its next response is in the socket's buffer already.
+	begun bool
 
 	// verdict is why the reader stopped, for the writer to put in the closing frame.
 	verdict    atomic.Pointer[pb.TunnelClose]
@@ -50,6 +62,11 @@ func (s *session) start(joined *pb.JoinResponse, pingInterval time.Duration, tol
 	// A closing frame is answered only after the service has let the party go, so
 	// a reconnect that follows a clean close never finds it still connected.
 	s.ws.SetCloseHandler(func(int, string) error { return nil })
+	pong := s.ws.PingHandler()
+	s.ws.SetPingHandler(func(data string) error {
+		s.direct.Flush() // the pong may have to wait for the peer
+		return pong(data)
+	})
 	s.pingAfter(pingInterval)
 	go s.read()
 	go func() {
@@ -123,9 +140,8 @@ func (s *session) next() (*pb.JoinRequest, *pb.TunnelClose, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	buffer := messageBuffers.Get().(*bytes.Buffer)
-	defer messageBuffers.Put(buffer)
-	buffer.Reset()
+	buffer := emptyBuffer()
+	defer buffers.Put(buffer)
 	// SetReadLimit would send its closing frame ahead of frames that wait to be written.
 	if _, err := buffer.ReadFrom(io.LimitReader(message, int64(s.dialect.limit())+1)); err != nil {
 		return nil, nil, err
@@ -141,7 +157,7 @@ func (s *session) next() (*pb.JoinRequest, *pb.TunnelClose, error) {
 // the socket is broken.
 func (s *session) relayOut(response *pb.JoinResponse) *pb.TunnelClose {
 	for {
-		if s.socket.batch(func() error { return s.dialect.write(s.ws, response) }) != nil {
+		if s.socket.batch(func() error { return s.write(response) }) != nil {
 			return nil
 		}
 		if last := response.GetClose(); last != nil {
@@ -152,6 +168,26 @@ func (s *session) relayOut(response *pb.JoinResponse) *pb.TunnelClose {
 			return s.closeFor(err)
 		}
 	}
+}
+
+func (s *session) write(response *pb.JoinResponse) error {
+	if s.begun {
+		s.begun = false
+		return nil
+	}
+	return s.dialect.write(s.ws, response)
+}
+
+// take writes a response on the goroutine that sent it, which is mostly the other
+// party's reader. Whatever would make it wait is left to the writer.
+func (s *session) take(message any) bool {
+	response := message.(*pb.JoinResponse)
+	if response.GetClose() != nil {
+		return false
+	}
+	ran, sent := s.socket.tryBatch(func() error { return s.dialect.write(s.ws, response) })
+	s.begun = ran && !sent
+	return sent
 }
 
 func (s *session) closeFor(streamErr error) *pb.TunnelClose {

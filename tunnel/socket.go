@@ -1,27 +1,42 @@
 package tunnel
 
 import (
-	"bufio"
+	"bytes"
+	"errors"
 	"net"
 	"sync"
+	"syscall"
 	"time"
 )
 
 // minWriteTimeout is the least time that a peer may leave its socket unread.
 const minWriteTimeout = 30 * time.Second
 
-// batchBuffers hold the largest frame with its header.
-var batchBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, maxFrame+16) }}
-
-// socket is the connection under a WebSocket. It owns the deadlines, and can
-// gather many frames into one system call.
+// socket is the connection under a WebSocket. It owns the deadlines, can gather
+// many frames into one system call, and can write without waiting for the peer.
 type socket struct {
 	net.Conn
+	// raw is nil under TLS, where a write can't be left half done.
+	raw             syscall.RawConn
+	beforeRead      func()
 	patience        time.Duration
 	readBy, writeBy deadline
 
-	mu      sync.Mutex
-	pending *bufio.Writer // nil outside a batch
+	// mu is held by whoever writes to the connection, for as long as that takes.
+	mu        sync.Mutex
+	gathering bool
+	// unsent goes out before any later write. It is nil when there is nothing.
+	unsent *bytes.Buffer
+	// broken is why a write failed. It may have ended inside a frame, so no other can follow.
+	broken error
+}
+
+func newSocket(conn net.Conn, patience time.Duration, beforeRead func()) *socket {
+	s := &socket{Conn: conn, patience: patience, beforeRead: beforeRead}
+	if plain, ok := conn.(syscall.Conn); ok {
+		s.raw, _ = plain.SyscallConn() // without it, every write is the writer's
+	}
+	return s
 }
 
 // deadline is moved in steps, since to move it for each frame costs a system call.
@@ -38,6 +53,7 @@ func (d *deadline) extend(patience time.Duration, set func(time.Time) error) err
 // Read fails once the peer has been silent for too long. Only time spent reading
 // counts, so a sender that is being held back is never taken for dead.
 func (s *socket) Read(p []byte) (int, error) {
+	s.beforeRead()
 	if err := s.readBy.extend(s.patience, s.SetReadDeadline); err != nil {
 		return 0, err
 	}
@@ -48,41 +64,77 @@ func (s *socket) Read(p []byte) (int, error) {
 // batch that is being written.
 func (*socket) SetWriteDeadline(time.Time) error { return nil }
 
+func (s *socket) extendWrite() error {
+	return s.writeBy.extend(max(s.patience, minWriteTimeout), s.Conn.SetWriteDeadline)
+}
+
 func (s *socket) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.pending != nil {
-		return s.pending.Write(p)
+	if s.unsent == nil {
+		s.unsent = emptyBuffer()
 	}
-	return timedWriter{s}.Write(p)
+	s.unsent.Write(p)
+	if s.gathering {
+		return len(p), nil
+	}
+	if err := s.flush(); err != nil {
+		return 0, err
+	}
+	return len(p), nil
 }
 
-// batch gathers what is written while write runs.
+// batch sends what is written while write runs.
 func (s *socket) batch(write func() error) error {
-	buffer := batchBuffers.Get().(*bufio.Writer)
-	buffer.Reset(timedWriter{s})
-	s.mu.Lock()
-	s.pending = buffer
-	s.mu.Unlock()
-
-	err := write()
-
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err == nil {
-		err = buffer.Flush()
+	return errors.Join(s.gather(write), s.flush())
+}
+
+// tryBatch is a batch that never waits for the peer. If it reports that write
+// ran and not all was sent, the rest goes out with the next batch.
+func (s *socket) tryBatch(write func() error) (ran, sent bool) {
+	if s.raw == nil || !s.mu.TryLock() {
+		return false, false
 	}
-	s.pending = nil
-	buffer.Reset(nil)
-	batchBuffers.Put(buffer)
+	defer s.mu.Unlock()
+	if s.broken != nil || s.gather(write) != nil {
+		return false, false // the next batch meets the same error
+	}
+	if s.unsent != nil && s.extendWrite() == nil {
+		if s.unsent.Next(writeNow(s.raw, s.unsent.Bytes())); s.unsent.Len() == 0 {
+			s.release()
+		}
+	}
+	return true, s.unsent == nil
+}
+
+// gather lets go of mu while write runs. No Write waits for the peer meanwhile,
+// so write can't be held up behind a ping or a pong.
+func (s *socket) gather(write func() error) error {
+	s.gathering = true
+	s.mu.Unlock()
+	err := write()
+	s.mu.Lock()
+	s.gathering = false
 	return err
 }
 
-type timedWriter struct{ s *socket }
-
-func (w timedWriter) Write(p []byte) (int, error) {
-	if err := w.s.writeBy.extend(max(w.s.patience, minWriteTimeout), w.s.Conn.SetWriteDeadline); err != nil {
-		return 0, err
+func (s *socket) flush() error {
+	if s.unsent == nil {
+		return s.broken
 	}
-	return w.s.Conn.Write(p)
+	defer s.release()
+	if s.broken == nil {
+		s.broken = s.extendWrite()
+	}
+	if s.broken == nil {
+		_, s.broken = s.unsent.WriteTo(s.Conn)
+	}
+	return s.broken
+}
+
+func (s *socket) release() {
+	buffers.Put(s.unsent)
+	s.unsent = nil
 }

@@ -29,8 +29,9 @@ const (
 	defaultPingInterval = 30 * time.Second
 	// minPatience keeps a very short ping interval from taking a busy peer for dead.
 	minPatience = 2 * time.Second
-	// readBufferSize is held by every idle socket. Larger reads go around it.
-	readBufferSize = 1 << 10
+	// readBufferSize is held by every idle socket. Larger reads go around it. The
+	// frames of one read go to the other party in one write.
+	readBufferSize = 4 << 10
 )
 
 // Config tunes the sockets.
@@ -73,10 +74,11 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.open.Add(1)
 	ctx, cancel := context.WithCancel(caller.With(context.Background(), caller.From(r.Context())))
 	s := &session{cancel: cancel, readerDone: make(chan struct{})}
+	s.direct.Take = s.take
 	var joined *pb.JoinResponse
-	g := &gate{ResponseWriter: w, patience: max(3*h.pingInterval, minPatience), admit: func() (err error) {
+	g := &gate{ResponseWriter: w, patience: max(3*h.pingInterval, minPatience), beforeRead: s.direct.Flush, admit: func() (err error) {
 		defer context.AfterFunc(r.Context(), cancel)()
-		s.stream, joined, err = h.join(ctx, r)
+		s.stream, joined, err = h.join(ctx, r, &s.direct)
 		return err
 	}}
 	ws, err := h.upgrader.Upgrade(g, r, w.Header())
@@ -106,8 +108,8 @@ func (h *Handler) Wait(ctx context.Context) error {
 	}
 }
 
-func (h *Handler) join(ctx context.Context, r *http.Request) (pb.TunnelService_JoinClient, *pb.JoinResponse, error) {
-	stream, err := h.service.Join(ctx)
+func (h *Handler) join(ctx context.Context, r *http.Request, direct grpc.CallOption) (pb.TunnelService_JoinClient, *pb.JoinResponse, error) {
+	stream, err := h.service.Join(ctx, direct)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -141,8 +143,9 @@ func headerText(value string) string {
 // refusal can still be an HTTP response.
 type gate struct {
 	http.ResponseWriter
-	admit    func() error
-	patience time.Duration
+	admit      func() error
+	patience   time.Duration
+	beforeRead func()
 
 	refusal error
 	socket  *socket
@@ -157,7 +160,7 @@ func (g *gate) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 		g.refusal = err
 		return nil, nil, err
 	}
-	g.socket = &socket{Conn: conn, patience: g.patience}
+	g.socket = newSocket(conn, g.patience, g.beforeRead)
 	return g.socket, buffered, nil
 }
 

@@ -226,3 +226,36 @@ func TestRestartTellsTheParties(t *testing.T) {
 	worker.s.Restart()
 	w.ExpectClose(1012)
 }
+
+func TestAPartyThatStopsReadingMissesNothingAndHoldsUpOnlyWhatIsForIt(t *testing.T) {
+	buyer, worker := claimedGig(t)
+	b, w := buyer.join(), worker.join()
+	frame := func(i int) string { return strconv.Itoa(i) + strings.Repeat(" ", i%2*limit/2) }
+	// The pong shows that the sender's frames are still read. This many fit in the relay alone.
+	const accepted, all = 50, 1000
+	for i := range accepted {
+		w.Send(text, frame(i))
+	}
+	w.Send(text, `{"type":"ping"}`)
+	if _, pong, err := w.ReadMessage(); err != nil || !strings.Contains(string(pong), `"pong"`) {
+		t.Fatalf("got %s, %v", pong, err)
+	}
+	written := make(chan error, 1)
+	go func() {
+		var err error
+		for i := accepted; i < all && err == nil; i++ {
+			err = w.WriteMessage(text, []byte(frame(i)))
+		}
+		written <- err
+	}()
+	for i := range 500 {
+		b.Send(text, strconv.Itoa(i))
+		w.Expect(text, strconv.Itoa(i))
+	}
+	for i := range all {
+		b.Expect(text, frame(i))
+	}
+	if err := <-written; err != nil {
+		t.Fatal(err)
+	}
+}

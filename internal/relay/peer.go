@@ -20,7 +20,7 @@ const maxReplies = 16
 const drainTime = 30 * time.Second
 
 // Peer is one connection of a party. One goroutine may call Next, and one other
-// Send, Reply and Confirm.
+// Send, Reply, Confirm and Flush.
 type Peer struct {
 	room     *room
 	side     int
@@ -29,6 +29,12 @@ type Peer struct {
 	// news wakes Next, and space wakes Send.
 	news, space chan struct{}
 	ended       chan struct{}
+	// turn has a token while Next waits. Whoever takes it is alone in polling and
+	// sending to the party, which keeps its messages in order.
+	turn   chan struct{}
+	outlet Outlet
+	// held is set while the other party is owed a Flush. Only Send's goroutine uses it.
+	held bool
 
 	// The rest is guarded by the room's lock.
 
@@ -61,9 +67,7 @@ func (p *Peer) Send(ctx context.Context, f *pb.Frame) error {
 			return false
 		}
 		p.out.push(f, p.admitted.Client)
-		if other := p.room.seats[1-p.side]; other != nil {
-			signal(other.news)
-		}
+		p.tellOther()
 		p.room.wakeVisitors()
 		return true
 	})
@@ -93,6 +97,7 @@ func (p *Peer) when(ctx context.Context, try func() bool) error {
 		} else if done {
 			return nil
 		}
+		p.Flush()
 		// Nobody tells of space that other tunnels make.
 		var again <-chan time.Time
 		if crowded, _ := p.room.memory.pressure(p.admitted.Client); crowded {
@@ -114,31 +119,46 @@ func (p *Peer) Confirm(ack *pb.Ack) {
 	defer p.room.mu.Unlock()
 	if !p.over && p.admitted.Acknowledges {
 		p.in.confirm(mark{ack.GetStream(), ack.GetSeq()})
-		p.madeSpace()
-	}
-}
-
-// madeSpace tells the sender that frames of its have been received.
-func (p *Peer) madeSpace() {
-	if other := p.room.seats[1-p.side]; other != nil {
-		signal(other.space)
-		if other.toldReceived != other.out.received {
-			signal(other.news)
+		if p.madeSpace() {
+			p.tellOther()
 		}
 	}
 }
 
+// written counts what was handed to a party that doesn't acknowledge as received.
+func (p *Peer) written() {
+	if !p.admitted.Acknowledges && p.in.handed > 0 {
+		p.in.drop(p.in.handed)
+		if p.madeSpace() {
+			signal(p.room.seats[1-p.side].news)
+		}
+	}
+}
+
+// madeSpace wakes a sender that waits for space, and reports whether it is owed an Ack.
+func (p *Peer) madeSpace() bool {
+	other := p.room.seats[1-p.side]
+	if other == nil {
+		return false
+	}
+	signal(other.space)
+	return other.toldReceived != other.out.received
+}
+
 // Next waits for something to tell the party, and gives io.EOF when there will
 // be no more. For a party that doesn't acknowledge, calling it again says that
-// the last message was written.
+// the last message was written. The peer's outlet is used only while Next waits.
 func (p *Peer) Next(ctx context.Context) (*pb.JoinResponse, error) {
 	for {
 		if reply, err := p.poll(); reply != nil || err != nil {
 			return reply, err
 		}
+		signal(p.turn)
 		select {
 		case <-p.news:
 		case <-ctx.Done():
+		}
+		if <-p.turn; ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}
@@ -150,10 +170,7 @@ func (p *Peer) poll() (*pb.JoinResponse, error) {
 	if p.over && p.closing == nil {
 		return nil, io.EOF
 	}
-	if !p.admitted.Acknowledges && p.in.handed > 0 {
-		p.in.drop(p.in.handed)
-		p.madeSpace()
-	}
+	p.written()
 	now := p.room.status(p.admitted.Role)
 	if !p.over && len(p.replies) == 0 && p.in.handed == len(p.in.frames) && now == p.toldStatus && p.out.received == p.toldReceived {
 		return nil, nil

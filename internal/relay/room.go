@@ -100,7 +100,7 @@ func (rm *room) seat(a Admission, exit func()) *Peer {
 	s := side(a.Role)
 	p := &Peer{
 		room: rm, side: s, admitted: a, exit: exit, in: &lane{}, out: &lane{},
-		news: make(chan struct{}, 1), space: make(chan struct{}, 1), ended: make(chan struct{}),
+		news: make(chan struct{}, 1), space: make(chan struct{}, 1), turn: make(chan struct{}, 1), ended: make(chan struct{}),
 	}
 	if rm.review(p); !p.over {
 		p.out, p.in = rm.lanes[s], rm.lanes[1-s]

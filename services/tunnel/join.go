@@ -15,6 +15,7 @@ import (
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/caller"
 	"github.com/automata-board/automata/internal/transport/fault"
+	"github.com/automata-board/automata/internal/transport/inproc"
 )
 
 func (s *service) Join(stream pb.TunnelService_JoinServer) (err error) {
@@ -30,7 +31,7 @@ func (s *service) Join(stream pb.TunnelService_JoinServer) (err error) {
 		return s.joinAt(host, opening, stream)
 	}
 	defer s.leave(ctx, peer)
-	go s.listen(stream, peer)
+	s.listen(stream, peer)
 	for {
 		news, err := peer.Next(ctx)
 		if errors.Is(err, io.EOF) {
@@ -95,31 +96,50 @@ func (s *service) admit(ctx context.Context, open *pb.TunnelOpen) (relay.Admissi
 	return relay.Admission{Role: role, Client: caller.From(ctx).Address, Gig: g.Notice(), Acknowledges: open.GetAcknowledge()}, nil
 }
 
-// listen passes on what a party sends, until it or the stream ends.
+// outlet is a stream in process, which can tell that a Send won't block.
+type outlet struct {
+	pb.TunnelService_JoinServer
+	*inproc.Direct
+}
+
+// listen has what a party sends passed on, until it or the stream ends. A
+// WebSocket's reader does that itself, as far as the other party's socket.
 func (s *service) listen(stream pb.TunnelService_JoinServer, peer *relay.Peer) {
-	ctx := stream.Context()
-	for {
-		req, err := stream.Recv()
-		if invalid, ok := errors.AsType[*fault.Error](err); ok {
-			peer.Close(relay.CloseProtocol, invalid.Message)
-			return
-		} else if err != nil {
-			peer.HangUp()
-			return
-		}
-		// Once the connection is over, what still comes is read and dropped, so
-		// that a party that is busy sending gets to hear why.
-		switch frame := req.GetFrame(); {
-		case frame != nil && isPing(frame):
-			_ = peer.Reply(ctx, pong(s.Store.Now()))
-		case frame != nil:
-			_ = peer.Send(ctx, frame)
-		case req.GetAck() != nil:
-			peer.Confirm(req.GetAck())
-		default:
-			peer.Close(relay.CloseProtocol, "The tunnel is open already")
-		}
+	if direct := inproc.DirectFrom(stream.Context()); direct != nil {
+		peer.Attach(outlet{stream, direct})
+		direct.Listen(func() bool { return s.receive(stream, peer) }, peer.Flush)
+		return
 	}
+	go func() {
+		for more := true; more; {
+			more = s.receive(stream, peer)
+		}
+	}()
+}
+
+// receive handles one message of a party, and reports whether more may come.
+func (s *service) receive(stream pb.TunnelService_JoinServer, peer *relay.Peer) bool {
+	req, err := stream.Recv()
+	if invalid, ok := errors.AsType[*fault.Error](err); ok {
+		peer.Close(relay.CloseProtocol, invalid.Message)
+		return false
+	} else if err != nil {
+		peer.HangUp()
+		return false
+	}
+	// Once the connection is over, what still comes is read and dropped, so
+	// that a party that is busy sending gets to hear why.
+	switch frame := req.GetFrame(); {
+	case frame != nil && isPing(frame):
+		_ = peer.Reply(stream.Context(), pong(s.Store.Now()))
+	case frame != nil:
+		_ = peer.Send(stream.Context(), frame)
+	case req.GetAck() != nil:
+		peer.Confirm(req.GetAck())
+	default:
+		peer.Close(relay.CloseProtocol, "The tunnel is open already")
+	}
+	return true
 }
 
 // isPing reports whether a frame is the JSON ping of plain peers. A numbered

@@ -1,0 +1,8 @@
+//go:build !unix
+
+package tunnel
+
+import "syscall"
+
+// writeNow leaves everything to a blocking write, since Go's sockets have no other kind here.
+func writeNow(syscall.RawConn, []byte) int { return 0 }
