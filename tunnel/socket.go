@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -21,6 +22,7 @@ type socket struct {
 	beforeRead      func()
 	patience        time.Duration
 	readBy, writeBy deadline
+	stopping        atomic.Bool
 
 	// mu is held by whoever writes to the connection, for as long as that takes.
 	mu        sync.Mutex
@@ -64,8 +66,19 @@ func (s *socket) Read(p []byte) (int, error) {
 // batch that is being written.
 func (*socket) SetWriteDeadline(time.Time) error { return nil }
 
+// stop gives each write only closeGrace from now on, so that a peer that has
+// stopped reading can't hold up the server's stop.
+func (s *socket) stop() {
+	s.stopping.Store(true)
+	_ = s.Conn.SetWriteDeadline(time.Now().Add(closeGrace)) // fails only if the connection is closed
+}
+
 func (s *socket) extendWrite() error {
-	return s.writeBy.extend(max(s.patience, minWriteTimeout), s.Conn.SetWriteDeadline)
+	err := s.writeBy.extend(max(s.patience, minWriteTimeout), s.Conn.SetWriteDeadline)
+	if s.stopping.Load() {
+		s.stop()
+	}
+	return err
 }
 
 func (s *socket) Write(p []byte) (int, error) {
