@@ -3,10 +3,9 @@ BENCH ?= .
 
 BUF ?= go tool -modfile=tools/go.mod buf
 LINTER ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
-BASELINE := proto/baseline.binpb
 
 .DEFAULT_GOAL := help
-.PHONY: help generate lint lint-proto test race race-binary interop bench verify baseline protodeps
+.PHONY: help generate lint lint-proto test race race-binary interop bench verify protodeps
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -27,10 +26,10 @@ lint: ## Run go vet and golangci-lint on PKGS
 	go vet $(PKGS)
 	$(LINTER) run $(PKGS)
 
-lint-proto: protodeps ## Check the protos' style, and that they break no client of the baseline
+lint-proto: protodeps ## Check the protos' style, and that they break no client of any release
 	$(BUF) lint proto
 	$(BUF) format --diff --exit-code proto
-	$(BUF) breaking proto --against $(BASELINE) --exclude-imports
+	for release in proto/baselines/*.binpb; do $(BUF) breaking proto --against $$release --exclude-imports || exit 1; done
 
 test: ## Run the Go tests of PKGS
 	go test $(PKGS)
@@ -58,9 +57,6 @@ verify: protodeps ## Regenerate, and fail if gen/ was out of date
 	rm -rf .build/gen && cp -R gen .build/gen && rm -rf gen/automata
 	$(MAKE) --no-print-directory generate || { cp -R .build/gen/automata gen; exit 1; }
 	diff -r .build/gen gen
-
-baseline: protodeps ## Make today's protos the contract that lint-proto guards
-	$(BUF) build proto --exclude-source-info -o $(BASELINE)
 
 protodeps:
 	go run ./internal/tools/protodeps .build/protodeps

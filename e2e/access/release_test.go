@@ -1,16 +1,13 @@
 package access_test
 
 import (
-	"bytes"
 	"compress/gzip"
+	"context"
 	"encoding/json"
-	"errors"
-	"flag"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,14 +17,13 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
 
-	pb "github.com/automata-board/automata/gen/automata/v1"
+	"github.com/automata-board/automata/internal/blob"
+	"github.com/automata-board/automata/internal/release"
 	"github.com/automata-board/automata/internal/server"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/testing/pgtest"
 	"github.com/automata-board/automata/internal/testing/servertest"
 )
-
-var release = flag.String("release", "", "write the data of a board with one of everything to testdata/`NAME`")
 
 // record is what a release answered about its data, on a clock that stood still.
 type record struct {
@@ -36,85 +32,35 @@ type record struct {
 	Readings []reading
 	// Acceptance cashes a cheque that the release sealed.
 	Acceptance reading
+	// Steps carry other work on. Each reply must contain the text in Reply.
+	Steps []reading
+	// NewKey is the secret key that the board was rotated to, and Files has the files' bytes by id.
+	NewKey string
+	Files  map[string]string
+	// Readers has a grant that may read each file.
+	Readers map[string]string
 }
 
 type reading struct{ RPC, Bearer, Request, Reply string }
 
+// ask makes a call that must succeed. Unlike do, it takes a $ in the request as it is.
+func (w *world) ask(q reading) reply {
+	w.t.Helper()
+	got, err := w.call(q.Bearer, q.RPC, q.Request)
+	if err != nil {
+		w.t.Fatalf("%s %s: %v", q.RPC, q.Request, err)
+	}
+	return got
+}
+
 func (r record) settings(c *server.Config) {
 	c.Now, c.PublicURL, c.SecretKey = func() time.Time { return r.Now }, "https://board.example", servertest.SecretKey
+	if r.NewKey != "" {
+		c.SecretKey, c.CommissionBps = c.SecretKey+","+r.NewKey, 250
+	}
 	if r.Staff != "" {
 		c.Operators, c.Reviewers = append(c.Operators, r.Staff), append(c.Reviewers, r.Staff)
 	}
-}
-
-var (
-	reads     = regexp.MustCompile(`^(Get|List|Search|Discover)`)
-	notOfData = regexp.MustCompile(`^Get(Health|Protocols|PostingFee|QuoteTerms|MissionProofTemplate)$`)
-)
-
-func TestWriteRelease(t *testing.T) {
-	if *release == "" {
-		t.Skip("it runs with -release")
-	}
-	r := record{Now: time.Now().Truncate(time.Second)}
-	w := newWorld(t, r.settings)
-	r.Staff = w.object("staff")
-	for _, name := range []string{"barredWallet", "deliveredWork", "acceptedHubWork", "submittedMission", "ownedAgent", "signedChallenge"} {
-		w.object(name)
-		delete(w.objects, "unique")
-	}
-	// The first buyer is barred, and has spent its money.
-	w.keys[owner], w.objects = servertest.NewKey(), map[string]string{}
-	w.object("disputedQuote")
-	posted := w.Post(w.keys[owner], func(task *pb.TaskDelegation) { task.RewardAmount = new("50000") })
-	w.objects["rewardedGig"], w.objects["patronGrant"] = posted.GetGig().GetGigId(), posted.GetTunnelGrant().GetToken()
-	w.objects["workerGrant"] = w.Claim(w.object("rewardedGig"), w.object("provider")).GetTunnelGrant().GetToken()
-	w.Post(w.keys[owner], func(task *pb.TaskDelegation) { task.Title = "Résumé of 東京 'quoted'" })
-	r.Acceptance = reading{RPC: "ActOnGig", Bearer: w.object("patronGrant"),
-		Request: w.expand(`id:"$deliveredGig" type:MESSAGE_TYPE_TASK_ACCEPTANCE payload{gig_id:"$deliveredGig"}` + envelope)}
-	for _, row := range table {
-		if reads.MatchString(row.rpc) && !notOfData.MatchString(row.rpc) {
-			delete(w.objects, "unique")
-			var bearer string
-			if row.needs.kind == pb.Access_ACCESS_GRANT {
-				bearer = w.object(string(row.by))
-			} else {
-				bearer = w.signIn(row.by, trial{w, row}.scopes()...)
-			}
-			r.Readings = append(r.Readings, reading{RPC: row.rpc, Bearer: bearer, Request: w.expand(row.request)})
-		}
-	}
-	delete(w.objects, "unique")
-	w.object("order")
-	w.object("heldPayment")
-	for i, q := range r.Readings {
-		r.Readings[i].Reply = prototext.MarshalOptions{}.Format(w.do(q.Bearer, q.RPC, q.Request))
-	}
-	for name, rows := range w.tables() {
-		if rows == "" && name != "nodes" && name != "probes" && name != "quotas" {
-			t.Errorf("the table %s is empty: make something that fills it", name)
-		}
-	}
-
-	folder, snapshot, database := filepath.Join("testdata", *release), t.TempDir(), pgtest.Database(t)
-	w.must(os.MkdirAll(folder, 0o750))
-	w.must(store.Backup(t.Context(), w.Config().Data, snapshot))
-	save := func(name string, data []byte, err error) {
-		w.must(err)
-		var packed bytes.Buffer
-		zip := gzip.NewWriter(&packed)
-		_, err = zip.Write(data)
-		w.must(errors.Join(err, zip.Close(), os.WriteFile(filepath.Join(folder, name+".gz"), packed.Bytes(), 0o600)))
-	}
-	data, err := os.ReadFile(filepath.Join(snapshot, store.File))
-	save(store.File, data, err)
-	_, err = store.Move(t.Context(), snapshot, database)
-	w.must(err)
-	data, err = exec.CommandContext(t.Context(), "pg_dump", "--inserts", "--no-owner", "--no-privileges", database).Output()
-	// Commands of psql and comments are no part of the data.
-	save("postgres.sql", regexp.MustCompile(`(?m)^(\\(un)?restrict|--).*\n`).ReplaceAll(data, nil), err)
-	data, err = json.Marshal(r)
-	save("record.json", data, err)
 }
 
 // released is one folder of testdata.
@@ -135,10 +81,30 @@ func (r *released) file(name string) []byte {
 	return data
 }
 
-func (r *released) sqlite() string {
+// files gives a data folder with nothing but the board's files.
+func (r *released) files() string {
 	folder := r.t.TempDir()
+	r.must(os.Mkdir(filepath.Join(folder, blob.FolderName), 0o700))
+	for id, content := range r.Files {
+		r.must(os.WriteFile(filepath.Join(folder, blob.FolderName, id), []byte(content), 0o600))
+	}
+	return folder
+}
+
+func (r *released) sqlite() string {
+	folder := r.files()
 	r.must(os.WriteFile(filepath.Join(folder, store.File), r.file(store.File), 0o600))
 	return folder
+}
+
+func (r *released) postgres() (database string, conn *pgx.Conn) {
+	database = pgtest.Database(r.t)
+	conn, err := pgx.Connect(r.t.Context(), database)
+	r.must(err)
+	r.t.Cleanup(func() { _ = conn.Close(context.Background()) })
+	_, err = conn.Exec(r.t.Context(), string(r.file("postgres.sql")))
+	r.must(err)
+	return database, conn
 }
 
 func (r *released) serve(folder, database string) {
@@ -147,26 +113,21 @@ func (r *released) serve(folder, database string) {
 
 func TestDataOfEveryReleaseOpensWhole(t *testing.T) {
 	folders, _ := filepath.Glob("testdata/*")
-	if len(folders) == 0 {
-		t.Fatal("there is no release's data")
+	if len(folders) != release.DataFormat {
+		t.Fatalf("want the data of each format up to %d, and there is %v", release.DataFormat, folders)
 	}
 	for way, open := range map[string]func(*released){
 		"on SQLite": func(r *released) { r.serve(r.sqlite(), "") },
 		"from a backup of the running board": func(r *released) {
-			live, backup := r.sqlite(), r.t.TempDir()
+			live, backup := r.sqlite(), r.files()
 			r.serve(live, "")
 			r.must(store.Backup(r.t.Context(), live, backup))
-			r.do(r.Acceptance.Bearer, r.Acceptance.RPC, r.Acceptance.Request)
+			r.ask(r.Acceptance)
 			r.serve(backup, "")
 		},
 		"on PostgreSQL": func(r *released) {
-			database := pgtest.Database(r.t)
-			conn, err := pgx.Connect(r.t.Context(), database)
-			r.must(err)
-			defer conn.Close(r.t.Context())
-			_, err = conn.Exec(r.t.Context(), string(r.file("postgres.sql")))
-			r.must(err)
-			r.serve("", database)
+			database, _ := r.postgres()
+			r.serve(r.files(), database)
 		},
 		"moved to PostgreSQL": func(r *released) {
 			folder, database := r.sqlite(), pgtest.Database(r.t)
@@ -175,7 +136,7 @@ func TestDataOfEveryReleaseOpensWhole(t *testing.T) {
 			if _, err := store.Move(r.t.Context(), folder, database); err == nil || !strings.Contains(err.Error(), "must be an empty database") {
 				r.t.Errorf("a second move gave %v", err)
 			}
-			r.serve("", database)
+			r.serve(folder, database)
 		},
 	} {
 		for _, folder := range folders {
@@ -184,24 +145,44 @@ func TestDataOfEveryReleaseOpensWhole(t *testing.T) {
 				r := &released{world: &world{t: t}, folder: folder}
 				r.must(json.Unmarshal(r.file("record.json"), &r.record))
 				open(r)
-				for _, q := range r.Readings {
-					got := r.do(q.Bearer, q.RPC, q.Request)
-					want := dynamicpb.NewMessage(got.Descriptor())
-					r.must(prototext.Unmarshal([]byte(q.Reply), want))
-					if !holds(got, want) {
-						t.Errorf("%s gives\n%v\nand gave\n%v", q.RPC, got, want)
-					}
-				}
-				if found := r.do("", "DiscoverGigs", `q:"resum 京"`); !strings.Contains(found.String(), "quoted") {
-					t.Errorf("the release's gigs weren't indexed again: a search gives %v", found)
-				}
-				if accepted := r.do(r.Acceptance.Bearer, r.Acceptance.RPC, r.Acceptance.Request); !strings.Contains(accepted.String(), "REWARD_STATUS_PAID") {
-					t.Errorf("the cheque wasn't cashed: %v", accepted)
-				}
-				r.Post(servertest.NewKey())
+				r.checkReadings()
+				r.carryOn()
 			})
 		}
 	}
+}
+
+func (r *released) checkReadings() {
+	for _, q := range r.Readings {
+		got := r.ask(q)
+		want := dynamicpb.NewMessage(got.Descriptor())
+		r.must(prototext.Unmarshal([]byte(q.Reply), want))
+		if !holds(got, want) {
+			r.t.Errorf("%s gives\n%v\nand gave\n%v", q.RPC, got, want)
+		}
+	}
+	for id, want := range r.Files {
+		if got, err := r.Download(servertest.Bearer(r.Ctx, r.Readers[id]), id); err != nil || got != want {
+			r.t.Errorf("the file %s has %q (%v), and had %q", id, got, err, want)
+		}
+	}
+	if found := r.do("", "DiscoverGigs", `q:"resum 京"`); !strings.Contains(found.String(), "quoted") {
+		r.t.Errorf("the release's gigs weren't indexed again: a search gives %v", found)
+	}
+}
+
+// carryOn finishes the work that the release left, and begins some more.
+func (r *released) carryOn() {
+	acceptance, hold := r.Acceptance, r.Readings[slices.IndexFunc(r.Readings, func(q reading) bool { return q.RPC == "GetPayment" })]
+	acceptance.Reply = "REWARD_STATUS_PAID"
+	hold.RPC, hold.Reply = "ResolvePayment", "PAYMENT_STATUS_SETTLED"
+	hold.Request += ` decision:RESOLUTION_PAID transaction:"0x` + strings.Repeat("ab", 32) + `" note:"Seen."`
+	for _, q := range append([]reading{acceptance, hold}, r.Steps...) {
+		if got := r.ask(q); !strings.Contains(got.String(), q.Reply) {
+			r.t.Errorf("%s gives %v, want %s in it", q.RPC, got, q.Reply)
+		}
+	}
+	r.Post(servertest.NewKey())
 }
 
 // holds reports whether a message has all that an earlier one had. A later release may add fields.

@@ -7,6 +7,7 @@ import (
 	"go/token"
 	"go/types"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -17,23 +18,35 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
-const (
-	modulePath = "github.com/automata-board/automata"
-	// baseline has the types of the last release's public packages, as export data.
-	baseline = "testdata/api.gob.zst"
+const modulePath = "github.com/automata-board/automata"
+
+// A baseline in testdata has the types of a release's public packages, as export data.
+const baselineSuffix = ".gob.zst"
+
+var (
+	releaseNumber = flag.String("release", "", "write the baseline of the release with this `number`")
+	releaseSource = flag.String("release-source", "../..", "the `folder` with that release's source")
 )
 
-var releaseSource = flag.String("release-source", "", "first rebuild the baseline from the release in this folder")
-
-func TestProgramsWrittenForTheLastReleaseStillCompile(t *testing.T) {
-	if *releaseSource != "" {
-		writeBaseline(t, publicPackages(t, *releaseSource))
+func TestWriteRelease(t *testing.T) {
+	if *releaseNumber == "" {
+		t.Skip("it runs with -release")
 	}
-	released := &apidiff.Module{Path: modulePath, Packages: readBaseline(t)}
+	writeBaseline(t, filepath.Join("testdata", *releaseNumber+baselineSuffix), publicPackages(t, *releaseSource))
+}
+
+func TestProgramsWrittenForAnyReleaseStillCompile(t *testing.T) {
+	baselines, _ := filepath.Glob("testdata/*" + baselineSuffix)
+	if len(baselines) < DataFormat {
+		t.Fatalf("the baselines are %v, and there have been at least %d releases", baselines, DataFormat)
+	}
 	current := &apidiff.Module{Path: modulePath, Packages: publicPackages(t, "../..")}
-	for _, change := range apidiff.ModuleChanges(released, current).Changes {
-		if !change.Compatible && !allowed(change.Message) {
-			t.Error(change.Message)
+	for _, baseline := range baselines {
+		released := &apidiff.Module{Path: modulePath, Packages: readBaseline(t, baseline)}
+		for _, change := range apidiff.ModuleChanges(released, current).Changes {
+			if !change.Compatible && !allowed(change.Message) {
+				t.Errorf("against %s: %s", baseline, change.Message)
+			}
 		}
 	}
 }
@@ -99,7 +112,7 @@ type entry struct {
 	Data []byte
 }
 
-func writeBaseline(t *testing.T, public []*types.Package) {
+func writeBaseline(t *testing.T, baseline string, public []*types.Package) {
 	var entries []entry
 	for _, p := range public {
 		var data bytes.Buffer
@@ -115,7 +128,7 @@ func writeBaseline(t *testing.T, public []*types.Package) {
 	check(t, os.WriteFile(baseline, packed.Bytes(), 0o644))
 }
 
-func readBaseline(t *testing.T) (public []*types.Package) {
+func readBaseline(t *testing.T, baseline string) (public []*types.Package) {
 	packed, err := os.ReadFile(baseline)
 	check(t, err)
 	r, err := zstd.NewReader(bytes.NewReader(packed))

@@ -14,6 +14,10 @@ const (
 	HubProtocol   = "2.1.0"
 )
 
+// DataFormat numbers what a board stores. It rises with each release that adds migrations,
+// and a build opens the data of every format up to its own.
+const DataFormat = 2
+
 // Version is the module version that the binary was built from, or 0.0.0-dev
 // where the build has none.
 func Version() string {
