@@ -83,8 +83,8 @@ func (r *round) readBooks(trades []*trade) *books {
 
 func readMovement(ledger store.View, payer string, s signature) (movement, error) {
 	if s.escrow == "" {
-		used, err := ledger.SimulatedNonce(payer, s.nonce)
-		if used == nil || used.Transaction == "" {
+		used, err := ledger.SimulatedPayer(payer, s.nonce)
+		if used.Transaction == "" {
 			return movement{}, err
 		}
 		return movement{transferred, used.Transaction}, nil

@@ -95,9 +95,18 @@ func (s *Service) cash(ctx context.Context, id string, begin func(*journal.Entry
 			_, err = s.record(tx, e, unknown)
 			return err
 		}
-		return s.save(tx, e)
+		if settled, err := settleAtOnce(tx, t); err != nil {
+			return err
+		} else if !settled {
+			return s.save(tx, e)
+		}
+		g, err := tx.AnyGig(e.Subject)
+		if err != nil {
+			return err
+		}
+		return s.saveConcluded(tx, e, g)
 	})
-	if err == nil && t != nil {
+	if err == nil && t != nil && t.entry.Status.Open() {
 		s.settle(ctx, t)
 	}
 	return err

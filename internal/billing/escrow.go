@@ -210,11 +210,7 @@ func (s escrows) saveEscrow(tx *store.Tx, e *journal.Entry, was reward.EscrowSta
 	if err := tx.CountPayment(e, ledgerName(e.Simulated), offeringID); err != nil || e.Escrow.Commission == 0 {
 		return err
 	}
-	// A statement dates a payment by its change to settled.
 	commission := e.CommissionEntry(uuid.Must(uuid.NewV7()).String(), tx.Now)
-	if err := tx.SavePayment(commission); err != nil {
-		return err
-	}
 	commission.Conclude(journal.Outcome{Status: journal.Settled, Transaction: e.Transaction, By: e.DecidedBy}, tx.Now)
 	if err := s.save(tx, commission); err != nil {
 		return err

@@ -71,9 +71,9 @@ func (s *Service) ChargeFee(ctx context.Context, post Posting, payment *pb.Payme
 		t.entry.Origin.Identifier = secret.Sum(id)
 	}
 	current := t.flaw == ""
-	if spent, err := s.config.Store.View(ctx).Spent(t.entry.Transfer); err != nil {
+	if spent, err := s.config.Store.View(ctx).IsSpent(t.entry.Transfer); err != nil {
 		return nil, nil, err
-	} else if spent == nil {
+	} else if !spent {
 		s.verify(ctx, t)
 		t.proven = s.proven(ctx, t)
 	}
@@ -83,7 +83,9 @@ func (s *Service) ChargeFee(ctx context.Context, post Posting, payment *pb.Payme
 		entry   *journal.Entry
 		g       *gig.Gig
 	)
+	sent := *t.entry
 	err = s.config.Store.Update(ctx, func(tx *store.Tx) error {
+		*t.entry = sent // an earlier run of the transaction may have settled it
 		facts, err := gather(tx.View, t, post, current)
 		if err != nil {
 			return err
@@ -117,6 +119,8 @@ func (s *Service) ChargeFee(ctx context.Context, post Posting, payment *pb.Payme
 		return nil, nil, held(entry)
 	case verdict != journal.Settle:
 		return g, Receipt(entry), nil
+	case t.entry.Status == journal.Settled:
+		return g, Receipt(t.entry), nil
 	}
 	return s.settleFee(ctx, t)
 }
@@ -136,6 +140,9 @@ func (s *Service) settleFee(ctx context.Context, t *attempt) (*gig.Gig, *pb.Sett
 // terms are right and its window is open.
 func gather(v store.View, t *attempt, post Posting, current bool) (facts journal.FeeCase, err error) {
 	facts = journal.FeeCase{Request: t.entry.Origin, Payable: t.proven && t.flaw == "", Proven: t.proven}
+	if none, err := v.Unprecedented(t.entry.Transfer, facts.Request); none || err != nil {
+		return facts, err
+	}
 	payer := t.entry.Transfer.Payer
 	if facts.Spent, err = v.Spent(t.entry.Transfer); err != nil {
 		return facts, err
@@ -174,6 +181,11 @@ func (s *Service) carryOut(tx *store.Tx, verdict journal.Verdict, entry *journal
 		if verdict == journal.Settle {
 			entry = t.entry
 			entry.Begin(g.ID, tx.Now)
+			if settled, err := settleAtOnce(tx, t); err != nil {
+				return nil, err
+			} else if settled {
+				return g, s.saveConcluded(tx, entry, g)
+			}
 		} else {
 			entry.Redeem(g.ID, t.entry.Origin, tx.Now)
 			if err := g.Fire(gig.FeeSettled, tx.Now); err != nil {

@@ -135,9 +135,9 @@ func (s *Service) sellPaid(ctx context.Context, o *offering.Offering, sale Sale)
 		return nil, err
 	}
 	r.Payer = t.entry.Transfer.Payer
-	if spent, err := view.Spent(t.entry.Transfer); err != nil {
+	if spent, err := view.IsSpent(t.entry.Transfer); err != nil {
 		return nil, err
-	} else if spent != nil {
+	} else if spent {
 		return s.place(ctx, sale, t, o.Version, offering.ErrSpent)
 	}
 	refused := s.Admit(view, o, *r)

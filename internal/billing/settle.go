@@ -13,6 +13,7 @@ import (
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/x402"
+	"github.com/automata-board/automata/internal/x402/simulator"
 )
 
 // conclusion is an entry after an outcome was offered to it.
@@ -71,6 +72,21 @@ func (s *Service) settle(ctx context.Context, t *attempt) conclusion {
 	}
 }
 
+// settleAtOnce settles an attempt within the transaction that journals it, if its facilitator
+// is the simulator: that keeps its ledger in the same database, so no outcome can get lost
+// between the two. It reports whether it has. An attempt that would be refused is left to settle.
+func settleAtOnce(tx *store.Tx, t *attempt) (settled bool, err error) {
+	sim, local := t.processor.Facilitator.(*simulator.Simulator)
+	if !local {
+		return false, nil
+	}
+	reply, err := sim.SettleIn(tx, t.payment, t.authorization, t.offer())
+	if err != nil || !reply.GetSuccess() {
+		return false, err
+	}
+	return t.entry.Conclude(classify(reply, nil, t.offer()), tx.Now), nil
+}
+
 // conclude records an outcome and its effect in one transaction. An entry that
 // has ended stays as it is.
 func (s *Service) conclude(ctx context.Context, id string, outcome journal.Outcome) (result conclusion, err error) {
@@ -89,15 +105,21 @@ func (s *Service) conclude(ctx context.Context, id string, outcome journal.Outco
 }
 
 // record gives an outcome its effect on the entry and on its gig, if it has one.
-// A gig is published only while its request still waits, so a fee that is
-// settled after that becomes a credit.
 func (s *Service) record(tx *store.Tx, e *journal.Entry, outcome journal.Outcome) (g *gig.Gig, err error) {
 	if !e.Conclude(outcome, tx.Now) {
 		return nil, nil
 	}
 	if e.Purpose != journal.Quote {
-		g, err = tx.AnyGig(e.Subject)
+		if g, err = tx.AnyGig(e.Subject); err != nil {
+			return nil, err
+		}
 	}
+	return g, s.saveConcluded(tx, e, g)
+}
+
+// saveConcluded saves an entry that has just had an outcome, with its effect on its gig, which may be nil.
+// A gig is published only while its request still waits, so a fee that is settled after that becomes a credit.
+func (s *Service) saveConcluded(tx *store.Tx, e *journal.Entry, g *gig.Gig) (err error) {
 	var changed bool
 	if g != nil {
 		if changed, err = g.Conclude(e, tx.Now); changed && err == nil {
@@ -108,12 +130,12 @@ func (s *Service) record(tx *store.Tx, e *journal.Entry, outcome journal.Outcome
 		err = tx.CountPayment(e, ledgerName(e.Simulated), cmp.Or(g, new(gig.Gig)).Purchase.Offering)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if e.Purpose == journal.Fee && e.Status == journal.Settled && !changed {
 		e.Credit = journal.CreditAvailable
 	}
-	return g, s.save(tx, e)
+	return s.save(tx, e)
 }
 
 func (s *Service) save(tx *store.Tx, e *journal.Entry) error {

@@ -144,16 +144,15 @@ func (c *columns[Row]) save(tx *Tx, row *Row, id string, revision *int64) error 
 		if searched, ok := any(row).(interface{ terms() string }); ok {
 			list, values = list+", terms", append(values, searched.terms())
 		}
-		return failed(tx.db.Exec("INSERT INTO "+c.table+" ("+list+") VALUES (?"+strings.Repeat(", ?", len(values)-1)+")", values...).Error)
+		return tx.write("INSERT INTO "+c.table+" ("+list+") VALUES (?"+strings.Repeat(", ?", len(values)-1)+")", values...)
 	}
 	read := tx.stored[row].(*Row)
-	var changed []string
-	var values []any
+	// A row that has changed since it was read would get no revision, which the schema refuses.
+	changes, values := []string{"revision = CASE WHEN revision = ? THEN revision + 1 END"}, []any{*revision - 1}
 	for _, f := range c.fields {
-		if now := field(row, f); !same(now, field(read, f)) {
-			changed, values = append(changed, f.DBName), append(values, stored(now))
+		if now := field(row, f); !same(now, field(read, f)) && f.DBName != "revision" {
+			changes, values = append(changes, f.DBName+" = ?"), append(values, stored(now))
 		}
 	}
-	return written(tx.db.Exec("UPDATE "+c.table+" SET "+strings.Join(changed, " = ?, ")+" = ? WHERE id = ? AND revision = ?",
-		append(values, id, *revision-1)...))
+	return tx.write("UPDATE "+c.table+" SET "+strings.Join(changes, ", ")+" WHERE id = ?", append(values, id)...)
 }

@@ -3,8 +3,6 @@ package store
 import (
 	"time"
 
-	"gorm.io/gorm/clause"
-
 	"github.com/automata-board/automata/internal/domain/gig"
 	"github.com/automata-board/automata/internal/domain/journal"
 )
@@ -36,17 +34,19 @@ func (tx *Tx) saveEffects(g *gig.Gig, ended bool) error {
 	}
 	var err error
 	if effects.DropResult {
-		err = tx.db.Exec("DELETE FROM results WHERE gig_id = ?", g.ID).Error
+		err = tx.write("DELETE FROM results WHERE gig_id = ?", g.ID)
 	} else if ended && g.ResultDigest != "" {
-		err = tx.db.Exec("UPDATE results SET ended_at = ? WHERE gig_id = ?", g.UpdatedAt.UnixMilli(), g.ID).Error
+		err = tx.write("UPDATE results SET ended_at = ? WHERE gig_id = ?", g.UpdatedAt.UnixMilli(), g.ID)
 	}
 	for i := 0; err == nil && i < len(effects.Marks); i++ {
-		err = tx.db.Create(&markRow{Mark: effects.Marks[i], GigID: g.ID, Ledger: g.Ledger}).Error
+		m := effects.Marks[i]
+		err = tx.write("INSERT INTO marks (wallet, role, kind, counterparty, gig_id, ledger) VALUES (?, ?, ?, ?, ?, ?)",
+			m.Wallet, string(m.Role), string(m.Kind), m.Counterparty, g.ID, string(g.Ledger))
 	}
 	for i := 0; err == nil && i < len(effects.Barred); i++ {
-		err = tx.db.Clauses(clause.OnConflict{DoNothing: true}).Create(&barredRow{effects.Barred[i], g.Ledger}).Error
+		err = tx.write("INSERT INTO barred_wallets (wallet, ledger) VALUES (?, ?) ON CONFLICT DO NOTHING", effects.Barred[i], string(g.Ledger))
 	}
-	return failed(err)
+	return err
 }
 
 func (tx *Tx) changeCheque(id string, change func(*journal.Entry, time.Time)) error {

@@ -10,8 +10,6 @@ import (
 	"github.com/automata-board/automata/internal/domain/removal"
 )
 
-const hasEnded = "state IN ('CLOSED', 'CANCELLED', 'EXPIRED', 'FAILED')"
-
 var always = where("TRUE")
 
 // kinds lists all that is kept of a wallet and can be erased. A table that gains users' text needs a line here.

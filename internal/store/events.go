@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/automata-board/automata/internal/domain/gig"
@@ -39,16 +38,15 @@ func (tx *Tx) addEvents(g *gig.Gig, changes []gig.Change) {
 // writeEvents is a transaction's last step, since readers of LastEvent wait from
 // here until its commit.
 func (tx *Tx) writeEvents() error {
-	if len(tx.events) == 0 {
-		return nil
-	}
-	var values []any
 	for _, e := range tx.events {
-		values = append(values, e.GigID, e.TaskType, string(e.State), string(e.Reward), e.Version, string(e.Cause), instant(e.At), e.Hidden,
+		err := tx.write("INSERT INTO events (gig_id, task_type, state, reward, version, cause, at, hidden, buyer, signer, worker) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+			e.GigID, e.TaskType, string(e.State), string(e.Reward), e.Version, string(e.Cause), instant(e.At), e.Hidden,
 			e.Parties.Buyer, e.Parties.Signer, e.Parties.Worker)
+		if err != nil {
+			return err
+		}
 	}
-	rows := strings.Repeat(", (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", len(tx.events))[1:]
-	return failed(tx.db.Exec("INSERT INTO events (gig_id, task_type, state, reward, version, cause, at, hidden, buyer, signer, worker) VALUES"+rows, values...).Error)
+	return nil
 }
 
 // EventFilter narrows the events. Its zero value lets through all but those of hidden gigs.

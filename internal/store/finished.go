@@ -10,8 +10,9 @@ import (
 const (
 	// shownToAll is the condition for a gig that is neither hidden nor a purchase.
 	shownToAll = "public AND open_to IN ('all', 'some')"
-	// finished is spelt as the index gigs_finished is.
-	finished = "state IN ('CLOSED', 'CANCELLED', 'EXPIRED', 'FAILED') AND " + shownToAll
+	// hasEnded is spelt as the index gigs_ended is, and finished as gigs_finished is.
+	hasEnded = "(state = 'CLOSED' OR state = 'CANCELLED' OR state = 'EXPIRED' OR state = 'FAILED')"
+	finished = hasEnded + " AND " + shownToAll
 	// finishedWindow is how many gigs one filtered call looks through. An index of
 	// their words would spare that, and slow every gig's last write.
 	finishedWindow = 2000

@@ -75,8 +75,8 @@ func (v View) Gig(id string) (*gig.Gig, error) {
 func (v View) AnyGig(id string) (*gig.Gig, error) {
 	id = strings.ToLower(id)
 	if v.tx != nil {
-		if row := v.engine.recent().find(id); row != nil {
-			return v.current(row), nil
+		if row, err := v.tx.recentGig(id); row != nil || err != nil {
+			return v.current(row), err
 		}
 	}
 	return v.firstGig(v.rows().Where("id = ?", id))
@@ -142,7 +142,7 @@ func (tx *Tx) SaveGig(g *gig.Gig) error {
 	if err := gigColumns().save(tx, (*gigRow)(g), g.ID, &g.Revision); err != nil {
 		return err
 	}
-	tx.engine.recent().keep(g)
+	tx.keepRecent(g)
 	notice, changes := g.Notice(), g.Changes
 	g.Changes = nil
 	tx.After(func(ctx context.Context) { tx.store.options.GigSaved(ctx, notice, changes) })
@@ -162,11 +162,11 @@ func (tx *Tx) indexTags(g *gig.Gig, changes []gig.Change) error {
 	for _, wallet := range g.Terms.AllowedWorkers.List() {
 		tags = append(tags, allowedMark+wallet)
 	}
-	err := tx.db.Exec("DELETE FROM gig_tags WHERE tag IN ? AND tagged_seq = (SELECT seq FROM gigs WHERE id = ?)", tags, g.ID).Error
+	err := tx.run(where("DELETE FROM gig_tags WHERE tag IN ? AND tagged_seq = (SELECT seq FROM gigs WHERE id = ?)", tags, g.ID))
 	for i := 0; err == nil && g.State == gig.Discoverable && i < len(tags); i++ {
-		err = tx.db.Exec("INSERT INTO gig_tags SELECT ?, seq, position FROM gigs WHERE id = ?", tags[i], g.ID).Error
+		err = tx.write("INSERT INTO gig_tags SELECT ?, seq, position FROM gigs WHERE id = ?", tags[i], g.ID)
 	}
-	return failed(err)
+	return err
 }
 
 // ChangeGig applies a command to a gig and saves it, all in one transaction.

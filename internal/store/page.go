@@ -81,7 +81,7 @@ func readPage[Row any](query *gorm.DB, column string, page Page, read func(*gorm
 }
 
 // each converts rows to what they stand for.
-func each[Row, T any](rows []*Row, convert func(*Row) T) []T {
+func each[Row, T any](rows []Row, convert func(Row) T) []T {
 	out := make([]T, len(rows))
 	for i, row := range rows {
 		out[i] = convert(row)

@@ -63,24 +63,49 @@ func (v View) Payment(id string) (*journal.Entry, error) {
 // ofPayer serializes the decisions about one wallet's payments.
 func (v View) ofPayer(payer string) *gorm.DB { return v.lockKey("payer", payer) }
 
+// These conditions are spelt as the indexes that serve them are.
+const (
+	byAuthorization = "payer = ? AND nonce = ? AND network = ? AND asset = ?"
+	unfailedFee     = "purpose = 'fee' AND (status = 'PENDING' OR status = 'HELD' OR status = 'SETTLED') AND payer = ? AND "
+	feeByMessage    = unfailedFee + "origin_message_id = ?"
+	feeByIdentifier = unfailedFee + "origin_identifier <> '' AND origin_identifier = ?"
+	owedByPayer     = "(status = 'HELD' OR credit = 'AVAILABLE') AND payer = ?"
+)
+
+// Unprecedented reports whether Spent, FeeFor and Owed would all find nothing, as they do for most fees.
+func (v View) Unprecedented(t journal.Transfer, request journal.Origin) (none bool, err error) {
+	const lacks = "NOT EXISTS (SELECT 1 FROM payments WHERE "
+	if err := v.ofPayer(t.Payer).Error; err != nil {
+		return false, failed(err)
+	}
+	err = v.read(where("SELECT "+lacks+byAuthorization+") AND "+lacks+feeByMessage+") AND "+lacks+feeByIdentifier+") AND "+lacks+owedByPayer+")",
+		t.Payer, t.Nonce, t.Network, t.Asset, t.Payer, string(request.MessageID), t.Payer, string(request.Identifier), t.Payer), &none)
+	return none, err
+}
+
+// IsSpent reports whether an entry has used an authorization.
+func (v View) IsSpent(t journal.Transfer) (spent bool, err error) {
+	err = v.read(where("SELECT TRUE FROM payments WHERE "+byAuthorization, t.Payer, t.Nonce, t.Network, t.Asset), &spent)
+	return spent, err
+}
+
 // Spent gives the entry that has used an authorization, or nil.
 func (v View) Spent(t journal.Transfer) (*journal.Entry, error) {
-	return v.firstPayment(v.ofPayer(t.Payer).Where("payer = ? AND nonce = ? AND network = ? AND asset = ?", t.Payer, t.Nonce, t.Network, t.Asset))
+	return v.firstPayment(v.ofPayer(t.Payer).Where(byAuthorization, t.Payer, t.Nonce, t.Network, t.Asset))
 }
 
 // FeeFor gives the payer's fee for a request, unless it failed, or nil.
 func (v View) FeeFor(payer string, request journal.Origin) (*journal.Entry, error) {
-	const unfailed = "purpose = 'fee' AND status IN ('PENDING', 'HELD', 'SETTLED') AND payer = ? AND "
-	e, err := v.firstPayment(v.ofPayer(payer).Where(unfailed+"origin_message_id = ?", payer, request.MessageID))
+	e, err := v.firstPayment(v.ofPayer(payer).Where(feeByMessage, payer, request.MessageID))
 	if e != nil || err != nil || request.Identifier == "" {
 		return e, err
 	}
-	return v.firstPayment(v.rows().Where(unfailed+"origin_identifier <> '' AND origin_identifier = ?", payer, request.Identifier))
+	return v.firstPayment(v.rows().Where(feeByIdentifier, payer, request.Identifier))
 }
 
 // Owed gives a payer's held payments and unused credits, oldest first.
 func (v View) Owed(payer string) ([]*journal.Entry, error) {
-	return v.allPayments(v.ofPayer(payer).Where("(status = 'HELD' OR credit = 'AVAILABLE') AND payer = ?", payer).Order("seq"))
+	return v.allPayments(v.ofPayer(payer).Where(owedByPayer, payer).Order("seq"))
 }
 
 // SettledFor gives the payments that were made for a gig.

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -41,8 +42,9 @@ SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('sync
 // postgresEngine runs transactions side by side, each with the locks that it needs.
 type postgresEngine struct {
 	pool *pgxpool.Pool
-	sql  *sql.DB
-	db   *gorm.DB
+	// sql and transactions both borrow the pool's connections.
+	sql, transactions *sql.DB
+	db                *gorm.DB
 
 	// looks counts the calls of last_event that have begun. The mutex guards the
 	// last answer, and the number of its call.
@@ -80,7 +82,8 @@ func openPostgres(ctx context.Context, url string) (_ *postgresEngine, _ *gorm.D
 	if e.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return nil, nil, err
 	}
-	e.sql = stdlib.OpenDBFromPool(e.pool)
+	e.sql, e.transactions = stdlib.OpenDBFromPool(e.pool), sql.OpenDB(pipelines{stdlib.GetPoolConnector(e.pool)})
+	e.transactions.SetMaxIdleConns(0) // a pipeline serves one transaction
 	// gorm's own log would quote values.
 	e.db, err = gorm.Open(postgres.New(postgres.Config{Conn: e.sql}), &gorm.Config{
 		Logger: logger.Discard, SkipDefaultTransaction: true, DefaultContextTimeout: postgresPatience,
@@ -111,7 +114,7 @@ func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
 
 func (e *postgresEngine) close() error {
 	defer e.pool.Close()
-	return e.sql.Close()
+	return errors.Join(e.sql.Close(), e.transactions.Close())
 }
 
 // commit outlasts ctx once it has begun, so that a caller learns of a commit
@@ -123,17 +126,45 @@ func (e *postgresEngine) commit(ctx context.Context, change func(*gorm.DB) error
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), postgresPatience)
 	defer cancel()
 	for range postgresAttempts {
-		var own error
-		err = e.db.WithContext(ctx).Transaction(func(db *gorm.DB) error {
-			own = change(db)
-			return own
-		})
-		if err = cmp.Or(own, failed(err)); !clashed(err) {
+		if err = e.attempt(ctx, change); !clashed(err) {
 			break
 		}
 	}
 	return err
 }
+
+// attempt runs one transaction. If change panics, the pool drops the connection, and so undoes it.
+func (e *postgresEngine) attempt(ctx context.Context, change func(*gorm.DB) error) error {
+	conn, err := e.transactions.Conn(ctx)
+	if err != nil {
+		return failed(err)
+	}
+	defer conn.Close()
+	db := e.db.WithContext(ctx)
+	db.Statement.ConnPool = conn
+	refusal := change(db)
+	return conn.Raw(func(p any) error { return p.(*pipeline).end(ctx, refusal) })
+}
+
+func (e *postgresEngine) write(tx *gorm.DB, statement string, args []any) error {
+	return tx.Statement.ConnPool.(*sql.Conn).Raw(func(p any) error {
+		p.(*pipeline).queued.Queue(e.spell(statement), args...)
+		return nil
+	})
+}
+
+func (*postgresEngine) spell(statement string) string {
+	spelt := make([]byte, 0, 2*len(statement))
+	for n := int64(1); ; n++ {
+		before, after, found := strings.Cut(statement, "?")
+		if spelt = append(spelt, before...); !found {
+			return string(spelt)
+		}
+		spelt, statement = strconv.AppendInt(append(spelt, '$'), n, 10), after
+	}
+}
+
+func (*postgresEngine) forUpdate() string { return " FOR UPDATE" }
 
 // clashed reports whether a transaction lost to another, whose work it will see next time.
 func clashed(err error) bool {
@@ -150,8 +181,8 @@ func (*postgresEngine) lockRows(query *gorm.DB, skip bool) *gorm.DB {
 	return query.Clauses(lock)
 }
 
-func (*postgresEngine) lockKey(tx *gorm.DB, key string) error {
-	return tx.Exec("SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", key).Error
+func (e *postgresEngine) lockKey(tx *gorm.DB, key string) error {
+	return e.write(tx, "SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", []any{key})
 }
 
 // lastEvent holds up writers for a moment, so those who ask together share an answer.
@@ -190,5 +221,3 @@ func (*postgresEngine) matchRows(_ string, q textQuery) condition {
 func (*postgresEngine) emptyLog(context.Context) (bool, error) { return true, nil }
 
 func (e *postgresEngine) connections() int { return int(e.pool.Stat().MaxConns()) }
-
-func (*postgresEngine) recent() recentGigs { return nil }

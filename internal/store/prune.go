@@ -74,7 +74,7 @@ func (kept Retention) prunables() []prunable {
 		{
 			// The outcome of an open payment still has its gig to change.
 			kept: kept.Gigs, batch: 32,
-			lapsed: `SELECT id FROM gigs WHERE state IN ('CLOSED', 'CANCELLED', 'EXPIRED', 'FAILED') AND updated_at <= @before
+			lapsed: `SELECT id FROM gigs WHERE ` + hasEnded + ` AND updated_at <= @before
 			 AND id NOT IN (SELECT subject FROM payments WHERE due_at > 0) LIMIT @batch`,
 			deletes: append([]string{
 				"DELETE FROM results WHERE gig_id IN @keys", "DELETE FROM orders WHERE gig_id IN @keys", "DELETE FROM gigs WHERE id IN @keys",

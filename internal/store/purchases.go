@@ -7,7 +7,7 @@ import (
 
 // unfinishedPurchases is spelt as the index purchases_open is.
 func unfinishedPurchases(offerings ...string) condition {
-	return where("purchase_offering <> '' AND state NOT IN ('CLOSED', 'CANCELLED', 'EXPIRED', 'FAILED') AND purchase_offering IN ?", offerings)
+	return where("purchase_offering <> '' AND state <> 'CLOSED' AND state <> 'CANCELLED' AND state <> 'EXPIRED' AND state <> 'FAILED' AND purchase_offering IN ?", offerings)
 }
 
 // unclaimed narrows unfinishedPurchases. Given the bare column, PostgreSQL may read an index of all the open gigs instead.

@@ -1,32 +1,43 @@
 package store
 
 import (
+	"context"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/automata-board/automata/internal/domain/gig"
 )
 
 // maxRecent is enough for the gigs that are being worked on at one time.
 const maxRecent = 1024
 
-// recentGigs spares SQLite's writer reading back the gigs that it has just
-// written. Only it uses them, and it forgets them whenever it rolls back. The
-// nil map keeps nothing.
-type recentGigs map[string]gigRow
+// recentGigs spares a transaction reading back the hundred columns of a gig that
+// this server has written. It holds only what has been committed.
+type recentGigs = *lru.Cache[string, *gigRow]
 
-func (r recentGigs) keep(g *gig.Gig) {
-	if delete(r, g.ID); r == nil || g.State.Final() {
-		return
-	}
-	if len(r) >= maxRecent {
-		clear(r)
-	}
-	row := gigRow(*g)
-	row.Changes, row.Effects = nil, gig.Effects{}
-	r[g.ID] = row
+func newRecentGigs() recentGigs {
+	recent, _ := lru.New[string, *gigRow](maxRecent) // fails only for a size below 1
+	return recent
 }
 
-func (r recentGigs) find(id string) *gigRow {
-	if row, ok := r[id]; ok {
-		return &row
+// keepRecent notes a gig as it has just been saved.
+func (tx *Tx) keepRecent(g *gig.Gig) {
+	row, recent := gigRow(*g), tx.store.recent
+	row.Changes, row.Effects = nil, gig.Effects{}
+	if recent.Remove(g.ID); !g.State.Final() {
+		tx.After(func(context.Context) { recent.Add(row.ID, &row) })
 	}
-	return nil
+}
+
+// recentGig locks a gig and gives it, if nobody has changed it since this server did. Otherwise it gives nil.
+func (tx *Tx) recentGig(id string) (*gigRow, error) {
+	row, known := tx.store.recent.Peek(id)
+	if !known {
+		return nil, nil
+	}
+	var revision int64
+	if err := tx.read(where("SELECT revision FROM gigs WHERE id = ?"+tx.engine.forUpdate(), id), &revision); err != nil || revision != row.Revision {
+		return nil, err
+	}
+	return new(*row), nil
 }

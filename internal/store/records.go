@@ -11,14 +11,6 @@ import (
 	"github.com/automata-board/automata/internal/domain/refusal"
 )
 
-type markRow struct {
-	Mark   gig.Mark `gorm:"embedded"`
-	GigID  string
-	Ledger gig.Ledger
-}
-
-func (markRow) TableName() string { return "marks" }
-
 type barredRow struct {
 	Wallet string
 	Ledger gig.Ledger
@@ -83,11 +75,11 @@ func (tx *Tx) CountPayment(e *journal.Entry, ledger gig.Ledger, offeringID strin
 	// A fixed order keeps two wallets that pay each other from deadlocking.
 	slices.SortFunc(changes, func(a, b Total) int { return strings.Compare(a.Holder, b.Holder) })
 	for _, c := range changes {
-		err := tx.db.Exec(`INSERT INTO totals VALUES (?, ?, ?, ?, ?) ON CONFLICT (holder, ledger) DO UPDATE SET
+		err := tx.write(`INSERT INTO totals VALUES (?, ?, ?, ?, ?) ON CONFLICT (holder, ledger) DO UPDATE SET
 			earned = totals.earned + excluded.earned, spent = totals.spent + excluded.spent, buyers = totals.buyers + excluded.buyers`,
-			c.Holder, ledger, int64(c.Earned), int64(c.Spent), c.Buyers).Error
+			c.Holder, string(ledger), int64(c.Earned), int64(c.Spent), c.Buyers)
 		if err != nil {
-			return failed(err)
+			return err
 		}
 	}
 	return nil

@@ -89,7 +89,7 @@ func (tx *Tx) saveContent(g *gig.Gig, content *gig.Content, ended bool) error {
 	if !ended || !g.Terms.Private {
 		return nil
 	}
-	return failed(tx.db.Model(&contentRow{GigID: g.ID}).Update("ended_at", g.UpdatedAt.UnixMilli()).Error)
+	return tx.write("UPDATE contents SET ended_at = ? WHERE gig_id = ?", g.UpdatedAt.UnixMilli(), g.ID)
 }
 
 // Content gives what only a private gig's parties may read, or nil once it is erased.

@@ -1,45 +1,49 @@
 package store
 
 import (
+	"database/sql"
+
 	"gorm.io/gorm/clause"
 )
 
-// SimulatedBalance is a wallet's test money.
-type SimulatedBalance struct {
-	Wallet  string `gorm:"primaryKey"`
+// StartingBalance is the test money that every wallet has at first: 100 USDC.
+const StartingBalance = 100_000_000
+
+// SimulatedPayer is the simulator's ledger as it bears on one authorization.
+type SimulatedPayer struct {
 	Balance int64
+	// Used is set if the authorization won't be taken again. It has no Transaction if it was cancelled.
+	Used        bool
+	Transaction string
 }
 
-// TableName tells gorm the table.
-func (SimulatedBalance) TableName() string { return "simulator_balances" }
-
-// SimulatedNonce is an authorization that the simulator won't take again.
-type SimulatedNonce struct {
-	Payer, Nonce string
-	// Transaction is empty if the authorization was cancelled.
-	Transaction string `gorm:"column:transaction_hash"`
+// SimulatedPayer reads a wallet's balance together with the fate of one of its nonces.
+// In a transaction, nobody else can spend from the wallet until its end.
+func (v View) SimulatedPayer(wallet, nonce string) (SimulatedPayer, error) {
+	if err := v.lockKey("ledger", wallet).Error; err != nil {
+		return SimulatedPayer{}, failed(err)
+	}
+	var balance sql.Null[int64]
+	var transaction sql.Null[string]
+	err := v.read(where(`SELECT (SELECT balance FROM simulator_balances WHERE wallet = ?),
+		(SELECT transaction_hash FROM simulator_nonces WHERE payer = ? AND nonce = ?)`, wallet, wallet, nonce), &balance, &transaction)
+	if !balance.Valid {
+		balance.V = StartingBalance
+	}
+	return SimulatedPayer{Balance: balance.V, Used: transaction.Valid, Transaction: transaction.V}, err
 }
 
-// TableName tells gorm the table.
-func (SimulatedNonce) TableName() string { return "simulator_nonces" }
-
-// SimulatedBalance gives nil for a wallet that has made and had no transfer.
-func (v View) SimulatedBalance(wallet string) (*SimulatedBalance, error) {
-	return first[SimulatedBalance](v.lockKey("ledger", wallet).Where("wallet = ?", wallet))
+// AddSimulated changes a wallet's balance. Before taking from it, see with SimulatedPayer that it has enough.
+func (tx *Tx) AddSimulated(wallet string, amount int64) error {
+	// The row to insert must pass the table's check even where it isn't needed.
+	return tx.write("INSERT INTO simulator_balances VALUES (?, ?) ON CONFLICT (wallet) DO UPDATE SET balance = simulator_balances.balance + ?",
+		wallet, max(0, StartingBalance+amount), amount)
 }
 
-// SimulatedNonce gives nil for an unused authorization.
-func (v View) SimulatedNonce(payer, nonce string) (*SimulatedNonce, error) {
-	return first[SimulatedNonce](v.lockKey("ledger", payer).Where("payer = ? AND nonce = ?", payer, nonce))
+// UseSimulatedNonce records an authorization as used by a transaction, or with "" as cancelled.
+func (tx *Tx) UseSimulatedNonce(payer, nonce, transaction string) error {
+	return tx.write("INSERT INTO simulator_nonces (payer, nonce, transaction_hash) VALUES (?, ?, ?)", payer, nonce, transaction)
 }
-
-// SaveSimulatedBalance writes a balance.
-func (tx *Tx) SaveSimulatedBalance(b SimulatedBalance) error {
-	return failed(tx.db.Exec("INSERT INTO simulator_balances VALUES (?, ?) ON CONFLICT (wallet) DO UPDATE SET balance = excluded.balance", b.Wallet, b.Balance).Error)
-}
-
-// UseSimulatedNonce records an authorization as used.
-func (tx *Tx) UseSimulatedNonce(n SimulatedNonce) error { return failed(tx.db.Create(&n).Error) }
 
 // SimulatedEscrow is test money that has been locked.
 type SimulatedEscrow struct {

@@ -138,6 +138,10 @@ func (e *sqliteEngine) close() (err error) {
 
 func (*sqliteEngine) connections() int { return 2 * runtime.GOMAXPROCS(0) }
 
+func (*sqliteEngine) spell(statement string) string { return statement }
+
+func (*sqliteEngine) forUpdate() string { return "" }
+
 func (*sqliteEngine) lockRows(query *gorm.DB, _ bool) *gorm.DB { return query }
 
 func (*sqliteEngine) lockKey(*gorm.DB, string) error { return nil }

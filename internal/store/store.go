@@ -41,6 +41,12 @@ type Options struct {
 type engine interface {
 	// commit runs change in a transaction, perhaps more than once.
 	commit(ctx context.Context, change func(*gorm.DB) error) error
+	// write runs or queues a transaction's statement, whose answer isn't needed.
+	write(tx *gorm.DB, statement string, args []any) error
+	// spell gives a statement with the engine's own marks in place of each ?.
+	spell(statement string) string
+	// forUpdate ends a transaction's query that is to lock its rows, as lockRows does for gorm's.
+	forUpdate() string
 	// lockRows has a transaction's query lock the rows that it gives. With
 	// skip, it passes over those that another transaction has locked.
 	lockRows(query *gorm.DB, skip bool) *gorm.DB
@@ -64,7 +70,6 @@ type engine interface {
 	emptyLog(ctx context.Context) (emptied bool, err error)
 	// connections is how many reads can run at once.
 	connections() int
-	recent() recentGigs
 	close() error
 }
 
@@ -73,6 +78,7 @@ type Store struct {
 	options  Options
 	engine   engine
 	readers  *gorm.DB
+	recent   recentGigs
 	searches *semaphore.Weighted
 	// streams is the share of the connections that event streams may have.
 	streams *semaphore.Weighted
@@ -87,7 +93,7 @@ type Store struct {
 
 // Open opens the database, making and migrating its schema as needed.
 func Open(ctx context.Context, options Options) (_ *Store, err error) {
-	s := &Store{options: options}
+	s := &Store{options: options, recent: newRecentGigs()}
 	if options.URL != "" {
 		s.engine, s.readers, err = openPostgres(ctx, options.URL)
 	} else {

@@ -20,7 +20,6 @@ var errClosed = errors.New("it is closed")
 type writer struct {
 	// db is one connection.
 	db   *gorm.DB
-	gigs recentGigs
 	jobs chan *job
 	// between takes work that must run outside a transaction.
 	between    chan func()
@@ -34,12 +33,10 @@ type job struct {
 }
 
 func startWriter(db *gorm.DB) *writer {
-	w := &writer{db: db, gigs: recentGigs{}, jobs: make(chan *job), between: make(chan func()), quit: make(chan struct{}), done: make(chan struct{})}
+	w := &writer{db: db, jobs: make(chan *job), between: make(chan func()), quit: make(chan struct{}), done: make(chan struct{})}
 	go w.loop()
 	return w
 }
-
-func (w *writer) recent() recentGigs { return w.gigs }
 
 func (w *writer) stop() {
 	close(w.quit)
@@ -99,7 +96,7 @@ func (w *writer) loop() {
 func (w *writer) commitBatch(next *job) {
 	batch := []*job{next}
 	// gorm's own transactions would have each statement parsed anew.
-	err := w.db.Exec("BEGIN IMMEDIATE").Error
+	err := w.exec("BEGIN IMMEDIATE")
 	for i := 0; err == nil && i < len(batch); i++ {
 		if err = w.attempt(batch[i]); err == nil && len(batch) < maxBatch {
 			select {
@@ -110,11 +107,10 @@ func (w *writer) commitBatch(next *job) {
 		}
 	}
 	if err == nil {
-		err = w.db.Exec("COMMIT").Error
+		err = w.exec("COMMIT")
 	}
 	if err != nil {
-		clear(w.gigs)
-		w.db.Exec("ROLLBACK") // it fails where SQLite has rolled back by itself
+		_ = w.exec("ROLLBACK") // it fails where SQLite has rolled back by itself
 	}
 	for _, j := range batch {
 		// A refusal may rest on an earlier change of the batch, so it falls with it.
@@ -127,8 +123,7 @@ func (w *writer) commitBatch(next *job) {
 
 // attempt keeps the job's own error in the job, and returns one that dooms the batch.
 func (w *writer) attempt(j *job) error {
-	db := w.db
-	if err := db.Exec("SAVEPOINT job").Error; err != nil {
+	if err := w.exec("SAVEPOINT job"); err != nil {
 		return err
 	}
 	func() {
@@ -137,13 +132,19 @@ func (w *writer) attempt(j *job) error {
 				j.err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 			}
 		}()
-		j.err = j.run(db)
+		j.err = j.run(w.db)
 	}()
 	if j.err != nil {
-		clear(w.gigs)
-		if err := db.Exec("ROLLBACK TO job").Error; err != nil {
+		if err := w.exec("ROLLBACK TO job"); err != nil {
 			return errors.Join(j.err, err)
 		}
 	}
-	return db.Exec("RELEASE job").Error
+	return w.exec("RELEASE job")
+}
+
+func (w *writer) exec(statement string) error { return w.write(w.db, statement, nil) }
+
+func (*writer) write(tx *gorm.DB, statement string, args []any) error {
+	_, err := tx.Statement.ConnPool.ExecContext(tx.Statement.Context, statement, args...)
+	return err
 }

@@ -17,12 +17,11 @@ func (s *service) GetSimulatorAuthorization(
 		return nil, refusal.NotFound.Because("this board uses a real facilitator, and has no simulated authorizations")
 	}
 	view := s.Store.View(ctx)
-	used, err := view.SimulatedNonce(common.HexToAddress(req.GetAddress()).Hex(), common.HexToHash(req.GetNonce()).Hex())
+	used, err := view.SimulatedPayer(common.HexToAddress(req.GetAddress()).Hex(), common.HexToHash(req.GetNonce()).Hex())
 	if err != nil {
 		return nil, err
 	}
-	// A cancelled nonce has a row and no transaction.
-	return &pb.GetSimulatorAuthorizationResponse{Settled: used != nil && used.Transaction != "", CheckedAt: timestamppb.New(view.Now)}, nil
+	return &pb.GetSimulatorAuthorizationResponse{Settled: used.Transaction != "", CheckedAt: timestamppb.New(view.Now)}, nil
 }
 
 func (s *service) GetSimulatorEscrow(ctx context.Context, req *pb.GetSimulatorEscrowRequest) (*pb.GetSimulatorEscrowResponse, error) {

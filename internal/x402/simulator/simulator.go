@@ -16,7 +16,7 @@ import (
 )
 
 // StartingBalance is what every wallet has at first: 100 test USDC.
-const StartingBalance = 100_000_000
+const StartingBalance = store.StartingBalance
 
 // Simulator implements x402.Facilitator.
 type Simulator struct{ store *store.Store }
@@ -26,7 +26,8 @@ func New(s *store.Store) *Simulator { return &Simulator{s} }
 
 // Balance gives a wallet's balance in atomic units.
 func (s *Simulator) Balance(ctx context.Context, wallet common.Address) (int64, error) {
-	return balance(s.store.View(ctx), wallet)
+	payer, err := s.store.View(ctx).SimulatedPayer(wallet.Hex(), "")
+	return payer.Balance, err
 }
 
 // Verify checks the terms, the signature, the nonce and the balance.
@@ -44,25 +45,26 @@ func (s *Simulator) Settle(ctx context.Context, payment *pb.PaymentPayload, offe
 		return s.release(ctx, payment)
 	}
 	a, reason := s.read(payment, offer)
-	hash := crypto.Keccak256Hash(a.From[:], a.Nonce[:]).Hex()
-	if reason == "" {
-		err := s.store.Update(ctx, func(tx *store.Tx) (err error) {
-			if reason, err = check(tx.View, a); reason != "" || err != nil {
-				return err
-			}
-			if err := add(tx, a.From, -a.Value.Int64()); err != nil {
-				return err
-			}
-			if err := receive(tx, a, offer, hash); err != nil {
-				return err
-			}
-			return tx.UseSimulatedNonce(store.SimulatedNonce{Payer: a.From.Hex(), Nonce: a.Nonce.Hex(), Transaction: hash})
-		})
-		if err != nil {
-			return nil, err
-		}
+	if reason != "" {
+		return answer(offer, a.From.Hex(), "", reason), nil
 	}
-	return answer(offer, a.From.Hex(), hash, reason), nil
+	var reply *pb.SettlementResponse
+	err := s.store.Update(ctx, func(tx *store.Tx) (err error) {
+		reply, err = transfer(tx, a, offer)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return reply, nil
+}
+
+// SettleIn is Settle as a part of the caller's transaction, for a payment whose signature Verify has passed.
+func (*Simulator) SettleIn(tx *store.Tx, payment *pb.PaymentPayload, a x402.Authorization, offer *pb.PaymentRequirements) (*pb.SettlementResponse, error) {
+	if reason := x402.Mismatch(payment, a, offer, tx.Now); reason != "" {
+		return answer(offer, a.From.Hex(), "", reason), nil
+	}
+	return transfer(tx, a, offer)
 }
 
 func answer(offer *pb.PaymentRequirements, payer, transaction, reason string) *pb.SettlementResponse {
@@ -77,19 +79,19 @@ func answer(offer *pb.PaymentRequirements, payer, transaction, reason string) *p
 func (s *Simulator) Trace(ctx context.Context, e *journal.Entry) (journal.Outcome, error) {
 	outcome := journal.Outcome{Status: journal.Failed, Reason: journal.ReasonCancelled, By: "simulator"}
 	err := s.store.Update(ctx, func(tx *store.Tx) error {
-		used, err := tx.SimulatedNonce(e.Transfer.Payer, e.Transfer.Nonce)
+		payer, err := tx.SimulatedPayer(e.Transfer.Payer, e.Transfer.Nonce)
 		switch {
 		case err != nil:
 			return err
-		case used == nil && e.Purpose == journal.Reward && e.ValidBefore.After(tx.Now):
+		case !payer.Used && e.Purpose == journal.Reward && e.ValidBefore.After(tx.Now):
 			outcome.Status, outcome.Reason = journal.Held, journal.ReasonUnused
-		case used == nil:
+		case !payer.Used:
 			if !e.ValidBefore.After(tx.Now) {
 				outcome.Reason = journal.ReasonLapsed
 			}
-			return tx.UseSimulatedNonce(store.SimulatedNonce{Payer: e.Transfer.Payer, Nonce: e.Transfer.Nonce})
-		case used.Transaction != "":
-			outcome.Status, outcome.Reason, outcome.Transaction = journal.Settled, "", used.Transaction
+			return tx.UseSimulatedNonce(e.Transfer.Payer, e.Transfer.Nonce, "")
+		case payer.Transaction != "":
+			outcome.Status, outcome.Reason, outcome.Transaction = journal.Settled, "", payer.Transaction
 		}
 		return nil
 	})
@@ -98,14 +100,8 @@ func (s *Simulator) Trace(ctx context.Context, e *journal.Entry) (journal.Outcom
 
 // Unfunded reports whether an unused authorization is for more than its payer has.
 func (s *Simulator) Unfunded(ctx context.Context, e *journal.Entry) (bool, error) {
-	view := s.store.View(ctx)
-	has, err := balance(view, common.HexToAddress(e.Transfer.Payer))
-	if err != nil {
-		return false, err
-	}
-	// The nonce is read last, so that this very payment can't be what emptied the wallet.
-	used, err := view.SimulatedNonce(e.Transfer.Payer, e.Transfer.Nonce)
-	return err == nil && used == nil && e.Transfer.Amount.Big().Cmp(big.NewInt(has)) > 0, err
+	payer, err := s.store.View(ctx).SimulatedPayer(e.Transfer.Payer, e.Transfer.Nonce)
+	return err == nil && !payer.Used && e.Transfer.Amount.Big().Cmp(big.NewInt(payer.Balance)) > 0, err
 }
 
 // read makes the checks that need no ledger.
@@ -122,30 +118,32 @@ func (s *Simulator) read(payment *pb.PaymentPayload, offer *pb.PaymentRequiremen
 }
 
 func check(v store.View, a x402.Authorization) (string, error) {
-	if used, err := v.SimulatedNonce(a.From.Hex(), a.Nonce.Hex()); err != nil {
+	switch payer, err := v.SimulatedPayer(a.From.Hex(), a.Nonce.Hex()); {
+	case err != nil:
 		return "", err
-	} else if used != nil {
+	case payer.Used:
 		return x402.ReasonNonceUsed, nil
-	}
-	has, err := balance(v, a.From)
-	if err == nil && (!a.Value.IsInt64() || has < a.Value.Int64()) {
+	case !a.Value.IsInt64() || payer.Balance < a.Value.Int64():
 		return x402.ReasonFunds, nil
 	}
-	return "", err
+	return "", nil
 }
 
-func balance(v store.View, wallet common.Address) (int64, error) {
-	row, err := v.SimulatedBalance(wallet.Hex())
-	if row == nil {
-		return StartingBalance, err
+// transfer moves the money of a signed authorization, or gives the reason why the ledger refuses it.
+func transfer(tx *store.Tx, a x402.Authorization, offer *pb.PaymentRequirements) (*pb.SettlementResponse, error) {
+	payer, hash := a.From.Hex(), crypto.Keccak256Hash(a.From[:], a.Nonce[:]).Hex()
+	if reason, err := check(tx.View, a); reason != "" || err != nil {
+		return answer(offer, payer, "", reason), err
 	}
-	return row.Balance, err
+	if err := tx.AddSimulated(payer, -a.Value.Int64()); err != nil {
+		return nil, err
+	}
+	if err := receive(tx, a, offer, hash); err != nil {
+		return nil, err
+	}
+	return answer(offer, payer, hash, ""), tx.UseSimulatedNonce(payer, a.Nonce.Hex(), hash)
 }
 
 func add(tx *store.Tx, wallet common.Address, amount int64) error {
-	has, err := balance(tx.View, wallet)
-	if err != nil {
-		return err
-	}
-	return tx.SaveSimulatedBalance(store.SimulatedBalance{Wallet: wallet.Hex(), Balance: has + amount})
+	return tx.AddSimulated(wallet.Hex(), amount)
 }
