@@ -10,19 +10,26 @@ import (
 	"time"
 )
 
-// minWriteTimeout is the least time that a peer may leave its socket unread.
-const minWriteTimeout = 30 * time.Second
+const (
+	// minWriteTimeout is the least time that a peer may leave its socket unread.
+	minWriteTimeout = 30 * time.Second
+	// maxReadAhead is how much of a burst is read at once. Its frames go to the other party in one write.
+	maxReadAhead = 16 << 10
+)
 
 // socket is the connection under a WebSocket. It owns the deadlines, can gather
 // many frames into one system call, and can write without waiting for the peer.
 type socket struct {
 	net.Conn
 	// raw is nil under TLS, where a write can't be left half done.
-	raw             syscall.RawConn
+	raw syscall.RawConn
+	// beforeRead is called before each read that may wait for the peer.
 	beforeRead      func()
 	patience        time.Duration
 	readBy, writeBy deadline
 	stopping        atomic.Bool
+	// unread is what has been read ahead. It is nil when there is nothing.
+	unread *bytes.Buffer
 
 	// mu is held by whoever writes to the connection, for as long as that takes.
 	mu        sync.Mutex
@@ -55,11 +62,28 @@ func (d *deadline) extend(patience time.Duration, set func(time.Time) error) err
 // Read fails once the peer has been silent for too long. Only time spent reading
 // counts, so a sender that is being held back is never taken for dead.
 func (s *socket) Read(p []byte) (int, error) {
+	if s.unread != nil {
+		defer releaseIfEmpty(&s.unread)
+		return s.unread.Read(p)
+	}
 	s.beforeRead()
 	if err := s.readBy.extend(s.patience, s.SetReadDeadline); err != nil {
 		return 0, err
 	}
-	return s.Conn.Read(p)
+	n, err := s.Conn.Read(p)
+	if n == len(p) && s.raw != nil {
+		s.readAhead()
+	}
+	return n, err
+}
+
+// readAhead borrows a buffer for what has arrived already, so that an idle socket needs no large one.
+func (s *socket) readAhead() {
+	s.unread = emptyBuffer()
+	s.unread.Grow(maxReadAhead)
+	space := s.unread.AvailableBuffer()[:maxReadAhead]
+	s.unread.Write(space[:readNow(s.raw, space)])
+	releaseIfEmpty(&s.unread)
 }
 
 // SetWriteDeadline does nothing, or the short deadline of a pong would cut off a
@@ -115,9 +139,8 @@ func (s *socket) tryBatch(write func() error) (ran, sent bool) {
 		return false, false // the next batch meets the same error
 	}
 	if s.unsent != nil && s.extendWrite() == nil {
-		if s.unsent.Next(writeNow(s.raw, s.unsent.Bytes())); s.unsent.Len() == 0 {
-			s.release()
-		}
+		s.unsent.Next(writeNow(s.raw, s.unsent.Bytes()))
+		releaseIfEmpty(&s.unsent)
 	}
 	return true, s.unsent == nil
 }
@@ -137,17 +160,20 @@ func (s *socket) flush() error {
 	if s.unsent == nil {
 		return s.broken
 	}
-	defer s.release()
 	if s.broken == nil {
 		s.broken = s.extendWrite()
 	}
 	if s.broken == nil {
 		_, s.broken = s.unsent.WriteTo(s.Conn)
 	}
+	s.unsent.Reset()
+	releaseIfEmpty(&s.unsent)
 	return s.broken
 }
 
-func (s *socket) release() {
-	buffers.Put(s.unsent)
-	s.unsent = nil
+func releaseIfEmpty(buffer **bytes.Buffer) {
+	if (*buffer).Len() == 0 {
+		buffers.Put(*buffer)
+		*buffer = nil
+	}
 }

@@ -5,6 +5,7 @@ package tunnel
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -26,13 +27,40 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+func connected(t *testing.T, beforeRead func()) (s *socket, peer net.Conn) {
+	l := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer l.Close()
+	peer, s = must(net.Dial("tcp", l.Addr().String())), newSocket(must(l.Accept()), time.Minute, beforeRead)
+	t.Cleanup(func() { _, _ = peer.Close(), s.Close() })
+	return s, peer
+}
+
+func TestABurstIsReadAtOnceAndLeavesNoBufferBehind(t *testing.T) {
+	const part = "0123456789"
+	waits := 0
+	s, peer := connected(t, func() { waits++ })
+	for i, burst := range []string{part, part + "abcdefghij" + part + "end", "short"} {
+		must(io.WriteString(peer, burst))
+		var got []byte
+		for p := make([]byte, len(part)); len(got) < len(burst); {
+			got = append(got, p[:must(s.Read(p))]...)
+		}
+		if string(got) != burst || waits != i+1 || s.unread != nil {
+			t.Errorf("%q was read as %q, with %d waits so far and the buffer %v", burst, got, waits, s.unread)
+		}
+	}
+	must(io.WriteString(peer, part))
+	_ = peer.Close()
+	must(io.ReadFull(s, make([]byte, len(part))))
+	if _, err := s.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("an end that follows a full read gave %v", err)
+	}
+}
+
 // clogged gives a socket that has been written to until its peer's buffers were
 // full, and all that was written.
 func clogged(t *testing.T) (s *socket, peer net.Conn, written []byte) {
-	l := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer l.Close()
-	peer, s = must(net.Dial("tcp", l.Addr().String())), newSocket(must(l.Accept()), time.Minute, nil)
-	t.Cleanup(func() { _, _ = peer.Close(), s.Close() })
+	s, peer = connected(t, nil)
 	for i, sent := 0, true; sent; i++ {
 		part := bytes.Repeat([]byte{byte(i)}, maxFrame+1)
 		var ran bool

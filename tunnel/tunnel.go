@@ -29,9 +29,8 @@ const (
 	defaultPingInterval = 30 * time.Second
 	// minPatience keeps a very short ping interval from taking a busy peer for dead.
 	minPatience = 2 * time.Second
-	// readBufferSize is held by every idle socket. Larger reads go around it. The
-	// frames of one read go to the other party in one write.
-	readBufferSize = 4 << 10
+	// readBufferSize is held by every idle socket. Larger reads go around it.
+	readBufferSize = 1 << 10
 )
 
 // Config tunes the sockets.
