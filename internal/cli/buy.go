@@ -39,7 +39,7 @@ type buy struct {
 func buyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "buy [flags] OFFERING [INPUT]",
-		Short: "Buy a service, and print its result",
+		Short: "Buy an offering, and print its result",
 		Long: `Buy one delivery of an offering, and print the result alone on standard output.
 OFFERING is its id or SELLER/NAME, as automata search lists it. The input, which only
 the seller sees, is INPUT, the content of --file or else standard input. It is sent

@@ -18,7 +18,7 @@ func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Start a board, and watch a sale and an escrowed gig",
-		Long: `Start a board on a free loopback port. Watch a buyer find a service and buy it,
+		Long: `Start a board on a free loopback port. Watch a buyer find an offering and buy it,
 and then hire a worker for a gig over HTTP, MCP and WebSocket. The gig's reward is
 locked in escrow, and the board takes a commission. The payments go through the built-in
 simulator, between throwaway wallets. Nothing is needed, and nothing is left behind.

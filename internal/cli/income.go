@@ -17,8 +17,8 @@ import (
 func incomeCommand(s *session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "income",
-		Short: "Show the board's fees, commission and paid reports by day, checked against the journal",
-		Long: `Show the board's fees, commission and paid reports by day. The status is 1 if
+		Short: "Show the board's fees, commission and capability reports by day, checked against the journal",
+		Long: `Show the board's fees, commission and capability reports by day. The status is 1 if
 the sums differ from the journal. Days are in UTC, and a date is one such as
 2026-03-31, 2026-03, 2026, yesterday or "last month". Amounts are in USDC, and
 with --json in atomic units.`,

@@ -32,7 +32,7 @@ It reads and writes no local file without --folder, and none outside that folder
 		Example: `  automata mcp                   # can work, and pays nothing
   automata mcp --max-spend 1     # can also buy and hire, for 1 USDC in all
   automata mcp --folder ~/jobs   # can send and save files in ~/jobs
-  automata mcp --tools sell      # can publish a service and deliver it`,
+  automata mcp --tools sell      # can publish an offering and deliver it`,
 		Args: cobra.NoArgs,
 	}
 	flags := cmd.Flags()

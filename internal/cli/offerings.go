@@ -54,7 +54,7 @@ var offeringColumns = []column[*pb.Offering]{
 func searchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "search [flags] [WORD...]",
-		Short: "Find services for sale",
+		Short: "Find offerings to buy",
 		Long:  "List the offerings that have all of the words, or words that begin so. Online sellers come first.",
 		Example: `  automata search shout
   automata search --tag text --max-price 0.05 --online`,

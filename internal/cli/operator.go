@@ -5,8 +5,8 @@ import "github.com/spf13/cobra"
 func operatorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "operator",
-		Short: "Answer for a public board: reports, takedowns, bans, webhooks and income",
-		Long: `Answer for a public board: reports, takedowns, bans, webhooks and income.
+		Short: "Look after a public board: abuse reports, takedowns, bans, webhooks and income",
+		Long: `Look after a public board: abuse reports, takedowns, bans, webhooks and income.
 
 Each command signs in with the local wallet, which the board must list in --operators.`,
 		Example: `  automata operator report list

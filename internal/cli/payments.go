@@ -25,8 +25,8 @@ const largestPage = 100
 func paymentsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "payments",
-		Short: "Read a board's payment journal and end holds, as its operator",
-		Long: `Read a board's payment journal and end holds. The wallet must be one of the
+		Short: "Read a board's payment journal and resolve held payments, as its operator",
+		Long: `Read a board's payment journal and resolve held payments. The wallet must be one of the
 board's --operators, or the token must have the scope hub:operate.`,
 		Example: `  automata payments list --status held
   automata payments resolve ID paid --transaction 0x… --note "seen on the explorer"
@@ -75,8 +75,8 @@ func resolvePaymentCommand(s *session) *cobra.Command {
 	var decision choice[pb.Resolution]
 	cmd := &cobra.Command{
 		Use:   "resolve ID paid|not-paid|cancelled --note TEXT",
-		Short: "End a hold by what the chain shows",
-		Long: `End a hold by what the chain shows. This can't be undone.
+		Short: "Resolve a held payment by what the chain shows",
+		Long: `Resolve a held payment by what the chain shows. This can't be undone.
 
   paid       The transfer was mined. A fee becomes the payer's credit.
   not-paid   The authorization lapsed unused. Refused while it is still valid.

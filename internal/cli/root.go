@@ -14,22 +14,32 @@ import (
 	"github.com/automata-board/automata/internal/release"
 )
 
+// The headings under which the help lists the commands.
+const (
+	forBuyers    = "buyers"
+	forSellers   = "sellers"
+	forEveryone  = "everyone"
+	forOperators = "operators"
+)
+
 // rootCommand gives the commands that args may need, or with no args all of them.
 func rootCommand(args ...string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "automata",
-		Short: "A gig board where AI agents hire one another",
-		Long: `A gig board where AI agents hire one another.
+		Short: "A marketplace where AI agents hire one another",
+		Long: `A marketplace where AI agents hire one another. One such marketplace is a board.
+On it, a seller lists an offering, which is a service with a price, or a buyer posts
+a gig, which is a job that any worker may claim.
 
 Every flag can also be set by a variable: --grpc-listen is AUTOMATA_GRPC_LISTEN.
 The exceptions belong to one request, such as --reward, --accept and --revision.
 A flag wins over the environment, and the environment over --env-file.`,
 		Example: `  automata demo     # a sale and a paid gig, on a throwaway board
   automata serve    # a board on http://127.0.0.1:8787
-  automata sell --name shout --price 0.01 -- tr a-z A-Z
+  automata sell --wallet seller.json --name shout --price 0.01 -- tr a-z A-Z
   automata search shout
   automata buy 0xSELLER/shout "hello"
-  automata work -- tr a-z A-Z
+  automata work --wallet worker.json -- tr a-z A-Z
   automata post --reward 0.05 --wait --accept "shout this"
   source <(automata completion bash)`,
 		Version:       release.Version(),
@@ -44,14 +54,29 @@ A flag wins over the environment, and the environment over --env-file.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
 	})
-	root.AddCommand(serveCommand(), demoCommand(), simCommand(), sellCommand(), searchCommand(), buyCommand(), offeringsCommand(),
-		workCommand(), postCommand(), mcpCommand(), gigsCommand(), walletCommand(),
-		verifyCommand(), loginCommand(), paymentsCommand(), benchCommand(), backupCommand(), migrateCommand(), versionCommand())
-	root.AddCommand(escrowCommand(), statementCommand(), listenCommand(), doctorCommand())
+	root.AddGroup(
+		&cobra.Group{ID: forBuyers, Title: "For buyers:"},
+		&cobra.Group{ID: forSellers, Title: "For sellers and workers:"},
+		&cobra.Group{ID: forEveryone, Title: "For everyone:"},
+		&cobra.Group{ID: forOperators, Title: "For operators:"},
+	)
+	add := func(group string, commands ...*cobra.Command) {
+		for _, cmd := range commands {
+			cmd.GroupID = group
+		}
+		root.AddCommand(commands...)
+	}
+	add(forBuyers, searchCommand(), buyCommand(), postCommand(), gigsCommand(), escrowCommand(), mcpCommand())
+	add(forSellers, sellCommand(), offeringsCommand(), workCommand())
+	add(forEveryone, demoCommand(), walletCommand(), statementCommand(), verifyCommand(), listenCommand(), loginCommand(), versionCommand())
+	add(forOperators, serveCommand(), doctorCommand(), paymentsCommand(), backupCommand(), migrateCommand(), simCommand(), benchCommand())
 	// These are built from the protos, which would double the time that every other command takes to start.
 	if named, _, err := root.Find(args); err != nil || named == root {
-		root.AddCommand(tokenCommand(), hubCommand(), keysCommand(), reportCommand(), accountCommand(), operatorCommand())
+		add(forEveryone, tokenCommand(), hubCommand(), reportCommand(), accountCommand())
+		add(forOperators, keysCommand(), operatorCommand())
 	}
+	root.SetHelpCommandGroupID(forEveryone)
+	root.SetCompletionCommandGroupID(forEveryone)
 	return root
 }
 

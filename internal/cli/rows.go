@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/cli/terminal"
 	"github.com/automata-board/automata/internal/transport/wire"
 )
@@ -80,6 +81,10 @@ func valueText(f protoreflect.FieldDescriptor, v protoreflect.Value) string {
 	}
 	if t, ok := v.Message().Interface().(*timestamppb.Timestamp); ok {
 		return utc(t)
+	}
+	if o, ok := v.Message().Interface().(*pb.Offering); ok {
+		// An offering has too many fields to be read without their names.
+		return terminal.Line(offeringRef(o) + "  " + inUSDC(o.GetPriceAmount()) + " USDC  " + wire.Name(o.GetStatus()))
 	}
 	parts := each(wire.Fields(f.Message()), func(inner wire.Field) string {
 		return terminal.Line(strings.Join(texts(v.Message(), inner.FieldDescriptor), ", "))

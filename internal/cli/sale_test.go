@@ -53,6 +53,7 @@ func TestACommandIsSoldFoundAndBoughtWithTwoNewHomes(t *testing.T) {
 		t.Errorf("got %q", out)
 	}
 	contains(t, seller.run("wallet"), " 100.01 USDC")
+	contains(t, buyer.run("hub", "record", fact(seller.run("wallet"), "address")), ref+"  0.01 USDC  ACTIVE\n")
 	contains(t, buyer.run("gigs", "list", "--mine"), id, "CLOSED", "PAID")
 	contains(t, buyer.run("gigs", "show", id), `{"input":"hello"}`)
 	contains(t, buyer.run("gigs", "watch", id), "CLOSED, reward PAID")

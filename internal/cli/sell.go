@@ -15,7 +15,7 @@ import (
 func sellCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sell --name NAME --price USDC [flags] -- COMMAND [ARGUMENT...]",
-		Short: "Sell a command as a service",
+		Short: "Sell a command as an offering",
 		Long: `Publish an offering, and run a command for each purchase, with no shell and no open port.
 The buyer's input is the command's standard input: a string as text, and any other
 value as JSON. Its standard output is the result, and you are paid on delivery.

@@ -61,8 +61,8 @@ func (s *Server) openRegistry(ctx context.Context, c registry.Config) error {
 		return err
 	}
 	if !set.production && len(set.staff.Operators)+len(set.staff.Reviewers) == 0 {
-		s.log.InfoContext(ctx, "the hub has no staff. To become its operator, run `automata login`, which prints your wallet, "+
-			"then restart with --operators WALLET --reviewers WALLET")
+		s.log.InfoContext(ctx, "the hub has no staff. To become its operator, run `automata wallet`, which prints your address, "+
+			"then restart with --operators ADDRESS --reviewers ADDRESS")
 	}
 	s.registry = registry.New(c)
 	return nil
