@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -76,5 +77,25 @@ func TestTheManualShowsTheTable(t *testing.T) {
 		}
 	} else if string(section.Find(page)) != want {
 		t.Errorf("%s is out of date: run go test ./internal/domain/gig -update", path)
+	}
+}
+
+func TestThePictureOfAGigsLifeHasOnlyStepsOfTheTable(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/concepts.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	arrows := regexp.MustCompile(`(?m)^ +([A-Z_]+) --> ([A-Z_]+):`).FindAllStringSubmatch(string(page), -1)
+	if len(arrows) == 0 {
+		t.Fatal("the page has no picture")
+	}
+	for _, arrow := range arrows {
+		from, to := gig.State(arrow[1]), gig.State(arrow[2])
+		if !slices.ContainsFunc(gig.Table, func(r gig.Rule) bool {
+			i := slices.Index(r.To, to)
+			return i == 0 && slices.Contains(r.From, from) || i > 0 && r.To[i-1] == from
+		}) {
+			t.Errorf("no row leads from %s to %s", from, to)
+		}
 	}
 }
