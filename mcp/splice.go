@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"net/http"
+	"strconv"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,9 +15,6 @@ import (
 // splicer writes large results into a reply without passing them through the MCP library,
 // which scans a result three times as it nests it. The library gets a random marker in place
 // of each large value, and Write replaces the marker.
-//
-// It halves the cost of a listing of 100 gigs. On two cores, with inlining off,
-// BenchmarkOneClient/MCP takes 1.7 ms and 112 KB with it, and 4.2 ms and 309 KB without.
 type splicer struct {
 	http.ResponseWriter
 	// mu guards against a report of progress, which another goroutine writes.
@@ -23,11 +22,8 @@ type splicer struct {
 	pieces []piece
 }
 
-type piece struct {
-	marker, value []byte
-	// quoted says that the value is to be written as a string.
-	quoted bool
-}
+// piece is two JSON values: the marker, and what replaces it.
+type piece struct{ marker, value []byte }
 
 type splicerKey struct{}
 
@@ -43,21 +39,57 @@ func spliced(next http.Handler) http.Handler {
 	})
 }
 
-// placeholder gives a marker for a large value, and a small one unchanged. The value
-// is text if quoted is set, and otherwise JSON.
-func placeholder(ctx context.Context, value []byte, quoted bool) []byte {
-	s, ok := ctx.Value(splicerKey{}).(*splicer)
-	if !ok || len(value) < minSpliced {
-		return value
-	}
-	marker := []byte(`"` + rand.Text() + `"`)
+// mark gives the string that stands for a JSON value in the reply.
+func mark(ctx context.Context, value []byte) string {
+	s, marker := ctx.Value(splicerKey{}).(*splicer), rand.Text()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.pieces = append(s.pieces, piece{marker, value, quoted})
-	if quoted {
-		return marker[1 : len(marker)-1]
-	}
+	s.pieces = append(s.pieces, piece{[]byte(`"` + marker + `"`), value})
 	return marker
+}
+
+// jsonValue is JSON for a result.
+type jsonValue []byte
+
+// placeholder gives a marker for a large value, and a small one unchanged.
+func (v jsonValue) placeholder(ctx context.Context) any {
+	if len(v) < minSpliced {
+		return json.RawMessage(v)
+	}
+	return mark(ctx, v)
+}
+
+// textValue is a text for a result. It has one of its fields.
+type textValue struct {
+	small string
+	// large is a JSON string.
+	large []byte
+}
+
+func newTextValue(text []byte) textValue {
+	if len(text) < minSpliced {
+		return textValue{small: string(text)}
+	}
+	quoted, _ := jsontext.AppendQuote(make([]byte, 0, len(text)*5/4), text) // it fails only for invalid UTF-8, which it replaces
+	return textValue{large: quoted}
+}
+
+// placeholder gives a marker for a large text, and a small one unchanged.
+func (v textValue) placeholder(ctx context.Context) string {
+	if v.large == nil {
+		return v.small
+	}
+	return mark(ctx, v.large)
+}
+
+// isJSON reports whether the reply is one message, and not an event stream.
+func (s *splicer) isJSON() bool { return s.Header().Get("Content-Type") == "application/json" }
+
+// WriteHeader leaves the header of a plain success to Write, which knows its length.
+func (s *splicer) WriteHeader(status int) {
+	if status != http.StatusOK || !s.isJSON() {
+		s.ResponseWriter.WriteHeader(status)
+	}
 }
 
 // Write replaces the markers in a message. It relies on the library writing each message
@@ -70,15 +102,14 @@ func (s *splicer) Write(message []byte) (int, error) {
 	out, rest := (*buffer)[:0], message
 	for _, p := range s.pieces {
 		if before, after, found := bytes.Cut(rest, p.marker); found {
-			if out, rest = append(out, before...), after; p.quoted {
-				out, _ = jsontext.AppendQuote(out, p.value) // it fails only for invalid UTF-8, which it replaces
-			} else {
-				out = append(out, p.value...)
-			}
+			out, rest = append(append(out, before...), p.value...), after
 		}
 	}
 	out = append(out, rest...)
 	*buffer = out
+	if s.isJSON() {
+		s.Header().Set("Content-Length", strconv.Itoa(len(out)))
+	}
 	if _, err := s.ResponseWriter.Write(out); err != nil {
 		return 0, err
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"reflect"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -95,6 +96,34 @@ func TestALargeListComesInPagesThatFit(t *testing.T) {
 	}
 	if whole := gigs(t, reader.do("get_active_gigs", `{"whole":true}`)); len(seen) != posted || len(whole) != posted {
 		t.Errorf("the pages have %d gigs, and the whole list %d", len(seen), len(whole))
+	}
+}
+
+func TestAnUnchangedListingIsCutOnceAndAChangedOneAgain(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, servertest.OnSQLite)
+	for range 8 {
+		s.Post(servertest.NewKey(), func(d *pb.TaskDelegation) { d.TaskParams = `{"text":"` + strings.Repeat("x", 9000) + `"}` })
+	}
+	list := func(arguments string) (_ result, calls int) {
+		before := strings.Count(s.Logs(), `"rpc":"DiscoverGigs"`)
+		r := call(t, s, "get_active_gigs", arguments)
+		return r, strings.Count(s.Logs(), `"rpc":"DiscoverGigs"`) - before
+	}
+	first, _ := list(`{}`)
+	if again, calls := list(`{}`); calls != 1 || !reflect.DeepEqual(again, first) {
+		t.Errorf("the same listing took %d calls, and gave %d gigs after %d", calls, len(gigs(t, again)), len(gigs(t, first)))
+	}
+	if noted, _ := list(`{"colour":1}`); len(noted.Content) != len(first.Content)+1 {
+		t.Error("an unknown argument was not named")
+	}
+	if whole, _ := list(`{"whole":true}`); len(gigs(t, whole)) != 8 {
+		t.Errorf("the whole listing has %d gigs", len(gigs(t, whole)))
+	}
+	claimed := gigs(t, first)[0]["gig_id"].(string)
+	s.Claim(claimed, "worker")
+	if changed, _ := list(`{}`); strings.Contains(changed.Content[0].Text, claimed) {
+		t.Error("a claimed gig is still listed")
 	}
 }
 

@@ -62,32 +62,38 @@ func (t tool) listing(set mcptool.Set) mcp.Tool {
 func (t tool) handler(services grpc.ClientConnInterface) server.ToolHandlerFunc {
 	parse := t.Parser()
 	return func(ctx context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		out := t.NewReply()
+		var a *answer
 		parsed, err := parse(call.Params.RawArguments)
 		if err == nil {
-			err = t.invoke(ctx, services, call, &parsed, out)
+			a, err = t.invoke(ctx, services, call, parsed)
 		}
 		if err != nil {
 			return t.refusal(fault.From(err)), nil
 		}
-		return t.success(ctx, parsed, t.shown(out)), nil
+		return a.result(ctx, parsed.Ignored), nil
 	}
 }
 
-func (t tool) invoke(ctx context.Context, services grpc.ClientConnInterface, call mcp.CallToolRequest, parsed *mcptool.Call, out proto.Message) error {
-	given, in := parsed.Arguments, t.NewRequest()
+func (t tool) invoke(ctx context.Context, services grpc.ClientConnInterface, call mcp.CallToolRequest, parsed mcptool.Call) (*answer, error) {
+	given, window, in, out := parsed.Arguments, &parsed.Window, t.NewRequest(), t.NewReply()
+	unlessFailed := func(err error) (*answer, error) {
+		if err != nil {
+			return nil, err
+		}
+		return t.answer(t.shown(out), *window), nil
+	}
 	if len(given) == 0 && wire.Methods()[t.RPC].Rule.GetPricedWhenEmpty() {
-		return services.Invoke(ctx, t.RPC, in, out)
+		return unlessFailed(services.Invoke(ctx, t.RPC, in, out))
 	}
 	if t.Grant != nil && caller.From(ctx).Can(pb.Scope_SCOPE_GIG_MANAGE) {
 		t.Grant = &mcptool.Grant{Role: t.Grant.Role, Optional: true} // the token stands in for it
 	}
 	grant, err := t.Read(given, in)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := t.readPayment(call.Params.Meta, in); err != nil {
-		return err
+		return nil, err
 	}
 	if grant != "" {
 		ctx = caller.WithBearer(ctx, grant)
@@ -99,13 +105,13 @@ func (t tool) invoke(ctx context.Context, services grpc.ClientConnInterface, cal
 		err = completePurchase(ctx, services, given, request)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if t.Arguments["message_id"].Optional {
 		mcptool.Supply(in, "message_id", uuid.NewString())
 	}
 	if t.Stream != nil {
-		return t.Stream(ctx, services, in, out)
+		return unlessFailed(t.Stream(ctx, services, in, out))
 	}
 	// Progress makes this one reply an event stream, so the client must accept one.
 	accept := strings.ToLower(strings.Join(call.Header.Values("Accept"), ","))
@@ -113,7 +119,15 @@ func (t tool) invoke(ctx context.Context, services grpc.ClientConnInterface, cal
 	if wait := mcptool.LimitWait(in); wait > 0 && streams {
 		defer mcptool.StartProgress(ctx, call.Params.Meta, wait).Stop()
 	}
-	return parsed.Window.Invoke(ctx, services, t.RPC, in, out)
+	if err := window.Call(ctx, services, t.RPC, in, out); err != nil {
+		return nil, err
+	}
+	fit := func() (*answer, error) { return unlessFailed(window.Shorten(ctx, services, t.RPC, in, out)) }
+	if !window.FromStart() {
+		return fit()
+	}
+	// The service gives the same frozen listing only while the board is unchanged, so a shorter page of it is unchanged too.
+	return wire.Derive(out, answerKey{t.Name, *window}, fit)
 }
 
 // completePurchase lets the offering's schema decide whether an input such as "12345" is text or a number.
@@ -149,29 +163,4 @@ func (t tool) shown(reply proto.Message) proto.Message {
 		return reply
 	}
 	return t.Result(reply)
-}
-
-// success keeps the first block for the JSON, so that programs can parse it.
-// Advice for a model follows in separate blocks, which hold no text from other users.
-func (t tool) success(ctx context.Context, parsed mcptool.Call, m proto.Message) *mcp.CallToolResult {
-	marshal := wire.Marshal
-	if t.JSON != nil {
-		marshal = t.JSON
-	}
-	body := t.Fit(marshal(m), parsed.Window)
-	first, remark := body, ""
-	if t.Text != nil {
-		first, remark = t.Text(m, body)
-	}
-	first = placeholder(ctx, first, true)
-	result := &mcp.CallToolResult{StructuredContent: json.RawMessage(placeholder(ctx, body, false))}
-	for _, block := range []string{string(first), remark, parsed.Ignored, t.Showing(m).Warning(), cmp.Or(nextSteps(m), t.Next)} {
-		if block != "" {
-			result.Content = append(result.Content, mcp.NewTextContent(block))
-		}
-	}
-	if paid, ok := m.(interface{ GetSettlement() *pb.SettlementResponse }); ok {
-		result.Meta = settlementMeta(paid.GetSettlement())
-	}
-	return result
 }

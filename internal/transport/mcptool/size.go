@@ -69,18 +69,33 @@ func characters(body []byte) (n int) {
 	return n
 }
 
-// Invoke makes a call, and repeats it with a lower limit while it gives too large a page.
-// The page's token then leads to the rest. Of messages, it takes only those that fit.
+// FromStart reports whether the caller gave no offset.
+func (w *Window) FromStart() bool { return w.offset == 0 }
+
+// Invoke is Call and then Shorten.
 func (w *Window) Invoke(ctx context.Context, conn grpc.ClientConnInterface, rpc string, request, reply proto.Message) error {
+	if err := w.Call(ctx, conn, rpc, request, reply); err != nil {
+		return err
+	}
+	return w.Shorten(ctx, conn, rpc, request, reply)
+}
+
+// Call makes a call. Of messages, it takes only those that fit.
+func (w *Window) Call(ctx context.Context, conn grpc.ClientConnInterface, rpc string, request, reply proto.Message) error {
 	if asked, ok := request.(*pb.ReceiveMessagesRequest); ok && !w.whole {
 		return w.receive(ctx, conn, asked, reply.(*pb.ReceiveMessagesResponse))
 	}
+	return conn.Invoke(ctx, rpc, request, reply)
+}
+
+// Shorten repeats a call with a lower limit while its reply is too large a page.
+// The page's token then leads to the rest.
+func (w *Window) Shorten(ctx context.Context, conn grpc.ClientConnInterface, rpc string, request, reply proto.Message) error {
 	limit := request.ProtoReflect().Descriptor().Fields().ByName("limit")
-	_, paged := reply.(interface{ GetNextPageToken() string })
+	if _, paged := reply.(interface{ GetNextPageToken() string }); w.whole || !paged || limit == nil {
+		return nil
+	}
 	for {
-		if err := conn.Invoke(ctx, rpc, request, reply); err != nil || w.whole || !paged || limit == nil {
-			return err
-		}
 		size, items := characters(wire.Marshal(reply)), longestList(reply)
 		if size <= maxBody || items <= 1 {
 			return nil
@@ -91,6 +106,9 @@ func (w *Window) Invoke(ctx context.Context, conn grpc.ClientConnInterface, rpc 
 		}
 		request.ProtoReflect().Set(limit, protoreflect.ValueOfInt32(int32(fewer)))
 		proto.Reset(reply)
+		if err := conn.Invoke(ctx, rpc, request, reply); err != nil {
+			return err
+		}
 	}
 }
 

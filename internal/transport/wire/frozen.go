@@ -40,18 +40,41 @@ func frozenText(item protoreflect.Value) []byte {
 func FreezePage(page *pb.DiscoverGigsResponse) {
 	const maxKept = 128 << 10
 	if text := Marshal(page); len(text) <= maxKept {
-		frozen.Store(&page.Gigs[0], text)
+		frozen.Store(&page.Gigs[0], &frozenListing{text: text})
 	}
 }
 
 // ThawPage forgets a frozen listing.
 func ThawPage(page *pb.DiscoverGigsResponse) { frozen.Delete(&page.Gigs[0]) }
 
-func frozenPage(m proto.Message) []byte {
+type frozenListing struct {
+	text []byte
+	// derived holds what Derive has made of it.
+	derived sync.Map
+}
+
+func frozenPage(m proto.Message) *frozenListing {
 	if page, ok := m.(*pb.DiscoverGigsResponse); ok && len(page.GetGigs()) > 0 {
-		if text, ok := frozen.Load(&page.Gigs[0]); ok {
-			return text.([]byte)
+		if listing, ok := frozen.Load(&page.Gigs[0]); ok {
+			return listing.(*frozenListing)
 		}
 	}
 	return nil
+}
+
+// Derive gives what derive makes of a reply. For a frozen listing, the first success under
+// each key is kept until ThawPage. So the keys must be few, and nobody may change the value.
+func Derive[T any](reply proto.Message, key any, derive func() (T, error)) (T, error) {
+	listing := frozenPage(reply)
+	if listing == nil {
+		return derive()
+	}
+	if known, ok := listing.derived.Load(key); ok {
+		return known.(T), nil
+	}
+	made, err := derive()
+	if err == nil {
+		listing.derived.Store(key, made)
+	}
+	return made, err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -237,6 +238,20 @@ func TestAFrozenListingIsWrittenAsItWasUntilItThaws(t *testing.T) {
 		if c.thaw(); frozen != want || !strings.Contains(string(Marshal(page)), "after") {
 			t.Errorf("a frozen %s gave %s, and then %s", name, frozen, Marshal(page))
 		}
+	}
+}
+
+func TestOnlyASuccessIsDerivedOnceAndOnlyWhileTheListingIsFrozen(t *testing.T) {
+	page, made := &pb.DiscoverGigsResponse{Gigs: []*pb.Gig{{}}}, 0
+	derive := func(key string, err error) int {
+		got, _ := Derive(page, key, func() (int, error) { made++; return made, err })
+		return got
+	}
+	FreezePage(page)
+	got := []int{derive("a", errors.ErrUnsupported), derive("a", nil), derive("a", nil), derive("b", nil)}
+	ThawPage(page)
+	if got = append(got, derive("a", nil), derive("a", nil)); !slices.Equal(got, []int{1, 2, 2, 3, 4, 5}) {
+		t.Errorf("got %v", got)
 	}
 }
 
