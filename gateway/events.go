@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/transport/edge"
 	"github.com/automata-board/automata/internal/transport/fault"
@@ -19,11 +21,23 @@ const (
 	heartbeat = 15 * time.Second
 	// writePatience is how long a client may leave an event unread.
 	writePatience = 30 * time.Second
+	// maxWaiting is how many events can wait to share a write.
+	maxWaiting = 128
+	maxBlocks  = 1024
 )
 
 // events serves WatchEvents as Server-Sent Events, which the generated handler
 // can't write: an event's id is its cursor, and its data the GigEvent.
-type events struct{ registry pb.RegistryServiceClient }
+type events struct {
+	registry pb.RegistryServiceClient
+	// blocks holds the latest events by cursor, so that each is encoded once for all streams.
+	blocks *lru.Cache[int64, []byte]
+}
+
+func newEvents(registry pb.RegistryServiceClient) events {
+	blocks, _ := lru.New[int64, []byte](maxBlocks) // fails only for a size below 1
+	return events{registry, blocks}
+}
 
 func (e events) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(r.Context())
@@ -40,7 +54,7 @@ func (e events) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	replies := make(chan *pb.WatchEventsResponse)
+	replies := make(chan *pb.WatchEventsResponse, maxWaiting)
 	go func() {
 		defer close(replies)
 		for reply, err := stream.Recv(); err == nil; reply, err = stream.Recv() {
@@ -53,9 +67,9 @@ func (e events) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
 	out := http.NewResponseController(w)
-	for block := openingBlock(opening); ; {
+	for blocks := []byte(openingBlock(opening)); ; {
 		_ = out.SetWriteDeadline(time.Now().Add(writePatience)) // a connection that is gone fails the write
-		if _, err := w.Write([]byte(block)); err != nil || out.Flush() != nil {
+		if _, err := w.Write(blocks); err != nil || out.Flush() != nil {
 			return
 		}
 		select {
@@ -63,11 +77,23 @@ func (e events) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			if !open {
 				return
 			}
-			block = fmt.Sprintf("id: %d\ndata: %s\n\n", reply.GetCursor(), wire.Marshal(reply.GetEvent()))
+			blocks = append(blocks[:0], e.block(reply)...)
+			for range len(replies) {
+				blocks = append(blocks, e.block(<-replies)...)
+			}
 		case <-beat.C:
-			block = ":\n\n"
+			blocks = []byte(":\n\n")
 		}
 	}
+}
+
+func (e events) block(reply *pb.WatchEventsResponse) []byte {
+	block, known := e.blocks.Peek(reply.GetCursor())
+	if !known {
+		block = fmt.Appendf(nil, "id: %d\ndata: %s\n\n", reply.GetCursor(), wire.Marshal(reply.GetEvent()))
+		e.blocks.Add(reply.GetCursor(), block)
+	}
+	return block
 }
 
 // openingBlock has an id without data, which fires no event and tells a client where to

@@ -34,7 +34,7 @@ func New(services grpc.ClientConnInterface, config Config) (http.Handler, error)
 	for _, r := range routes {
 		switch {
 		case r.method.IsStreamingServer():
-			mux.Handle(r.pattern, events{pb.NewRegistryServiceClient(services)})
+			mux.Handle(r.pattern, newEvents(pb.NewRegistryServiceClient(services)))
 		case r.method.Name() == "GetStatement":
 			mux.Handle(r.pattern, orCSV(r, pb.NewRegistryServiceClient(services), sheet.ServeStatement))
 		case r.method.Name() == "GetIncome":

@@ -57,6 +57,12 @@ type EventFilter struct {
 	Wallet string
 }
 
+// admits is the condition of View.Events, for an event in memory.
+func (f EventFilter) admits(e Event) bool {
+	return (f.WithHidden || !e.Hidden) && (f.GigID == "" || f.GigID == e.GigID) &&
+		(f.TaskType == "" || f.TaskType == e.TaskType) && (f.Wallet == "" || e.Parties.Has(f.Wallet))
+}
+
 // LastEvent gives the cursor of the newest event, or 0. No event that commits
 // later has a lower one.
 func (v View) LastEvent() (int64, error) {
@@ -85,7 +91,7 @@ func (v View) Events(filter EventFilter, after, upTo int64, limit int) (events [
 }
 
 // CatchUp gives up to limit events after a cursor, and the cursor that it has reached.
-// One change wakes every stream at once, so they take turns on a quarter of the
+// Many streams may replay at once, so they take turns on a quarter of the
 // connections, and no other read waits behind them.
 func (s *Store) CatchUp(ctx context.Context, filter EventFilter, after int64, limit int) (events []Event, reached int64, err error) {
 	if err := s.streams.Acquire(ctx, 1); err != nil {

@@ -22,6 +22,7 @@ import (
 type board struct {
 	*Config
 	listings *listings
+	feed     *store.Feed[*pb.WatchEventsResponse]
 }
 
 func (s *board) DiscoverGigs(ctx context.Context, req *pb.DiscoverGigsRequest) (*pb.DiscoverGigsResponse, error) {

@@ -95,8 +95,8 @@ func (s *board) WatchEvents(req *pb.WatchEventsRequest, stream pb.RegistryServic
 	if err != nil {
 		return err
 	}
-	for {
-		if cursor, err = s.sendEvents(stream, filter, cursor); err != nil {
+	for source := s.feed.Replay; ; source = s.feed.Follow {
+		if cursor, err = sendEvents(stream, source, filter, cursor); err != nil {
 			return err
 		}
 		select {
@@ -137,13 +137,20 @@ func (s *board) sendOpening(stream pb.RegistryService_WatchEventsServer, wallet 
 	return cursor, stream.Send(opening)
 }
 
+func eventMessage(e store.Event) *pb.WatchEventsResponse {
+	return &pb.WatchEventsResponse{Cursor: e.Seq, Event: presentEvent(e)}
+}
+
+// eventSource is the feed's Replay or its Follow.
+type eventSource func(ctx context.Context, filter store.EventFilter, after int64, limit int) (_ []*pb.WatchEventsResponse, reached int64, _ error)
+
 // sendEvents catches a stream up, and gives the cursor that it has reached.
-func (s *board) sendEvents(stream pb.RegistryService_WatchEventsServer, filter store.EventFilter, cursor int64) (int64, error) {
+func sendEvents(stream pb.RegistryService_WatchEventsServer, source eventSource, filter store.EventFilter, cursor int64) (int64, error) {
 	const batch = 256
 	for {
-		events, reached, err := s.Store.CatchUp(stream.Context(), filter, cursor, batch)
+		events, reached, err := source(stream.Context(), filter, cursor, batch)
 		for i := 0; err == nil && i < len(events); i++ {
-			err = stream.Send(&pb.WatchEventsResponse{Cursor: events[i].Seq, Event: presentEvent(events[i])})
+			err = stream.Send(events[i])
 		}
 		if cursor = reached; err != nil || len(events) < batch {
 			return cursor, err

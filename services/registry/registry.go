@@ -67,7 +67,7 @@ type unimplemented struct {
 func New(c Config) pb.RegistryServiceServer {
 	c.Challenger = cmp.Or(c.Challenger, c.Desk)
 	return service{
-		board: &board{&c, newListings()}, records: &records{&c}, offerings: &offerings{&c}, agents: &agents{&c}, hub: &hub{&c},
+		board: &board{&c, newListings(), store.NewFeed(c.Store, eventMessage)}, records: &records{&c}, offerings: &offerings{&c}, agents: &agents{&c}, hub: &hub{&c},
 		health: &health{&c, rate.Sometimes{Interval: 10 * time.Second}},
 	}
 }
