@@ -53,7 +53,7 @@ func (s *Server) listen(ctx context.Context) error {
 	connections := set.pool("connections", set.MaxClientConnections, set.MaxConnections)
 	unsent := set.pool("bytes of replies that it hasn't read", clientUnsent, math.MaxInt)
 	for _, l := range []*net.Listener{&s.httpListener, &s.grpcListener} {
-		*l = limit.Listener{Listener: *l, Pool: connections, Unsent: unsent, Proxy: proxies.trusts, Patience: set.Patience}
+		*l = limit.Listener{Listener: *l, Pool: connections, Unsent: unsent, Proxy: proxies.trusts, Patience: set.Patience, Stop: s.stop}
 	}
 	if set.publicURL == nil {
 		set.publicURL = s.localURL()

@@ -50,6 +50,7 @@ func (s *Server) buildProtocols(ctx context.Context) error {
 	common := []grpc.ServerOption{
 		grpc.UnaryInterceptor(gate.Unary), grpc.StreamInterceptor(gate.Stream), grpc.MaxRecvMsgSize(edge.MaxBody), grpc.WaitForHandlers(true),
 	}
+	common = append(common, countWork(s.stop)...)
 	s.peers = grpc.NewServer(slices.Concat(common, cluster.ServerOptions())...)
 	s.grpc = grpc.NewServer(slices.Concat(common, s.publicGRPCOptions(gate))...)
 	services := inproc.New(gate.Unary, gate.Stream)

@@ -32,6 +32,7 @@ import (
 	"github.com/automata-board/automata/internal/release"
 	"github.com/automata-board/automata/internal/store"
 	"github.com/automata-board/automata/internal/telemetry/metrics"
+	"github.com/automata-board/automata/internal/transport/limit"
 	"github.com/automata-board/automata/internal/x402/chain"
 	"github.com/automata-board/automata/tunnel"
 )
@@ -68,6 +69,7 @@ type Server struct {
 	health          *health.Server
 	ready, draining atomic.Bool
 	services        *inproc.Channel
+	stop            *limit.Stop
 
 	background     sync.WaitGroup
 	stopBackground context.CancelFunc
@@ -82,7 +84,7 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{settings: set, log: slog.New(correlated{c.Log.Handler()}), bus: bus.New(), failed: make(chan error, 1)}
+	s := &Server{settings: set, log: slog.New(correlated{c.Log.Handler()}), bus: bus.New(), stop: limit.NewStop(stopPatience), failed: make(chan error, 1)}
 	for _, step := range []func(context.Context) error{s.startTracing, s.openData, s.openFiles, s.dialChain, s.listen, s.joinCluster, s.confirmKeys, s.buildProtocols} {
 		if err := step(ctx); err != nil {
 			_ = s.close() // the first error is the one to tell
@@ -196,7 +198,7 @@ func (s *Server) Drain() {
 }
 
 // Stop closes the tunnels, lets requests and settlements finish for as long as
-// ctx allows, and closes the data.
+// ctx allows, and closes the data. It doesn't wait for clients that read nothing.
 func (s *Server) Stop(ctx context.Context) error {
 	s.draining.Store(true)
 	s.health.Shutdown()
@@ -204,12 +206,10 @@ func (s *Server) Stop(ctx context.Context) error {
 	s.leaveCluster(ctx)
 	s.bus.Stop()
 	s.relay.Stop()
+	s.stop.Begin()
 	var protocols sync.WaitGroup
 	for _, server := range []*grpc.Server{s.grpc, s.peers} {
-		protocols.Go(func() {
-			defer context.AfterFunc(ctx, server.Stop)()
-			server.GracefulStop()
-		})
+		protocols.Go(func() { s.stopGRPC(ctx, server) })
 	}
 	protocols.Go(func() {
 		if s.http.Shutdown(ctx) != nil {

@@ -148,11 +148,16 @@ func (s *Server) start() {
 
 // Stop stops the board before the end of its test.
 func (s *Server) Stop() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	s.StopWithin(ctx)
+}
+
+// StopWithin is Stop, which lets requests finish for as long as ctx allows.
+func (s *Server) StopWithin(ctx context.Context) {
 	if s.running == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
 	if err := s.running.Stop(ctx); err != nil {
 		s.t.Error(err)
 	}

@@ -46,6 +46,7 @@ func Received(from net.Addr, bytes int) {
 func (c *conn) Read(p []byte) (int, error) {
 	n, err := c.TCPConn.Read(p)
 	c.changeArriving(func(r *arriving) { r.bytes += n })
+	c.limits.Stop.noteBytes(n)
 	return n, err
 }
 

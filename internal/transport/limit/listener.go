@@ -1,9 +1,12 @@
 package limit
 
 import (
+	"context"
+	"errors"
 	"io"
 	"math"
 	"net"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +23,8 @@ type Listener struct {
 	// Patience is how long a write may wait for the peer to read, on a connection
 	// that has no deadline of its own.
 	Patience time.Duration
+	// Stop, once it has begun, overrides that and every deadline.
+	Stop *Stop
 }
 
 // Accept gives the next connection that there is room for.
@@ -34,7 +39,9 @@ func (l Listener) Accept() (net.Conn, error) {
 			client = Client(ip.String())
 		}
 		if l.Pool.Take(client, 1) == nil {
-			return &conn{TCPConn: c.(*net.TCPConn), limits: l, client: client}, nil
+			taken := &conn{TCPConn: c.(*net.TCPConn), limits: l, client: client}
+			taken.ignoreStop = context.AfterFunc(l.Stop.begun, func() { _ = taken.hurry() }) // fails only once it is closed
+			return taken, nil
 		}
 		_ = c.Close() // there is nobody to tell of a failure
 	}
@@ -45,6 +52,7 @@ type conn struct {
 	limits           Listener
 	client           string
 	deadline, closed atomic.Bool
+	ignoreStop       func() bool
 
 	mu       sync.Mutex
 	owed     int
@@ -58,7 +66,15 @@ func (c *conn) Write(p []byte) (int, error) {
 		}
 	}
 	c.settle(-len(p))
-	return c.TCPConn.Write(p)
+	stop := c.limits.Stop.begun
+	if stop.Err() != nil {
+		return c.finishWrite(p, 0)
+	}
+	n, err := c.TCPConn.Write(p)
+	if errors.Is(err, os.ErrDeadlineExceeded) && stop.Err() != nil {
+		return c.finishWrite(p, n)
+	}
+	return n, err
 }
 
 // ReadFrom hides TCPConn's, which would go around Write.
@@ -76,6 +92,7 @@ func (c *conn) SetDeadline(t time.Time) error {
 
 func (c *conn) Close() error {
 	if !c.closed.Swap(true) {
+		c.ignoreStop()
 		c.limits.Pool.Give(c.client, 1)
 		c.settle(math.MinInt)
 	}

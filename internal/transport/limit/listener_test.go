@@ -23,7 +23,7 @@ func listen(t *testing.T) Listener {
 	t.Cleanup(func() { l.Close() })
 	return Listener{
 		Listener: l, Pool: &Pool{Each: 1, All: 3}, Unsent: &Pool{Each: 100, All: 1000},
-		Proxy: func(net.IP) bool { return false }, Patience: time.Minute,
+		Proxy: func(net.IP) bool { return false }, Patience: time.Minute, Stop: NewStop(200 * time.Millisecond),
 	}
 }
 
