@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -104,18 +105,16 @@ func (u *user) runInTerminal(t *testing.T, s step, command string) {
 		_ = cmd.Wait()
 	})
 
-	printed := ""
+	var printed strings.Builder
 	for lines := bufio.NewScanner(terminal); lines.Scan(); {
-		printed += lines.Text() + "\n"
-		if s.keepsRunning && u.values.match(s, printed) {
-			go func() {
-				for lines.Scan() { // a command stalls if nobody reads its terminal
-				}
-			}()
+		printed.WriteString(lines.Text() + "\n")
+		if s.keepsRunning && u.values.match(s, printed.String()) {
+			// A command stalls if nobody reads its terminal.
+			go func() { _, _ = io.Copy(io.Discard, terminal) }()
 			return
 		}
 	}
-	if err := cmd.Wait(); err != nil || s.keepsRunning || (s.output != nil && !u.values.match(s, printed)) {
-		t.Fatalf("$ %s\nended (error: %v) after printing:\n%s\nThe page shows:\n%s", command, err, printed, strings.Join(s.output, "\n"))
+	if err := cmd.Wait(); err != nil || s.keepsRunning || (s.output != nil && !u.values.match(s, printed.String())) {
+		t.Fatalf("$ %s\nended (error: %v) after printing:\n%s\nThe page shows:\n%s", command, err, &printed, strings.Join(s.output, "\n"))
 	}
 }
