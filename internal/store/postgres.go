@@ -203,6 +203,9 @@ func (e *postgresEngine) lastEvent(db *gorm.DB) (int64, error) {
 // gigsBy can name no index. A query chooses one by asking for its order, with a limit.
 func (*postgresEngine) gigsBy(string) string { return "gigs" }
 
+// unindexed is empty, since PostgreSQL's index keeps its own list of new rows.
+func (*postgresEngine) unindexed() scan { return scan{} }
+
 func (*postgresEngine) listingsBy(string) string { return "listings" }
 
 var tsquery = querySyntax{prefix: "'%s':*", whole: "'%s'", or: " | ", and: " & ", andNot: " & !"}

@@ -184,7 +184,12 @@ func (v View) readScan(q openQuery, s scan, entries int) (found []match, err err
 		}
 		found = append(found, more...)
 	}
+	return q.firstOf(found), nil
+}
+
+// firstOf puts matches in the query's order, each once, and keeps as many as it asks for.
+func (q openQuery) firstOf(found []match) []match {
 	slices.SortFunc(found, func(a, b match) int { return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(b.Seq, a.Seq)) })
-	found = slices.Compact(found)
-	return found[:min(len(found), q.limit)], nil
+	found = slices.CompactFunc(found, func(a, b match) bool { return a.Seq == b.Seq })
+	return found[:min(len(found), q.limit)]
 }

@@ -15,7 +15,7 @@ import (
 type textIndex struct{ name, entries string }
 
 var (
-	gigIndex     = textIndex{"gig_search", "SELECT position, terms FROM gigs INDEXED BY gigs_board WHERE state = 'DISCOVERABLE' AND terms <> ''"}
+	gigIndex     = textIndex{"gig_search", "SELECT position, terms FROM gigs INDEXED BY gigs_board WHERE state = 'DISCOVERABLE' AND terms <> '' AND position NOT IN gigs_to_index"}
 	listingIndex = textIndex{"listing_search", "SELECT position, terms FROM listings WHERE presence < 2 AND terms <> ''"}
 	agentIndex   = textIndex{"agent_search", "SELECT seq, terms FROM agents WHERE status = 'ACTIVE' AND terms <> ''"}
 	textIndexes  = map[string]textIndex{gigIndex.name: gigIndex, listingIndex.name: listingIndex, agentIndex.name: agentIndex}

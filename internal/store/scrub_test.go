@@ -33,6 +33,7 @@ func TestRemovedWordsLeaveAnIndexOfAnySize(t *testing.T) {
 					g := gig.New(id, gig.Brief{Title: word, TaskType: "custom"}, gig.Terms{Tags: word, WorkerPolicy: gig.Anyone}, time.Hour, gig.Request{}, tx.Now)
 					return errors.Join(g.Fire(gig.FeeSettled, tx.Now), tx.SaveGig(g))
 				}))
+				indexWaiting(t, s)
 				_, err := s.ChangeGig(t.Context(), id, func(tx *Tx, g *gig.Gig) error {
 					_, err := g.Remove(removal.TakenDown, tx.Now)
 					return err

@@ -123,13 +123,18 @@ func TestSearchFindsFormsPrefixesAndUnspacedText(t *testing.T) {
 			t.Parallel()
 			s := openWith(t, board(t))
 			defer s.Close()
-			for kind, search := range searchers {
+			try := func(kind string, search func(View, string) ([]string, error)) {
 				for _, c := range searches {
 					titles, err := search(s.View(t.Context()), c[0])
 					if slices.Sort(titles); strings.Join(titles, " ") != c[1] || err != nil {
 						t.Errorf("%q among %s finds %q, %v, want %q", c[0], kind, titles, err, c[1])
 					}
 				}
+			}
+			try("gigs that wait for the index", searchers["gigs"])
+			indexWaiting(t, s)
+			for kind, search := range searchers {
+				try(kind, search)
 			}
 		})
 	}

@@ -158,6 +158,11 @@ func (*sqliteEngine) gigsBy(index string) string {
 	return "gigs INDEXED BY " + index
 }
 
+func (*sqliteEngine) unindexed() scan {
+	const tables = "gigs_to_index CROSS JOIN gigs INDEXED BY gigs_board ON position = waiting"
+	return scan{tables: tables, index: "gigs_to_index", ranges: []condition{where("state = 'DISCOVERABLE'")}}
+}
+
 func (*sqliteEngine) listingsBy(index string) string {
 	if index == "" {
 		return "listing_search CROSS JOIN listings INDEXED BY listings_order ON listings.position = listing_search.rowid"

@@ -57,6 +57,8 @@ type engine interface {
 
 	// gigsBy names the gigs in a query that is to read an index, or with "" the full-text index.
 	gigsBy(index string) string
+	// unindexed gives the scan of the few open gigs that the full-text index doesn't hold yet.
+	unindexed() scan
 	// listingsBy does the same for the offerings' listings.
 	listingsBy(index string) string
 	// match gives the condition that reads a query's matches from a full-text index that

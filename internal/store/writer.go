@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 
 	"gorm.io/gorm"
@@ -99,11 +100,7 @@ func (w *writer) commitBatch(next *job) {
 	err := w.exec("BEGIN IMMEDIATE")
 	for i := 0; err == nil && i < len(batch); i++ {
 		if err = w.attempt(batch[i]); err == nil && len(batch) < maxBatch {
-			select {
-			case j := <-w.jobs:
-				batch = append(batch, j)
-			default:
-			}
+			batch = w.appendWaiting(batch)
 		}
 	}
 	if err == nil {
@@ -118,6 +115,23 @@ func (w *writer) commitBatch(next *job) {
 			j.err = failed(err)
 		}
 		j.result <- j.err
+	}
+}
+
+// appendWaiting adds a job that waits, if there is one. Goroutines that are ready to run get
+// their turn first: they often bring one, and a commit costs about the same with it or without.
+func (w *writer) appendWaiting(batch []*job) []*job {
+	select {
+	case j := <-w.jobs:
+		return append(batch, j)
+	default:
+		runtime.Gosched()
+	}
+	select {
+	case j := <-w.jobs:
+		return append(batch, j)
+	default:
+		return batch
 	}
 }
 

@@ -29,3 +29,32 @@ CREATE TRIGGER income_counted_at_once AFTER INSERT ON payments WHEN new.status =
   ON CONFLICT (simulated, network, asset, day, purpose, slot) DO UPDATE SET amount = CAST(amount + excluded.amount AS INTEGER), payments = payments + 1;
 END;
 -- +goose StatementEnd
+
+-- Each write to the full-text index makes a segment, which costs far more than its words do.
+-- So open gigs wait here, by their position, and enter the index 64 at a time. A search reads
+-- those that wait one by one, and a gig that is claimed meanwhile is never indexed.
+CREATE TABLE gigs_to_index (waiting INTEGER PRIMARY KEY);
+DROP TRIGGER gig_indexed;
+DROP TRIGGER gig_reindexed;
+-- +goose StatementBegin
+CREATE TRIGGER gigs_indexed AFTER INSERT ON gigs_to_index WHEN (SELECT count(*) FROM gigs_to_index) >= 64 BEGIN
+  INSERT INTO gig_search (rowid, terms_of_row)
+  SELECT position, terms FROM gigs_to_index CROSS JOIN gigs INDEXED BY gigs_board ON position = waiting
+  WHERE state = 'DISCOVERABLE' ORDER BY waiting;
+  DELETE FROM gigs_to_index;
+END;
+-- +goose StatementEnd
+-- +goose StatementBegin
+CREATE TRIGGER gig_indexed AFTER INSERT ON gigs WHEN new.state = 'DISCOVERABLE' AND new.terms <> '' BEGIN
+  INSERT INTO gigs_to_index VALUES (new.position);
+END;
+-- +goose StatementEnd
+-- +goose StatementBegin
+CREATE TRIGGER gig_reindexed AFTER UPDATE OF state, terms ON gigs
+WHEN (old.state = 'DISCOVERABLE') <> (new.state = 'DISCOVERABLE') OR old.terms IS NOT new.terms BEGIN
+  INSERT INTO gig_search (gig_search, rowid, terms_of_row) SELECT 'delete', old.position, old.terms
+  WHERE old.state = 'DISCOVERABLE' AND old.terms <> '' AND NOT EXISTS (SELECT 1 FROM gigs_to_index WHERE waiting = old.position);
+  DELETE FROM gigs_to_index WHERE waiting = old.position AND old.state = 'DISCOVERABLE';
+  INSERT INTO gigs_to_index SELECT new.position WHERE new.state = 'DISCOVERABLE' AND new.terms <> '';
+END;
+-- +goose StatementEnd
