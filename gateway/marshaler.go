@@ -33,6 +33,9 @@ func withBuffer(ctx context.Context, reply proto.Message) (any, error) {
 
 func (marshaler) Marshal(v any) ([]byte, error) {
 	out := v.(outgoing)
+	if text := wire.FrozenJSON(out.reply); text != nil {
+		return text, nil
+	}
 	*out.buffer = wire.Append((*out.buffer)[:0], out.reply)
 	return *out.buffer, nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
@@ -29,7 +30,7 @@ type listings struct {
 	gigs  *simplelru.LRU[store.Listed, listedGig]
 	bytes int
 	// pages are all of one stamp, and hold only gigs that are in gigs.
-	pages map[query]*pb.DiscoverGigsResponse
+	pages map[query]listedPage
 	stamp store.Stamp
 }
 
@@ -41,13 +42,19 @@ type query struct {
 	page   store.Page
 }
 
+type listedPage struct {
+	reply *pb.DiscoverGigsResponse
+	// goodUntil is when the first of its gigs expires.
+	goodUntil time.Time
+}
+
 type listedGig struct {
 	*pb.Gig
 	bytes int
 }
 
 func newListings() *listings {
-	l := &listings{pages: map[query]*pb.DiscoverGigsResponse{}}
+	l := &listings{pages: map[query]listedPage{}}
 	l.gigs, _ = simplelru.NewLRU(maxListedGigs, func(_ store.Listed, g listedGig) { // fails only for a size below 1
 		wire.Thaw(g.Gig)
 		l.bytes -= g.bytes
@@ -58,7 +65,7 @@ func newListings() *listings {
 
 func (l *listings) forgetPages() {
 	for _, page := range l.pages {
-		wire.ThawPage(page)
+		wire.ThawPage(page.reply)
 	}
 	clear(l.pages)
 }
@@ -70,12 +77,10 @@ func (l *listings) page(view store.View, stamp store.Stamp, filter store.BoardFi
 		key.filter.Worker, key.worker = nil, fmt.Sprint(*filter.Worker)
 	}
 	l.mu.Lock()
-	reply := l.pages[key]
-	known := reply != nil && stamp != 0 && stamp == l.stamp
+	kept, current := l.pages[key], stamp != 0 && stamp == l.stamp
 	l.mu.Unlock()
-	expired := func(g *pb.Gig) bool { return !g.GetExpiresAt().AsTime().After(view.Now) }
-	if known && !slices.ContainsFunc(reply.GetGigs(), expired) {
-		return reply, nil
+	if current && kept.goodUntil.After(view.Now) {
+		return kept.reply, nil
 	}
 
 	listed, next, err := view.Board(filter, order, page)
@@ -86,18 +91,19 @@ func (l *listings) page(view store.View, stamp store.Stamp, filter store.BoardFi
 	if err != nil {
 		return nil, err
 	}
-	reply = &pb.DiscoverGigsResponse{Count: int32(len(gigs)), Gigs: gigs, NextPageToken: next}
+	reply := &pb.DiscoverGigsResponse{Count: int32(len(gigs)), Gigs: gigs, NextPageToken: next}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if stamp > l.stamp || len(l.pages) >= maxPages {
 		l.forgetPages()
 	}
 	if stamp >= max(l.stamp, 1) && len(gigs) > 0 && !slices.ContainsFunc(listed, func(g store.Listed) bool { return !l.gigs.Contains(g) }) {
-		if stale := l.pages[key]; stale != nil {
-			wire.ThawPage(stale)
+		if stale, ok := l.pages[key]; ok {
+			wire.ThawPage(stale.reply)
 		}
 		wire.FreezePage(reply)
-		l.stamp, l.pages[key] = stamp, reply
+		expiries := present.All(gigs, func(g *pb.Gig) time.Time { return g.GetExpiresAt().AsTime() })
+		l.stamp, l.pages[key] = stamp, listedPage{reply, slices.MinFunc(expiries, time.Time.Compare)}
 	}
 	return reply, nil
 }

@@ -2,12 +2,10 @@ package registry
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/google/uuid"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	"google.golang.org/grpc"
@@ -61,13 +59,7 @@ func TestStreamsShareTheReadsOfAnEvent(t *testing.T) {
 	for range 2 {
 		reads.Reset()
 		expected.Add(streams)
-		err := data.Update(t.Context(), func(tx *store.Tx) error {
-			g := gig.New(uuid.NewString(), gig.Brief{TaskType: "computation", Params: "{}"}, gig.Terms{MaxAttempts: 1, WorkerPolicy: gig.Anyone}, time.Hour, gig.Request{}, tx.Now)
-			return errors.Join(g.Fire(gig.FeeSettled, tx.Now), tx.SaveGig(g))
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
+		postGig(t, data, time.Hour)
 		expected.Wait()
 	}
 	if n := len(reads.Ended()); n == 0 || n > streams/2 {

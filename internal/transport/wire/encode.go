@@ -31,8 +31,8 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // Append is Marshal onto the end of b.
 func Append(b []byte, m proto.Message) []byte {
-	if listing := frozenPage(m); listing != nil {
-		return append(b, listing.text...)
+	if text := FrozenJSON(m); text != nil {
+		return append(b, text...)
 	}
 	return appendMessage(b, m.ProtoReflect())
 }

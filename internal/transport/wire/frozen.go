@@ -62,6 +62,14 @@ func frozenPage(m proto.Message) *frozenListing {
 	return nil
 }
 
+// FrozenJSON is Marshal without a copy for a frozen listing, and nil for any other message. Nobody may change it.
+func FrozenJSON(m proto.Message) []byte {
+	if listing := frozenPage(m); listing != nil {
+		return listing.text
+	}
+	return nil
+}
+
 // Derive gives what derive makes of a reply. For a frozen listing, the first success under
 // each key is kept until ThawPage. So the keys must be few, and nobody may change the value.
 func Derive[T any](reply proto.Message, key any, derive func() (T, error)) (T, error) {
