@@ -2,6 +2,8 @@ package store
 
 import (
 	"database/sql"
+	"maps"
+	"slices"
 
 	"gorm.io/gorm/clause"
 )
@@ -30,14 +32,31 @@ func (v View) SimulatedPayer(wallet, nonce string) (SimulatedPayer, error) {
 	if !balance.Valid {
 		balance.V = StartingBalance
 	}
+	if v.tx != nil {
+		balance.V += v.tx.simulated[wallet]
+	}
 	return SimulatedPayer{Balance: balance.V, Used: transaction.Valid, Transaction: transaction.V}, err
 }
 
 // AddSimulated changes a wallet's balance. Before taking from it, see with SimulatedPayer that it has enough.
-func (tx *Tx) AddSimulated(wallet string, amount int64) error {
-	// The row to insert must pass the table's check even where it isn't needed.
-	return tx.write("INSERT INTO simulator_balances VALUES (?, ?) ON CONFLICT (wallet) DO UPDATE SET balance = simulator_balances.balance + ?",
-		wallet, max(0, StartingBalance+amount), amount)
+func (tx *Tx) AddSimulated(wallet string, amount int64) {
+	if tx.simulated == nil {
+		tx.simulated = map[string]int64{}
+	}
+	tx.simulated[wallet] += amount
+}
+
+// writeSimulated runs late and in a fixed order, so that a wallet that many pay is locked briefly and without deadlock.
+func (tx *Tx) writeSimulated() error {
+	for _, wallet := range slices.Sorted(maps.Keys(tx.simulated)) {
+		// The row to insert must pass the table's check even where it isn't needed.
+		err := tx.write("INSERT INTO simulator_balances VALUES (?, ?) ON CONFLICT (wallet) DO UPDATE SET balance = simulator_balances.balance + ?",
+			wallet, max(0, StartingBalance+tx.simulated[wallet]), tx.simulated[wallet])
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // UseSimulatedNonce records an authorization as used by a transaction, or with "" as cancelled.

@@ -171,6 +171,8 @@ type Tx struct {
 	// address is the caller's, whose quotas the charges count against.
 	address string
 	charges map[string]charge
+	// simulated holds what is still to be added to wallets' test money.
+	simulated map[string]int64
 	// stored holds a copy of each row that columns may be asked to save.
 	stored map[any]any
 	events []Event
@@ -199,6 +201,9 @@ func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 			return err
 		}
 		if err := tx.writeCharges(); err != nil {
+			return err
+		}
+		if err := tx.writeSimulated(); err != nil {
 			return err
 		}
 		return tx.writeEvents()

@@ -28,7 +28,8 @@ const (
 // receive gives the money of an authorization to its recipient, or locks it.
 func receive(tx *store.Tx, a x402.Authorization, offer *pb.PaymentRequirements, transaction string) error {
 	if !x402.IsEscrow(offer) {
-		return add(tx, a.To, a.Value.Int64())
+		tx.AddSimulated(a.To.Hex(), a.Value.Int64())
+		return nil
 	}
 	hash, err := x402.EscrowHash(offer.GetNetwork(), a.PaymentInfo(offer))
 	if err != nil {
@@ -74,19 +75,17 @@ func refuseRelease(p *pb.SignedTransfer, held *store.SimulatedEscrow, now time.T
 	return ""
 }
 
-func payOut(tx *store.Tx, p *pb.SignedTransfer, held store.SimulatedEscrow) (err error) {
+func payOut(tx *store.Tx, p *pb.SignedTransfer, held store.SimulatedEscrow) error {
 	info, whole := p.GetPaymentInfo(), held.Capturable
+	add := func(wallet string, amount int64) { tx.AddSimulated(common.HexToAddress(wallet).Hex(), amount) }
 	if held.Capturable = 0; p.GetType() == x402.TypeCapture {
 		held.Refundable = whole
 		fee := int64(money.AmountOf(p.GetFeeAmount()))
-		if err = add(tx, common.HexToAddress(info.GetReceiver()), whole-fee); err == nil && fee > 0 {
-			err = add(tx, common.HexToAddress(info.GetFeeReceiver()), fee)
+		if add(info.GetReceiver(), whole-fee); fee > 0 {
+			add(info.GetFeeReceiver(), fee)
 		}
 	} else {
-		err = add(tx, common.HexToAddress(info.GetPayer()), whole)
-	}
-	if err != nil {
-		return err
+		add(info.GetPayer(), whole)
 	}
 	return tx.SaveSimulatedEscrow(held)
 }

@@ -135,15 +135,9 @@ func transfer(tx *store.Tx, a x402.Authorization, offer *pb.PaymentRequirements)
 	if reason, err := check(tx.View, a); reason != "" || err != nil {
 		return answer(offer, payer, "", reason), err
 	}
-	if err := tx.AddSimulated(payer, -a.Value.Int64()); err != nil {
-		return nil, err
-	}
+	tx.AddSimulated(payer, -a.Value.Int64())
 	if err := receive(tx, a, offer, hash); err != nil {
 		return nil, err
 	}
 	return answer(offer, payer, hash, ""), tx.UseSimulatedNonce(payer, a.Nonce.Hex(), hash)
-}
-
-func add(tx *store.Tx, wallet common.Address, amount int64) error {
-	return tx.AddSimulated(wallet.Hex(), amount)
 }
