@@ -58,9 +58,15 @@ func BenchmarkAccount(b *testing.B) {
 		run("no gigs of large in a state", 0, list(PartyFilter{Wallet: largeBuyer, State: gig.Delivered}))
 		run("statement of small", 10, statement(StatementFilter{Wallet: otherWorker}))
 		run("early statement of large", 10, statement(StatementFilter{Wallet: largeBuyer, To: time.UnixMilli(100)}))
-		run("totals of large", (gigs-10)*10_000, func() (int, error) {
-			paid, _, err := view.StatementTotals(StatementFilter{Wallet: largeBuyer})
-			return int(paid.Total), err
-		})
+		run("statement of large", 10, statement(StatementFilter{Wallet: largeBuyer}))
+		totals := func(f StatementFilter) func() (int, error) {
+			return func() (int, error) {
+				paid, _, err := view.StatementTotals(f)
+				return int(paid.Total), err
+			}
+		}
+		run("totals of small", 10*10_000, totals(StatementFilter{Wallet: otherWorker}))
+		run("totals of 1000 of large", 1000*10_000, totals(StatementFilter{Wallet: largeBuyer, From: time.UnixMilli(5000), To: time.UnixMilli(6000)}))
+		run("totals of large", (gigs-10)*10_000, totals(StatementFilter{Wallet: largeBuyer}))
 	}
 }

@@ -233,14 +233,18 @@ func TestSearchReadsOnlyAPartOfTheOfferings(t *testing.T) {
 }
 
 func BenchmarkOfferings(b *testing.B) {
-	s := catalogue(b, 100_000)
-	for _, c := range offeringSearches {
-		b.Run(c.name, func(b *testing.B) { loopOnCPU(b, func() { searchCatalogue(b, s, c.name, c.filter) }) })
-	}
-	b.Run("the Bazaar's list", func(b *testing.B) {
-		loopOnCPU(b, func() {
-			_, _, err := s.View(b.Context()).PricedOnline("", nil, 0, 20)
-			check(b, err)
+	for _, count := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprintf("offerings=%d", count), func(b *testing.B) {
+			s := catalogue(b, count)
+			for _, c := range offeringSearches {
+				b.Run(c.name, func(b *testing.B) { loopOnCPU(b, func() { searchCatalogue(b, s, c.name, c.filter) }) })
+			}
+			b.Run("the Bazaar's list", func(b *testing.B) {
+				loopOnCPU(b, func() {
+					_, _, err := s.View(b.Context()).PricedOnline("", nil, 0, 20)
+					check(b, err)
+				})
+			})
 		})
-	})
+	}
 }

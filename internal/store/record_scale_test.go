@@ -5,10 +5,12 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/google/uuid"
+
 	"github.com/automata-board/automata/internal/domain/gig"
 )
 
-// BenchmarkRecord reads the record of a wallet that has dealt with another in each gig.
+// BenchmarkRecord reads, and adds to, the record of a wallet that has dealt with another in each gig.
 func BenchmarkRecord(b *testing.B) {
 	for _, marks := range []int32{10_000, 100_000} {
 		b.Run(fmt.Sprintf("marks=%d", marks), func(b *testing.B) {
@@ -22,11 +24,21 @@ func BenchmarkRecord(b *testing.B) {
 						SELECT '%s', 'buyer', 'bounced', 'worker-' || n, 'gig-' || n, 'chain' FROM numbers`, from+1, from+step, largeBuyer)).Error
 				}))
 			}
-			loopOnCPU(b, func() {
-				tallies, err := s.View(b.Context()).Record(gig.Chain, largeBuyer)
-				if len(tallies) != 1 || tallies[0].Marks != marks || tallies[0].Counterparties != marks {
-					b.Fatal(tallies, err)
-				}
+			b.Run("read", func(b *testing.B) {
+				loopOnCPU(b, func() {
+					tallies, err := s.View(b.Context()).Record(gig.Chain, largeBuyer)
+					if len(tallies) != 1 || tallies[0].Marks != marks || tallies[0].Counterparties != marks {
+						b.Fatal(tallies, err)
+					}
+				})
+			})
+			b.Run("add a mark", func(b *testing.B) {
+				loopOnCPU(b, func() {
+					check(b, s.Update(b.Context(), func(tx *Tx) error {
+						return tx.db.Exec(`INSERT INTO marks (wallet, role, kind, counterparty, gig_id, ledger)
+							VALUES (?, 'buyer', 'bounced', ?, ?, 'chain')`, largeBuyer, uuid.NewString(), uuid.NewString()).Error
+					}))
+				})
 			})
 		})
 	}
