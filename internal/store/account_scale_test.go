@@ -12,12 +12,17 @@ import (
 func busyAccounts(b *testing.B, gigs int) *Store {
 	wallet := fmt.Sprintf("CASE WHEN n <= 10 THEN '%s' ELSE '%s' END", otherWorker, largeBuyer)
 	s := copies(b, gigs, map[string]string{"buyer_wallet": wallet, "state": "'CLOSED'", "due_at": "0"})
-	check(b, s.Update(b.Context(), func(tx *Tx) error {
-		return tx.db.Exec(`INSERT INTO payments (id, revision, purpose, subject, status, credit, simulated, network, asset, payer, nonce, pay_to, amount,
+	// A transaction has a time limit.
+	const step = 10_000
+	for from := 0; from <= gigs; from += step {
+		check(b, s.Update(b.Context(), func(tx *Tx) error {
+			return tx.db.Exec(`INSERT INTO payments (id, revision, purpose, subject, status, credit, simulated, network, asset, payer, nonce, pay_to, amount,
 			valid_before, origin_message_id, origin_identifier, origin_body, origin_signature, origin_address, transaction_hash, reason, decided_by, note,
 			submissions, submitted_at, created_at, updated_at, due_at, settled_at)
-			SELECT id, 1, 'fee', id, 'SETTLED', '', FALSE, '', '', buyer_wallet, id, 'board', '10000', 0, id, '', '', '', '', '', '', '', '', 0, 0, 0, 0, 0, seq FROM gigs`).Error
-	}))
+			SELECT id, 1, 'fee', id, 'SETTLED', '', FALSE, '', '', buyer_wallet, id, 'board', '10000', 0, id, '', '', '', '', '', '', '', '', 0, 0, 0, 0, 0, seq
+			FROM gigs WHERE seq > ? AND seq <= ?`, from, from+step).Error
+		}))
+	}
 	if s.options.URL != "" {
 		check(b, s.readers.Exec("VACUUM ANALYZE payments").Error)
 	}
