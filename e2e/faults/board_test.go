@@ -85,7 +85,7 @@ func (b *board) NewStream(ctx context.Context, desc *grpc.StreamDesc, method str
 
 // listing reads every page of the open gigs.
 func (b *board) listing(ctx context.Context) (gigs []*pb.Gig, err error) {
-	for req := new(pb.DiscoverGigsRequest); ; {
+	for req := (&pb.DiscoverGigsRequest{IncludeRestricted: true}); ; {
 		page, err := pb.NewRegistryServiceClient(b).DiscoverGigs(ctx, req)
 		if err != nil {
 			return nil, err

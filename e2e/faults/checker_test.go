@@ -24,6 +24,12 @@ type history struct {
 	wishes      map[string]wish
 	purchases   map[string]purchase
 	seller      string
+	// readings are all the times that a party read a delivery.
+	readings []reading
+	// held has the payments that the operator saw held, and received the ids of the webhooks that reached its receiver.
+	held, received map[string]bool
+	// webhooks are the board's, after the last kill.
+	webhooks []*pb.Webhook
 	// seen gives when anyone was first shown each gig.
 	seen map[string]time.Time
 	// The board's gigs by id and its journal by nonce, after the last kill.
@@ -48,6 +54,8 @@ const (
 	boughtOnce    = "no purchase is paid twice"
 	paidForResult = "no purchase is paid without a result"
 	shownIfPaid   = "no result is shown without payment"
+	deliveryWhole = "a delivery is read as it was sent"
+	holdAnnounced = "every hold is announced"
 )
 
 type reporter func(format string, args ...any)
@@ -65,6 +73,8 @@ var rules = map[string]func(*history, reporter){
 	boughtOnce:    (*history).checkWishes,
 	paidForResult: (*history).checkDeliveries,
 	shownIfPaid:   (*history).checkShownResults,
+	deliveryWhole: (*history).checkReadings,
+	holdAnnounced: (*history).checkWebhooks,
 }
 
 // check gives the breaches of each rule that was broken.

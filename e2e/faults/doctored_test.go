@@ -42,6 +42,12 @@ func soundHistory() *history {
 	h.post("gig C", "C", "anew", 8)
 	h.addSoundRewards()
 	h.addSoundPurchases()
+	h.readings = []reading{{gig: "paid", sent: "2", result: "2", file: fileFor("2")}}
+	h.held["hold"], h.received["hook"] = true, true
+	h.webhooks = []*pb.Webhook{{
+		Id: "hook", Status: pb.WebhookStatus_WEBHOOK_STATUS_DELIVERED,
+		Event: &pb.WebhookEvent{Type: pb.WebhookType_WEBHOOK_TYPE_PAYMENT_HELD, Data: &pb.WebhookData{Id: "hold"}},
+	}}
 	return h
 }
 
@@ -78,6 +84,12 @@ func TestCheckerCatchesEveryDoctoredHistory(t *testing.T) {
 		{"a receipt is wrong", nothingLost, "did not pay", func(h *history) { h.receipts[0].transaction = transactionOf("credit") }},
 		{"an unpaid gig is shown", nothingUnpaid, "never paid", func(h *history) { h.seen["gig F"] = second(9) }},
 		{"a gig is shown too soon", nothingUnpaid, "before it was paid", func(h *history) { h.seen["gig A"] = second(0) }},
+		{"a revision is lost", deliveryWhole, "gave the result 1", func(h *history) { h.readings[0].result = "1" }},
+		{"a file is cut short", deliveryWhole, "another file", func(h *history) { h.readings[0].file = "2" }},
+		{"a hold is kept quiet", holdAnnounced, "has no webhook", func(h *history) { h.held["other"] = true }},
+		{"a webhook is given up", holdAnnounced, "has no webhook", func(h *history) { h.webhooks[0].Status = pb.WebhookStatus_WEBHOOK_STATUS_FAILED }},
+		{"a webhook is called delivered", holdAnnounced, "never arrived", func(h *history) { clear(h.received) }},
+		{"a webhook outruns its commit", holdAnnounced, "doesn't know", func(h *history) { h.received["other"] = true }},
 	})
 }
 

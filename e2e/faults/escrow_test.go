@@ -55,6 +55,7 @@ func (r *round) useBinary() {
 		"--chain-rpc", chain.url, "--chain-confirmations", "2", "--max-open-claims", "0")
 	r.venue, r.operator = remote{b, chain}, party.Of(b.operator)
 	r.kinds, r.restartEvery = []tradeKind{escrowedGig, escrowedPurchase}, 3
+	r.revisions = true
 }
 
 func (remote) now() time.Time { return time.Now() }

@@ -26,6 +26,9 @@ type hiring struct {
 	buyer, worker party.Party
 	// cheque is the last one signed.
 	cheque *pb.PaymentPayload
+	// sent counts the deliveries of all the workers, and number is the board's for the one that the buyer read last.
+	sent   int
+	number *int32
 }
 
 // hire takes on workers until one delivers and stays, or the attempts are used up.
@@ -43,7 +46,7 @@ func (e *scenario) hire(ctx context.Context) error {
 			steps = append(steps, h.deliver, h.read, h.abandon)
 		default:
 			h.tally.add("workers: stayed")
-			steps, stays = append(steps, h.deliver, h.read, h.decide), true
+			steps, stays = append(steps, h.deliver, h.read, h.mayRevise, h.decide), true
 		}
 		for _, step := range steps {
 			if err := step(ctx); err != nil {
@@ -99,11 +102,11 @@ func (h *hiring) as(ctx context.Context, by *party.Party, doing string, call fun
 
 func (h *hiring) claim(ctx context.Context) error {
 	req := party.ClaimRequest(h.gig, party.New().Address)
+	req.Payload.Supports = []string{"revisions"}
 	h.record(func(d *deal) { d.workers = append(d.workers, req.GetSender()) })
 	return persist(ctx, "claiming", func() error {
 		reply, err := pb.NewLifecycleServiceClient(h.board).ClaimGig(ctx, req)
 		h.worker = party.Holder(h.gig, reply.GetTunnelGrant())
-		h.worker.Result = new("5")
 		return err
 	})
 }
@@ -134,8 +137,11 @@ func (h *hiring) authorize(ctx context.Context) error {
 }
 
 // act may hang up on its first try, and then asks again with the same message_id.
-func (h *hiring) act(ctx context.Context, by *party.Party, action pb.MessageType) error {
+func (h *hiring) act(ctx context.Context, by *party.Party, action pb.MessageType, details ...func(*pb.TaskAction)) error {
 	req := by.Action(action)
+	for _, add := range details {
+		add(req.GetPayload())
+	}
 	gigs := pb.NewLifecycleServiceClient(h.board)
 	if h.luck.IntN(4) == 0 {
 		h.tally.add("actions sent twice")
@@ -149,8 +155,31 @@ func (h *hiring) act(ctx context.Context, by *party.Party, action pb.MessageType
 	})
 }
 
+// deliver sends a result that no other delivery has, with a file that follows from it.
 func (h *hiring) deliver(ctx context.Context) error {
-	return h.act(ctx, &h.worker, pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY)
+	h.sent++
+	h.worker.Result = new(fmt.Sprintf(`"%s %d"`, h.gig, h.sent))
+	file, err := h.upload(ctx, h.worker)
+	if err != nil {
+		return err
+	}
+	return h.act(ctx, &h.worker, pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY, func(a *pb.TaskAction) { a.Files = []string{file} })
+}
+
+// mayRevise sends one delivery in three back, and reads the next.
+func (h *hiring) mayRevise(ctx context.Context) error {
+	if h.luck.IntN(3) > 0 {
+		return nil
+	}
+	h.tally.add("deliveries: sent back")
+	err := h.act(ctx, &h.buyer, pb.MessageType_MESSAGE_TYPE_TASK_REVISION, func(a *pb.TaskAction) { a.Delivery, a.Reason = h.number, new("Once more.") })
+	if err == nil {
+		err = h.deliver(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return h.read(ctx)
 }
 
 func (h *hiring) abandon(ctx context.Context) error {
@@ -164,7 +193,8 @@ func (h *hiring) abandon(ctx context.Context) error {
 
 func (h *hiring) read(ctx context.Context) error {
 	return h.as(ctx, &h.buyer, "reading the result", func(ctx context.Context) error {
-		_, err := pb.NewPaymentServiceClient(h.board).GetGigResult(ctx, &pb.GetGigResultRequest{Id: h.gig})
+		got, err := h.readDelivery(ctx, h.gig, *h.worker.Result)
+		h.number = new(got.GetDelivery())
 		return err
 	})
 }
@@ -178,7 +208,9 @@ func (h *hiring) decide(ctx context.Context) error {
 		return h.act(ctx, &h.buyer, pb.MessageType_MESSAGE_TYPE_TASK_DISPUTE)
 	}
 	h.record(func(d *deal) { d.accepted = time.Now() })
-	return h.act(ctx, &h.buyer, pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE)
+	err := h.act(ctx, &h.buyer, pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE, func(a *pb.TaskAction) { a.Delivery = h.number })
+	h.record(func(d *deal) { d.result, d.workerGrant = *h.worker.Result, h.worker.Grant })
+	return err
 }
 
 // readDeals gives the gigs that were hired for, most of which have left the

@@ -52,6 +52,7 @@ func isReward(p *pb.Payment) bool { return p.GetPurpose() == pb.PaymentPurpose_P
 func (r *run) resolveHolds(ctx context.Context) bool {
 	holds, err := r.journal(ctx, pb.PaymentStatus_PAYMENT_STATUS_HELD)
 	r.tolerate(ctx, "listing the holds", err)
+	r.noteHolds(holds)
 	holds = slices.DeleteFunc(holds, func(p *pb.Payment) bool {
 		t := r.facilitator.ledger.read(p.GetNonce())
 		return p.GetSimulated() || isReward(p) && !t.busy && !t.paid()
@@ -86,7 +87,7 @@ func (r *run) resolveHolds(ctx context.Context) bool {
 // watch looks at the newest page of the listing, and asks for each gig whose fee is open by its id.
 func (r *run) watch(ctx context.Context) {
 	registry := pb.NewRegistryServiceClient(r.board)
-	page, err := registry.DiscoverGigs(ctx, &pb.DiscoverGigsRequest{})
+	page, err := registry.DiscoverGigs(ctx, &pb.DiscoverGigsRequest{IncludeRestricted: true})
 	if r.tolerate(ctx, "reading the listing", err); err == nil {
 		r.tally.add("watcher: listings read")
 		r.saw(page.GetGigs()...)

@@ -18,6 +18,8 @@ type purchase struct {
 	created time.Time
 	// delivered is when the seller first sent its result, if it did.
 	delivered time.Time
+	// sent is that result, and file the id of the file that went with it.
+	sent, file string
 	// shown is when the buyer first saw a result, and result the one that it could read after the last kill.
 	shown  time.Time
 	result string

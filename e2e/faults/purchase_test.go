@@ -71,7 +71,14 @@ func (r *run) serve(ctx context.Context) {
 	if !strings.HasPrefix(input, declinedInput) {
 		worker.Result = new(resultFor(input))
 		req = worker.Action(pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY)
-		r.note(func(h *history) { h.changePurchase(worker.Gig, func(p *purchase) { p.delivered = time.Now() }) })
+		file, err := r.upload(ctx, worker)
+		if r.tolerate(ctx, "selling", err); err != nil {
+			return
+		}
+		req.Payload.Files = []string{file}
+		r.note(func(h *history) {
+			h.changePurchase(worker.Gig, func(p *purchase) { p.delivered, p.sent, p.file = time.Now(), *worker.Result, file })
+		})
 	}
 	r.tolerate(ctx, "selling", persist(ctx, "answering", func() error {
 		_, err := c.ActOnGig(c.WithGrant(worker), req)
@@ -219,7 +226,12 @@ func (r *run) collect(ctx context.Context) {
 			must(r.t, err)
 			for _, g := range page.GetGigs() {
 				r.tally.add("purchases ended: " + wire.Name(g.GetRewardStatus()))
-				read, err := c.Result(party.Party{Gig: g.GetGigId(), Grant: token})
+				sold := r.history.purchases[g.GetGigId()]
+				read, err := r.readDelivery(party.Bearer(ctx, token), g.GetGigId(), sold.sent)
+				if err != nil && sold.file != "" {
+					r.tally.add("files: asked for without their result")
+					_, err = c.Download(party.Bearer(ctx, token), sold.file)
+				}
 				if err == nil {
 					r.sawResult(g.GetGigId())
 				}

@@ -13,6 +13,8 @@ type deal struct {
 	workers []string
 	// accepted is when the buyer first sent its acceptance, if it did.
 	accepted time.Time
+	// result is the one that was accepted, and workerGrant may read it.
+	result, workerGrant string
 }
 
 func (h *history) isCheque(nonce string) bool {

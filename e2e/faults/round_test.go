@@ -59,6 +59,8 @@ type round struct {
 	kinds []tradeKind
 	// timers is set if the venue can outlast a gig, so that a trade may leave one to expire.
 	timers bool
+	// revisions is set if buyers may send a delivery back.
+	revisions bool
 	// fee is what posting costs.
 	fee int64
 	// restartEvery is the mean number of ticks between restarts.

@@ -95,6 +95,9 @@ func (d *trade) post(ctx context.Context) error {
 		if g.TtlMinutes = 120; d.kind != feeOnly {
 			g.RewardAmount, g.Escrow, g.MaxAttempts = new(fmt.Sprint(tradeAmount)), new(d.kind.escrowed()), new(int32(maxWorkers))
 		}
+		if d.revisions {
+			g.MaxRevisions = new(int32(1))
+		}
 	})
 	posted, err := pay(ctx, d, feeOnly, false, func(payment *pb.PaymentPayload) (*pb.CreateGigResponse, error) {
 		paid := proto.CloneOf(req)
@@ -141,6 +144,11 @@ func (d *trade) hire(ctx context.Context) (ended bool, err error) {
 	if err := d.act(ctx, worker, pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY); err != nil {
 		return true, err
 	}
+	if d.revisions && roll >= 7 {
+		if err := d.revise(ctx, worker); err != nil {
+			return true, err
+		}
+	}
 	if roll == 3 && d.timers {
 		d.tally.add("claims: disputed")
 		d.buyer.Complaint = new("The sum is wrong.")
@@ -149,6 +157,22 @@ func (d *trade) hire(ctx context.Context) (ended bool, err error) {
 	d.tally.add("claims: accepted")
 	d.accepted = true
 	return true, d.act(ctx, d.buyer, pb.MessageType_MESSAGE_TYPE_TASK_ACCEPTANCE)
+}
+
+// revise sends the delivery back, and leaves time for a restart before the next one.
+func (d *trade) revise(ctx context.Context, worker party.Party) error {
+	d.tally.add("claims: revised")
+	c, back := d.client(ctx), d.buyer.Action(pb.MessageType_MESSAGE_TYPE_TASK_REVISION)
+	back.Payload.Reason = new("Once more.")
+	err := persist(ctx, "asking for a revision", func() error {
+		_, err := c.ActOnGig(c.WithGrant(d.buyer), back)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	d.wait(ctx, 1)
+	return d.act(ctx, worker, pb.MessageType_MESSAGE_TYPE_TASK_DELIVERY)
 }
 
 func isConflict(err error) bool {
@@ -187,6 +211,7 @@ func (d *trade) claim(ctx context.Context) (party.Party, error) {
 	worker := party.New()
 	d.workers = append(d.workers, worker.Address)
 	c, req := d.client(ctx), party.ClaimRequest(d.gig, worker.Address)
+	req.Payload.Supports = []string{"revisions"}
 	var claimed *pb.ClaimGigResponse
 	err := persist(ctx, "claiming", func() (err error) {
 		claimed, err = c.ClaimGig(ctx, req)

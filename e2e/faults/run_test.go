@@ -13,6 +13,7 @@ import (
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/testing/binarytest"
 	"github.com/automata-board/automata/internal/testing/servertest"
+	"github.com/automata-board/automata/internal/testing/webhooktest"
 	"github.com/automata-board/automata/internal/transport/fault"
 )
 
@@ -31,6 +32,7 @@ type run struct {
 	t           *testing.T
 	board       *board
 	facilitator *facilitator
+	receiver    *webhooktest.Receiver
 	tally       *tally
 	challenge   *pb.PaymentRequired
 	token       string
@@ -41,6 +43,8 @@ type run struct {
 
 	mu      sync.Mutex
 	history *history
+	// received has the ids of the webhooks that the receiver has taken.
+	received map[string]bool
 }
 
 func TestFaultRun(t *testing.T) {
@@ -62,13 +66,15 @@ func TestFaultRun(t *testing.T) {
 		"workers: abandoned with a cheque", "workers: abandoned after delivery", "rewards accepted: PAID", "rewards not accepted: VOID",
 		"purchases: wanted with a message_id", "purchases: wanted without a message_id", "purchase answer: under way", "purchase answer: none, dropped",
 		"purchases ended: PAID", "purchases ended: VOID",
+		"deliveries: sent back", "files: read", "files: asked for without their result", "webhooks: delivered", "webhooks: turned away",
 	)
 }
 
 func startRun(t *testing.T) *run {
 	r := &run{t: t, tally: &tally{counts: map[string]int{}}, history: newHistory()}
 	r.facilitator = startFacilitator(t, r.tally)
-	r.board = startBoard(t, r.facilitator.URL+"/x402")
+	r.startReceiver()
+	r.board = startBoard(t, r.facilitator.URL+"/x402", "--webhook-url", r.receiver.URL, "--webhook-secret", webhooktest.Secret)
 	r.token = r.signIn(t.Context())
 	for range wallets {
 		r.wallets = append(r.wallets, servertest.NewKey())
@@ -141,6 +147,8 @@ func (r *run) finish() *history {
 	r.facilitator.Close() // waits for the transfers under way
 	repeat(ctx, 20*time.Millisecond, func() bool { return r.resolveHolds(ctx) })
 	r.collect(ctx)
+	r.readAccepted(ctx)
+	r.readWebhooks(ctx)
 
 	listed, err := r.board.listing(ctx)
 	must(r.t, err)
@@ -170,6 +178,7 @@ func newHistory() *history {
 		ledger: map[string]transfer{}, signedFor: map[string]string{}, seen: map[string]time.Time{},
 		gigs: map[string]*pb.Gig{}, journal: map[string]*pb.Payment{}, cheques: map[string]string{}, deals: map[string]deal{},
 		signedToBuy: map[string]string{}, wishes: map[string]wish{}, purchases: map[string]purchase{},
+		held: map[string]bool{}, received: map[string]bool{},
 	}
 }
 

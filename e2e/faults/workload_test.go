@@ -89,6 +89,7 @@ func (e *scenario) startOver() error {
 	e.req.Payload.Title = e.req.GetMessageId()
 	if task := e.req.GetPayload(); e.rewarded {
 		task.RewardAmount, task.MaxAttempts, task.ReviewMinutes = new(rewardAmount), new(int32(maxAttempts)), new(int32(60))
+		task.MaxRevisions = new(int32(1))
 	}
 	return e.sign()
 }
