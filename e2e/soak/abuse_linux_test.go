@@ -23,6 +23,7 @@ import (
 	"github.com/automata-board/automata/client"
 	pb "github.com/automata-board/automata/gen/automata/v1"
 	"github.com/automata-board/automata/internal/testing/binarytest"
+	"github.com/automata-board/automata/internal/testing/party"
 	"github.com/automata-board/automata/internal/testing/servertest"
 	"github.com/automata-board/automata/internal/transport/fault"
 	"github.com/automata-board/automata/internal/x402"
@@ -88,6 +89,15 @@ func (a abuser) claim(ctx context.Context) (buyer, worker *client.Party) {
 	return posted.Party, worker
 }
 
+// newToken signs a new wallet in. It gives "" if that is refused.
+func newToken(ctx context.Context, conn *grpc.ClientConn, scope pb.Scope) string {
+	key, identity := servertest.NewKey(), pb.NewIdentityServiceClient(conn)
+	challenge, _ := identity.CreateChallenge(ctx, &pb.CreateChallengeRequest{Wallet: servertest.Address(key), Scopes: []pb.Scope{scope}, TtlSeconds: 300})
+	signature, _ := x402.SignHash(key, common.BytesToHash(accounts.TextHash([]byte(challenge.GetMessage()))))
+	token, _ := identity.CreateToken(ctx, &pb.CreateTokenRequest{ChallengeId: challenge.GetChallengeId(), Signature: hexutil.Encode(signature)})
+	return token.GetToken()
+}
+
 var abuses = []struct {
 	name  string
 	pause time.Duration
@@ -122,15 +132,31 @@ var abuses = []struct {
 	}},
 	{"a new wallet that signs in and declares 25 agents", 250 * time.Millisecond, func(ctx context.Context, a abuser) {
 		a.grpc(func(conn *grpc.ClientConn) {
-			key, identity := servertest.NewKey(), pb.NewIdentityServiceClient(conn)
-			challenge, _ := identity.CreateChallenge(ctx,
-				&pb.CreateChallengeRequest{Wallet: servertest.Address(key), Scopes: []pb.Scope{pb.Scope_SCOPE_ACCOUNT_MANAGE}, TtlSeconds: 300})
-			signature, _ := x402.SignHash(key, common.BytesToHash(accounts.TextHash([]byte(challenge.GetMessage()))))
-			token, _ := identity.CreateToken(ctx, &pb.CreateTokenRequest{ChallengeId: challenge.GetChallengeId(), Signature: hexutil.Encode(signature)})
+			token := newToken(ctx, conn, pb.Scope_SCOPE_ACCOUNT_MANAGE)
 			for range 25 {
-				_, _ = pb.NewRegistryServiceClient(conn).DeclareAgent(servertest.Bearer(ctx, token.GetToken()),
+				_, _ = pb.NewRegistryServiceClient(conn).DeclareAgent(servertest.Bearer(ctx, token),
 					&pb.DeclareAgentRequest{AgentId: uuid.NewString(), Name: "Agent", Description: "Takes work.", Capabilities: []string{"research"}})
 			}
+		})
+	}},
+	{"a new wallet whose offering is reported, and bought 8 times by escrow for nothing", 2 * time.Second, func(ctx context.Context, a abuser) {
+		a.grpc(func(conn *grpc.ClientConn) {
+			c := party.NewClient(ctx, nil, conn, time.Now)
+			published, _ := c.PublishOffering(servertest.Bearer(ctx, newToken(ctx, conn, pb.Scope_SCOPE_GIG_SELL)), party.OfferingRequest())
+			seller := party.Seller{Offering: published.GetOffering()}
+			_, _ = c.CreateReport(ctx, &pb.CreateReportRequest{Kind: pb.ReportKind_REPORT_KIND_OFFERING, Subject: seller.Offering.GetOfferingId(), Reason: "Spam."})
+			for range 8 {
+				req := seller.Purchase("1")
+				req.Queue, req.Escrow = true, new(true)
+				_, _ = c.TryBuy(party.New(), req)
+			}
+		})
+	}},
+	{"a file that nobody attaches, and 30 uploads that never end", 0, func(ctx context.Context, a abuser) {
+		a.grpc(func(conn *grpc.ClientConn) {
+			token, content := newToken(ctx, conn, pb.Scope_SCOPE_GIG_MANAGE), strings.Repeat("x", 1<<20)
+			_, _ = party.NewClient(ctx, nil, conn, time.Now).TryUpload(servertest.Bearer(ctx, token), "unused", content)
+			a.hold(ctx, 30, fmt.Sprintf("POST /v1/files?name=half HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s", token, 2<<20, content))
 		})
 	}},
 	{"large results", 50 * time.Millisecond, func(ctx context.Context, a abuser) {

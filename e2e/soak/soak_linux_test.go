@@ -21,6 +21,7 @@ import (
 
 	"github.com/automata-board/automata/internal/cli/bench"
 	"github.com/automata-board/automata/internal/testing/binarytest"
+	"github.com/automata-board/automata/internal/testing/webhooktest"
 )
 
 var length = flag.Duration("soak", 0, "how long to soak")
@@ -57,7 +58,7 @@ func pause(ctx context.Context, d time.Duration) {
 
 var gauges = []string{"process_resident_memory_bytes", "go_goroutines", "process_open_fds"}
 
-func scrape(t *testing.T, url string) (values []float64) {
+func readMetrics(t *testing.T, url string) []byte {
 	req, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
@@ -65,6 +66,21 @@ func scrape(t *testing.T, url string) (values []float64) {
 	}
 	defer resp.Body.Close()
 	page, _ := io.ReadAll(resp.Body)
+	return page
+}
+
+// requireAbuse fails a soak whose abusers, who ignore refusals, made the board keep nothing. Only they use gRPC.
+func requireAbuse(t *testing.T, metrics string) {
+	page := readMetrics(t, metrics)
+	for _, rpc := range []string{"BuyOffering", "CreateOrder", "CreateReport", "DeclareAgent", "PublishOffering", "UploadFile"} {
+		if !regexp.MustCompile(`automata_requests_total\{door="grpc",rpc="[^"]*` + rpc + `",status="2`).Match(page) {
+			t.Errorf("no abuser's %s succeeded", rpc)
+		}
+	}
+}
+
+func scrape(t *testing.T, url string) (values []float64) {
+	page := readMetrics(t, url)
 	for _, name := range gauges {
 		value, _ := strconv.ParseFloat(string(regexp.MustCompile(`\n` + name + ` (.*)`).FindSubmatch(page)[1]), 64)
 		values = append(values, value)
@@ -78,7 +94,9 @@ func TestSoak(t *testing.T) {
 	}
 	folder := largeBoard(t)
 	sizeBefore := databaseSize(t, folder)
-	s := binarytest.Serve(t, folder, "--metrics-listen", "127.0.0.1:0")
+	receiver := webhooktest.Start(t)
+	receiver.Answer(webhooktest.Hang)
+	s := binarytest.Serve(t, folder, "--metrics-listen", "127.0.0.1:0", "--webhook-url", receiver.URL, "--webhook-secret", webhooktest.Secret)
 	if err := unix.Prlimit(s.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: dataCap, Max: dataCap}, nil); err != nil {
 		t.Fatal(err)
 	}
@@ -98,6 +116,9 @@ func TestSoak(t *testing.T) {
 	for n := range byte(4) {
 		load.Go(func() { behave(ctx, t, s.URL, transport(10+n), &rounds) })
 	}
+	var sales atomic.Int64
+	market := openMarket(t, s.URL, transport(20))
+	load.Go(func() { market.trade(ctx, &sales) })
 	tries := make([]atomic.Int64, len(abuses))
 	for i, a := range abuses {
 		load.Go(func() {
@@ -115,11 +136,14 @@ func TestSoak(t *testing.T) {
 		}
 	}
 	load.Wait()
+	receiver.Answer(webhooktest.Status(http.StatusNoContent))
 
-	t.Logf("good clients finished %d gigs", rounds.Load())
+	t.Logf("good clients finished %d gigs and %d purchases", rounds.Load(), sales.Load())
+	t.Logf("the receiver left %d webhooks unanswered", len(receiver.Take()))
 	for i, a := range abuses {
 		t.Logf("%s: %d times", a.name, tries[i].Load())
 	}
+	requireAbuse(t, metrics)
 	grown := databaseSize(t, folder) - sizeBefore
 	if t.Logf("the database grew by %d MiB", grown>>20); grown > growthCap {
 		t.Errorf("the database grew by more than %d MiB", growthCap>>20)
