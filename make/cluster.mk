@@ -2,8 +2,9 @@ SEED ?= 1
 
 .PHONY: cluster postgres
 
-cluster: ## Load three nodes while they, PostgreSQL and NATS fail 40 times, from SEED
-	AUTOMATA_TEST_REQUIRE_POSTGRES=1 go test ./e2e/cluster -count=1 -v -timeout 20m -run '^TestClusterRun$$' -seed $(SEED) -rounds 8
+cluster: ## Load three nodes with gigs and then with sales, while they, PostgreSQL and NATS fail, from SEED (needs SeaweedFS)
+	AUTOMATA_TEST_REQUIRE_POSTGRES=1 AUTOMATA_TEST_REQUIRE_S3=1 \
+		go test ./e2e/cluster -count=1 -v -timeout 30m -run '^Test(Cluster|Sales)Run$$' -seed $(SEED) -rounds 8 -sales
 
 # The store is mostly tested through the server, so these are its suite for both engines.
 postgres: ## Run the suites that store things on PostgreSQL, with a tunnel's parties on two nodes

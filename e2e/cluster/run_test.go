@@ -41,6 +41,8 @@ type run struct {
 	nodes []*binarytest.Server
 	// victim is the node that was last struck. They take turns.
 	victim int
+	// pulse names the count that rises while the board is at work.
+	pulse string
 
 	http      *http.Client
 	lifecycle pb.LifecycleServiceClient
@@ -83,13 +85,18 @@ func TestClusterRun(t *testing.T) {
 	r.requireWork()
 }
 
-func startRun(t *testing.T) *run {
-	// No claim may time out, since the model has no clock.
-	r := &run{cluster: newCluster(t, "--claim-timeout", "30m"), http: &http.Client{Transport: newTransport(t)}, counts: map[string]int{}}
+func startNodes(t *testing.T, pulse string, flags ...string) *run {
+	r := &run{cluster: newCluster(t, flags...), pulse: pulse, http: &http.Client{Transport: newTransport(t)}, counts: map[string]int{}}
 	for range 3 {
 		r.nodes = append(r.nodes, r.startNode())
 	}
 	r.balancer.use(r.nodes...)
+	return r
+}
+
+func startRun(t *testing.T) *run {
+	// No claim may time out, since the model has no clock.
+	r := startNodes(t, "posts: acknowledged", "--claim-timeout", "30m")
 	conn, err := restconn.New(r.balancer.URL, r.http)
 	must(t, err)
 	r.lifecycle, r.registry = pb.NewLifecycleServiceClient(conn), pb.NewRegistryServiceClient(conn)

@@ -62,10 +62,10 @@ func (r *run) strike(luck *rand.Rand) {
 
 // awaitService has each fault strike a board that is at work, however slow the machine.
 func (r *run) awaitService() {
-	const posts = 20
-	before := r.count("posts: acknowledged")
+	const more = 20
+	before := r.count(r.pulse)
 	time.Sleep(time.Second)
-	eventually(r.t, "gigs are posted again", func() bool { return r.count("posts: acknowledged") >= before+posts })
+	eventually(r.t, "the board is at work again", func() bool { return r.count(r.pulse) >= before+more })
 }
 
 func (r *run) nextVictim() { r.victim = (r.victim + 1) % len(r.nodes) }
