@@ -98,9 +98,9 @@ func TestANodeSeesWhatAnotherDidToAGigThatItRemembers(t *testing.T) {
 	defer nodes[0].Close()
 	defer nodes[1].Close()
 	check(t, nodes[0].Update(t.Context(), func(tx *Tx) error { return post(tx, "shared", "") }))
-	var want string
-	for _, n := range []int{0, 1, 1, 0, 1, 0, 0} {
-		want += fmt.Sprint(n)
+	const turns = "0110100"
+	for i := range turns {
+		n, want := turns[i]-'0', turns[:i+1]
 		g, err := nodes[n].ChangeGig(t.Context(), "shared", func(_ *Tx, g *gig.Gig) error {
 			g.Host += fmt.Sprint(n)
 			return nil
