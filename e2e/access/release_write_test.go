@@ -84,7 +84,7 @@ func startWriter(t *testing.T) *writer {
 	var early atomic.Int64
 	early.Store(int64(2 * time.Hour))
 	w.world = newWorld(t, w.settings, func(c *server.Config) {
-		c.Now = func() time.Time { return w.record.Now.Add(-time.Duration(early.Load())) }
+		c.Now = func() time.Time { return w.Now.Add(-time.Duration(early.Load())) }
 		// Quotas are counted only under a rate limit.
 		c.EventRetention, c.RateLimit = time.Hour, 1_000_000
 	})

@@ -65,6 +65,10 @@ func (p *pipeline) ExecContext(ctx context.Context, query string, args []driver.
 func (p *pipeline) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
 	found := new(heldRows)
 	p.queue(query, args).Query(func(rows pgx.Rows) (err error) {
+		// A query that has failed already has no fields, and asking for them panics.
+		if err := rows.Err(); err != nil {
+			return err
+		}
 		found.columns = each(rows.FieldDescriptions(), func(f pgconn.FieldDescription) string { return f.Name })
 		found.rows, err = pgx.CollectRows(rows, pgx.CollectableRow.Values)
 		return err

@@ -110,3 +110,14 @@ func TestANodeSeesWhatAnotherDidToAGigThatItRemembers(t *testing.T) {
 		}
 	}
 }
+
+func TestAReadThatFailsInATransactionGivesAnError(t *testing.T) {
+	s := openWith(t, Options{URL: pgtest.Database(t)})
+	for _, query := range []string{"SELECT 1 / 0", "SELECT 1 / count(*) FROM gigs", "SELECT pg_terminate_backend(pg_backend_pid())", "SELECT no_such_column"} {
+		err := s.Update(t.Context(), func(tx *Tx) error { return tx.read(where(query), new(any)) })
+		if !errors.Is(err, ErrUnavailable) {
+			t.Errorf("%s gave %v", query, err)
+		}
+	}
+	check(t, errors.Join(s.Update(t.Context(), func(tx *Tx) error { return post(tx, "later", "") }), s.Close()))
+}
