@@ -23,7 +23,7 @@ type Listener struct {
 	// Patience is how long a write may wait for the peer to read, on a connection
 	// that has no deadline of its own.
 	Patience time.Duration
-	// Stop, once it has begun, overrides that and every deadline.
+	// Stop, once it has begun, overrides Patience and every write deadline.
 	Stop *Stop
 }
 
@@ -40,7 +40,7 @@ func (l Listener) Accept() (net.Conn, error) {
 		}
 		if l.Pool.Take(client, 1) == nil {
 			taken := &conn{TCPConn: c.(*net.TCPConn), limits: l, client: client}
-			taken.ignoreStop = context.AfterFunc(l.Stop.begun, func() { _ = taken.hurry() }) // fails only once it is closed
+			taken.unwatchStop = context.AfterFunc(l.Stop.begun, func() { _ = taken.retrySoon() }) // fails only once it is closed
 			return taken, nil
 		}
 		_ = c.Close() // there is nobody to tell of a failure
@@ -52,7 +52,7 @@ type conn struct {
 	limits           Listener
 	client           string
 	deadline, closed atomic.Bool
-	ignoreStop       func() bool
+	unwatchStop      func() bool
 
 	mu       sync.Mutex
 	owed     int
@@ -92,7 +92,7 @@ func (c *conn) SetDeadline(t time.Time) error {
 
 func (c *conn) Close() error {
 	if !c.closed.Swap(true) {
-		c.ignoreStop()
+		c.unwatchStop()
 		c.limits.Pool.Give(c.client, 1)
 		c.settle(math.MinInt)
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -39,20 +40,44 @@ func TestAStopEndsOnlyAWriteThatNobodyReads(t *testing.T) {
 	}
 }
 
+func TestAStopWaitsForAClientThatReadsOnlyALittle(t *testing.T) {
+	l := listen(t)
+	l.Stop = NewStop(2 * time.Second)
+	client, c := connect(t, l)
+	for n := 1; n > 0; { // until the buffers are full
+		_ = c.SetWriteDeadline(time.Now().Add(100 * time.Millisecond))
+		n, _ = c.Write(make([]byte, 8<<20))
+	}
+	l.Stop.Begin()
+	// This frees too little of the kernel's buffer for it to wake the write.
+	time.AfterFunc(100*time.Millisecond, func() { _, _ = io.CopyN(io.Discard, client, 256<<10) })
+	if _, err := c.Write(make([]byte, 1024)); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestAStopIsIdleOnlyOnceNothingWorksOrMoves(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		stop, began := NewStop(time.Second), time.Now()
+		stop.Begin()
 		stop.Work(1)
 		go func() {
 			time.Sleep(5500 * time.Millisecond)
 			stop.Work(-1)
 			for range 5 {
 				time.Sleep(time.Second)
-				stop.moved.Store(true)
+				stop.noteBytes(1)
 			}
 		}()
-		if stop.Idle(t.Context()); time.Since(began) != 12*time.Second {
-			t.Errorf("it was idle after %v", time.Since(began))
+		// The public gRPC server and the cluster's wait side by side.
+		var servers sync.WaitGroup
+		for range 2 {
+			servers.Go(func() {
+				if stop.Idle(t.Context()); time.Since(began) != 12*time.Second {
+					t.Errorf("it was idle after %v", time.Since(began))
+				}
+			})
 		}
+		servers.Wait()
 	})
 }
