@@ -57,8 +57,8 @@ type session struct {
 	pinger *time.Timer // nil once the session has ended
 }
 
-// start calls told when the last frame has been written. stopping ends when the server stops.
-func (s *session) start(stopping context.Context, joined *pb.JoinResponse, pingInterval time.Duration, told func()) {
+// start calls told when the last frame has been written.
+func (s *session) start(joined *pb.JoinResponse, pingInterval time.Duration, told func()) {
 	// A closing frame is answered only after the service has let the party go, so
 	// a reconnect that follows a clean close never finds it still connected.
 	s.ws.SetCloseHandler(func(int, string) error { return nil })
@@ -70,13 +70,10 @@ func (s *session) start(stopping context.Context, joined *pb.JoinResponse, pingI
 	s.pingAfter(pingInterval)
 	go s.read()
 	go func() {
-		defer context.AfterFunc(stopping, s.socket.stop)()
 		if last := s.relayOut(joined); last != nil {
 			reason := strings.ToValidUTF8(last.GetReason()[:min(len(last.GetReason()), maxCloseReason)], "")
 			// If this fails the peer has gone, and there is nobody left to tell.
 			_ = s.ws.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(int(last.GetCode()), reason), time.Time{})
-		} else if stopping.Err() != nil {
-			s.cancel() // the service relays nothing more, so it needn't wait for the reader
 		}
 		told()
 		s.end()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -27,7 +26,6 @@ type socket struct {
 	beforeRead      func()
 	patience        time.Duration
 	readBy, writeBy deadline
-	stopping        atomic.Bool
 	// unread is what has been read ahead. It is nil when there is nothing.
 	unread *bytes.Buffer
 
@@ -90,19 +88,8 @@ func (s *socket) readAhead() {
 // batch that is being written.
 func (*socket) SetWriteDeadline(time.Time) error { return nil }
 
-// stop gives each write only closeGrace from now on, so that a peer that has
-// stopped reading can't hold up the server's stop.
-func (s *socket) stop() {
-	s.stopping.Store(true)
-	_ = s.Conn.SetWriteDeadline(time.Now().Add(closeGrace)) // fails only if the connection is closed
-}
-
 func (s *socket) extendWrite() error {
-	err := s.writeBy.extend(max(s.patience, minWriteTimeout), s.Conn.SetWriteDeadline)
-	if s.stopping.Load() {
-		s.stop()
-	}
-	return err
+	return s.writeBy.extend(max(s.patience, minWriteTimeout), s.Conn.SetWriteDeadline)
 }
 
 func (s *socket) Write(p []byte) (int, error) {

@@ -3,21 +3,12 @@
 package tunnel
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"io"
 	"net"
-	"net/http"
-	"net/http/httptest"
 	"testing"
-	"testing/synctest"
 	"time"
-
-	"google.golang.org/grpc"
-
-	pb "github.com/automata-board/automata/gen/automata/v1"
-	"github.com/automata-board/automata/internal/transport/inproc"
 )
 
 func must[T any](v T, err error) T {
@@ -106,55 +97,5 @@ func TestATryDoesNotWaitBehindAWriteWhosePeerThenLeaves(t *testing.T) {
 	}
 	if ran, _ := s.tryBatch(writing(s, []byte("x"))); ran || s.batch(writing(s, nil)) == nil {
 		t.Error("a broken socket took another write")
-	}
-}
-
-// talker sends frames until its stream ends.
-type talker struct {
-	pb.UnimplementedTunnelServiceServer
-}
-
-func (talker) Join(stream pb.TunnelService_JoinServer) (err error) {
-	for err == nil {
-		err = stream.Send(&pb.JoinResponse{Frames: []*pb.Frame{{}}})
-	}
-	return err
-}
-
-type hijacker struct {
-	http.ResponseWriter
-	conn net.Conn
-}
-
-func (h hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	return h.conn, bufio.NewReadWriter(bufio.NewReader(h.conn), bufio.NewWriter(h.conn)), nil
-}
-
-func TestAStopWaitsForASlowPeerButNotForOneThatReadsNothing(t *testing.T) {
-	for _, reads := range []int{0, 3} {
-		synctest.Test(t, func(t *testing.T) {
-			services := inproc.New(nil, func(srv any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
-				return next(srv, stream)
-			})
-			pb.RegisterTunnelServiceServer(services, talker{})
-			h, r := New(services, Config{}), httptest.NewRequest("GET", "/", nil)
-			r.Header = http.Header{
-				"Upgrade": {"websocket"}, "Connection": {"Upgrade"}, "Sec-Websocket-Version": {"13"}, "Sec-Websocket-Key": {"AAAAAAAAAAAAAAAAAAAAAA=="},
-			}
-			conn, peer := net.Pipe()
-			go h.ServeHTTP(hijacker{httptest.NewRecorder(), conn}, r)
-			must(peer.Read(make([]byte, 1024))) // the handshake's answer
-			const pause = closeGrace - time.Second
-			for i := range reads {
-				time.AfterFunc(time.Duration(i+1)*pause, func() { _, _ = peer.Read(make([]byte, 1024)) })
-			}
-			synctest.Wait()
-			start, err := time.Now(), h.Wait(t.Context())
-			services.Close(t.Context())
-			if want := time.Duration(reads)*pause + closeGrace; err != nil || time.Since(start) != want {
-				t.Errorf("after %d reads the stop took %v, want %v: %v", reads, time.Since(start), want, err)
-			}
-			_, _ = io.Copy(io.Discard, peer) // until the session has closed its socket
-		})
 	}
 }

@@ -46,8 +46,6 @@ type Handler struct {
 	pingInterval time.Duration
 	upgrader     websocket.Upgrader
 	open         sync.WaitGroup
-	stopping     context.Context
-	stop         context.CancelFunc
 }
 
 // New returns a Handler that joins tunnels through services.
@@ -55,10 +53,7 @@ func New(services grpc.ClientConnInterface, config Config) *Handler {
 	if config.PingInterval <= 0 {
 		config.PingInterval = defaultPingInterval
 	}
-	stopping, stop := context.WithCancel(context.Background())
 	return &Handler{
-		stopping:     stopping,
-		stop:         stop,
 		service:      pb.NewTunnelServiceClient(edge.Conn(services, caller.WebSocket)),
 		pingInterval: config.PingInterval,
 		upgrader: websocket.Upgrader{
@@ -92,15 +87,13 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.ws, s.socket, s.dialect = ws, g.socket, dialectOf(ws.Subprotocol())
-	s.start(h.stopping, joined, h.pingInterval, h.open.Done)
+	s.start(joined, h.pingInterval, h.open.Done)
 }
 
 // Wait returns once every socket has been sent its closing frame, or ctx is done.
 // http.Server.Shutdown doesn't wait for WebSockets: call Wait after it, and after
-// the service has ended its streams. From then on, a peer that leaves a write
-// unread for five seconds is dropped.
+// the service has ended its streams.
 func (h *Handler) Wait(ctx context.Context) error {
-	h.stop()
 	done := make(chan struct{})
 	go func() {
 		h.open.Wait()
