@@ -23,7 +23,8 @@ const (
 	writePatience = 30 * time.Second
 	// maxWaiting is how many events can wait to share a write.
 	maxWaiting = 128
-	maxBlocks  = 1024
+	// maxBlocks is how many encoded events are kept.
+	maxBlocks = 1024
 )
 
 // events serves WatchEvents as Server-Sent Events, which the generated handler

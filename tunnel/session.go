@@ -179,7 +179,7 @@ func (s *session) write(response *pb.JoinResponse) error {
 }
 
 // take writes a response on the goroutine that sent it, which is mostly the other
-// party's reader. Whatever would make it wait is left to the writer.
+// party's reader, and reports whether all of it went. Whatever would make it wait is left to the writer.
 func (s *session) take(message any) bool {
 	response := message.(*pb.JoinResponse)
 	if response.GetClose() != nil {

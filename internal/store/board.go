@@ -52,17 +52,17 @@ func (v View) Board(filter BoardFilter, order Order, page Page) (listed []Listed
 	if err != nil {
 		return nil, "", err
 	}
-	var newest []match
+	var waiting []match
 	if q.words.sql != "" {
-		// These come first, so that a gig which enters the index meanwhile isn't missed.
+		// The gigs that wait for the full-text index are read before it is, so that one which enters it meanwhile isn't missed.
 		unindexed := q
 		unindexed.scans = []scan{v.engine.unindexed()}
-		if newest, err = v.findOpen(unindexed); err != nil {
+		if waiting, err = v.findOpen(unindexed); err != nil {
 			return nil, "", err
 		}
 	}
 	found, err := v.findOpen(q)
-	found = q.firstOf(append(found, newest...))
+	found = q.firstOf(append(found, waiting...))
 	// One gig more shows whether another page follows.
 	if limit := q.limit - 1; len(found) > limit {
 		found, next = found[:limit], order.token(found[limit-1])

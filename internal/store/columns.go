@@ -147,7 +147,8 @@ func (c *columns[Row]) save(tx *Tx, row *Row, id string, revision *int64) error 
 		return tx.write("INSERT INTO "+c.table+" ("+list+") VALUES (?"+strings.Repeat(", ?", len(values)-1)+")", values...)
 	}
 	read := tx.stored[row].(*Row)
-	// A row that has changed since it was read would get no revision, which the schema refuses.
+	// A queued write can't report how many rows it changed. So if the row has changed since
+	// it was read, its revision is set to NULL, which the schema refuses.
 	changes, values := []string{"revision = CASE WHEN revision = ? THEN revision + 1 END"}, []any{*revision - 1}
 	for _, f := range c.fields {
 		if now := field(row, f); !same(now, field(read, f)) && f.DBName != "revision" {

@@ -2,8 +2,8 @@ package store
 
 import "context"
 
-// The statements that every gig runs are written out, and go past gorm's builder,
-// which would take as long as SQLite does to run them. Each ? stands for one value.
+// The statements that every gig runs are plain SQL, since gorm takes as long to build
+// one as SQLite does to run it. Each ? stands for one value, and never for a list.
 
 // write runs a statement whose answer isn't needed. On PostgreSQL it is only queued,
 // and its failure comes from the transaction's next read or its commit.

@@ -11,8 +11,8 @@ import (
 const (
 	// maxFeedEvents is how many of the newest events a Feed keeps.
 	maxFeedEvents = 2048
-	// The streams that shared a read get it one after another, a turn apart, and the next read waits for the last.
-	// So a gig never queues behind all of them, and each of many gets several events in one write.
+	// feedTurn is the pause between the streams that share a read, and the next read waits for the last of them.
+	// If they all woke at once, requests would wait behind them. The wait also gathers several events for one write.
 	feedTurn = 200 * time.Microsecond
 	// maxFeedRound bounds the turns of one read together.
 	maxFeedRound = 250 * time.Millisecond

@@ -49,7 +49,7 @@ func (tx *Tx) AddSimulated(wallet string, amount int64) {
 // writeSimulated runs late and in a fixed order, so that a wallet that many pay is locked briefly and without deadlock.
 func (tx *Tx) writeSimulated() error {
 	for _, wallet := range slices.Sorted(maps.Keys(tx.simulated)) {
-		// The row to insert must pass the table's check even where it isn't needed.
+		// The table checks the row to insert even if the wallet has one already, so that row's balance can't be negative.
 		err := tx.write("INSERT INTO simulator_balances VALUES (?, ?) ON CONFLICT (wallet) DO UPDATE SET balance = simulator_balances.balance + ?",
 			wallet, max(0, StartingBalance+tx.simulated[wallet]), tx.simulated[wallet])
 		if err != nil {

@@ -92,6 +92,7 @@ func (d *Direct) serve(sendClosed bool) {
 }
 
 // offer reports whether the client took a response. If not, the caller must queue it.
+// A client that has asked for more than was queued is waiting in Recv, so nothing is overtaken.
 func (d *Direct) offer(response any) bool {
 	if queued := d.queued.Load(); queued > 0 && d.asked.Load() > queued && d.Take(response) {
 		return true
