@@ -119,6 +119,10 @@ func (w *writer) fillBoard() {
 	w.Post(w.keys[owner], func(task *pb.TaskDelegation) {
 		task.Title, task.Tags = "Résumé of 東京 'quoted'", []string{"travel"}
 	})
+	// SQLite indexes the words of open gigs 64 at a time, so some of these are in its index and some wait.
+	for range 64 {
+		w.Post(w.keys[owner])
+	}
 	w.Acceptance = reading{RPC: "ActOnGig", Bearer: w.object("patronGrant"),
 		Request: w.expand(`id:"$deliveredGig" type:MESSAGE_TYPE_TASK_ACCEPTANCE payload{gig_id:"$deliveredGig"}` + envelope)}
 }
