@@ -95,21 +95,19 @@ func (p *Party) Await(ctx context.Context, options HireOptions) (*Delivery, erro
 	defer h.notifier.stopReading()
 	status, err := p.Status(ctx)
 	for err == nil {
-		h.State, h.Reward, h.next = status.GetLifecycleState(), status.GetRewardStatus(), status.GetNextActions()
-		h.notifier.tellStatus(status)
+		h.setStatus(status)
 		done, failure := h.step(ctx)
 		if done {
 			return &h.Delivery, failure
 		}
 		if failure == nil {
-			status, err = p.statusAfter(ctx, status.GetLifecycleVersion())
+			status, err = p.statusAfter(ctx, h.version)
 			continue
 		}
 		// A step also fails when the gig has moved on under it.
-		seen := status.GetLifecycleVersion()
 		if ReasonOf(failure) == pb.ErrorReason_ERROR_REASON_UNAVAILABLE {
 			err = failure
-		} else if status, err = p.Status(ctx); err != nil || status.GetLifecycleVersion() == seen {
+		} else if status, err = p.Status(ctx); err != nil || status.GetLifecycleVersion() == h.version {
 			err = failure
 		}
 	}
@@ -133,8 +131,15 @@ func (p *Party) statusAfter(ctx context.Context, version int32) (*pb.GetGigStatu
 type hiring struct {
 	Delivery
 	options  HireOptions
+	version  int32
 	next     []*pb.NextAction
 	notifier *notifier
+}
+
+func (h *hiring) setStatus(status *pb.GetGigStatusResponse) {
+	h.State, h.Reward = status.GetLifecycleState(), status.GetRewardStatus()
+	h.version, h.next = status.GetLifecycleVersion(), status.GetNextActions()
+	h.notifier.tellStatus(status)
 }
 
 // step does what the gig's state asks of its buyer.
@@ -156,8 +161,14 @@ func (h *hiring) step(ctx context.Context) (done bool, err error) {
 	case pb.LifecycleState_LIFECYCLE_STATE_COMPLETED:
 		if err = h.read(ctx); ReasonOf(err) == pb.ErrorReason_ERROR_REASON_WRONG_STATE {
 			return false, nil // the result is shown once the cheque has been settled
+		} else if err != nil {
+			return true, err
 		}
-		return true, err
+		// The reward may have been settled since the status was read. The result stands if the board can't say.
+		if status, err := h.Party.Status(ctx); err == nil && status.GetLifecycleVersion() > h.version {
+			h.setStatus(status)
+		}
+		return true, nil
 	case pb.LifecycleState_LIFECYCLE_STATE_CLOSED:
 		return true, h.read(ctx)
 	case pb.LifecycleState_LIFECYCLE_STATE_CANCELLED, pb.LifecycleState_LIFECYCLE_STATE_EXPIRED, pb.LifecycleState_LIFECYCLE_STATE_FAILED:

@@ -123,6 +123,28 @@ func (m meddler) Invoke(ctx context.Context, method string, req, reply any, opts
 	return m.change(reply, m.ClientConnInterface.Invoke(ctx, method, req, reply, opts...))
 }
 
+// The reward is settled between the buyer's look at the status and its read of the result.
+func TestPurchaseThatIsPaidWhileItsResultIsReadSaysSo(t *testing.T) {
+	s, ctx := servertest.Start(t), t.Context()
+	o, _ := sell(t, overREST(s)(withWallet(s, 0)), shoutTerms(), client.SellOptions{}, shout)
+	var behind bool
+	buyer := must(client.NewGRPC(meddler{s.Conn, func(reply any, err error) error {
+		if status, ok := reply.(*pb.GetGigStatusResponse); ok && behind {
+			behind = false
+			status.LifecycleState, status.RewardStatus = pb.LifecycleState_LIFECYCLE_STATE_COMPLETED, pb.RewardStatus_REWARD_STATUS_AUTHORIZED
+			status.LifecycleVersion--
+		}
+		return err
+	}}, withWallet(s, price)))
+	party := must(buyer.Buy(ctx, o, hello, atPrice)).Party
+	behind = true
+	var last pb.LifecycleState
+	d := must(party.AwaitPurchase(ctx, client.BuyOptions{OnStatus: func(s *pb.GetGigStatusResponse) { last = s.GetLifecycleState() }}))
+	if closed := pb.LifecycleState_LIFECYCLE_STATE_CLOSED; behind || d.State != closed || last != closed || d.Reward != paid {
+		t.Errorf("bought %+v, and was last told %v", d, last)
+	}
+}
+
 func TestBuyerSignsOnlyForTheTermsThatItRead(t *testing.T) {
 	s := servertest.Start(t)
 	o := s.Sell().Offering

@@ -120,11 +120,11 @@ func TestTheHubsAgentIsAlwaysListedAndNobodysToChange(t *testing.T) {
 
 func TestAHubWithoutStaffSaysHowToBecomeItsOperator(t *testing.T) {
 	h := agentsStart(t)
-	if strings.Contains(h.Logs(), "automata login") {
+	if strings.Contains(h.Logs(), "the hub has no staff") {
 		t.Error("a hub with staff asks for some")
 	}
 	h.Restart(func(c *server.Config) { c.Operators, c.Reviewers = nil, nil })
-	if !strings.Contains(h.Logs(), "automata login") {
+	if !strings.Contains(h.Logs(), "automata wallet") {
 		t.Errorf("the log says %s", h.Logs())
 	}
 }
