@@ -147,6 +147,27 @@ func TestOnlyTheWorkerThatDeliversIsPaid(t *testing.T) {
 	})
 }
 
+// A board takes a moment to notice that a socket was cut, and until then keeps the buyer's frames for it.
+func TestProgressIsToldThoughTheBoardStillHoldsTheBuyersOldSocket(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, _ *servertest.Server, dial dialer) {
+		joined := make(chan struct{})
+		worker := employ(t, dial, 1, func(ctx context.Context, job *client.Job) (json.RawMessage, error) {
+			<-joined
+			return shout(ctx, job)
+		})
+		buyer := must(dial(paying(client.Budget{Total: fee})).Post(t.Context(), client.TextTask("late")))
+		defer must(buyer.Join(t.Context())).Close()
+		close(joined)
+		must(0, worker.passes(t, client.StageClaimed, client.StageStarted, client.StageDelivered))
+
+		var progress []string
+		d := must(buyer.Await(t.Context(), client.HireOptions{OnProgress: func(text string) { progress = append(progress, text) }}))
+		if string(d.Result) != `"LATE"` || !slices.Equal(progress, []string{"clearing my throat"}) {
+			t.Errorf("got %s after %q", d.Result, progress)
+		}
+	})
+}
+
 func TestInterruptedBuyerPicksItsGigUpFromTheSavedGrant(t *testing.T) {
 	overEachTransport(t, func(t *testing.T, s *servertest.Server, dial dialer) {
 		finish := make(chan struct{})

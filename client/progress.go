@@ -125,6 +125,10 @@ func (n *notifier) catchUp(ctx context.Context) {
 	for range replies {
 		resp, err := callAs(ctx, n.party, n.party.client.tunnels.ReceiveMessages,
 			&pb.ReceiveMessagesRequest{Id: n.party.gigID, Acknowledge: true, Ack: n.lastFrame})
+		// The board may not know yet that the socket was cut. A new grant ends it for certain.
+		if ReasonOf(err) == pb.ErrorReason_ERROR_REASON_STILL_CONNECTED && n.party.Reconnect(ctx) == nil {
+			continue
+		}
 		if err != nil || len(resp.GetFrames()) == 0 {
 			return
 		}
