@@ -1,8 +1,12 @@
 package operate
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"testing"
 
@@ -28,6 +32,31 @@ func FuzzPageToken(f *testing.F) {
 			}
 		}
 	})
+}
+
+// A tool's reply is cut to what a model can read unless the caller asks for all of it.
+func TestBenchListsAWholePageOverMCP(t *testing.T) {
+	s := servertest.Start(t)
+	for range 100 {
+		s.Post(servertest.NewKey())
+	}
+	proxy, pages := httputil.NewSingleHostReverseProxy(must(url.Parse(s.URL))), make(chan []byte, 1)
+	proxy.ModifyResponse = func(resp *http.Response) error {
+		body, err := io.ReadAll(resp.Body)
+		if resp.Request.URL.Path == "/mcp" {
+			pages <- body
+		}
+		resp.Body = io.NopCloser(bytes.NewReader(body))
+		return err
+	}
+	front := httptest.NewServer(proxy)
+	defer front.Close()
+	if err := must(bench.Open(t.Context(), front.URL, &http.Transport{})).ListOverMCP(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if gigs := bytes.Count(<-pages, []byte(`"gig_id":`)); gigs != 100 {
+		t.Errorf("the page has %d gigs", gigs)
+	}
 }
 
 func BenchmarkOneClient(b *testing.B) {

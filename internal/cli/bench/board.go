@@ -66,9 +66,9 @@ func (b *Board) List(ctx context.Context) error {
 	return b.fetch(ctx, http.MethodGet, "/v1/gigs/discover", "")
 }
 
-// ListOverMCP reads it with a tool.
+// ListOverMCP reads it with a tool, and not cut to what a model can read.
 func (b *Board) ListOverMCP(ctx context.Context) error {
-	return b.fetch(ctx, http.MethodPost, "/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"get_active_gigs","arguments":{}}}`)
+	return b.fetch(ctx, http.MethodPost, "/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"get_active_gigs","arguments":{"whole":true}}}`)
 }
 
 func (b *Board) fetch(ctx context.Context, method, path, body string) error {
