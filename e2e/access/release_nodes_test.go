@@ -6,8 +6,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/automata-board/automata/internal/server"
+	"github.com/automata-board/automata/internal/store"
 )
 
 func TestDataOfFormat1IsNotMigratedUnderANodeThatServesIt(t *testing.T) {
@@ -34,6 +36,14 @@ func TestDataOfFormat1IsNotMigratedUnderANodeThatServesIt(t *testing.T) {
 	s, refusal := server.Start(t.Context(), c)
 	if refusal == nil {
 		_ = s.Stop(t.Context())
+	}
+	// `automata migrate` may be aimed at it by mistake.
+	folder := t.TempDir()
+	source, err := store.Open(t.Context(), store.Options{Folder: folder, Now: time.Now})
+	r.must(err)
+	r.must(source.Close())
+	if _, err := store.Move(t.Context(), folder, database); err == nil || !strings.Contains(err.Error(), "stop every such node first") {
+		t.Errorf("a move to it gave %v", err)
 	}
 	kill()
 	node.Wait()

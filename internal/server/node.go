@@ -35,9 +35,6 @@ func (s *Server) openData(ctx context.Context) (err error) {
 	set, flag := s.settings, "--data"
 	if set.Database != "" {
 		flag = "--database"
-		if err := store.CheckNoOldNodes(ctx, set.Database); err != nil {
-			return fmt.Errorf("--database: %w", err)
-		}
 	} else if err := checkFolder(set.Data); err != nil {
 		return fmt.Errorf("--data: %w", err)
 	}

@@ -104,6 +104,9 @@ func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
 	if _, err := turn.Exec(ctx, "SELECT pg_advisory_lock(hashtextextended('migrations', 0))"); err != nil {
 		return err
 	}
+	if err := checkNoOldNodes(ctx, turn); err != nil {
+		return err
+	}
 	db := stdlib.OpenDB(*config)
 	defer db.Close()
 	if err := migrate(ctx, db, goose.DialectPostgres, "postgres"); err != nil {

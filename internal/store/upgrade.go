@@ -17,18 +17,9 @@ const (
 
 var errOldNode = errors.New("a node of data format 1 is serving it, and can't read what this release would migrate it to: stop every such node first")
 
-// CheckNoOldNodes fails while a node of data format 1 serves a PostgreSQL database.
-// Call it before Open, whose migration would break that node for good.
-func CheckNoOldNodes(ctx context.Context, url string) error {
-	config, err := postgresConfig(url)
-	if err != nil {
-		return err
-	}
-	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
-	if err != nil {
-		return err
-	}
-	defer conn.Close(ctx)
+// checkNoOldNodes fails while a node of data format 1 serves a PostgreSQL database.
+// A migration would break that node for good.
+func checkNoOldNodes(ctx context.Context, conn *pgx.Conn) error {
 	before, err := oldNodeBeats(ctx, conn)
 	// A node that was killed is still listed.
 	for look := 0; err == nil && len(before) > 0 && look < oldNodeLooks; look++ {
