@@ -52,17 +52,10 @@ func (v View) Board(filter BoardFilter, order Order, page Page) (listed []Listed
 	if err != nil {
 		return nil, "", err
 	}
-	var waiting []match
 	if q.words.sql != "" {
-		// The gigs that wait for the full-text index are read before it is, so that one which enters it meanwhile isn't missed.
-		unindexed := q
-		unindexed.scans = []scan{v.engine.unindexed()}
-		if waiting, err = v.findOpen(unindexed); err != nil {
-			return nil, "", err
-		}
+		q.unindexed = v.engine.unindexed()
 	}
 	found, err := v.findOpen(q)
-	found = q.firstOf(append(found, waiting...))
 	// One gig more shows whether another page follows.
 	if limit := q.limit - 1; len(found) > limit {
 		found, next = found[:limit], order.token(found[limit-1])

@@ -57,6 +57,8 @@ type openQuery struct {
 	place, revision string
 	limit           int
 	scans           []scan
+	// unindexed holds the matches, if any, that wait for the full-text index.
+	unindexed scan
 }
 
 type match struct {
@@ -68,13 +70,6 @@ type match struct {
 // planner can tell which that is, so each is tried up to a number of entries,
 // and the number grows until one has ended or has filled the page.
 func (v View) findOpen(q openQuery) (found []match, err error) {
-	if len(q.scans) == 1 { // there is no choice to make
-		err = v.search(func(v View) (err error) {
-			found, err = v.readScan(q, q.scans[0], math.MaxInt32)
-			return err
-		})
-		return found, err
-	}
 	const leastEntries, growth = 128, 4
 	entries, done := max(leastEntries, 2*q.limit), false
 	// Most queries fill their page at the first try. For the others, the unsorted
@@ -85,18 +80,27 @@ func (v View) findOpen(q openQuery) (found []match, err error) {
 		found, done, err = v.tryScans(q, entries)
 		q.scans, entries = later, entries*growth
 	}
-	if q.words.sql == "" {
+	if len(q.scans) > 1 && q.words.sql == "" {
 		if try(v); done || err != nil {
 			return found, err
 		}
 	}
+	var waiting []match
 	err = v.search(func(v View) error {
+		// These are read before the index is, so that one which enters it meanwhile isn't missed.
+		if waiting, err = v.readScan(q, q.unindexed, math.MaxInt32); err != nil {
+			return err
+		}
+		if len(q.scans) == 1 { // there is no choice to make
+			found, err = v.readScan(q, q.scans[0], math.MaxInt32)
+			return err
+		}
 		for !done && err == nil {
 			try(v)
 		}
 		return err
 	})
-	return found, err
+	return q.firstOf(append(found, waiting...)), err
 }
 
 // tryScans reads twice as far as it requires a scan to end, since gigs come and
