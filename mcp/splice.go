@@ -15,6 +15,9 @@ import (
 // splicer writes large results into a reply without passing them through the MCP library,
 // which scans a result three times as it nests it. The library gets a random marker in place
 // of each large value, and Write replaces the marker.
+//
+// It is kept for its speed. On two cores, with inlining off, a listing of 100 gigs
+// (BenchmarkOneClient/MCP) takes 0.3 ms and 44 KB with it, and 2.2 ms and 200 KB without.
 type splicer struct {
 	http.ResponseWriter
 	// mu guards against a report of progress, which another goroutine writes.
